@@ -1,0 +1,30 @@
+/*
+ * What the planner and the executor nodes need from the access method.
+ */
+#ifndef COLUMNAR_AM_AM_H
+#define COLUMNAR_AM_AM_H
+
+#include "codec/column_type.h"
+#include "storage/row_number.h"
+
+#include "executor/tuptable.h"
+#include "utils/rel.h"
+
+extern void am_init(void);
+
+extern bool am_is_columnar(Relation rel);
+
+/* The same for a relation that need not be open, from the system cache. */
+extern bool am_oid_is_columnar(Oid relid);
+
+/*
+ * A columnar table's slot (table_slot_create) decodes its row's columns when they are asked for.
+ * This limits it to `columns` (attribute numbers) until the row is copied or materialized; the
+ * others read as NULL. The set must outlive the slot. Slots of other kinds are left alone.
+ */
+extern void am_slot_limit_columns(TupleTableSlot *slot, const Bitmapset *columns);
+
+/* Points such a slot at a row that a snapshot still in use has seen. Checks no visibility. */
+extern void am_slot_store_row(TupleTableSlot *slot, Relation rel, RowNumber row);
+
+#endif

@@ -1,0 +1,52 @@
+/*
+ * Evaluates expressions and filters over batches. Whatever has no kernel runs through
+ * PostgreSQL's evaluator, so any expression that a plan node may hold compiles.
+ */
+#ifndef COLUMNAR_EXEC_EXPR_H
+#define COLUMNAR_EXEC_EXPR_H
+
+#include "vector/vector.h"
+
+#include "nodes/execnodes.h"
+
+/*
+ * The expressions of one plan node over one kind of batch. A Var, whatever its varno, reads the
+ * batch's column varattno - 1; callers turn system columns and whole rows into such Vars first.
+ */
+typedef struct ExprScope ExprScope;
+typedef struct VectorExpr VectorExpr;
+typedef struct VectorFilter VectorFilter;
+
+/* All of these allocate in the current context, and are called while the node initializes. */
+extern ExprScope *expr_scope_create(PlanState *parent);
+extern VectorExpr *expr_compile(ExprScope *scope, Expr *expr);
+extern VectorFilter *filter_compile(ExprScope *scope, List *quals);
+
+/* Call before each new batch. Frees the results of the last one. */
+extern void expr_scope_next_batch(ExprScope *scope);
+
+/* Call on a rescan. Forgets what was computed from parameters and stable functions. */
+extern void expr_scope_rescan(ExprScope *scope);
+
+/* The subexpressions that run row by row, as a list of Expr, for EXPLAIN. */
+extern List *expr_scope_fallbacks(const ExprScope *scope);
+
+/*
+ * Evaluates for `rows`, a part of the batch's selection; no other row can raise an error. The
+ * result is valid until the next batch or this expression's next evaluation.
+ */
+extern const Vector *expr_eval(VectorExpr *expr, Batch *batch, const Selection *rows);
+
+/*
+ * Narrows the batch's selection to the rows that pass every qual. Quals that cannot throw run
+ * first, cheapest and most selective first; the rest keep their order.
+ */
+extern void filter_apply(VectorFilter *filter, Batch *batch);
+
+/* Whether it can neither raise an error nor have a side effect, whatever the row. */
+extern bool expr_is_harmless(Expr *expr);
+
+/* Whether kernels evaluate all of it. Usable while planning. */
+extern bool expr_is_vectorized(Expr *expr);
+
+#endif

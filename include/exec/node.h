@@ -1,0 +1,91 @@
+/*
+ * What the vectorized plan nodes share: how they pass batches to each other, take rows from other
+ * plans, and form rows where the plan leaves them.
+ */
+#ifndef COLUMNAR_EXEC_NODE_H
+#define COLUMNAR_EXEC_NODE_H
+
+#include "codec/zone.h"
+#include "exec/expr.h"
+
+#include "nodes/extensible.h"
+
+/*
+ * A consumer's promise that it has no use for some values of a column: a join's keys, or a
+ * top-N's running bound. Producers may ignore it. It may tighten at any time, and changes freely
+ * across a rescan. The column has the type that the consumer sees.
+ */
+typedef struct ColumnFilter
+{
+	/* Whether the zone map rules out every row. */
+	bool (*excludes)(struct ColumnFilter *filter, const Zone *zone);
+	/* Removes rows from the batch's selection. Need not load the column. */
+	void (*apply)(struct ColumnFilter *filter, Batch *batch, int column);
+} ColumnFilter;
+
+/*
+ * Offered `rows` rows that are all visible and pass every filter, as one zone map per output
+ * column (NULL where there is none). Returns true if it has accounted for them.
+ */
+typedef bool (*ZoneConsumer)(void *arg, uint32 rows, const Zone *const *zones);
+
+typedef struct BatchNode BatchNode;
+
+typedef struct BatchNodeMethods
+{
+	/*
+	 * The next batch with a selected row, or NULL at the end. Its columns are those of the node's
+	 * scan tuple; the node's qual and target list are applied by the caller.
+	 */
+	Batch *(*next)(BatchNode *node);
+
+	/* Optional. `column` is one of the scan tuple. */
+	void (*push_filter)(BatchNode *node, int column, ColumnFilter *filter);
+} BatchNodeMethods;
+
+/* The start of every vectorized node's state. */
+struct BatchNode
+{
+	CustomScanState css;
+	const BatchNodeMethods *methods;
+	ExprScope *scope; /* of the qual and the target list */
+	struct NodeOutput *output;
+};
+
+/* For BeginCustomScan: compiles the plan's qual and target list over the scan tuple. */
+extern void node_begin(BatchNode *node, const BatchNodeMethods *methods);
+
+/* The ExecCustomScan of every vectorized node. */
+extern TupleTableSlot *node_exec(CustomScanState *state);
+
+/* For ReScanCustomScan. */
+extern void node_rescan(BatchNode *node);
+
+/* For ExplainCustomScan: names what runs row by row, in node->scope and in `more` (Exprs). */
+extern void node_explain_fallbacks(BatchNode *node, List *more, List *ancestors,
+                                   struct ExplainState *es);
+
+/*
+ * A child plan's output as batches whose column i is entry i + 1 of its target list. Batches of
+ * vectorized nodes pass without forming rows, also through Append and plain projections; any
+ * other plan's rows are gathered.
+ */
+typedef struct BatchInput BatchInput;
+
+/* Initializes `plan` and adds it to the node's custom_ps. */
+extern BatchInput *input_begin(BatchNode *node, Plan *plan, int eflags);
+
+/* The next batch with a selected row, or NULL at the end. The caller may narrow its selection. */
+extern Batch *input_next(BatchInput *input);
+
+/* Passes the node's changed parameters down and starts over. */
+extern void input_rescan(BatchInput *input);
+extern void input_end(BatchInput *input);
+
+extern PlanState *input_state(const BatchInput *input);
+
+/* Call these once, while the node initializes. They reach every scan that can use them. */
+extern void input_push_filter(BatchInput *input, int column, ColumnFilter *filter);
+extern void input_offer_zones(BatchInput *input, ZoneConsumer consumer, void *arg);
+
+#endif

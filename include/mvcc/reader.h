@@ -1,0 +1,78 @@
+/*
+ * Reads the rows that a snapshot sees as batches, in row number order, from stripes and the delta
+ * store alike. Compaction may move rows at any time; callers never notice.
+ */
+#ifndef COLUMNAR_MVCC_READER_H
+#define COLUMNAR_MVCC_READER_H
+
+#include "codec/zone.h"
+#include "storage/row_number.h"
+#include "vector/vector.h"
+
+#include "port/atomics.h"
+#include "utils/rel.h"
+#include "utils/snapshot.h"
+
+typedef struct Reader Reader;
+
+/* The part of a parallel scan that lives in shared memory. */
+typedef struct SharedReader
+{
+	pg_atomic_uint64 next; /* first row number that no process has claimed */
+	RowNumber end;
+} SharedReader;
+
+/* A stripe or chunk group that the reader is about to enter. */
+typedef struct ZoneView
+{
+	Reader *reader;
+	int group;        /* SEGMENT_WHOLE for a stripe */
+	uint32 rows;      /* stored rows */
+	bool all_visible; /* the snapshot sees every one, and no other process will read them */
+} ZoneView;
+
+/* Returns whether to read the rows. A stripe that is read has its chunk groups visited in turn. */
+typedef bool (*ZoneVisitor)(void *arg, const ZoneView *view);
+
+typedef struct ReaderStats
+{
+	uint64 stripes_read;
+	uint64 stripes_skipped;
+	uint64 groups_read;
+	uint64 groups_skipped; /* those of skipped stripes too */
+	uint64 delta_rows;
+} ReaderStats;
+
+/* Allocates in a child of the current context. Takes the predicate lock of a sequential scan. */
+extern Reader *reader_begin(Relation rel, Snapshot snapshot);
+extern void reader_end(Reader *reader);
+
+/* Starts over. The leader of a parallel scan also calls reader_init_shared() again. */
+extern void reader_restart(Reader *reader);
+
+/* Limits a reader that has just begun or restarted to the row numbers in [first, end). */
+extern void reader_set_range(Reader *reader, RowNumber first, RowNumber end);
+
+extern void reader_init_shared(Relation rel, SharedReader *shared);
+extern void reader_attach_shared(Reader *reader, SharedReader *shared);
+
+extern void reader_set_visitor(Reader *reader, ZoneVisitor visitor, void *arg);
+
+/*
+ * The next batch with a visible row, or NULL at the end. Its column i is the table's attribute
+ * i + 1. Checks for interrupts.
+ */
+extern Batch *reader_next(Reader *reader);
+
+/* The row number of a row of the current batch. */
+extern RowNumber reader_row_number(Reader *reader, int row);
+
+extern const ReaderStats *reader_stats(const Reader *reader);
+
+/* A column's zone map, valid until the visitor returns, or NULL if there is none. */
+extern const Zone *zone_view_column(const ZoneView *view, int column);
+
+/* As segment_may_contain(). The values have the column's type. */
+extern bool zone_view_may_contain(const ZoneView *view, int column, const Datum *values, int count);
+
+#endif

@@ -1,0 +1,136 @@
+/*
+ * Column vectors, selections and batches: what decoders produce and operators pass.
+ */
+#ifndef COLUMNAR_VECTOR_VECTOR_H
+#define COLUMNAR_VECTOR_VECTOR_H
+
+#include "compat.h"
+
+#define VECTOR_SIZE 1024
+
+/* The rows of a batch that count, in ascending order. */
+typedef struct Selection
+{
+	int count;
+	uint16 rows[VECTOR_SIZE];
+} Selection;
+
+typedef enum VectorForm
+{
+	VECTOR_FLAT,      /* one lane per row */
+	VECTOR_CONSTANT,  /* lane 0 serves every row */
+	VECTOR_DICTIONARY /* codes[row] names the lane */
+} VectorForm;
+
+typedef enum VectorLanes
+{
+	/*
+	 * Datums. Those passed by value are sign-extended from the type's length, as fetch_att()
+	 * returns them, so equal bits mean equal lanes. Varlenas are never compressed, external or
+	 * expanded, but may have a short header.
+	 */
+	LANES_DATUM,
+	/* Finite numerics as value * 10^scale. Every value's display scale is exactly `scale`. */
+	LANES_SCALED,
+	LANES_SCALED_WIDE
+} VectorLanes;
+
+/*
+ * The values of one column or expression for one batch. A vector belongs to its producer and is
+ * valid until the producer's next batch. It may change form and lanes from batch to batch.
+ *
+ * Lanes of NULL rows and of rows outside the selection hold arbitrary bits: a kernel may compute
+ * on them, but must not follow them as pointers or raise an error for them.
+ */
+typedef struct Vector
+{
+	VectorForm form;
+	VectorLanes lanes;
+	int scale;
+	union
+	{
+		const Datum *datums;
+		const int64 *integers;
+		const int128 *wide;
+	};
+	const bool *nulls; /* by row in every form; NULL when no row is NULL */
+
+	/*
+	 * Every row's code is below dictionary_size, which is at least 1, and every entry is a valid
+	 * value. Entries may repeat, and no row need use one. While dictionary_id stays the same so
+	 * do the entries, so what is computed per entry can be kept across batches.
+	 */
+	const uint32 *codes;
+	uint32 dictionary_size;
+	uint64 dictionary_id;
+
+	/* Bounds on the selected, non-NULL lanes as int64, if known. They need not be tight. */
+	bool has_range;
+	int64 min;
+	int64 max;
+
+	/*
+	 * If not NULL, every lane (also of unselected and NULL rows) is a valid varlena, and they lie
+	 * in lane order within these bytes, so that one sweep can search them all.
+	 */
+	const char *bytes;
+	Size byte_count;
+} Vector;
+
+/*
+ * Up to VECTOR_SIZE rows. Columns are loaded when first asked for, for the rows selected at that
+ * time, so a consumer may narrow the selection but never widen it.
+ */
+typedef struct Batch
+{
+	int size; /* rows in each vector, selected or not */
+	Selection selection;
+	int ncolumns;
+	const Vector **columns; /* NULL until loaded */
+	const Vector *(*load)(struct Batch *batch, int column);
+	void *owner; /* for load */
+} Batch;
+
+static inline const Vector *
+batch_column(Batch *batch, int column)
+{
+	if (batch->columns[column] == NULL)
+		batch->columns[column] = batch->load(batch, column);
+	return batch->columns[column];
+}
+
+static inline bool
+vector_is_null(const Vector *vector, int row)
+{
+	return vector->nulls != NULL && vector->nulls[row];
+}
+
+static inline uint32
+vector_lane(const Vector *vector, int row)
+{
+	if (vector->form == VECTOR_FLAT)
+		return row;
+	return vector->form == VECTOR_DICTIONARY ? vector->codes[row] : 0;
+}
+
+/* Brings a by-value Datum from outside into the form that lanes have. */
+static inline Datum
+vector_normalize_datum(Datum value, int length)
+{
+	int shift = 64 - 8 * length;
+
+	return (Datum) ((int64) (value << shift) >> shift);
+}
+
+/* The Datum of a row that is not NULL. A scaled numeric is built in the current context. */
+extern Datum vector_datum(const Vector *vector, int row);
+
+/* Makes `vector` a constant. `value` must outlive it and be in the form of LANES_DATUM. */
+extern void vector_set_constant(Vector *vector, const Datum *value, bool isnull);
+
+/* An ID that no other dictionary in this backend has had. Never 0. */
+extern uint64 vector_new_dictionary_id(void);
+
+extern void selection_fill(Selection *selection, int count);
+
+#endif

@@ -1,0 +1,1 @@
+\echo Use "CREATE EXTENSION columnar" to load this file. \quit

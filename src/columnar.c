@@ -1,0 +1,17 @@
+/*
+ * The library's entry point.
+ */
+#include "vector/simd.h"
+
+#include "utils/guc.h"
+
+PG_MODULE_MAGIC;
+
+PGDLLEXPORT void _PG_init(void);
+
+void
+_PG_init(void)
+{
+	simd_init();
+	MarkGUCPrefixReserved("columnar");
+}
