@@ -1,0 +1,169 @@
+/*
+ * Conversion between numeric and scaled integers, straight on the stored digits.
+ */
+#include "vector/scaled.h"
+
+#include "vector/numeric_layout.h"
+
+#define TEN_TO_19 UINT64CONST(10000000000000000000)
+#define POWERS_OF_FIVE_PLACES(base) (base), (base) *10, (base) *100, (base) *1000, (base) *10000
+
+static const int128 powers_of_ten[SCALED_WIDE_MAX_DIGITS + 1] = {
+	POWERS_OF_FIVE_PLACES((int128) 1),
+	POWERS_OF_FIVE_PLACES((int128) 100000),
+	POWERS_OF_FIVE_PLACES((int128) 10000000000),
+	POWERS_OF_FIVE_PLACES((int128) 1000000000000000),
+	POWERS_OF_FIVE_PLACES((int128) TEN_TO_19 * 10),
+	POWERS_OF_FIVE_PLACES((int128) TEN_TO_19 * 1000000),
+	POWERS_OF_FIVE_PLACES((int128) TEN_TO_19 * 100000000000),
+	(int128) TEN_TO_19 * 10000000000000000,
+	(int128) TEN_TO_19 * 100000000000000000,
+	(int128) TEN_TO_19 * 1000000000000000000,
+	(int128) TEN_TO_19 *TEN_TO_19};
+
+int128
+scaled_power_of_ten(int exponent)
+{
+	Assert(exponent >= 0 && exponent <= SCALED_WIDE_MAX_DIGITS);
+	return powers_of_ten[exponent];
+}
+
+/* Inlined so that the 64-bit caller pays for no 128-bit arithmetic. */
+static pg_attribute_always_inline bool
+split_numeric(Datum numeric, int max_digits, int128 *value, int *scale)
+{
+	/* 2^26 / 10^i, rounded up: exact for dividing one digit. */
+	static const uint64 reciprocals[NUMERIC_BASE_DIGITS] = {67108864, 6710887, 671089, 67109};
+	const char *pointer = DatumGetPointer(numeric);
+	NumericParts parts;
+
+	if (!numeric_parts_split(VARDATA_ANY(pointer), VARSIZE_ANY_EXHDR(pointer), &parts) ||
+	    parts.scale > max_digits)
+		return false;
+	*scale = parts.scale;
+	*value = 0;
+	if (parts.ndigits == 0)
+		return true;
+
+	/* The powers of ten that the first and the last digit count in the result. */
+	int first = NUMERIC_BASE_DIGITS * parts.weight + parts.scale;
+	int last = first - NUMERIC_BASE_DIGITS * (parts.ndigits - 1);
+
+	if (unlikely(first > max_digits - NUMERIC_BASE_DIGITS) &&
+	    (first >= max_digits ||
+	     numeric_parts_digit(&parts, 0) >= (int) powers_of_ten[max_digits - first]))
+		return false;
+	if (unlikely(last <= -NUMERIC_BASE_DIGITS))
+		return false;
+
+	uint128 sum = 0;
+
+	for (int i = 0; i < parts.ndigits - 1; i++)
+		sum = sum * NUMERIC_BASE + numeric_parts_digit(&parts, i);
+
+	int dropped = Max(-last, 0);
+	uint64 digit = numeric_parts_digit(&parts, parts.ndigits - 1);
+
+	sum = sum * (uint64) powers_of_ten[NUMERIC_BASE_DIGITS - dropped] +
+	      (digit * reciprocals[dropped] >> 26);
+	sum *= powers_of_ten[last + dropped];
+	*value = (int128) (parts.negative ? -sum : sum);
+	return true;
+}
+
+bool
+scaled_from_numeric(Datum numeric, int64 *value, int *scale)
+{
+	int128 wide;
+
+	if (!split_numeric(numeric, SCALED_MAX_DIGITS, &wide, scale))
+		return false;
+	*value = (int64) wide;
+	return true;
+}
+
+bool
+scaled_wide_from_numeric(Datum numeric, int128 *value, int *scale)
+{
+	return split_numeric(numeric, SCALED_WIDE_MAX_DIGITS, value, scale);
+}
+
+/* Writes base-10000 digits backwards from `end`, and returns the first. */
+static uint16 *
+write_digits(uint128 magnitude, uint16 *end)
+{
+	const uint64 four_digits = UINT64CONST(10000000000000000);
+
+	while (unlikely(magnitude > PG_UINT64_MAX))
+	{
+		uint64 low = (uint64) (magnitude % four_digits);
+
+		magnitude /= four_digits;
+		for (int i = 0; i < 4; i++, low /= NUMERIC_BASE)
+			*--end = low % NUMERIC_BASE;
+	}
+	for (uint64 rest = (uint64) magnitude; rest != 0; rest /= NUMERIC_BASE)
+		*--end = rest % NUMERIC_BASE;
+	return end;
+}
+
+/* Multiplies digits by a factor below the base. There must be room for one more in front. */
+static uint16 *
+multiply_digits(uint16 *first, uint16 *end, uint32 factor)
+{
+	uint32 carry = 0;
+
+	while (end > first)
+	{
+		carry += *--end * factor;
+		*end = carry % NUMERIC_BASE;
+		carry /= NUMERIC_BASE;
+	}
+	if (carry != 0)
+		*--first = carry;
+	return first;
+}
+
+Datum
+scaled_to_numeric(int128 value, int scale)
+{
+	uint16 buffer[12];
+	uint16 *end = buffer + lengthof(buffer);
+	uint16 *first;
+	uint128 magnitude = value < 0 ? -(uint128) value : (uint128) value;
+
+	/* The decimal point must fall between two digits. */
+	int padding = -scale & (NUMERIC_BASE_DIGITS - 1);
+	uint32 factor = (uint32) powers_of_ten[padding];
+
+	if (likely(magnitude <= PG_UINT64_MAX))
+		first = write_digits(magnitude * factor, end);
+	else
+		first = multiply_digits(write_digits(magnitude, end), end, factor);
+
+	int weight = value == 0 ? 0 : (int) (end - first) - 1 - (scale + padding) / NUMERIC_BASE_DIGITS;
+
+	while (end > first && end[-1] == 0)
+		end--;
+
+	uint16 header[2] = {NUMERIC_FORM_SHORT | (value < 0 ? NUMERIC_SHORT_NEGATIVE : 0) |
+	                    scale << NUMERIC_SHORT_SCALE_AT | (weight & NUMERIC_SHORT_WEIGHT_BITS)};
+	int nheader = 1;
+
+	if (unlikely(scale > NUMERIC_SHORT_SCALE_BITS))
+	{
+		header[0] = (value < 0 ? NUMERIC_FORM_NEGATIVE : 0) | scale;
+		header[nheader++] = (uint16) weight;
+	}
+
+	Size size = VARHDRSZ + (nheader + (end - first)) * sizeof(uint16);
+	char *result = palloc(size);
+	uint16 *out = (uint16 *) VARDATA(result);
+
+	SET_VARSIZE(result, size);
+	for (int i = 0; i < nheader; i++)
+		*out++ = header[i];
+	while (first < end)
+		*out++ = *first++;
+	return PointerGetDatum(result);
+}
