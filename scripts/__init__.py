@@ -1,0 +1,1 @@
+"""Programs behind the make targets that test and demonstrate the extension."""

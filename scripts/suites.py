@@ -1,0 +1,140 @@
+"""The kinds of test, and how one test of each kind is run."""
+
+import difflib
+import shutil
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from scripts.postgres import CHECKOUT, Server, make_folder, run
+
+RESULTS = CHECKOUT / "results"
+
+SERVER_SETTINGS = {
+    "fsync": "off",
+    "wal_consistency_checking": "generic",
+    "max_prepared_transactions": "10",
+}
+
+TWIN_MODES = {
+    "default": {},
+    "access method only": {"columnar.enable_custom_scan": "off"},
+    "small stripes, parallel, low memory": {
+        "columnar.stripe_row_limit": "10000",
+        "work_mem": "1MB",
+        "parallel_setup_cost": "0",
+        "parallel_tuple_cost": "0",
+        "min_parallel_table_scan_size": "0",
+    },
+}
+
+
+@dataclass(frozen=True)
+class Job:
+    """One test about to run."""
+
+    server: Server
+    tree: Path  # a copy of the tests that the server's account can read
+    file: Path  # the test, within that copy
+    folder: Path  # empty and writable
+
+    def tool(self, name: str) -> Path:
+        installation = self.server.installation
+        return installation.relocated(installation.test_tools / name)
+
+
+def difference(expected: str, actual: str, expected_name: str, actual_name: str) -> str:
+    lines = difflib.unified_diff(
+        expected.splitlines(True), actual.splitlines(True), expected_name, actual_name
+    )
+    return "".join(lines)
+
+
+def run_with_expected_file(job: Job, driver: str) -> str:
+    """Run pg_regress or its isolation twin. The output is kept, to be read and accepted."""
+    (job.folder / "expected").symlink_to(job.tree / "expected")
+    done = subprocess.run(
+        [job.tool(driver), f"--bindir={job.server.installation.bin}", "--load-extension=columnar",
+         f"--inputdir={job.tree / 'regress'}", job.file.stem],
+        capture_output=True, text=True, check=False,
+        **job.server.process_options() | {"cwd": job.folder},
+    )
+    for output in job.folder.glob("results/*.out"):
+        shutil.copy(output, RESULTS)
+    if done.returncode == 0:
+        return ""
+    diffs = "".join(path.read_text(errors="replace") for path in job.folder.glob("*.diffs"))
+    return diffs or done.stdout + done.stderr
+
+
+def run_regress(job: Job) -> str:
+    return run_with_expected_file(job, "regress/pg_regress")
+
+
+def run_isolation(job: Job) -> str:
+    return run_with_expected_file(job, "isolation/pg_isolation_regress")
+
+
+def twin_output(job: Job, access_method: str, mode: dict[str, str]) -> str:
+    """What psql prints for the script in a fresh database, errors included."""
+    job.server.sql("DROP DATABASE IF EXISTS twin (FORCE)", "CREATE DATABASE twin")
+    job.server.sql("CREATE EXTENSION columnar", database="twin")
+    settings = {"default_table_access_method": access_method, "statement_timeout": "5min", **mode}
+    options = " ".join(f"-c {name}={value}" for name, value in settings.items())
+    with job.file.open() as script:
+        # Read from standard input, psql leaves the file's name out of its messages.
+        return run("sh", "-c", "psql -X --echo-all -v HIDE_TABLEAM=on -d twin 2>&1",
+                   stdin=script, **job.server.process_options(PGOPTIONS=options))
+
+
+def run_twin(job: Job) -> str:
+    """Heap's output is the expected one. It is kept, to check that the script does its work."""
+    expected = twin_output(job, "heap", {})
+    (RESULTS / f"{job.file.stem}.heap.out").write_text(expected)
+    for name, mode in TWIN_MODES.items():
+        actual = twin_output(job, "columnar", mode)
+        if actual != expected:
+            return difference(expected, actual, "heap", f"columnar ({name})")
+    return ""
+
+
+def run_tap(job: Job) -> str:
+    """Run a Perl test, which starts servers of its own. Their logs are kept."""
+    configuration = job.folder / "extra.conf"
+    configuration.write_text("".join(f"{k} = '{v}'\n" for k, v in SERVER_SETTINGS.items()))
+    output = make_folder(job.folder / "tmp_check")
+    variables = {
+        "PERL5LIB": f"{job.tool('perl')}:{job.tree / 'regress/t/lib'}",
+        "PG_REGRESS": str(job.tool("regress/pg_regress")),
+        "TEMP_CONFIG": str(configuration),
+        "TESTDIR": str(job.folder),
+        "TESTDATADIR": str(output),
+        "TESTLOGDIR": str(output / "log"),
+    }
+    done = subprocess.run(
+        ["prove", job.file], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
+        errors="replace", check=False,
+        **job.server.installation.process_options(job.folder, variables) | {"cwd": job.tree},
+    )
+    logs = RESULTS / job.file.stem
+    shutil.rmtree(logs, ignore_errors=True)
+    if (output / "log").exists():
+        shutil.copytree(output / "log", logs)
+    return f"{done.stdout}Logs are in {logs}\n" if done.returncode else ""
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    pattern: str
+    run: Callable[[Job], str]  # returns why the test failed, or nothing
+
+
+# The slowest kinds come first, so that the cores finish together.
+SUITES = [
+    Suite("tap", "regress/t/*.pl", run_tap),
+    Suite("twin", "regress/twin/*.sql", run_twin),
+    Suite("regress", "regress/sql/*.sql", run_regress),
+    Suite("isolation", "regress/specs/*.spec", run_isolation),
+]
