@@ -46,6 +46,9 @@ $(error PostgreSQL's development files were not found: install them, or set PG_C
 endif
 include $(PGXS)
 
+# The server may have been built by a newer compiler, with a warning that this one rejects.
+override CFLAGS := $(filter-out -Wmissing-variable-declarations,$(CFLAGS))
+
 # A build in another folder takes only sources from the checkout, never its objects.
 VPATH =
 vpath %.c $(source)
