@@ -1,0 +1,168 @@
+/*
+ * Expression nodes that run PostgreSQL's evaluator: for each selected row, or once per scan when
+ * the row does not matter.
+ */
+#include "exec/expr_tree.h"
+
+#include "executor/executor.h"
+#include "jit/jit.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+
+typedef struct RowwiseNode
+{
+	VectorExpr base;
+	ExprState *state;
+	TupleTableSlot *slot; /* holds the columns that are read, each at its Var's position */
+	int ncolumns;
+	int *columns;
+} RowwiseNode;
+
+typedef struct InvariantNode
+{
+	VectorExpr base;
+	ExprState *state; /* NULL for a Const */
+	uint64 scan_number;
+	Datum value;
+} InvariantNode;
+
+/* JIT compilation is off: it takes longer than the few steps left to the evaluator save. */
+static ExprState *
+evaluator_prepare(ExprScope *scope, Expr *expr)
+{
+	EState *estate = scope->parent->state;
+	int jit_flags = estate->es_jit_flags;
+
+	estate->es_jit_flags = PGJIT_NONE;
+	ExprState *state = ExecInitExpr(expr, scope->parent);
+	estate->es_jit_flags = jit_flags;
+	return state;
+}
+
+static const Vector *
+rowwise_eval(VectorExpr *base, Batch *batch, const Selection *rows)
+{
+	RowwiseNode *node = (RowwiseNode *) base;
+	ExprContext *context = base->scope->row_context;
+	TupleTableSlot *slot = node->slot;
+	Datum *values = (Datum *) expr_lanes(base);
+	bool *nulls = expr_nulls(base);
+	bool any_null = false;
+
+	for (int c = 0; c < node->ncolumns; c++)
+		batch_column(batch, node->columns[c]);
+	context->ecxt_scantuple = context->ecxt_innertuple = context->ecxt_outertuple = slot;
+
+	MemoryContext caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
+
+	for (int i = 0; i < rows->count; i++)
+	{
+		int row = rows->rows[i];
+
+		CHECK_FOR_INTERRUPTS();
+		for (int c = 0; c < node->ncolumns; c++)
+		{
+			int column = node->columns[c];
+			const Vector *vector = batch->columns[column];
+
+			slot->tts_isnull[column] = vector_is_null(vector, row);
+			slot->tts_values[column] = slot->tts_isnull[column] ? 0 : vector_datum(vector, row);
+		}
+
+		Datum value = ExecEvalExpr(node->state, context, &nulls[row]);
+
+		values[row] = nulls[row] ? 0 : expr_keep_datum(base, value, base->scope->batch_memory);
+		any_null |= nulls[row];
+		ResetExprContext(context);
+	}
+	MemoryContextSwitchTo(caller);
+	base->result = (Vector){.datums = values, .nulls = any_null ? nulls : NULL};
+	return &base->result;
+}
+
+static bool
+collect_vars(Node *node, void *vars)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Var))
+		*(List **) vars = lappend(*(List **) vars, node);
+	return expression_tree_walker(node, collect_vars, vars);
+}
+
+/* The Vars keep their numbers, because EXPLAIN prints a SubPlan's arguments from its state. */
+static void
+rowwise_create_slot(RowwiseNode *node)
+{
+	List *vars = NIL;
+	Bitmapset *seen = NULL;
+	int width = 0;
+	ListCell *cell;
+
+	collect_vars((Node *) node->base.source, &vars);
+	foreach(cell, vars)
+		width = Max(width, lfirst_node(Var, cell)->varattno);
+
+	TupleDesc desc = CreateTemplateTupleDesc(width);
+
+	node->columns = palloc(list_length(vars) * sizeof(int));
+	foreach(cell, vars)
+	{
+		Var *var = lfirst(cell);
+
+		if (bms_is_member(var->varattno, seen))
+			continue;
+		seen = bms_add_member(seen, var->varattno);
+		node->columns[node->ncolumns++] = var->varattno - 1;
+		TupleDescInitEntry(desc, var->varattno, NULL, var->vartype, var->vartypmod, 0);
+	}
+	node->slot = ExecStoreAllNullTuple(MakeSingleTupleTableSlot(desc, &TTSOpsVirtual));
+}
+
+VectorExpr *
+rowwise_compile(ExprScope *scope, Expr *expr)
+{
+	RowwiseNode *node = expr_create(scope, expr, sizeof(RowwiseNode), rowwise_eval);
+
+	scope->fallbacks = list_append_unique(scope->fallbacks, expr);
+	if (scope->parent != NULL)
+	{
+		rowwise_create_slot(node);
+		node->state = evaluator_prepare(scope, expr);
+	}
+	return &node->base;
+}
+
+static const Vector *
+invariant_eval(VectorExpr *base, Batch *batch, const Selection *rows)
+{
+	InvariantNode *node = (InvariantNode *) base;
+	ExprScope *scope = base->scope;
+	bool isnull;
+	Datum value;
+
+	if (node->scan_number == scope->scan_number)
+		return &base->result;
+	if (node->state != NULL)
+		value = ExecEvalExprSwitchContext(node->state, scope->row_context, &isnull);
+	else
+	{
+		value = ((Const *) base->source)->constvalue;
+		isnull = ((Const *) base->source)->constisnull;
+	}
+	node->value = isnull ? 0 : expr_keep_datum(base, value, scope->scan_memory);
+	node->scan_number = scope->scan_number;
+	ResetExprContext(scope->row_context);
+	vector_set_constant(&base->result, &node->value, isnull);
+	return &base->result;
+}
+
+VectorExpr *
+invariant_compile(ExprScope *scope, Expr *expr)
+{
+	InvariantNode *node = expr_create(scope, expr, sizeof(InvariantNode), invariant_eval);
+
+	if (scope->parent != NULL && !IsA(expr, Const))
+		node->state = evaluator_prepare(scope, expr);
+	return &node->base;
+}
