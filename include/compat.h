@@ -16,4 +16,19 @@
 #include "varatt.h"
 #endif
 
+/* The parameters of ExecutorRun_hook. */
+#if PG_VERSION_NUM >= 180000
+#define EXECUTOR_RUN_PARAMS QueryDesc *query, ScanDirection direction, uint64 count
+#define EXECUTOR_RUN_ARGS query, direction, count
+#else
+#define EXECUTOR_RUN_PARAMS QueryDesc *query, ScanDirection direction, uint64 count, bool once
+#define EXECUTOR_RUN_ARGS query, direction, count, once
+#endif
+
+/* What commands/explain.h declared before. */
+#if PG_VERSION_NUM >= 180000
+#include "commands/explain_format.h"
+#include "commands/explain_state.h"
+#endif
+
 #endif

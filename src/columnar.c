@@ -1,6 +1,7 @@
 /*
  * The library's entry point.
  */
+#include "plan/plan.h"
 #include "vector/simd.h"
 
 #include "utils/guc.h"
@@ -13,5 +14,6 @@ void
 _PG_init(void)
 {
 	simd_init();
+	plan_init();
 	MarkGUCPrefixReserved("columnar");
 }

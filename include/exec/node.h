@@ -41,6 +41,12 @@ typedef struct BatchNodeMethods
 
 	/* Optional. `column` is one of the scan tuple. */
 	void (*push_filter)(BatchNode *node, int column, ColumnFilter *filter);
+
+	/* Optional. The consumer's column i is column columns[i] of the scan tuple, or none if -1. */
+	void (*offer_zones)(BatchNode *node, ZoneConsumer consumer, void *arg, List *columns);
+
+	/* Optional. Told which row of the batch leaves the node, if its consumer may stop there. */
+	void (*stop_at)(BatchNode *node, int row);
 } BatchNodeMethods;
 
 /* The start of every vectorized node's state. */
@@ -50,6 +56,13 @@ struct BatchNode
 	const BatchNodeMethods *methods;
 	ExprScope *scope; /* of the qual and the target list */
 	struct NodeOutput *output;
+	List *inputs;
+
+	/*
+	 * Whether the consumer reads every row. If not, nothing that can throw or has a side effect
+	 * may be evaluated ahead of the row asked for. Set after BeginCustomScan, before the first row.
+	 */
+	bool drained;
 };
 
 /* For BeginCustomScan: compiles the plan's qual and target list over the scan tuple. */
@@ -58,8 +71,19 @@ extern void node_begin(BatchNode *node, const BatchNodeMethods *methods);
 /* The ExecCustomScan of every vectorized node. */
 extern TupleTableSlot *node_exec(CustomScanState *state);
 
+static inline bool
+node_is_vectorized(const PlanState *state)
+{
+	return IsA(state, CustomScanState) &&
+	       ((const CustomScanState *) state)->methods->ExecCustomScan == node_exec;
+}
+
 /* For ReScanCustomScan. */
 extern void node_rescan(BatchNode *node);
+
+/* For ExplainCustomScan: a property that lists expressions over the scan tuple, unless NIL. */
+extern void node_explain_exprs(BatchNode *node, const char *label, List *exprs, List *ancestors,
+                               struct ExplainState *es);
 
 /* For ExplainCustomScan: names what runs row by row, in node->scope and in `more` (Exprs). */
 extern void node_explain_fallbacks(BatchNode *node, List *more, List *ancestors,
@@ -74,6 +98,15 @@ typedef struct BatchInput BatchInput;
 
 /* Initializes `plan` and adds it to the node's custom_ps. */
 extern BatchInput *input_begin(BatchNode *node, Plan *plan, int eflags);
+
+/*
+ * Declares that the node stops reading the input when its own consumer stops, as a join does with
+ * its probe side. Any other input is taken to be read to its end.
+ */
+extern void input_set_streamed(BatchInput *input);
+
+/* Passes on whether the node is drained. Returns whether the input then is. */
+extern bool input_set_drained(BatchInput *input, bool node_drained);
 
 /* The next batch with a selected row, or NULL at the end. The caller may narrow its selection. */
 extern Batch *input_next(BatchInput *input);

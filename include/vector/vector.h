@@ -133,4 +133,11 @@ extern uint64 vector_new_dictionary_id(void);
 
 extern void selection_fill(Selection *selection, int count);
 
+static inline void
+selection_copy(Selection *to, const Selection *from)
+{
+	to->count = from->count;
+	memcpy(to->rows, from->rows, from->count * sizeof(uint16));
+}
+
 #endif

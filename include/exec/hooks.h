@@ -1,0 +1,17 @@
+/*
+ * What is done to a whole plan as it starts.
+ */
+#ifndef COLUMNAR_EXEC_HOOKS_H
+#define COLUMNAR_EXEC_HOOKS_H
+
+#include "compat.h"
+
+#include "nodes/execnodes.h"
+
+/* Installs the executor hooks. */
+extern void exec_hooks_init(void);
+
+/* Tells the vectorized nodes of a plan whether their consumers read every row. */
+extern void demand_propagate(PlanState *state, bool drained);
+
+#endif

@@ -1,0 +1,65 @@
+/*
+ * Applies a plan node's qual and target list to batches, and hands the result up as batches or as
+ * rows. Private to the implementation of exec/node.h and to the scan.
+ */
+#ifndef COLUMNAR_EXEC_OUTPUT_H
+#define COLUMNAR_EXEC_OUTPUT_H
+
+#include "exec/node.h"
+#include "exec/row_former.h"
+
+/* Only so many of a node's first quals can be skipped. */
+#define OUTPUT_MAX_PROVEN 64
+
+typedef struct NodeOutput
+{
+	/*
+	 * Not a row: what ExecProcNode() returns in place of one to say that `batch` is ready. Append
+	 * hands it up unchanged. Must come first.
+	 */
+	TupleTableSlot carrier;
+	Batch batch;
+	bool wants_batches; /* the consumer knows the carrier */
+
+	PlanState *state;
+	ExprScope *scope;
+	TupleTableSlot *scan_slot;
+	Batch *(*next)(void *producer);
+	void (*stop_at)(BatchNode *node, int row);
+	void *producer;
+	bool drained;
+
+	/* The producer sets bit i while every row of its batch passes the plan's qual i. */
+	uint64 proven;
+
+	List *filters;              /* of harmless quals, one for each value of `proven` seen */
+	VectorFilter *risky_filter; /* the other quals, or NULL */
+	ExprState *risky_qual;
+	List *risky_targets; /* positions of the targets that are not harmless */
+	bool is_volatile;
+	VectorExpr **targets; /* NULL for a plain column */
+	int *target_columns;  /* -1 for an expression */
+
+	Batch *source;
+	RowFormer *scan_rows;   /* for the quals and targets that run row by row */
+	RowFormer *result_rows; /* for targets that ran in vectors */
+	RowFormer *rows;        /* whichever holds rows of `source` */
+} NodeOutput;
+
+/* `scan_slot` is a virtual slot with the columns of the producer's batches. */
+extern NodeOutput *output_create(PlanState *state, TupleTableSlot *scan_slot,
+                                 Batch *(*next)(void *producer), void *producer);
+
+/* A row, the carrier, or NULL at the end. */
+extern TupleTableSlot *output_next(NodeOutput *output);
+extern void output_rescan(NodeOutput *output);
+
+/* The column of the producer's batches that a target repeats and that compares alike, or -1. */
+extern int output_source_column(const NodeOutput *output, int target);
+
+extern const TupleTableSlotOps output_carrier_ops;
+
+/* Whether every expression of a list is harmless. Target entries stand for their expressions. */
+extern bool output_all_harmless(List *exprs);
+
+#endif

@@ -1,0 +1,138 @@
+/*
+ * Sets up planning, and holds what the planning of all vectorized nodes shares.
+ */
+#include "plan/plan.h"
+
+#include "exec/expr.h"
+#include "exec/hooks.h"
+
+#include "optimizer/pathnode.h"
+#include "utils/guc.h"
+
+bool plan_enable_custom_scan = true;
+
+void
+plan_init(void)
+{
+	DefineCustomBoolVariable(
+		"columnar.enable_custom_scan", "Enables the planner's use of vectorized plan nodes.", NULL,
+		&plan_enable_custom_scan, true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
+	exec_hooks_init();
+}
+
+/* The share of a path's rows that arrive in batches. */
+static double
+batch_share(const Path *path)
+{
+	switch (nodeTag(path))
+	{
+		case T_CustomPath:
+			return strncmp(((const CustomPath *) path)->methods->CustomName, PLAN_NAME_PREFIX,
+			               strlen(PLAN_NAME_PREFIX)) == 0;
+		case T_ProjectionPath:
+			return batch_share(((const ProjectionPath *) path)->subpath);
+		case T_SubqueryScanPath:
+			return batch_share(((const SubqueryScanPath *) path)->subpath);
+		case T_AppendPath:
+		{
+			double batched = 0;
+			double all = 0;
+			ListCell *cell;
+
+			foreach(cell, ((const AppendPath *) path)->subpaths)
+			{
+				const Path *child = lfirst(cell);
+
+				batched += child->rows * batch_share(child);
+				all += child->rows;
+			}
+			return all > 0 ? batched / all : 0;
+		}
+		default:
+			return 0;
+	}
+}
+
+bool
+plan_delivers_batches(const Path *path)
+{
+	return batch_share(path) > 0;
+}
+
+static bool
+any_delivers_batches(List *paths)
+{
+	ListCell *cell;
+
+	foreach(cell, paths)
+		if (plan_delivers_batches(lfirst(cell)))
+			return true;
+	return false;
+}
+
+bool
+plan_rel_reads_columnar(PlannerInfo *root, const RelOptInfo *rel)
+{
+	for (int relid = -1; (relid = bms_next_member(rel->relids, relid)) >= 0;)
+	{
+		RelOptInfo *base = root->simple_rel_array[relid];
+
+		/* Outer joins have numbers too. */
+		if (base == NULL)
+			continue;
+		if (any_delivers_batches(base->pathlist))
+			return true;
+		if (base->subroot != NULL && base->subroot->all_baserels != NULL &&
+		    plan_rel_reads_columnar(base->subroot,
+		                            &(RelOptInfo){.relids = base->subroot->all_baserels}))
+			return true;
+	}
+	return false;
+}
+
+/* What core charges for each row that passes through the Appends and projections of a path. */
+static Cost
+relay_cost(const Path *path)
+{
+	if (IsA(path, ProjectionPath))
+		return relay_cost(((const ProjectionPath *) path)->subpath);
+	return IsA(path, AppendPath) ? cpu_tuple_cost * 0.5 : 0;
+}
+
+Cost
+plan_input_cost(const Path *path)
+{
+	double share = batch_share(path);
+	Cost saved = share * (COST_FORM_ROW + relay_cost(path));
+	Cost total = path->total_cost + path->rows * ((1 - share) * COST_COLLECT_ROW - saved);
+
+	return Max(total, path->startup_cost);
+}
+
+Cost
+plan_exprs_cost(PlannerInfo *root, List *exprs)
+{
+	Cost total = 0;
+	ListCell *cell;
+
+	foreach(cell, exprs)
+	{
+		Node *node = lfirst(cell);
+		Expr *expr = IsA(node, RestrictInfo) ? ((RestrictInfo *) node)->clause : (Expr *) node;
+		QualCost cost;
+
+		cost_qual_eval_node(&cost, node, root);
+		if (cost.per_tuple > 0)
+			total += cost.per_tuple * (expr_is_vectorized(expr) ? COST_VECTOR_SHARE : 1);
+	}
+	return total;
+}
+
+double
+plan_parallel_divisor(int workers)
+{
+	/* As in core's estimates, each worker takes 30% of the leader's time. */
+	double leader = parallel_leader_participation ? 1 - 0.3 * workers : 0;
+
+	return Max(workers + Max(leader, 0), 1);
+}
