@@ -72,7 +72,9 @@ src/vector/%.o src/codec/%.o: override CFLAGS += -O3
 columnar_unit.so: $(UNIT_OBJS) $(filter src/codec/% src/vector/%,$(OBJS))
 	$(CC) $(CFLAGS) -shared -o $@ $^ $(LDFLAGS) $(LDFLAGS_SL) $(SHLIB_LINK)
 
-.PHONY: install-unit
+.PHONY: objects install-unit
+objects: $(OBJS) $(UNIT_OBJS)
+
 install-unit: columnar_unit.so installdirs
 	$(INSTALL_SHLIB) $< '$(DESTDIR)$(pkglibdir)/'
 

@@ -6,16 +6,18 @@ PostgreSQL refuses to run as root, so for root every program of the copy runs as
 
 import os
 import pwd
+import re
+import shlex
 import shutil
 import signal
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 CORES = len(os.sched_getaffinity(0))
@@ -34,6 +36,16 @@ def run(*command: str | Path, **options: Any) -> str:
     if done.returncode:
         raise CommandError(f"{Path(command[0]).name} failed:\n{done.stdout}{done.stderr}")
     return done.stdout
+
+
+def exit_with(main: Callable[[], int]) -> NoReturn:
+    """Run a program's main function, and report an expected failure without a traceback."""
+    try:
+        sys.exit(main())
+    except CommandError as failure:
+        sys.exit(str(failure))
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
 
 
 def make_folder(path: Path) -> Path:
@@ -55,7 +67,7 @@ def scratch_folder() -> Iterator[Path]:
 
 
 class Installation:
-    """The server that a pg_config describes, copied below `root`. PostgreSQL is relocatable."""
+    """The server that a pg_config describes, copied below `root`."""
 
     def __init__(self, root: Path, pg_config: str | None = None) -> None:
         self.root = root
@@ -81,15 +93,38 @@ class Installation:
         skipped = shutil.ignore_patterns("columnar*")
         for option in ("--bindir", "--pkglibdir", "--sharedir"):
             shutil.copytree(self.original(option), self.copied(option), True, skipped)
+        if Path(run(self.bin / "pg_config", "--sharedir").strip()) != self.copied("--sharedir"):
+            self.rewrite_prefix()
 
-    def install(self, *targets: str, build: Path = CHECKOUT) -> None:
+    def rewrite_prefix(self) -> None:
+        """Programs from conda hold absolute paths, padded with zeros so that they can be edited."""
+        prefix = re.escape(bytes(self.original("--bindir").parent))
+        root = bytes(self.root)
+        padded = re.compile(rb"\0(%b[^\0]*)\0{%d}(?=\0)" % (prefix, len(root)))
+        for name in ("postgres", "initdb", "pg_config"):
+            program = self.bin / name
+            program.write_bytes(padded.sub(lambda at: b"\0" + root + at[1], program.read_bytes()))
+
+    def install(self, *targets: str, build: Path = CHECKOUT, source: Path = CHECKOUT) -> None:
         """Copy the server, compile the extension in the folder `build`, and install it."""
         self.copy_server()
         build.mkdir(parents=True, exist_ok=True)
         print(f"Building for {run(self.pg_config, '--version').strip()}", flush=True)
-        makefile = os.path.relpath(CHECKOUT / "Makefile", build)
+        makefile = os.path.relpath(source / "Makefile", build)
         variables = [f"PG_CONFIG={self.pg_config}", f"DESTDIR={self.root}"]
         run("make", "-s", f"-j{CORES}", "-f", makefile, *variables, "install", *targets, cwd=build)
+
+    def preload_sanitizer(self, runtime: Path) -> None:
+        """AddressSanitizer's runtime must be the first library of a process that loads ours."""
+        server = self.bin / "postgres"
+        server.rename(self.bin / "postgres.real")
+        server.write_text(
+            "#!/bin/sh\n"
+            "export ASAN_OPTIONS=detect_leaks=0:abort_on_error=1:detect_stack_use_after_return=0\n"
+            "export UBSAN_OPTIONS=print_stacktrace=1:abort_on_error=1\n"
+            f'LD_PRELOAD={shlex.quote(str(runtime))} exec "$0.real" "$@"\n'
+        )
+        server.chmod(0o755)
 
     def process_options(self, folder: Path, variables: Mapping[str, str]) -> dict[str, Any]:
         """Arguments for `subprocess` that run a program in `folder` as the server's account."""
@@ -123,6 +158,13 @@ class Server:
         """Run each statement in a transaction of its own, and return the rows unaligned."""
         commands = [f"--command={statement}" for statement in statements]
         return self.run("psql", "-XqAt", "-vON_ERROR_STOP=1", "-d", database, *commands).strip()
+
+    def clone(self, folder: Path) -> "Server":
+        """A standby of this running server, not yet started."""
+        standby = Server(self.installation, folder)
+        self.run("pg_basebackup", "--no-sync", "--checkpoint=fast", "--write-recovery-conf",
+                 "--create-slot", "--slot=standby", "-D", standby.data)
+        return standby
 
     def create(self, *initdb_options: str) -> None:
         self.run("initdb", "--no-sync", "--auth=trust", "-D", self.data, *initdb_options,

@@ -18,6 +18,7 @@ from scripts.postgres import (
     CommandError,
     Installation,
     Server,
+    exit_with,
     make_folder,
     scratch_folder,
 )
@@ -39,6 +40,14 @@ class Test:
     def matches(self, pattern: str) -> bool:
         names = (self.suite.name, self.file.stem, self.name, str(self.file))
         return any(fnmatch(name, pattern) for name in names)
+
+
+@dataclass(frozen=True)
+class Lane:
+    """Where tests run one after another. A standby checks each WAL record as it replays it."""
+
+    server: Server
+    standby: Server | None
 
 
 def select_tests(patterns: list[str]) -> list[Test]:
@@ -66,13 +75,36 @@ def copy_tests(tree: Path) -> None:
         shutil.copyfile(path, tree / path.name)
 
 
-def run_test(test: Test, server: Server, tree: Path) -> str:
+def start_lane(stack: ExitStack, server: Server, with_standby: bool) -> Lane:
+    stack.enter_context(server.running(SERVER_SETTINGS))
+    if not with_standby:
+        return Lane(server, None)
+    standby = server.clone(server.folder / "standby")
+    stack.enter_context(standby.running(SERVER_SETTINGS))
+    return Lane(server, standby)
+
+
+def replay_failure(server: Server, standby: Server) -> str:
+    end = server.sql("SELECT pg_current_wal_flush_lsn()")
+    try:
+        standby.sql("SELECT")  # a standby that met a bad record is gone for good
+        standby.wait_for(f"pg_last_wal_replay_lsn() >= '{end}'")
+    except CommandError:
+        last_lines = standby.log.read_text(errors="replace").splitlines(True)[-SHOWN_LINES // 2:]
+        return f"The standby stopped replaying:\n{''.join(last_lines)}"
+    return ""
+
+
+def run_test(test: Test, lane: Lane, tree: Path) -> str:
     """Return why the test failed, or nothing. A crash fails it even if no client noticed."""
+    server = lane.server
     folder = make_folder(server.folder / "job")
     logged_before = server.log.stat().st_size
     try:
         server.wait_for("true")
         failure = test.suite.run(Job(server, tree, tree / test.file, folder))
+        if lane.standby and not failure:
+            failure = replay_failure(server, lane.standby)
     except CommandError as error:
         failure = str(error)
     finally:
@@ -98,22 +130,22 @@ def report(test: Test, failure: str, seconds: float) -> None:
     sys.stdout.flush()
 
 
-def run_tests(tests: list[Test], servers: list[Server], tree: Path) -> int:
+def run_tests(tests: list[Test], lanes: list[Lane], tree: Path) -> int:
     """Run the tests, each with a server to itself, and return how many failed."""
-    idle: queue.SimpleQueue[Server] = queue.SimpleQueue()
-    for server in servers:
-        idle.put(server)
+    idle: queue.SimpleQueue[Lane] = queue.SimpleQueue()
+    for lane in lanes:
+        idle.put(lane)
 
     def work(test: Test) -> tuple[Test, str, float]:
-        server = idle.get()
+        lane = idle.get()
         started = time.monotonic()
         try:
-            return test, run_test(test, server, tree), time.monotonic() - started
+            return test, run_test(test, lane, tree), time.monotonic() - started
         finally:
-            idle.put(server)
+            idle.put(lane)
 
     failed = 0
-    pool = ThreadPoolExecutor(len(servers))
+    pool = ThreadPoolExecutor(len(lanes))
     try:
         for done in as_completed([pool.submit(work, test) for test in tests]):
             test, failure, seconds = done.result()
@@ -129,6 +161,8 @@ def main() -> int:
     parser.add_argument("patterns", nargs="*", help="suites or tests, with shell wildcards")
     parser.add_argument("--build", type=Path, default=CHECKOUT, help="the folder to compile in")
     parser.add_argument("--jobs", type=int, default=min(CORES, 8), help="tests to run at once")
+    parser.add_argument("--standby", action="store_true", help="replay the WAL on standbys")
+    parser.add_argument("--sanitizer", type=Path, help="the sanitizer's runtime library")
     arguments = parser.parse_args()
     tests = select_tests(arguments.patterns)
     RESULTS.mkdir(exist_ok=True)
@@ -136,19 +170,18 @@ def main() -> int:
     with scratch_folder() as scratch, ExitStack() as stack:
         installation = Installation(scratch / "root")
         installation.install("install-unit", build=arguments.build)
+        if arguments.sanitizer:
+            installation.preload_sanitizer(arguments.sanitizer)
         copy_tests(scratch / "tree")
-        count = min(arguments.jobs, len(tests))
-        servers = [Server(installation, scratch / str(number)) for number in range(count)]
-        for server in servers:
-            stack.enter_context(server.running(SERVER_SETTINGS))
-        failed = run_tests(tests, servers, scratch / "tree")
+        lanes = [
+            start_lane(stack, Server(installation, scratch / str(number)), arguments.standby)
+            for number in range(min(arguments.jobs, len(tests)))
+        ]
+        failed = run_tests(tests, lanes, scratch / "tree")
 
     print(f"{len(tests) - failed} passed, {failed} failed")
     return 1 if failed else 0
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except CommandError as failure:
-        sys.exit(str(failure))
+    exit_with(main)

@@ -1,10 +1,71 @@
 # Tasks that install what they need and work on a private copy of the server.
 # docs/development.md describes them and their variables.
 PYTHON ?= python3
+BUILD ?= .
+SECONDS ?= 60
+MAKEFLAGS += --no-print-directory
 export PG_CONFIG
 
-.PHONY: test
+versions := $(addprefix test-pg,15 16 17 18)
+release := $(shell sed -n 's/^  "version": "\(.*\)",$$/\1/p' META.json)
+conda_pg_config = "$$(scripts/conda-environment pg$(1) postgresql=$(1) croaring zstd lz4-c)/bin/pg_config"
 
-test:
+.NOTPARALLEL:
+.PHONY: prerequisites test test-long test-sanitize test-assert test-fuzz test-versions $(versions) \
+	test-upgrade test-aarch64 test-packages lint dist deb
+
+prerequisites:
 	@scripts/install-packages
-	@$(PYTHON) -m scripts.run_tests $(TESTS)
+
+test: prerequisites
+	@$(PYTHON) -m scripts.run_tests --build $(BUILD) $(TEST_OPTIONS) $(foreach t,$(TESTS),'$(t)')
+
+test-long:
+	@COLUMNAR_TEST_LONG=1 $(MAKE) test TEST_OPTIONS=--standby
+
+# The sanitizers' instrumentation makes gcc warn about code that is sound.
+test-sanitize: prerequisites
+	@$(MAKE) test BUILD=build/sanitize WERROR= \
+		COPT='-fsanitize=address,undefined -fno-sanitize-recover=all' \
+		TEST_OPTIONS="--sanitizer $$(gcc -print-file-name=libasan.so)"
+
+test-assert:
+	@scripts/install-packages dpkg-dev bzip2 bison flex libicu-dev zlib1g-dev
+	@prefix=$$(scripts/build-assert-server) && \
+		$(MAKE) test BUILD=build/assert PG_CONFIG="$$prefix/bin/pg_config"
+
+test-fuzz:
+	@scripts/install-packages clang libclang-rt-dev
+	@$(MAKE) -C regress/fuzz run SECONDS=$(SECONDS)
+
+test-versions: $(versions)
+
+# conda-forge's builds come without the modules that TAP tests need.
+$(versions): test-pg%:
+	@$(MAKE) test BUILD=build/pg$* CC=gcc PG_CONFIG=$(call conda_pg_config,$*) \
+		TESTS='$(or $(TESTS),regress isolation twin)'
+
+test-upgrade: prerequisites
+	@MAKEFLAGS=CC=gcc $(PYTHON) -m scripts.test_upgrade \
+		$(call conda_pg_config,15) $(call conda_pg_config,18)
+
+test-aarch64:
+	@scripts/install-packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+	@mkdir -p build/aarch64
+	$(MAKE) -s -j$$(nproc) -C build/aarch64 -f ../../Makefile CC=aarch64-linux-gnu-gcc objects
+
+test-packages: dist deb
+	@$(PYTHON) -m scripts.test_packages build/columnar-$(release).zip \
+		build/postgresql-*-columnar_$(release)-1_*.deb
+
+lint:
+	@scripts/install-packages git clang-format clang-tidy shellcheck mypy flake8 libperl-critic-perl
+	@scripts/lint $(FILES)
+
+dist:
+	@mkdir -p build
+	git archive --prefix=columnar-$(release)/ -o build/columnar-$(release).zip HEAD
+
+deb:
+	@scripts/install-packages dpkg-dev
+	@packaging/build-deb $(release)
