@@ -31,4 +31,18 @@
 #include "commands/explain_state.h"
 #endif
 
+/* The current user's permission to call a function. Needs utils/acl.h and catalog/pg_proc.h. */
+#if PG_VERSION_NUM >= 160000
+#define FUNCTION_ACLCHECK(oid) object_aclcheck(ProcedureRelationId, oid, GetUserId(), ACL_EXECUTE)
+#else
+#define FUNCTION_ACLCHECK(oid) pg_proc_aclcheck(oid, GetUserId(), ACL_EXECUTE)
+#endif
+
+/* Whether a valid collation sorts in byte order. Needs utils/pg_locale.h. */
+#if PG_VERSION_NUM >= 180000
+#define COLLATION_IS_C(oid) (pg_newlocale_from_collation(oid)->collate_is_c)
+#else
+#define COLLATION_IS_C(oid) lc_collate_is_c(oid)
+#endif
+
 #endif

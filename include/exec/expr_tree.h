@@ -5,6 +5,7 @@
 #define COLUMNAR_EXEC_EXPR_TREE_H
 
 #include "exec/expr.h"
+#include "vector/select.h"
 
 struct ExprScope
 {
@@ -15,36 +16,100 @@ struct ExprScope
 	ExprContext *row_context;   /* its per-tuple memory is reset after each row */
 	uint64 scan_number;         /* never 0 */
 	uint64 batch_number;        /* never 0 */
+	uint64 memo_number;         /* changes when remembered results may have been overwritten */
+
+	/* These grow as nodes are compiled, which tells a caller what it has just compiled. */
+	int hazards;      /* nodes that may raise an error for some row */
+	List *invariants; /* nodes that may raise one the first time in a scan */
 	List *fallbacks;
+
+	List *sharable; /* nodes whose results an equal expression may use */
+	bool per_entry; /* what is being compiled may run on dictionary entries */
 };
 
+/* In both, `rows` is not empty. A SelectMethod is as expr_select(). */
 typedef const Vector *(*EvalMethod)(VectorExpr *node, Batch *batch, const Selection *rows);
+typedef void (*SelectMethod)(VectorExpr *node, Batch *batch, const Selection *rows, bool want,
+                             Selection *out);
 
 struct VectorExpr
 {
-	EvalMethod eval; /* `rows` is not empty */
+	EvalMethod eval;
+	SelectMethod select; /* optional, for predicates */
 	ExprScope *scope;
 	Expr *source;
 	int16 type_length;
 	bool by_value;
+	bool invariant; /* the same for every row of a scan */
+
+	struct Memo *memo;   /* shared with equal expressions, if there are any */
+	uint64 batch_number; /* when a node with a memo was last evaluated */
 
 	Vector result;
-	int64 *lanes; /* see expr_lanes() */
-	bool *nulls;  /* see expr_nulls() */
+	LaneBuffer *buffer; /* see expr_buffer() */
+	bool *nulls;        /* see expr_nulls() */
 };
 
-/* Allocates a zeroed node of `size` bytes that starts with a VectorExpr. */
+/* expr.c. Allocates a zeroed node of `size` bytes that starts with a VectorExpr. */
 extern void *expr_create(ExprScope *scope, Expr *source, Size size, EvalMethod eval);
 
-/* The node's own VECTOR_SIZE lanes and NULL flags, allocated at first use. */
-extern int64 *expr_lanes(VectorExpr *node);
+/* The node's own lanes and NULL flags, allocated at first use. */
+extern LaneBuffer *expr_buffer(VectorExpr *node);
 extern bool *expr_nulls(VectorExpr *node);
 
 /* Brings a value of the node's type into the form of LANES_DATUM, as a copy in `memory`. */
 extern Datum expr_keep_datum(const VectorExpr *node, Datum value, MemoryContext memory);
 
+/* A vector whose rows are all NULL. */
+extern const Vector *expr_all_null(void);
+
+/* Keeps the rows for which a predicate is `want`, not NULL. `rows` may be empty, or be `out`. */
+extern void expr_select(VectorExpr *node, Batch *batch, const Selection *rows, bool want,
+                        Selection *out);
+extern void expr_select_value(const Vector *verdicts, const Selection *rows, bool want,
+                              Selection *out);
+
+/* Makes the node's result `value` for the rows `chosen`, and the opposite for all others. */
+extern Vector *expr_set_verdicts(VectorExpr *node, const Batch *batch, const Selection *chosen,
+                                 bool value);
+
+/* Lets the node use results of equal expressions that the scope compiled before, and they its. */
+extern void expr_share(VectorExpr *node);
+
+/* expr_compile.c. The Vars that an expression reads, repeats included. */
+extern List *expr_vars(Expr *expr);
+
+/* Whether it may be compiled several times: it has no subplan, and nothing that repeats in turn. */
+extern bool expr_is_repeatable(Expr *expr);
+
 /* expr_rowwise.c: nodes that run PostgreSQL's evaluator, for each row or once per scan. */
 extern VectorExpr *rowwise_compile(ExprScope *scope, Expr *expr);
+extern VectorExpr *rowwise_compile_backstop(ExprScope *scope, Expr *expr); /* no fallback noted */
 extern VectorExpr *invariant_compile(ExprScope *scope, Expr *expr);
+extern bool invariant_is_known(const VectorExpr *node);
+
+/* expr_entries.c: runs an expression of one column once per entry of its dictionary. */
+extern VectorExpr *entries_compile(ExprScope *scope, Expr *expr, int column);
+
+/* The rest return NULL for what they must leave to the evaluator. expr_call.c: */
+extern VectorExpr *call_compile(ExprScope *scope, Expr *expr);
+
+/* expr_logic.c */
+extern VectorExpr *logic_compile(ExprScope *scope, BoolExpr *expr);
+extern VectorExpr *null_test_compile(ExprScope *scope, NullTest *test);
+extern VectorExpr *boolean_test_compile(ExprScope *scope, BooleanTest *test);
+extern VectorExpr *distinct_compile(ExprScope *scope, DistinctExpr *expr);
+
+/* `first` AND `second` in one pass, if they bound the same column. */
+extern VectorExpr *between_fuse(VectorExpr *first, VectorExpr *second);
+
+/* expr_choice.c */
+extern VectorExpr *case_compile(ExprScope *scope, CaseExpr *expr);
+extern VectorExpr *coalesce_compile(ExprScope *scope, CoalesceExpr *expr);
+extern VectorExpr *extreme_compile(ExprScope *scope, MinMaxExpr *expr);
+extern VectorExpr *nullif_compile(ExprScope *scope, NullIfExpr *expr);
+
+/* expr_in_list.c */
+extern VectorExpr *in_list_compile(ExprScope *scope, ScalarArrayOpExpr *expr);
 
 #endif

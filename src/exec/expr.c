@@ -1,20 +1,27 @@
 /*
- * Compiles expressions into trees of nodes that evaluate a batch at a time.
+ * Scopes, and what all expression nodes do alike: own their buffers, select rows, and share
+ * results with equal expressions.
  */
 #include "exec/expr_tree.h"
 
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/optimizer.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
-struct VectorFilter
+/* Each new node is compared with these. */
+#define MAX_SHARABLE 256
+
+/* The latest result of any of some equal expressions. */
+typedef struct Memo
 {
-	List *quals;
-};
+	uint64 number;
+	const Batch *batch;
+	const Vector *result;
+	Selection rows;
+} Memo;
 
 ExprScope *
 expr_scope_create(PlanState *parent)
@@ -30,6 +37,7 @@ expr_scope_create(PlanState *parent)
 	scope->row_context = CreateExprContext(parent->state);
 	scope->scan_number = 1;
 	scope->batch_number = 1;
+	scope->memo_number = 1;
 	return scope;
 }
 
@@ -37,6 +45,7 @@ void
 expr_scope_next_batch(ExprScope *scope)
 {
 	scope->batch_number++;
+	scope->memo_number++;
 	MemoryContextReset(scope->batch_memory);
 }
 
@@ -52,7 +61,9 @@ expr_scope_rescan(ExprScope *scope)
 List *
 expr_scope_fallbacks(const ExprScope *scope)
 {
-	return scope->fallbacks;
+	List *distinct = NIL;
+
+	return list_concat_unique(distinct, scope->fallbacks);
 }
 
 void *
@@ -67,12 +78,12 @@ expr_create(ExprScope *scope, Expr *source, Size size, EvalMethod eval)
 	return node;
 }
 
-int64 *
-expr_lanes(VectorExpr *node)
+LaneBuffer *
+expr_buffer(VectorExpr *node)
 {
-	if (node->lanes == NULL)
-		node->lanes = MemoryContextAllocZero(node->scope->memory, VECTOR_SIZE * sizeof(int64));
-	return node->lanes;
+	if (node->buffer == NULL)
+		node->buffer = MemoryContextAlloc(node->scope->memory, sizeof(LaneBuffer));
+	return node->buffer;
 }
 
 bool *
@@ -98,83 +109,118 @@ expr_keep_datum(const VectorExpr *node, Datum value, MemoryContext memory)
 	return copy;
 }
 
-static const Vector *
-column_eval(VectorExpr *node, Batch *batch, const Selection *rows)
+const Vector *
+expr_all_null(void)
 {
-	return batch_column(batch, ((Var *) node->source)->varattno - 1);
+	static const Datum nothing = 0;
+	static Vector vector;
+
+	vector_set_constant(&vector, &nothing, true);
+	return &vector;
+}
+
+void
+expr_share(VectorExpr *node)
+{
+	ExprScope *scope = node->scope;
+	ListCell *cell;
+
+	foreach(cell, scope->sharable)
+	{
+		VectorExpr *earlier = lfirst(cell);
+
+		if (!equal(earlier->source, node->source))
+			continue;
+		if (earlier->memo == NULL)
+			earlier->memo = palloc0(sizeof(Memo));
+		node->memo = earlier->memo;
+		return;
+	}
+	if (list_length(scope->sharable) < MAX_SHARABLE)
+		scope->sharable = lappend(scope->sharable, node);
 }
 
 static bool
-depends_on_row(Node *node, void *context)
+selection_includes(const Selection *outer, const Selection *inner)
 {
-	if (node == NULL)
-		return false;
-	if (IsA(node, Var) || IsA(node, SubPlan) || IsA(node, CurrentOfExpr))
-		return true;
-	return expression_tree_walker(node, depends_on_row, context);
+	if (outer->count <= inner->count)
+		return outer->count == inner->count &&
+		       memcmp(outer->rows, inner->rows, inner->count * sizeof(uint16)) == 0;
+	if (selection_is_contiguous(outer))
+		return outer->rows[0] <= inner->rows[0] &&
+		       outer->rows[outer->count - 1] >= inner->rows[inner->count - 1];
+
+	int found = 0;
+
+	for (int i = 0; i < outer->count && found < inner->count; i++)
+		found += outer->rows[i] == inner->rows[found];
+	return found == inner->count;
 }
 
-VectorExpr *
-expr_compile(ExprScope *scope, Expr *expr)
+static const Vector *
+eval_shared(VectorExpr *node, Batch *batch, const Selection *rows)
 {
-	while (IsA(expr, RelabelType))
-		expr = ((RelabelType *) expr)->arg;
-	if (IsA(expr, Var))
-		return expr_create(scope, expr, sizeof(VectorExpr), column_eval);
-	if (!depends_on_row((Node *) expr, NULL) && !contain_volatile_functions((Node *) expr))
-		return invariant_compile(scope, expr);
-	return rowwise_compile(scope, expr);
+	ExprScope *scope = node->scope;
+	Memo *memo = node->memo;
+
+	if (memo->number == scope->memo_number && memo->batch == batch &&
+	    selection_includes(&memo->rows, rows))
+		return memo->result;
+
+	/* Other memos may point into the buffers that a second evaluation overwrites. */
+	if (node->batch_number == scope->batch_number)
+		scope->memo_number++;
+	node->batch_number = scope->batch_number;
+	memo->result = node->eval(node, batch, rows);
+	memo->number = scope->memo_number;
+	memo->batch = batch;
+	selection_assign(&memo->rows, rows);
+	return memo->result;
 }
 
 const Vector *
 expr_eval(VectorExpr *expr, Batch *batch, const Selection *rows)
 {
-	static const Datum nothing = 0;
-	static Vector no_rows;
-
-	if (rows->count > 0)
-		return expr->eval(expr, batch, rows);
-	vector_set_constant(&no_rows, &nothing, true);
-	return &no_rows;
-}
-
-VectorFilter *
-filter_compile(ExprScope *scope, List *quals)
-{
-	VectorFilter *filter = palloc0(sizeof(VectorFilter));
-	ListCell *cell;
-
-	foreach(cell, quals)
-		filter->quals = lappend(filter->quals, expr_compile(scope, lfirst(cell)));
-	return filter;
+	if (rows->count == 0)
+		return expr_all_null();
+	check_stack_depth();
+	return expr->memo != NULL ? eval_shared(expr, batch, rows) : expr->eval(expr, batch, rows);
 }
 
 void
-filter_apply(VectorFilter *filter, Batch *batch)
+expr_select_value(const Vector *verdicts, const Selection *rows, bool want, Selection *out)
 {
-	Selection *rows = &batch->selection;
-	ListCell *cell;
+	LaneBuffer buffer;
 
-	foreach(cell, filter->quals)
-	{
-		const Vector *verdict = expr_eval(lfirst(cell), batch, rows);
-		int kept = 0;
-
-		for (int i = 0; i < rows->count; i++)
-			if (!vector_is_null(verdict, rows->rows[i]) && vector_datum(verdict, rows->rows[i]))
-				rows->rows[kept++] = rows->rows[i];
-		rows->count = kept;
-	}
+	rows = select_not_null(verdicts, rows, out);
+	if (rows->count > 0)
+		select_range(lanes_flatten(verdicts, rows, &buffer), (LaneRange){0, 0}, !want, rows, out);
+	else
+		out->count = 0;
 }
 
-bool
-expr_is_harmless(Expr *expr)
+void
+expr_select(VectorExpr *node, Batch *batch, const Selection *rows, bool want, Selection *out)
 {
-	return IsA(expr, Var) || IsA(expr, Const);
+	check_stack_depth();
+	if (rows->count == 0)
+		out->count = 0;
+	else if (node->select != NULL)
+		node->select(node, batch, rows, want, out);
+	else
+		expr_select_value(expr_eval(node, batch, rows), rows, want, out);
 }
 
-bool
-expr_is_vectorized(Expr *expr)
+Vector *
+expr_set_verdicts(VectorExpr *node, const Batch *batch, const Selection *chosen, bool value)
 {
-	return IsA(expr, Var) || IsA(expr, Const);
+	LaneBuffer *buffer = expr_buffer(node);
+
+	memset(buffer->integers, 0, batch->size * sizeof(int64));
+	foreach_row(row, chosen)
+		buffer->integers[row] = 1;
+	if (!value)
+		for (int row = 0; row < batch->size; row++)
+			buffer->integers[row] ^= 1;
+	return lanes_set_range(lanes_publish(buffer), (LaneRange){0, 1});
 }

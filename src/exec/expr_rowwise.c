@@ -21,7 +21,7 @@ typedef struct RowwiseNode
 typedef struct InvariantNode
 {
 	VectorExpr base;
-	ExprState *state; /* NULL for a Const */
+	ExprState *state;
 	uint64 scan_number;
 	Datum value;
 } InvariantNode;
@@ -45,7 +45,7 @@ rowwise_eval(VectorExpr *base, Batch *batch, const Selection *rows)
 	RowwiseNode *node = (RowwiseNode *) base;
 	ExprContext *context = base->scope->row_context;
 	TupleTableSlot *slot = node->slot;
-	Datum *values = (Datum *) expr_lanes(base);
+	Datum *values = (Datum *) expr_buffer(base)->integers;
 	bool *nulls = expr_nulls(base);
 	bool any_null = false;
 
@@ -80,26 +80,15 @@ rowwise_eval(VectorExpr *base, Batch *batch, const Selection *rows)
 	return &base->result;
 }
 
-static bool
-collect_vars(Node *node, void *vars)
-{
-	if (node == NULL)
-		return false;
-	if (IsA(node, Var))
-		*(List **) vars = lappend(*(List **) vars, node);
-	return expression_tree_walker(node, collect_vars, vars);
-}
-
 /* The Vars keep their numbers, because EXPLAIN prints a SubPlan's arguments from its state. */
 static void
 rowwise_create_slot(RowwiseNode *node)
 {
-	List *vars = NIL;
+	List *vars = expr_vars(node->base.source);
 	Bitmapset *seen = NULL;
 	int width = 0;
 	ListCell *cell;
 
-	collect_vars((Node *) node->base.source, &vars);
 	foreach(cell, vars)
 		width = Max(width, lfirst_node(Var, cell)->varattno);
 
@@ -120,11 +109,10 @@ rowwise_create_slot(RowwiseNode *node)
 }
 
 VectorExpr *
-rowwise_compile(ExprScope *scope, Expr *expr)
+rowwise_compile_backstop(ExprScope *scope, Expr *expr)
 {
 	RowwiseNode *node = expr_create(scope, expr, sizeof(RowwiseNode), rowwise_eval);
 
-	scope->fallbacks = list_append_unique(scope->fallbacks, expr);
 	if (scope->parent != NULL)
 	{
 		rowwise_create_slot(node);
@@ -133,27 +121,43 @@ rowwise_compile(ExprScope *scope, Expr *expr)
 	return &node->base;
 }
 
+VectorExpr *
+rowwise_compile(ExprScope *scope, Expr *expr)
+{
+	scope->hazards++;
+	scope->fallbacks = lappend(scope->fallbacks, expr);
+	return rowwise_compile_backstop(scope, expr);
+}
+
+static void
+invariant_set(InvariantNode *node, Datum value, bool isnull, MemoryContext memory)
+{
+	node->value = isnull ? 0 : expr_keep_datum(&node->base, value, memory);
+	vector_set_constant(&node->base.result, &node->value, isnull);
+}
+
+bool
+invariant_is_known(const VectorExpr *node)
+{
+	return IsA(node->source, Const) ||
+	       ((const InvariantNode *) node)->scan_number == node->scope->scan_number;
+}
+
 static const Vector *
 invariant_eval(VectorExpr *base, Batch *batch, const Selection *rows)
 {
 	InvariantNode *node = (InvariantNode *) base;
 	ExprScope *scope = base->scope;
-	bool isnull;
-	Datum value;
 
-	if (node->scan_number == scope->scan_number)
-		return &base->result;
-	if (node->state != NULL)
-		value = ExecEvalExprSwitchContext(node->state, scope->row_context, &isnull);
-	else
+	if (!invariant_is_known(base))
 	{
-		value = ((Const *) base->source)->constvalue;
-		isnull = ((Const *) base->source)->constisnull;
+		bool isnull;
+		Datum value = ExecEvalExprSwitchContext(node->state, scope->row_context, &isnull);
+
+		invariant_set(node, value, isnull, scope->scan_memory);
+		node->scan_number = scope->scan_number;
+		ResetExprContext(scope->row_context);
 	}
-	node->value = isnull ? 0 : expr_keep_datum(base, value, scope->scan_memory);
-	node->scan_number = scope->scan_number;
-	ResetExprContext(scope->row_context);
-	vector_set_constant(&base->result, &node->value, isnull);
 	return &base->result;
 }
 
@@ -162,7 +166,15 @@ invariant_compile(ExprScope *scope, Expr *expr)
 {
 	InvariantNode *node = expr_create(scope, expr, sizeof(InvariantNode), invariant_eval);
 
-	if (scope->parent != NULL && !IsA(expr, Const))
+	node->base.invariant = true;
+	if (IsA(expr, Const))
+	{
+		invariant_set(node, ((Const *) expr)->constvalue, ((Const *) expr)->constisnull,
+		              scope->memory);
+		return &node->base;
+	}
+	scope->invariants = lappend(scope->invariants, node);
+	if (scope->parent != NULL)
 		node->state = evaluator_prepare(scope, expr);
 	return &node->base;
 }

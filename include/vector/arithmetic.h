@@ -1,0 +1,69 @@
+/*
+ * Arithmetic on integers, floats and scaled numerics. No row of `rows` is NULL. A kernel raises
+ * no error: it returns NULL, having written only to its buffer, if it cannot do one of the rows.
+ */
+#ifndef COLUMNAR_VECTOR_ARITHMETIC_H
+#define COLUMNAR_VECTOR_ARITHMETIC_H
+
+#include "vector/lanes.h"
+
+typedef enum Arithmetic
+{
+	ARITHMETIC_ADD,
+	ARITHMETIC_SUBTRACT,
+	ARITHMETIC_MULTIPLY,
+	ARITHMETIC_DIVIDE,
+	ARITHMETIC_MODULO
+} Arithmetic;
+
+/* integers.c. Results must lie within `limits`. */
+extern Vector *integers_combine(Arithmetic operation, const Vector *left, const Vector *right,
+                                LaneRange limits, const Selection *rows, LaneBuffer *out);
+extern Vector *integers_absolute(const Vector *vector, LaneRange limits, const Selection *rows,
+                                 LaneBuffer *out);
+
+/* floats.c. The operands are flat, and float8 unless the name says otherwise. */
+extern Vector *floats_combine(Arithmetic operation, const Vector *left, const Vector *right,
+                              const Selection *rows, LaneBuffer *out);
+extern Vector *floats_from_float4(const Vector *vector, const Selection *rows, LaneBuffer *out);
+extern Vector *floats_to_float4(const Vector *vector, const Selection *rows, LaneBuffer *out);
+extern Vector *floats_to_integers(const Vector *vector, LaneRange limits, const Selection *rows,
+                                  LaneBuffer *out);
+
+/* Each lane / 10^scale, correctly rounded. With a scale of 0 it cannot fail. */
+extern Vector *floats_from_scaled(const Vector *vector, int scale, const Selection *rows,
+                                  LaneBuffer *out);
+
+/* Integers in the order of the floats: NaN is the largest, and the zeros are one. */
+extern Vector *floats_order_keys(const Vector *vector, const Selection *rows, LaneBuffer *out);
+
+/* decimals.c. The values that `digits` digits can hold. */
+extern LaneRange decimals_limits(int digits);
+
+/*
+ * Any vector of numerics as flat or constant scaled lanes, which the kernels below take. They must
+ * be finite and have one display scale.
+ */
+extern const Vector *decimals_load(const Vector *vector, const Selection *rows, LaneBuffer *buffer);
+
+/* To another scale. Digits that are dropped are cut off, or rounded half away from zero. */
+extern Vector *decimals_rescale(const Vector *vector, int scale, bool round, const Selection *rows,
+                                LaneBuffer *out);
+
+/* Brings two operands to the larger of their scales. */
+extern bool decimals_align(const Vector **left, const Vector **right, const Selection *rows,
+                           LaneBuffer *buffer);
+
+/* Adds, subtracts or multiplies. */
+extern Vector *decimals_combine(Arithmetic operation, const Vector *left, const Vector *right,
+                                const Selection *rows, LaneBuffer *out);
+
+static inline int128
+decimals_at(const Vector *vector, int row)
+{
+	int lane = vector->form == VECTOR_CONSTANT ? 0 : row;
+
+	return vector->lanes == LANES_SCALED_WIDE ? vector->wide[lane] : vector->integers[lane];
+}
+
+#endif

@@ -1,0 +1,47 @@
+/*
+ * Kernels that narrow a selection. In all of them `rows` may be empty and `out` may be `rows`,
+ * and the rows kept are those for which the test gives `want`.
+ */
+#ifndef COLUMNAR_VECTOR_SELECT_H
+#define COLUMNAR_VECTOR_SELECT_H
+
+#include "vector/lanes.h"
+
+/* A comparison is the set of outcomes that satisfy it. */
+typedef enum Comparison
+{
+	COMPARE_LESS = 1,
+	COMPARE_EQUAL = 2,
+	COMPARE_GREATER = 4,
+	COMPARE_AT_MOST = COMPARE_LESS | COMPARE_EQUAL,
+	COMPARE_UNEQUAL = COMPARE_LESS | COMPARE_GREATER,
+	COMPARE_AT_LEAST = COMPARE_GREATER | COMPARE_EQUAL
+} Comparison;
+
+/* `order` is negative, zero or positive. */
+static inline bool
+comparison_holds(Comparison comparison, int order)
+{
+	return comparison >> (1 + (order > 0) - (order < 0)) & 1;
+}
+
+/* Tests whether the lane of a flat vector is within the range, which may be empty. */
+extern void select_range(const Vector *vector, LaneRange range, bool want, const Selection *rows,
+                         Selection *out);
+
+extern void select_compared(const int64 *left, Comparison comparison, const int64 *right,
+                            const Selection *rows, Selection *out);
+
+extern void select_flagged(const bool *flags, bool want, const Selection *rows, Selection *out);
+
+/* Keeps the rows whose code, which is below 32, has its bit set. */
+extern void select_codes(const uint32 *codes, uint32 bits, const Selection *rows, Selection *out);
+
+/* Returns `rows` itself if the vector has no NULL, and else `out`. */
+extern const Selection *select_not_null(const Vector *vector, const Selection *rows,
+                                        Selection *out);
+
+/* Keeps the rows that are not in `removed`, a part of `rows`. */
+extern void select_others(const Selection *removed, const Selection *rows, Selection *out);
+
+#endif

@@ -1,0 +1,177 @@
+/*
+ * Arithmetic on numerics as scaled integers: in 64 bits where the results fit, and else in 128.
+ */
+#include "vector/arithmetic.h"
+
+#include "vector/scaled.h"
+
+static const Selection first_row = {.count = 1};
+
+LaneRange
+decimals_limits(int digits)
+{
+	int128 largest = scaled_power_of_ten(digits) - 1;
+
+	return (LaneRange){-largest, largest};
+}
+
+/* Work on a constant is done for its one lane. */
+static const Selection *
+lanes_in_use(const Vector *vector, const Selection *rows)
+{
+	return vector->form == VECTOR_CONSTANT ? &first_row : rows;
+}
+
+static Vector *
+publish_scaled(Vector *vector, VectorForm form, VectorLanes lanes, int scale)
+{
+	vector->form = form;
+	vector->lanes = lanes;
+	vector->scale = scale;
+	return vector;
+}
+
+static bool
+split_datums(const Vector *vector, const Selection *rows, VectorLanes lanes, LaneBuffer *buffer)
+{
+	int common_scale = -1;
+	int scale;
+
+	foreach_row(row, lanes_in_use(vector, rows))
+	{
+		Datum value = vector->datums[vector_lane(vector, row)];
+
+		if (lanes == LANES_SCALED ? !scaled_from_numeric(value, &buffer->integers[row], &scale)
+		                          : !scaled_wide_from_numeric(value, &buffer->wide[row], &scale))
+			return false;
+		if (scale != common_scale && common_scale >= 0)
+			return false;
+		common_scale = scale;
+	}
+	publish_scaled(lanes_publish(buffer),
+	               vector->form == VECTOR_CONSTANT ? VECTOR_CONSTANT : VECTOR_FLAT, lanes,
+	               common_scale);
+	return true;
+}
+
+const Vector *
+decimals_load(const Vector *vector, const Selection *rows, LaneBuffer *buffer)
+{
+	if (vector->lanes != LANES_DATUM)
+		return vector->form == VECTOR_CONSTANT ? vector : lanes_flatten(vector, rows, buffer);
+	if (split_datums(vector, rows, LANES_SCALED, buffer) ||
+	    split_datums(vector, rows, LANES_SCALED_WIDE, buffer))
+		return &buffer->vector;
+	return NULL;
+}
+
+static Vector *
+combine_wide(Arithmetic operation, const Vector *left, const Vector *right, const Selection *rows,
+             LaneBuffer *out)
+{
+	LaneRange limits = decimals_limits(SCALED_WIDE_MAX_DIGITS);
+	bool overflow = false;
+
+	foreach_row(row, rows)
+	{
+		int128 a = decimals_at(left, row);
+		int128 b = decimals_at(right, row);
+		int128 result;
+
+		if (operation == ARITHMETIC_MULTIPLY)
+			overflow |= __builtin_mul_overflow(a, b, &result);
+		else
+			overflow |= __builtin_add_overflow(a, operation == ARITHMETIC_ADD ? b : -b, &result);
+		overflow |= result < limits.min || result > limits.max;
+		out->wide[row] = result;
+	}
+	return overflow ? NULL : lanes_publish(out);
+}
+
+/* Combines the lanes as they are, and gives the result `scale`. */
+static Vector *
+combine_lanes(Arithmetic operation, const Vector *left, const Vector *right, int scale,
+              const Selection *rows, LaneBuffer *out)
+{
+	VectorForm form = VECTOR_FLAT;
+
+	if (left->form == VECTOR_CONSTANT && right->form == VECTOR_CONSTANT)
+	{
+		form = VECTOR_CONSTANT;
+		rows = &first_row;
+	}
+	if (left->lanes == LANES_SCALED && right->lanes == LANES_SCALED && scale <= SCALED_MAX_DIGITS &&
+	    integers_combine(operation, left, right, decimals_limits(SCALED_MAX_DIGITS), rows, out))
+		return publish_scaled(&out->vector, form, LANES_SCALED, scale);
+	if (scale <= SCALED_WIDE_MAX_DIGITS && combine_wide(operation, left, right, rows, out))
+		return publish_scaled(&out->vector, form, LANES_SCALED_WIDE, scale);
+	return NULL;
+}
+
+static Vector *
+add_digits(const Vector *vector, int scale, const Selection *rows, LaneBuffer *out)
+{
+	int128 wide = scaled_power_of_ten(scale - vector->scale);
+	int64 narrow = (int64) wide;
+	Vector factor = {.form = VECTOR_CONSTANT, .lanes = LANES_SCALED_WIDE, .wide = &wide};
+
+	if (narrow == wide)
+	{
+		factor.lanes = LANES_SCALED;
+		factor.integers = &narrow;
+	}
+	return combine_lanes(ARITHMETIC_MULTIPLY, vector, &factor, scale, rows, out);
+}
+
+static Vector *
+drop_digits(const Vector *vector, int scale, bool round, const Selection *rows, LaneBuffer *out)
+{
+	int128 divisor = scaled_power_of_ten(vector->scale - scale);
+	int128 half = round ? divisor / 2 : 0;
+
+	foreach_row(row, lanes_in_use(vector, rows))
+	{
+		int128 value = decimals_at(vector, row);
+
+		value += value < 0 ? -half : half;
+		if (vector->lanes == LANES_SCALED)
+			out->integers[row] = (int64) value / (int64) divisor;
+		else
+			out->wide[row] = value / divisor;
+	}
+	return publish_scaled(lanes_publish(out), vector->form, vector->lanes, scale);
+}
+
+Vector *
+decimals_rescale(const Vector *vector, int scale, bool round, const Selection *rows,
+                 LaneBuffer *out)
+{
+	if (scale < 0 || scale > SCALED_WIDE_MAX_DIGITS)
+		return NULL;
+	if (scale >= vector->scale)
+		return add_digits(vector, scale, rows, out);
+	return drop_digits(vector, scale, round, rows, out);
+}
+
+bool
+decimals_align(const Vector **left, const Vector **right, const Selection *rows, LaneBuffer *buffer)
+{
+	if ((*left)->scale < (*right)->scale)
+		*left = add_digits(*left, (*right)->scale, rows, buffer);
+	else if ((*left)->scale > (*right)->scale)
+		*right = add_digits(*right, (*left)->scale, rows, buffer);
+	return *left != NULL && *right != NULL;
+}
+
+Vector *
+decimals_combine(Arithmetic operation, const Vector *left, const Vector *right,
+                 const Selection *rows, LaneBuffer *out)
+{
+	LaneBuffer aligned;
+
+	if (operation == ARITHMETIC_MULTIPLY)
+		return combine_lanes(operation, left, right, left->scale + right->scale, rows, out);
+	if (!decimals_align(&left, &right, rows, &aligned))
+		return NULL;
+	return combine_lanes(operation, left, right, left->scale, rows, out);
+}

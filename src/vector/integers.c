@@ -1,0 +1,144 @@
+/*
+ * Integer arithmetic. The operands' ranges usually prove that nothing overflows, and then the
+ * loops have no checks.
+ */
+#include "vector/arithmetic.h"
+
+#include "vector/simd.h"
+
+static const LaneRange int32_range = {-PG_INT32_MAX, PG_INT32_MAX};
+
+/* The arithmetic is unsigned because rows in the gaps may overflow. */
+SIMD_INLINE void
+combine_unchecked_body(Arithmetic operation, bool narrow, const int64 *left, const int64 *right,
+                       const Selection *rows, int64 *restrict out)
+{
+	const uint64 *a = (const uint64 *) left;
+	const uint64 *b = (const uint64 *) right;
+
+	if (operation == ARITHMETIC_ADD)
+		LANES_COVER(rows, out[row] = (int64) (a[row] + b[row]));
+	else if (operation == ARITHMETIC_SUBTRACT)
+		LANES_COVER(rows, out[row] = (int64) (a[row] - b[row]));
+	else if (operation == ARITHMETIC_MULTIPLY)
+		LANES_COVER(rows, out[row] = (int64) (a[row] * b[row]));
+	else if (narrow)
+		/* A double holds such a quotient closely enough to truncate it, and divides faster. */
+		LANES_EACH(rows, out[row] = (int32) ((double) (int32) left[row] / (int32) right[row]));
+	else
+		LANES_EACH(rows, out[row] = left[row] / right[row]);
+	if (operation == ARITHMETIC_MODULO)
+		LANES_COVER(rows, out[row] = (int64) (a[row] - (uint64) out[row] * b[row]));
+}
+static SIMD_KERNEL(void, combine_unchecked,
+                   (Arithmetic operation, bool narrow, const int64 *left, const int64 *right,
+                    const Selection *rows, int64 *out),
+                   (operation, narrow, left, right, rows, out));
+
+static bool
+combine_checked(Arithmetic operation, const int64 *a, const int64 *b, const Selection *rows,
+                int64 *out)
+{
+	bool overflow = false;
+
+	if (operation == ARITHMETIC_ADD)
+		LANES_EACH(rows, overflow |= __builtin_add_overflow(a[row], b[row], &out[row]));
+	else if (operation == ARITHMETIC_SUBTRACT)
+		LANES_EACH(rows, overflow |= __builtin_sub_overflow(a[row], b[row], &out[row]));
+	else
+		LANES_EACH(rows, overflow |= __builtin_mul_overflow(a[row], b[row], &out[row]));
+	return !overflow;
+}
+
+static int128
+range_magnitude(LaneRange range)
+{
+	return Max(-range.min, range.max);
+}
+
+static LaneRange
+range_of_product(LaneRange a, LaneRange b)
+{
+	int128 corners[] = {a.min * b.min, a.min * b.max, a.max * b.min, a.max * b.max};
+
+	return (LaneRange){Min(Min(corners[0], corners[1]), Min(corners[2], corners[3])),
+	                   Max(Max(corners[0], corners[1]), Max(corners[2], corners[3]))};
+}
+
+static LaneRange
+range_of_result(Arithmetic operation, LaneRange a, LaneRange b)
+{
+	int128 remainder = range_magnitude(b) - 1;
+
+	switch (operation)
+	{
+		case ARITHMETIC_ADD:
+			return (LaneRange){a.min + b.min, a.max + b.max};
+		case ARITHMETIC_SUBTRACT:
+			return (LaneRange){a.min - b.max, a.max - b.min};
+		case ARITHMETIC_MULTIPLY:
+			return range_of_product(a, b);
+		case ARITHMETIC_DIVIDE:
+			if (b.min > 0)
+				return (LaneRange){a.min / (a.min < 0 ? b.min : b.max),
+				                   a.max / (a.max < 0 ? b.max : b.min)};
+			return (LaneRange){-range_magnitude(a), range_magnitude(a)};
+		default:
+			return (LaneRange){a.min < 0 ? -remainder : 0, a.max > 0 ? remainder : 0};
+	}
+}
+
+static bool
+division_traps(const int64 *a, const int64 *b, const Selection *rows)
+{
+	bool traps = false;
+
+	LANES_EACH(rows, traps |= (b[row] == 0) | ((b[row] == -1) & (a[row] == PG_INT64_MIN)));
+	return traps;
+}
+
+Vector *
+integers_combine(Arithmetic operation, const Vector *left, const Vector *right, LaneRange limits,
+                 const Selection *rows, LaneBuffer *out)
+{
+	LaneBuffer buffers[2];
+
+	left = lanes_flatten(left, rows, &buffers[0]);
+	right = lanes_flatten(right, rows, &buffers[1]);
+
+	LaneRange a = lanes_range(left, rows);
+	LaneRange b = lanes_range(right, rows);
+	bool divides = operation >= ARITHMETIC_DIVIDE;
+
+	if (divides && b.min <= 0 && division_traps(left->integers, right->integers, rows))
+		return NULL;
+
+	LaneRange range = range_of_result(operation, a, b);
+	bool proven = range_contains(limits, range);
+
+	if (proven || divides)
+		combine_unchecked(operation,
+		                  range_contains(int32_range, a) && range_contains(int32_range, b),
+		                  left->integers, right->integers, rows, out->integers);
+	else if (!combine_checked(operation, left->integers, right->integers, rows, out->integers))
+		return NULL;
+
+	Vector *result = lanes_publish(out);
+
+	if (!proven && !lanes_fit(result, rows, limits, &range))
+		return NULL;
+	return lanes_set_range(result, range);
+}
+
+Vector *
+integers_absolute(const Vector *vector, LaneRange limits, const Selection *rows, LaneBuffer *out)
+{
+	const Vector *flat = lanes_flatten(vector, rows, out);
+	const int64 *values = flat->integers;
+	LaneRange range;
+
+	if (!lanes_fit(flat, rows, (LaneRange){-limits.max, limits.max}, &range))
+		return NULL;
+	LANES_EACH(rows, out->integers[row] = values[row] < 0 ? -values[row] : values[row]);
+	return lanes_set_range(lanes_publish(out), (LaneRange){0, range_magnitude(range)});
+}

@@ -1,0 +1,220 @@
+/*
+ * LIKE as a prefix, a suffix, and literals to find in order between them. Where a vector's strings
+ * lie in one buffer, a single sweep for the longest literal rules out most rows.
+ */
+#include "vector/text.h"
+
+#include "vector/simd.h"
+
+#include "miscadmin.h"
+
+#ifdef SIMD_HAVE_AVX2
+#include <immintrin.h>
+#endif
+
+/* Longer strings are not folded to lower case here. */
+#define FOLD_BUFFER_SIZE 4096
+
+struct LikePattern
+{
+	bool fold;
+	bool exact; /* false if a _ was taken for a %, so that a match is only a candidate */
+	Bytes longest_inner;
+	int nparts; /* the literals around the wildcards; only the first and last may be empty */
+	Bytes parts[FLEXIBLE_ARRAY_MEMBER];
+};
+
+SIMD_INLINE char
+fold_byte(char byte)
+{
+	return (char) (byte + ((uint8) (byte - 'A') < 26 ? 'a' - 'A' : 0));
+}
+
+/* False if a byte is not ASCII. */
+static bool
+fold_ascii(Bytes string, char *restrict out)
+{
+	char seen = 0;
+
+	for (Size i = 0; i < string.length; i++)
+	{
+		seen = (char) (seen | string.start[i]);
+		out[i] = fold_byte(string.start[i]);
+	}
+	return !IS_HIGHBIT_SET(seen);
+}
+
+LikePattern *
+like_compile(Bytes source, bool fold)
+{
+	Size wildcards = 0;
+
+	for (Size i = 0; i < source.length; i++)
+		wildcards += source.start[i] == '%' || source.start[i] == '_';
+	if (wildcards > VECTOR_SIZE)
+		return NULL;
+
+	LikePattern *pattern = palloc0(sizeof(LikePattern) + (wildcards + 1) * sizeof(Bytes));
+	char *literals = palloc(source.length);
+	Bytes *part = pattern->parts;
+
+	pattern->fold = fold;
+	pattern->exact = true;
+	part->start = literals;
+	for (Size i = 0; i < source.length; i++)
+	{
+		char byte = source.start[i];
+
+		if (byte == '%' || byte == '_')
+		{
+			pattern->exact &= byte == '%';
+			if (part != pattern->parts && part->length > pattern->longest_inner.length)
+				pattern->longest_inner = *part;
+			if (part == pattern->parts || part->length > 0)
+				(++part)->start = literals;
+			continue;
+		}
+		if ((byte == '\\' && ++i == source.length) || (fold && IS_HIGHBIT_SET(source.start[i])))
+			return NULL;
+		*literals++ = (char) (fold ? fold_byte(source.start[i]) : source.start[i]);
+		part->length++;
+	}
+	pattern->nparts = (int) (part - pattern->parts) + 1;
+	return pattern;
+}
+
+/* The first place in [at, end) that holds the literal, which is not empty, or else `end`. */
+static const char *
+find_portable(const char *at, const char *end, Bytes literal)
+{
+	const char *found = memmem(at, end - at, literal.start, literal.length);
+
+	return found != NULL ? found : end;
+}
+
+#ifdef SIMD_HAVE_AVX2
+/* Looks closer only where the literal's first, middle and last bytes all match. */
+static SIMD_TARGET_AVX2 const char *
+find_avx2(const char *at, const char *end, Bytes literal)
+{
+	Size last = literal.length - 1;
+	Size middle = literal.length / 2;
+
+	if ((Size) (end - at) < 32 + last)
+		return find_portable(at, end, literal);
+
+	const char *final = end - 32 - last;
+	__m256i first_byte = _mm256_set1_epi8(literal.start[0]);
+	__m256i middle_byte = _mm256_set1_epi8(literal.start[middle]);
+	__m256i last_byte = _mm256_set1_epi8(literal.start[last]);
+
+	for (;; at = Min(at + 32, final))
+	{
+		__m256i equal =
+			_mm256_cmpeq_epi8(first_byte, _mm256_loadu_si256((const __m256i *) at)) &
+			_mm256_cmpeq_epi8(middle_byte, _mm256_loadu_si256((const __m256i *) (at + middle))) &
+			_mm256_cmpeq_epi8(last_byte, _mm256_loadu_si256((const __m256i *) (at + last)));
+
+		for (uint32 mask = _mm256_movemask_epi8(equal); unlikely(mask != 0); mask &= mask - 1)
+			if (memcmp(at + __builtin_ctz(mask), literal.start, last) == 0)
+				return at + __builtin_ctz(mask);
+		if (at == final)
+			return end;
+	}
+}
+#else
+#define find_avx2 find_portable
+#endif
+
+static inline const char *
+find_literal(const char *at, const char *end, Bytes literal)
+{
+	/* With long literals, only the portable search stays linear on repetitive text. */
+	if (simd_use_avx2 && literal.length <= 64)
+		return find_avx2(at, end, literal);
+	return find_portable(at, end, literal);
+}
+
+static inline bool
+like_matches(const LikePattern *pattern, Bytes string)
+{
+	Bytes prefix = pattern->parts[0];
+	Bytes suffix = pattern->parts[pattern->nparts - 1];
+
+	if (pattern->nparts == 1)
+		return bytes_equal(string, prefix);
+	if (string.length < prefix.length + suffix.length)
+		return false;
+
+	const char *at = string.start + prefix.length;
+	const char *end = string.start + string.length - suffix.length;
+
+	if (!bytes_equal((Bytes){string.start, prefix.length}, prefix) ||
+	    !bytes_equal((Bytes){end, suffix.length}, suffix))
+		return false;
+	for (int i = 1; i < pattern->nparts - 1; i++)
+	{
+		at = find_literal(at, end, pattern->parts[i]);
+		if (at == end)
+			return false;
+		at += pattern->parts[i].length;
+	}
+	return true;
+}
+
+/* Keeps the rows whose string holds the literal. */
+static void
+sweep_for_literal(const Datum *strings, Bytes literal, const Selection *rows, Selection *out)
+{
+	Bytes last = text_bytes(strings[rows->rows[rows->count - 1]], false);
+	const char *found = NULL;
+	int kept = 0;
+
+	foreach_row(row, rows)
+	{
+		Bytes string = text_bytes(strings[row], false);
+
+		if (found == NULL || found < string.start)
+			found = find_literal(string.start, last.start + last.length, literal);
+		if (found == last.start + last.length)
+			break;
+		out->rows[kept] = row;
+		kept += found - string.start + literal.length <= string.length;
+	}
+	out->count = kept;
+}
+
+void
+like_select(const LikePattern *pattern, const Vector *vector, const Selection *rows,
+            Selection *matches, Selection *unsure)
+{
+	LaneBuffer buffer;
+	char folded[FOLD_BUFFER_SIZE];
+	int nmatches = 0;
+	int nunsure = 0;
+
+	vector = lanes_flatten(vector, rows, &buffer);
+	if (vector->bytes != NULL && pattern->longest_inner.length > 0 && !pattern->fold &&
+	    selection_span(rows) <= 4 * rows->count)
+	{
+		sweep_for_literal(vector->datums, pattern->longest_inner, rows, matches);
+		rows = matches;
+	}
+	foreach_row(row, rows)
+	{
+		Bytes string = text_bytes(vector->datums[row], false);
+
+		if (unlikely(string.length > sizeof(folded)))
+			CHECK_FOR_INTERRUPTS();
+		if (pattern->fold && (string.length > sizeof(folded) || !fold_ascii(string, folded)))
+			unsure->rows[nunsure++] = row;
+		else if (!like_matches(pattern, pattern->fold ? (Bytes){folded, string.length} : string))
+			continue;
+		else if (pattern->exact)
+			matches->rows[nmatches++] = row;
+		else
+			unsure->rows[nunsure++] = row;
+	}
+	matches->count = nmatches;
+	unsure->count = nunsure;
+}

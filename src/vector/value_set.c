@@ -1,0 +1,113 @@
+/*
+ * Sets for IN lists: a table of flags for integers that lie close together, and else a sparse
+ * hash table.
+ */
+#include "vector/value_set.h"
+
+#include "vector/text.h"
+
+#include "port/pg_bitutils.h"
+#include "utils/memutils.h"
+
+#define FLAG_TABLE_MAX_WIDTH 16384
+
+struct ValueSet
+{
+	KeyKind kind;
+
+	/* flags[value - min], with a last one at `width` for every value outside. */
+	bool *flags;
+	uint64 min;
+	uint64 width;
+
+	/* Free slots hold `filler`: a member among integers, and no pointer among strings. */
+	Datum *slots;
+	uint64 slot_mask;
+	Datum filler;
+};
+
+static inline Datum *
+find_integer(const ValueSet *set, Datum value)
+{
+	uint64 slot = key_hash_word(value) & set->slot_mask;
+
+	while (set->slots[slot] != set->filler && set->slots[slot] != value)
+		slot = (slot + 1) & set->slot_mask;
+	return &set->slots[slot];
+}
+
+static inline Datum *
+find_string(const ValueSet *set, Datum value)
+{
+	bool padded = set->kind == KEY_PADDED;
+	Bytes string = text_bytes(value, padded);
+	uint64 slot = key_hash_bytes(string.start, string.length) & set->slot_mask;
+
+	while (set->slots[slot] != 0 && !bytes_equal(text_bytes(set->slots[slot], padded), string))
+		slot = (slot + 1) & set->slot_mask;
+	return &set->slots[slot];
+}
+
+static bool
+build_flags(ValueSet *set, const Datum *values, int count)
+{
+	int64 min = count > 0 ? (int64) values[0] : 0;
+	int64 max = min;
+
+	for (int i = 0; i < count; i++)
+	{
+		min = Min(min, (int64) values[i]);
+		max = Max(max, (int64) values[i]);
+	}
+	if ((int128) max - min >= FLAG_TABLE_MAX_WIDTH)
+		return false;
+	set->min = min;
+	set->width = max - min + 1;
+	set->flags = palloc0(set->width + 1);
+	for (int i = 0; i < count; i++)
+		set->flags[values[i] - set->min] = true;
+	return true;
+}
+
+ValueSet *
+value_set_create(KeyKind kind, const Datum *values, int count)
+{
+	ValueSet *set = palloc0(sizeof(ValueSet));
+
+	set->kind = kind;
+	if (kind == KEY_INTEGER && build_flags(set, values, count))
+		return set;
+
+	uint64 size = pg_nextpower2_64(Max(256, (uint64) count * 3));
+
+	set->slots = MemoryContextAllocHuge(CurrentMemoryContext, size * sizeof(Datum));
+	set->slot_mask = size - 1;
+	set->filler = kind == KEY_INTEGER ? values[0] : 0;
+	for (uint64 slot = 0; slot < size; slot++)
+		set->slots[slot] = set->filler;
+	for (int i = 0; i < count; i++)
+		*(kind == KEY_INTEGER ? find_integer(set, values[i]) : find_string(set, values[i])) =
+			values[i];
+	return set;
+}
+
+void
+value_set_select(const ValueSet *shared, const Vector *vector, const Selection *rows,
+                 Selection *out)
+{
+	const ValueSet set = *shared; /* which stores to `out` cannot change */
+	const Datum *values = vector->datums;
+	int kept = 0;
+
+	foreach_row(row, rows)
+	{
+		out->rows[kept] = row;
+		if (set.flags != NULL)
+			kept += set.flags[Min(values[row] - set.min, set.width)];
+		else if (set.kind == KEY_INTEGER)
+			kept += *find_integer(&set, values[row]) == values[row];
+		else
+			kept += *find_string(&set, values[row]) != 0;
+	}
+	out->count = kept;
+}
