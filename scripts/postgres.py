@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 CHECKOUT = Path(__file__).resolve().parents[1]
+PG_CONFIG = os.environ.get("PG_CONFIG", "pg_config")
 CORES = len(os.sched_getaffinity(0))
 ACCOUNT = pwd.getpwnam("nobody") if os.geteuid() == 0 else None
 
@@ -35,7 +36,13 @@ def run(*command: str | Path, **options: Any) -> str:
     )
     if done.returncode:
         raise CommandError(f"{Path(command[0]).name} failed:\n{done.stdout}{done.stderr}")
-    return done.stdout
+    return str(done.stdout)
+
+
+def configuration(settings: Mapping[str, str]) -> str:
+    """The settings in the syntax of postgresql.conf."""
+    quoted = {name: value.replace("'", "''") for name, value in settings.items()}
+    return "".join(f"{name} = '{value}'\n" for name, value in quoted.items())
 
 
 def exit_with(main: Callable[[], int]) -> NoReturn:
@@ -69,9 +76,9 @@ def scratch_folder() -> Iterator[Path]:
 class Installation:
     """The server that a pg_config describes, copied below `root`."""
 
-    def __init__(self, root: Path, pg_config: str | None = None) -> None:
+    def __init__(self, root: Path, pg_config: str = PG_CONFIG) -> None:
         self.root = root
-        self.pg_config = pg_config or os.environ.get("PG_CONFIG", "pg_config")
+        self.pg_config = pg_config
         self.bin = self.copied("--bindir")
         self.test_tools = self.original("--pgxs").parents[1] / "test"
         self.environment = {
@@ -146,10 +153,10 @@ class Server:
         self.data = folder / "data"
         self.log = folder / "server.log"
 
-    def process_options(self, **variables: str) -> dict[str, Any]:
+    def process_options(self, folder: Path | None = None, /, **variables: str) -> dict[str, Any]:
         """Arguments for `subprocess` that point a client at this server."""
         connection = {"PGHOST": str(self.folder), "PGUSER": "postgres", "PGDATABASE": "postgres"}
-        return self.installation.process_options(self.folder, connection | variables)
+        return self.installation.process_options(folder or self.folder, connection | variables)
 
     def run(self, *command: str | Path) -> str:
         return run(*command, **self.process_options())
@@ -170,20 +177,32 @@ class Server:
         self.run("initdb", "--no-sync", "--auth=trust", "-D", self.data, *initdb_options,
                  "--username=postgres", "--encoding=UTF8", "--locale=C.UTF-8")
 
-    @contextmanager
-    def running(self, settings: Mapping[str, str], stop_mode: str = "immediate") -> Iterator[None]:
-        """Keep the server up with these settings, creating the cluster if there is none."""
+    def start(self, settings: Mapping[str, str]) -> None:
+        """Start the server with these settings, creating the cluster if there is none."""
         if not self.data.exists():
             self.create()
         private = {"listen_addresses": "", "unix_socket_directories": str(self.folder)}
-        lines = [f"{name} = '{value}'\n" for name, value in {**private, **settings}.items()]
-        (self.data / "postgresql.conf").write_text("".join(lines))
+        (self.data / "postgresql.conf").write_text(configuration({**private, **settings}))
         try:
             self.run("pg_ctl", "start", "--timeout=600", "-D", self.data, "-l", self.log)
+        except CommandError as error:
+            raise CommandError(f"{error}{self.log_tail()}") from None
+
+    def stop(self, mode: str = "fast") -> None:
+        if subprocess.run(["pg_ctl", "status", "-D", self.data], capture_output=True, check=False,
+                          **self.process_options()).returncode == 0:
+            self.run("pg_ctl", "stop", "--timeout=600", "-D", self.data, "-m", mode)
+
+    @contextmanager
+    def running(self, settings: Mapping[str, str]) -> Iterator[None]:
+        try:
+            self.start(settings)
             yield
         finally:
-            if (self.data / "postmaster.pid").exists():
-                self.run("pg_ctl", "stop", "--timeout=600", "-D", self.data, "-m", stop_mode)
+            self.stop("immediate")
+
+    def log_tail(self) -> str:
+        return "".join(self.log.read_text(errors="replace").splitlines(True)[-20:])
 
     def wait_for(self, condition: str, seconds: float = 120, database: str = "postgres") -> None:
         """Wait until the server accepts connections and the SQL condition holds."""

@@ -90,8 +90,7 @@ def replay_failure(server: Server, standby: Server) -> str:
         standby.sql("SELECT")  # a standby that met a bad record is gone for good
         standby.wait_for(f"pg_last_wal_replay_lsn() >= '{end}'")
     except CommandError:
-        last_lines = standby.log.read_text(errors="replace").splitlines(True)[-SHOWN_LINES // 2:]
-        return f"The standby stopped replaying:\n{''.join(last_lines)}"
+        return f"The standby stopped replaying:\n{standby.log_tail()}"
     return ""
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from scripts.postgres import CHECKOUT, Server, make_folder, run
+from scripts.postgres import CHECKOUT, Server, configuration, make_folder, run
 
 RESULTS = CHECKOUT / "results"
 
@@ -17,7 +17,7 @@ SERVER_SETTINGS = {
     "max_prepared_transactions": "10",
 }
 
-TWIN_MODES = {
+TWIN_MODES: dict[str, dict[str, str]] = {
     "default": {},
     "access method only": {"columnar.enable_custom_scan": "off"},
     "small stripes, parallel, low memory": {
@@ -58,7 +58,7 @@ def run_with_expected_file(job: Job, driver: str) -> str:
         [job.tool(driver), f"--bindir={job.server.installation.bin}", "--load-extension=columnar",
          f"--inputdir={job.tree / 'regress'}", job.file.stem],
         capture_output=True, text=True, check=False,
-        **job.server.process_options() | {"cwd": job.folder},
+        **job.server.process_options(job.folder),
     )
     for output in job.folder.glob("results/*.out"):
         shutil.copy(output, RESULTS)
@@ -101,21 +101,22 @@ def run_twin(job: Job) -> str:
 
 def run_tap(job: Job) -> str:
     """Run a Perl test, which starts servers of its own. Their logs are kept."""
-    configuration = job.folder / "extra.conf"
-    configuration.write_text("".join(f"{k} = '{v}'\n" for k, v in SERVER_SETTINGS.items()))
+    settings = job.folder / "extra.conf"
+    settings.write_text(configuration(SERVER_SETTINGS))
     output = make_folder(job.folder / "tmp_check")
     variables = {
         "PERL5LIB": f"{job.tool('perl')}:{job.tree / 'regress/t/lib'}",
         "PG_REGRESS": str(job.tool("regress/pg_regress")),
-        "TEMP_CONFIG": str(configuration),
+        "TEMP_CONFIG": str(settings),
         "TESTDIR": str(job.folder),
         "TESTDATADIR": str(output),
         "TESTLOGDIR": str(output / "log"),
     }
+    options = job.server.installation.process_options(job.folder, variables)
+    options["cwd"] = job.tree
     done = subprocess.run(
         ["prove", job.file], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
-        errors="replace", check=False,
-        **job.server.installation.process_options(job.folder, variables) | {"cwd": job.tree},
+        errors="replace", check=False, **options,
     )
     logs = RESULTS / job.file.stem
     shutil.rmtree(logs, ignore_errors=True)

@@ -9,10 +9,11 @@ export PG_CONFIG
 versions := $(addprefix test-pg,15 16 17 18)
 release := $(shell sed -n 's/^  "version": "\(.*\)",$$/\1/p' META.json)
 conda_pg_config = "$$(scripts/conda-environment pg$(1) postgresql=$(1) croaring zstd lz4-c)/bin/pg_config"
+option = $(if $(2),--$(1) $(foreach word,$(2),'$(word)'))
 
 .NOTPARALLEL:
 .PHONY: prerequisites test test-long test-sanitize test-assert test-fuzz test-versions $(versions) \
-	test-upgrade test-aarch64 test-packages lint dist deb
+	test-upgrade test-aarch64 test-packages demo bench lint dist deb
 
 prerequisites:
 	@scripts/install-packages
@@ -57,6 +58,16 @@ test-aarch64:
 test-packages: dist deb
 	@$(PYTHON) -m scripts.test_packages build/columnar-$(release).zip \
 		build/postgresql-*-columnar_$(release)-1_*.deb
+
+demo: prerequisites
+	@$(PYTHON) -m bench.demo $(call option,rows,$(ROWS)) $(if $(PSQL),--psql)
+
+bench: prerequisites
+	@$(PYTHON) -m bench $(SUITE) $(call option,parts,$(PARTS)) $(call option,queries,$(QUERIES)) \
+		$(call option,engines,$(ENGINES)) $(call option,scale,$(SCALE)) \
+		$(call option,repeat,$(REPEAT)) $(call option,duration,$(DURATION)) \
+		$(call option,timeout,$(TIMEOUT)) $(call option,set,$(SET)) $(call option,keep,$(KEEP)) \
+		$(if $(RELOAD),--reload) $(if $(SERVE),--serve) $(if $(EXPLAIN),--explain)
 
 lint:
 	@scripts/install-packages git clang-format clang-tidy shellcheck mypy flake8 libperl-critic-perl

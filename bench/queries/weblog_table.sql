@@ -1,0 +1,38 @@
+-- The columns that weblog_generate.c writes, in its order. Absent text is empty, not NULL.
+
+-- name: views
+CREATE TABLE views (
+    view_id bigint NOT NULL,
+    viewed_at timestamp NOT NULL,
+    viewed_on date NOT NULL,
+    user_id bigint NOT NULL,
+    session_id bigint NOT NULL,
+    client_ip integer NOT NULL,
+    region_id integer NOT NULL,
+    country text NOT NULL,
+    language text NOT NULL,
+    browser text NOT NULL,
+    browser_version smallint NOT NULL,
+    os text NOT NULL,
+    is_mobile boolean NOT NULL,
+    phone_model text NOT NULL,
+    screen_width smallint NOT NULL,
+    screen_height smallint NOT NULL,
+    age smallint,
+    site_id integer NOT NULL,
+    url text NOT NULL,
+    url_hash bigint NOT NULL,
+    title text NOT NULL,
+    traffic_source smallint NOT NULL,
+    referrer text NOT NULL,
+    search_engine smallint NOT NULL,
+    search_phrase text NOT NULL,
+    campaign_id smallint NOT NULL,
+    is_refresh boolean NOT NULL,
+    is_bounce boolean NOT NULL,
+    http_status smallint NOT NULL,
+    response_bytes integer NOT NULL,
+    load_ms integer NOT NULL,
+    scroll_depth double precision NOT NULL,
+    revenue numeric(10, 2)
+);

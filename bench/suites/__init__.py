@@ -1,0 +1,1 @@
+"""One module per suite. Each has PARTS: its measurements by name, which run independently."""

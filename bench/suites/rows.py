@@ -1,0 +1,125 @@
+"""Single-row work on a table with a primary key, large changes, old snapshots and row locks."""
+
+import statistics
+
+from bench.harness import COLUMNAR, HEAP, Harness, progress
+from bench.memory import client_memory
+from bench.orders import INSERT_ROW, REPLACE_ROW, load_orders, pgbench
+from bench.report import Figure, Report, describe, ratio
+
+ROWS = 1_000_000
+SELECT, UPDATE = "SELECT * by key", "UPDATE by key"
+CHANGE = "UPDATE orders SET changes = changes + 1, total = total + 1"
+RANDOM_TENTH = "WHERE hashint8(id) % 10 = 0"
+
+# Each write adds one to sum(changes). Half of the upserts' keys are new.
+WORKLOADS = {
+    SELECT: ("SELECT * FROM orders WHERE id = :n", 0.7),
+    "INSERT": (INSERT_ROW.format(key="nextval('keys')"), 0.7),
+    UPDATE: (f"{CHANGE} WHERE id = :n", 0.5),
+    "Upsert": (f"{INSERT_ROW.format(key=':any')} {REPLACE_ROW}", 0.5),
+}
+
+
+def run_workload(harness: Harness, engine: str, name: str) -> tuple[float, int]:
+    rows = harness.scaled(ROWS)
+    script = f"\\set n random(1, {rows})\n\\set any random(1, {2 * rows})\n{WORKLOADS[name][0]}"
+    rate, count = pgbench(harness, engine, script, "--client=2", "--jobs=2",
+                          f"--time={harness.duration}")
+    progress(f"{name} on {engine}: {rate:,.0f} a second")
+    return rate, count
+
+
+def measure_single(harness: Harness) -> Report:
+    report = Report()
+    rows = harness.scaled(ROWS)
+    for name, (_, share) in WORKLOADS.items():
+        rates = {}
+        for engine in harness.access_methods:
+            with harness.scratch(engine) as session:
+                load_orders(session, engine, rows)
+                session.execute(f"CREATE SEQUENCE keys START {rows + 1}")
+                rates[engine], count = run_workload(harness, engine, name)
+                report.check(f"changes after {name} on {engine}",
+                             session.number("SELECT sum(changes) FROM orders"),
+                             0 if name == SELECT else count)
+        report.figures.append(Figure(f"{name}, share of heap's throughput",
+                                     ratio(rates[COLUMNAR], rates.get(HEAP)), "x",
+                                     ("at least", share), describe(rates, "tps")))
+    return report
+
+
+def measure_bulk(harness: Harness) -> Report:
+    report = Report()
+    for statement in (CHANGE, "DELETE FROM orders"):
+        name = statement.split()[0]
+        times, answers = {}, {}
+        for engine in harness.access_methods:
+            runs = []
+            with harness.scratch(engine) as session:
+                session.execute("SET synchronous_commit = off")
+                for _ in range(min(harness.repeat, 3)):
+                    load_orders(session, engine, harness.scaled(ROWS))
+                    runs.append(session.execute(f"{statement} {RANDOM_TENTH}") * 1000)
+                answers[engine] = session.rows("SELECT count(*), sum(total) FROM orders")
+            times[engine] = statistics.median(runs)
+            progress(f"{name} of a tenth on {engine}: {times[engine]:.0f} ms")
+        if HEAP in answers:
+            report.check(f"totals after {name}", answers[COLUMNAR], answers[HEAP])
+        report.figures.append(Figure(f"{name} of a random 10%, time against heap",
+                                     ratio(times[COLUMNAR], times.get(HEAP)), "x",
+                                     ("at most", 1.5), describe(times, "ms")))
+    return report
+
+
+def measure_snapshot(harness: Harness) -> Report:
+    """Every row is updated in random order, so that no two updates share a mark."""
+    report = Report()
+    rows = harness.scaled(ROWS)
+    with harness.scratch(COLUMNAR) as session, harness.connect("scratch", COLUMNAR) as old:
+        load_orders(session, COLUMNAR, rows)
+        fresh = {name: run_workload(harness, COLUMNAR, name)[0] for name in (SELECT, UPDATE)}
+        load_orders(session, COLUMNAR, rows)
+        old.execute("BEGIN ISOLATION LEVEL REPEATABLE READ", "SELECT")
+        progress(f"updating {rows} rows behind an old snapshot")
+        session.execute(f"""DO $$ DECLARE k bigint; BEGIN
+            FOR k IN SELECT n FROM generate_series(1, {rows}) n ORDER BY hashint8(n) LOOP
+                {CHANGE} WHERE id = k;
+            END LOOP; END $$""")
+        marks = session.number("SELECT sum(pending_marks) FROM columnar.stripes('orders')")
+        for name, before in fresh.items():
+            rates = {"fresh": before, "held back": run_workload(harness, COLUMNAR, name)[0]}
+            report.figures.append(Figure(f"{name}, slow-down with {marks:,.0f} marks pending",
+                                         ratio(before, rates["held back"]), "x", ("at most", 2),
+                                         describe(rates, "tps")))
+        report.check("changes that the old snapshot sees",
+                     old.number("SELECT sum(changes) FROM orders"), 0)
+    return report
+
+
+def measure_locks(harness: Harness) -> Report:
+    report = Report()
+    rows = harness.scaled(10 * ROWS)
+    peaks = {}
+    with harness.scratch(COLUMNAR) as session:
+        session.execute(f"CREATE TABLE numbers AS SELECT generate_series(1, {rows}) AS n")
+        for count in (rows // 10, rows):
+            progress(f"locking {count} rows")
+            session.execute("\\connect\nSELECT")  # a new backend, without earlier memory
+            with client_memory(harness.server) as memory:
+                locked = session.number(
+                    f"SELECT count(*) FROM (SELECT FROM numbers WHERE n <= {count} FOR UPDATE) s"
+                )
+            report.check("rows locked", locked, count)
+            peaks[f"{count:,} rows"] = memory.megabytes
+    report.figures = [Figure(f"Memory to lock {rows:,} rows in one transaction", memory.megabytes,
+                             "MB", ("under", 256), describe(peaks, "MB"))]
+    return report
+
+
+PARTS = {
+    "single": measure_single,
+    "bulk": measure_bulk,
+    "snapshot": measure_snapshot,
+    "locks": measure_locks,
+}

@@ -1,0 +1,138 @@
+"""Filters and aggregates on TPC-H's lineitem, and what it costs to load and store it."""
+
+import shlex
+import statistics
+
+from bench.harness import COLUMNAR, DUCKDB, HEAP, Dataset, Harness, progress, table_megabytes
+from bench.memory import client_memory
+from bench.orders import INSERT_ROW, create_orders, pgbench
+from bench.report import Figure, Report, describe, ratio
+from bench.session import literal
+from bench.timing import (
+    engine_figures,
+    mean_figure,
+    read_queries,
+    time_queries,
+    wrong_answers,
+)
+from bench.tpch_data import lineitem_dataset, tpch_queries
+
+RANDOM_TENTH = "hashint8(l_orderkey * 8 + l_linenumber) % 10 = 0"
+MEMORY_BOUND = 256
+
+
+def scan_queries(dataset: Dataset) -> dict[str, str]:
+    return {"q6": tpch_queries(dataset)["q6"], **read_queries("scan")}
+
+
+def measure_queries(harness: Harness) -> Report:
+    dataset = lineitem_dataset(harness)
+    with harness.sessions(dataset, harness.engines) as sessions:
+        report = time_queries(harness, sessions, scan_queries(dataset))
+    report.figures = engine_figures(report, 1.25)
+    return report
+
+
+def measure_deleted(harness: Harness) -> Report:
+    """Compaction is held off, so that the scans meet the deleted rows."""
+    dataset = lineitem_dataset(harness)
+    queries = scan_queries(dataset)
+    with harness.sessions(dataset, [COLUMNAR]) as intact, harness.scratch(COLUMNAR) as after:
+        progress("deleting a tenth of a copy")
+        after.execute(
+            dataset.definition("lineitem"), dataset.copy("lineitem"),
+            "SELECT columnar.set_options('lineitem', auto_compact => false)",
+            "ALTER TABLE lineitem SET (autovacuum_enabled = off)",
+            f"DELETE FROM lineitem WHERE {RANDOM_TENTH}", "ANALYZE lineitem",
+        )
+        contenders = {"before": intact[COLUMNAR], "after": after}
+        report = time_queries(harness, contenders, queries, same_data=False)
+        kept = f"WITH lineitem AS (SELECT * FROM lineitem WHERE NOT {RANDOM_TENTH})"
+        for name in report.milliseconds:
+            report.failures += wrong_answers(name, {
+                "filtered": intact[COLUMNAR].rows(f"{kept} {queries[name]}"),
+                "deleted": after.rows(queries[name]),
+            })
+    report.figures = [mean_figure(report, "Time after deleting a random 10%", "after", "before",
+                                  ("at most", 1.3))]
+    return report
+
+
+def measure_size(harness: Harness) -> Report:
+    dataset = lineitem_dataset(harness)
+    with harness.sessions(dataset, harness.access_methods) as sessions:
+        sizes = {engine: table_megabytes(s, "lineitem") for engine, s in sessions.items()}
+    if DUCKDB in harness.engines:
+        sizes[DUCKDB] = harness.duckdb_file(dataset).stat().st_size / 2**20
+    share = ratio(sizes.get(COLUMNAR), sizes.get(DUCKDB))
+    return Report([Figure("Size against DuckDB's file", share, "x", ("at most", 1),
+                          describe(sizes, "MB"))])
+
+
+def measure_copy(harness: Harness) -> Report:
+    dataset = lineitem_dataset(harness)
+    runs: dict[str, list[float]] = {engine: [] for engine in harness.access_methods}
+    for _ in range(min(harness.repeat, 3)):
+        for engine, times in runs.items():
+            with harness.scratch(engine) as session:
+                session.execute(dataset.definition("lineitem"))
+                times.append(session.execute(dataset.copy("lineitem")))
+            progress(f"COPY into {engine}: {times[-1]:.2f} s")
+    seconds = {engine: statistics.median(times) for engine, times in runs.items()}
+    return Report([Figure("COPY time against heap", ratio(seconds[COLUMNAR], seconds.get(HEAP)),
+                          "x", ("at most", 1.1), describe(seconds, "s"))])
+
+
+def measure_memory(harness: Harness) -> Report:
+    dataset = lineitem_dataset(harness)
+    peaks: dict[str, dict[str, float | None]] = {"load": {}, "scan": {}}
+    for copies in (1, 10):
+        progress(f"loading and scanning {copies} times the rows")
+        program = shlex.join(["cat", *[str(dataset.folder / "lineitem.csv")] * copies])
+        with harness.scratch(COLUMNAR) as session:
+            session.execute(dataset.definition("lineitem"))
+            with client_memory(harness.server) as load:
+                session.execute(f"COPY lineitem FROM PROGRAM {literal(program)} (FORMAT csv)")
+            session.execute("\\connect\nSELECT")  # a new backend, without the load's memory
+            with client_memory(harness.server) as scan:
+                session.execute(*scan_queries(dataset).values())
+        peaks["load"][f"{copies}x rows"] = load.megabytes
+        peaks["scan"][f"{copies}x rows"] = scan.megabytes
+    report = Report()
+    for work, sizes in peaks.items():
+        report.figures += [
+            Figure(f"Memory of a {work}", sizes["1x rows"], "MB", ("under", MEMORY_BOUND)),
+            Figure(f"Memory of a {work} at ten times the rows",
+                   ratio(sizes["10x rows"], sizes["1x rows"]), "x", ("at most", 1.1),
+                   describe(sizes, "MB")),
+        ]
+    return report
+
+
+def measure_inserts(harness: Harness) -> Report:
+    count = harness.scaled(100_000)
+    script = "\\set n random(1, 150000)\n" + INSERT_ROW.format(key="nextval('keys')")
+    report = Report()
+    sizes = {}
+    for engine in harness.access_methods:
+        progress(f"{count} one-row transactions on {engine}")
+        with harness.scratch(engine) as session:
+            create_orders(session)
+            session.execute("CREATE SEQUENCE keys")
+            pgbench(harness, engine, script, f"--transactions={count}")
+            sizes[engine] = table_megabytes(session, "orders")
+            report.check(f"rows in {engine}", session.number("SELECT count(*) FROM orders"), count)
+    report.figures = [Figure(f"Size against heap after {count:,} one-row transactions",
+                             ratio(sizes[COLUMNAR], sizes.get(HEAP)), "x", ("at most", 1),
+                             describe(sizes, "MB"))]
+    return report
+
+
+PARTS = {
+    "queries": measure_queries,
+    "deleted": measure_deleted,
+    "size": measure_size,
+    "copy": measure_copy,
+    "memory": measure_memory,
+    "inserts": measure_inserts,
+}

@@ -1,0 +1,104 @@
+"""TPC-H's 22 queries: heap with its indexes, columnar with none."""
+
+from dataclasses import replace
+
+from bench.harness import COLUMNAR, DUCKDB, HEAP, Harness
+from bench.memory import client_memory
+from bench.orders import load_orders
+from bench.report import Figure, Report, describe, ratio
+from bench.timing import engine_figures, mean_figure, query_ratios, time_queries, worst_figure
+from bench.tpch_data import tpch_dataset, tpch_queries
+
+SIMPLE_STATEMENTS = {
+    "a lookup": "SELECT * FROM orders WHERE id = 5",
+    "an update": "UPDATE orders SET total = 1 WHERE id = 5",
+    "an aggregate": "SELECT status, sum(total) FROM orders WHERE customer < 99 GROUP BY status",
+}
+
+MEDIAN_PLANNING_TIME = """
+    CREATE FUNCTION planning_microseconds(statement text) RETURNS float8 LANGUAGE plpgsql AS $$
+    DECLARE plan json; times float8[];
+    BEGIN
+        FOR i IN 1..2000 LOOP
+            EXECUTE 'EXPLAIN (SUMMARY, FORMAT JSON) ' || statement INTO plan;
+            times[i] := plan->0->>'Planning Time';
+        END LOOP;
+        RETURN (SELECT 1000 * percentile_cont(0.5) WITHIN GROUP (ORDER BY t) FROM unnest(times) t);
+    END $$"""
+
+
+def run_queries(harness: Harness, factor: float, engines: list[str], *settings: str) -> Report:
+    dataset = tpch_dataset(harness, factor)
+    with harness.sessions(dataset, engines) as sessions:
+        for engine in sessions.keys() - {DUCKDB}:
+            sessions[engine].execute(*settings)
+        return time_queries(harness, sessions, tpch_queries(dataset))
+
+
+def measure_queries(harness: Harness) -> Report:
+    report = run_queries(harness, harness.scale, harness.engines)
+    against_heap = query_ratios(report, COLUMNAR, HEAP)
+    faster = sum(share < 1 for share in against_heap.values()) if against_heap else None
+    report.figures = [
+        *engine_figures(report, 2),
+        Figure("Queries faster than on the indexed heap", faster, "", ("at least", 20)),
+        worst_figure(against_heap, "Worst time against the indexed heap", ("at most", 2)),
+    ]
+    return report
+
+
+def measure_low_memory(harness: Harness) -> Report:
+    report = run_queries(harness, harness.scale, [HEAP, COLUMNAR], "SET work_mem = '4MB'")
+    finished = sum(COLUMNAR in times for times in report.milliseconds.values())
+    report.figures = [
+        Figure("Queries that finish with work_mem=4MB", finished, "",
+               ("at least", len(report.milliseconds))),
+        mean_figure(report, "Time against heap with work_mem=4MB", COLUMNAR, HEAP, ("under", 1)),
+    ]
+    return report
+
+
+def measure_planning(harness: Harness) -> Report:
+    """Both tables have the same index, because the planner's work grows with the indexes."""
+    times: dict[str, dict[str, float]] = {name: {} for name in SIMPLE_STATEMENTS}
+    for engine in harness.access_methods:
+        with harness.scratch(engine) as session:
+            load_orders(session, engine, harness.scaled(1_000_000))
+            session.execute(MEDIAN_PLANNING_TIME)
+            for name, statement in SIMPLE_STATEMENTS.items():
+                times[name][engine] = session.number(f"SELECT planning_microseconds('{statement}')")
+    return Report([
+        Figure(f"Planning {name}, time against heap", ratio(by[COLUMNAR], by.get(HEAP)), "x",
+               ("at most", 1.5), describe(by, "µs"))
+        for name, by in times.items()
+    ])
+
+
+def measure_tenfold(harness: Harness) -> Report:
+    """The target is the ratio at the base scale, which is measured again for the purpose."""
+    engines = [COLUMNAR, DUCKDB]
+    base = mean_figure(run_queries(harness, harness.scale, engines), "", COLUMNAR, DUCKDB, None)
+    factor = 10 * harness.scale
+    once = replace(harness, repeat=1, timeout=4 * harness.timeout)
+    dataset = tpch_dataset(harness, factor)
+    with once.sessions(dataset, engines) as sessions, client_memory(harness.server) as memory:
+        report = time_queries(once, sessions, tpch_queries(dataset))
+    allowed = float(harness.server.sql(
+        "SELECT pg_size_bytes(current_setting('work_mem')) / 2^20"
+        " * current_setting('hash_mem_multiplier')::float8"
+    ))
+    report.figures = [
+        mean_figure(report, f"Time against DuckDB at SF{factor:g}", COLUMNAR, DUCKDB,
+                    ("at most", base.value) if base.value else None),
+        Figure(f"Most private memory of a process at SF{factor:g}", memory.megabytes, "MB",
+               detail=f"each hash table may take {allowed:.0f} MB"),
+    ]
+    return report
+
+
+PARTS = {
+    "queries": measure_queries,
+    "low_memory": measure_low_memory,
+    "planning": measure_planning,
+    "tenfold": measure_tenfold,
+}
