@@ -143,7 +143,8 @@ def main() -> int:
         for database in harness.loaded_databases():
             if arguments.reload and database.endswith(COLUMNAR):
                 harness.server.sql(f'DROP DATABASE "{database}" (FORCE)')
-        return run_parts(harness, parts)
+        status = run_parts(harness, parts)
+    return status
 
 
 if __name__ == "__main__":
