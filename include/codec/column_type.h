@@ -37,4 +37,10 @@ extern ValueOrder column_type_order(Oid base_type);
 /* Compares two values in the type's order, which must not be ORDER_NONE. */
 extern int column_type_compare(const ColumnType *type, Datum a, Datum b);
 
+/* A hash that values share if they are equal in the type's order. It is stored in bloom filters. */
+extern uint64 column_type_hash(const ColumnType *type, Datum value);
+
+/* Whether these bytes, less any varlena header, are safe to take for a by-reference value. */
+extern bool column_type_accepts(const ColumnType *type, const char *data, Size size);
+
 #endif

@@ -22,4 +22,8 @@ extern bool scaled_wide_from_numeric(Datum numeric, int128 *value, int *scale);
 /* The numeric value / 10^scale with that display scale, byte for byte as the server makes it. */
 extern Datum scaled_to_numeric(int128 value, int scale);
 
+/* Writes that numeric to int-aligned memory of SCALED_NUMERIC_SIZE bytes, and returns its size. */
+#define SCALED_NUMERIC_SIZE 32
+extern Size scaled_write_numeric(int128 value, int scale, char *result);
+
 #endif

@@ -124,8 +124,8 @@ multiply_digits(uint16 *first, uint16 *end, uint32 factor)
 	return first;
 }
 
-Datum
-scaled_to_numeric(int128 value, int scale)
+Size
+scaled_write_numeric(int128 value, int scale, char *result)
 {
 	uint16 buffer[12];
 	uint16 *end = buffer + lengthof(buffer);
@@ -157,7 +157,6 @@ scaled_to_numeric(int128 value, int scale)
 	}
 
 	Size size = VARHDRSZ + (nheader + (end - first)) * sizeof(uint16);
-	char *result = palloc(size);
 	uint16 *out = (uint16 *) VARDATA(result);
 
 	SET_VARSIZE(result, size);
@@ -165,5 +164,14 @@ scaled_to_numeric(int128 value, int scale)
 		*out++ = header[i];
 	while (first < end)
 		*out++ = *first++;
+	return size;
+}
+
+Datum
+scaled_to_numeric(int128 value, int scale)
+{
+	char *result = palloc(SCALED_NUMERIC_SIZE);
+
+	scaled_write_numeric(value, scale, result);
 	return PointerGetDatum(result);
 }

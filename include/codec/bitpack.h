@@ -1,0 +1,55 @@
+/*
+ * Frame of reference with bit-packing: value = base + step * number, each number in `width` bits.
+ */
+#ifndef COLUMNAR_CODEC_BITPACK_H
+#define COLUMNAR_CODEC_BITPACK_H
+
+#include "codec/bytes.h"
+
+/* Arrays that decoders fill have this many spare elements, which they may overwrite. */
+#define LANES_SLACK 8
+
+/* Wider numbers take 64 bits, so that one 8-byte load always holds a whole number. */
+#define BITPACK_MAX_NARROW_WIDTH 56
+
+typedef struct Packing
+{
+	int64 base;
+	uint64 step;
+	int width;
+} Packing;
+
+static inline int
+bitpack_width(uint64 largest)
+{
+	int width = largest == 0 ? 0 : 64 - __builtin_clzll(largest);
+
+	return width > BITPACK_MAX_NARROW_WIDTH ? 64 : width;
+}
+
+static inline uint64
+bitpack_mask(int width)
+{
+	return width == 64 ? PG_UINT64_MAX : (UINT64CONST(1) << width) - 1;
+}
+
+/* The value whose number starts at bit `shift` of the first byte. */
+static inline int64
+bitpack_extract(const Packing *packing, const char *bytes, int shift)
+{
+	uint64 number = (bytes_load64(bytes) >> shift) & bitpack_mask(packing->width);
+
+	return (int64) (packing->base + packing->step * number);
+}
+
+/* The narrowest packing for values with these bounds. Its step is their common divisor. */
+extern Packing bitpack_choose(const int64 *values, int count, int64 min, int64 max);
+
+extern void bitpack_pack(const Packing *packing, const int64 *values, int count, StringInfo out);
+extern void bitpack_unpack(const Packing *packing, const char *bytes, int count, int64 *out);
+
+/* A bitmap with a bit for each flag, and back. The flags need room for a multiple of 8. */
+extern void bitpack_pack_flags(const bool *flags, int count, StringInfo out);
+extern void bitpack_unpack_flags(const char *bytes, int count, bool *flags);
+
+#endif

@@ -1,0 +1,61 @@
+/*
+ * Finding the parts of a segment: what fetching, scanning and verifying share.
+ */
+#ifndef COLUMNAR_CODEC_SEGMENT_INDEX_H
+#define COLUMNAR_CODEC_SEGMENT_INDEX_H
+
+#include "codec/block.h"
+
+#define SEGMENT_BAD_CODE "code is not in the dictionary"
+
+/* A checked header, and what follows from it. */
+typedef struct SegmentLayout
+{
+	SegmentHeader header;
+	uint32 vector_rows;
+	uint32 group_rows;
+	uint32 groups;
+	uint32 dictionary_blocks;
+	uint32 blocks; /* the dictionary's, then one for each vector */
+	uint32 index_offset;
+} SegmentLayout;
+
+struct SegmentIndex
+{
+	SegmentLayout layout;
+
+	/* header.index_size bytes and slack: the directory, the symbols, and a small dictionary. */
+	BlockEntry directory[FLEXIBLE_ARRAY_MEMBER];
+};
+
+/* How many pieces of `size` it takes to hold `count`. */
+static inline uint32
+segment_pieces(uint32 count, uint32 size)
+{
+	return (count + size - 1) / size;
+}
+
+extern void segment_read_layout(Input *input, const ColumnType *type, const SegmentShape *shape,
+                                SegmentLayout *layout);
+
+/* Builds the index in `buffer`, and lets the input use it. */
+extern const SegmentIndex *segment_read_index(Input *input, const SegmentLayout *layout,
+                                              ByteBuffer *buffer);
+
+/* Where a block begins; for the one after the last, where the last ends. */
+static inline uint32
+segment_block_offset(const SegmentIndex *index, uint32 number)
+{
+	return number < index->layout.blocks ? index->directory[number].offset
+	                                     : index->layout.header.blocks_end;
+}
+
+/* Finds a block and opens it for decoding `nrows` of its rows. */
+extern void segment_open_block(const SegmentIndex *index, Input *input, const ColumnType *type,
+                               uint32 number, int nrows, Block *block);
+
+/* Decodes one entry of the dictionary, and returns the row of `out` that holds it. */
+extern int segment_decode_entry(const SegmentIndex *index, Input *input, const ColumnType *type,
+                                uint64 code, Lanes *out);
+
+#endif

@@ -1,0 +1,53 @@
+/*
+ * The state of a SegmentReader, shared by decoding, pruning and verification.
+ */
+#ifndef COLUMNAR_CODEC_SEGMENT_READER_H
+#define COLUMNAR_CODEC_SEGMENT_READER_H
+
+#include "codec/segment_index.h"
+#include "codec/zone_map.h"
+
+typedef struct LoadedDictionary
+{
+	uint64 id; /* 0 until it is loaded */
+	Lanes lanes;
+	ByteBuffer values;
+	ByteBuffer arena;
+	uint32 lookups; /* entries that were decoded singly instead */
+} LoadedDictionary;
+
+/* Each part of the segment is read when it is first needed. */
+struct SegmentReader
+{
+	ColumnType type;
+	SegmentShape shape;
+	Input input;
+
+	bool has_layout;
+	SegmentLayout layout;
+
+	const char *zones;
+	ByteBuffer zone_buffer;
+	StoredZone zone;
+
+	const SegmentIndex *index;
+	ByteBuffer index_buffer;
+	LoadedDictionary dictionary;
+
+	uint32 next_vector; /* after the last one decoded */
+	Vector vector;
+	ByteBuffer lanes;
+	ByteBuffer arena;
+	uint32 codes[VECTOR_SIZE];
+	bool nulls[VECTOR_SIZE];
+};
+
+/* These may jump to INPUT_GONE(&reader->input). */
+extern const SegmentLayout *segment_reader_layout(SegmentReader *reader);
+extern const SegmentIndex *segment_reader_index(SegmentReader *reader);
+extern const LoadedDictionary *segment_reader_dictionary(SegmentReader *reader);
+
+/* The bloom filter of a chunk group. It has no bytes if there is none for the type's order. */
+extern Span segment_reader_bloom(SegmentReader *reader, uint32 group);
+
+#endif

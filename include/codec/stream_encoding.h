@@ -1,0 +1,72 @@
+/*
+ * What an encoding of integer streams provides, and what the encodings share.
+ */
+#ifndef COLUMNAR_CODEC_STREAM_ENCODING_H
+#define COLUMNAR_CODEC_STREAM_ENCODING_H
+
+#include "codec/stream.h"
+
+/* Values to encode, and what has been found out about them. */
+typedef struct StreamPlan
+{
+	const int64 *values;
+	int count;
+	uint32 enclosing;
+	Range range;
+	Packing packing;
+	Range inliers; /* for STREAM_PATCHED */
+
+	StreamKind kind;
+	uint32 size; /* estimated */
+} StreamPlan;
+
+#define STREAM_UNSUITABLE PG_UINT16_MAX
+
+typedef struct StreamEncoding
+{
+	const char *name;
+	int handicap;   /* percentage added to its size when choosing, for slower decoding */
+	int fetch_cost; /* how many values decode in the time of one fetch */
+
+	/* The body's size, or STREAM_UNSUITABLE. */
+	uint32 (*estimate)(StreamPlan *plan);
+	void (*encode)(const StreamPlan *plan, StreamHeader *header, StringInfo out);
+
+	/* Decodes at least the first `count` values. */
+	Range (*decode)(const Stream *stream, int count, int64 *out);
+	int64 (*fetch)(const Stream *stream, int index);
+} StreamEncoding;
+
+extern const StreamEncoding stream_constant, stream_packed, stream_patched, stream_runs,
+	stream_delta;
+
+extern StreamPlan stream_plan(const int64 *values, int count, uint32 enclosing);
+extern int64 stream_fetch(const Stream *stream, int index);
+
+/* The `enclosing` of a stream nested in one of this kind. */
+static inline uint32
+stream_nest(uint32 enclosing, StreamKind kind)
+{
+	return enclosing | 1U << kind;
+}
+
+static inline Stream
+stream_take_nested(const Stream *outer, Span *from, int count)
+{
+	return stream_take(from, count, stream_nest(outer->enclosing, outer->header.kind));
+}
+
+/*
+ * A set of positions in a stream of `count` values, stored as a list or as a bitmap, whichever is
+ * smaller.
+ */
+extern uint32 positions_size(int npositions, int count);
+extern void positions_encode(const uint16 *positions, int npositions, int count, StringInfo out);
+
+/* Splits the stream's positions off `from`. They come out ascending and within the stream. */
+extern void positions_decode(const Stream *stream, Span *from, uint16 *positions);
+
+/* Splits them off and counts those up to `index`; `found` tells whether it is one of them. */
+extern int positions_rank(const Stream *stream, Span *from, int index, bool *found);
+
+#endif

@@ -1,0 +1,227 @@
+/*
+ * Packing and unpacking of integers. Numbers lie back to back, least significant bit first.
+ */
+#include "codec/bitpack.h"
+
+#include "vector/simd.h"
+
+#ifdef SIMD_HAVE_AVX2
+#include <immintrin.h>
+#endif
+
+/* Divides multiples of a number, and recognises them, by one multiplication. */
+typedef struct ExactDivisor
+{
+	uint64 inverse; /* of its odd part, modulo 2^64 */
+	int zeros;
+} ExactDivisor;
+
+static ExactDivisor
+divisor_prepare(uint64 divisor)
+{
+	int zeros = __builtin_ctzll(divisor);
+	uint64 odd = divisor >> zeros;
+	uint64 inverse = odd;
+
+	/* Each step of Newton's method doubles the correct bits, of which there are three. */
+	for (int i = 0; i < 5; i++)
+		inverse *= 2 - odd * inverse;
+	return (ExactDivisor){inverse, zeros};
+}
+
+/* For what is not a multiple, the result is larger than any quotient. */
+static inline uint64
+divisor_apply(ExactDivisor divisor, uint64 dividend)
+{
+	uint64 product = dividend * divisor.inverse;
+
+	return product >> divisor.zeros | product << (-divisor.zeros & 63);
+}
+
+static uint64
+greatest_common_divisor(uint64 a, uint64 b)
+{
+	while (b != 0)
+	{
+		uint64 rest = a % b;
+
+		a = b;
+		b = rest;
+	}
+	return a;
+}
+
+Packing
+bitpack_choose(const int64 *values, int count, int64 min, int64 max)
+{
+	uint64 spread = (uint64) max - min;
+	uint64 step = Max(spread, 1);
+
+	for (int i = 0; step > 1 && i < count;)
+	{
+		ExactDivisor divisor = divisor_prepare(step);
+		uint64 largest = spread / step;
+
+		while (i < count && divisor_apply(divisor, (uint64) values[i] - min) <= largest)
+			i++;
+		if (i < count)
+			step = greatest_common_divisor(step, (uint64) values[i] - min);
+	}
+	return (Packing){min, step, bitpack_width(spread / step)};
+}
+
+SIMD_INLINE void
+pack_numbers_body(Packing packing, const int64 *values, int count, char *out)
+{
+	ExactDivisor divisor = divisor_prepare(packing.step);
+	uint64 pending = 0;
+	uint32 bits = 0;
+
+	for (int i = 0; i < count; i++)
+	{
+		pending |= divisor_apply(divisor, (uint64) values[i] - packing.base) << bits;
+		bytes_store64(out, pending);
+		bits += packing.width;
+		out += bits / 8;
+		pending = packing.width == 64 ? 0 : pending >> (bits & 56);
+		bits %= 8;
+	}
+}
+
+static SIMD_KERNEL(void, pack_numbers, (Packing packing, const int64 *values, int count, char *out),
+                   (packing, values, count, out))
+
+	void bitpack_pack(const Packing *packing, const int64 *values, int count, StringInfo out)
+{
+	pack_numbers(*packing, values, count,
+	             bytes_extend(out, bytes_for_bits(count * packing->width)));
+}
+
+#ifdef SIMD_HAVE_AVX2
+
+/*
+ * Eight numbers take `width` whole bytes, so every eight lie alike. They are unpacked as two
+ * quads, each from two 16-byte loads that hold a pair.
+ */
+typedef struct QuadLayout
+{
+	int offsets[2];
+	__m256i shuffle;
+	__m256i shifts;
+} QuadLayout;
+
+SIMD_INLINE SIMD_TARGET_AVX2 QuadLayout
+quad_layout(int width, int first)
+{
+	QuadLayout layout = {.offsets = {first * width / 8, (first + 2) * width / 8}};
+	int64 shuffle[4];
+	int64 shifts[4];
+
+	for (int i = 0; i < 4; i++)
+	{
+		int bit = (first + i) * width - 8 * layout.offsets[i / 2];
+
+		shuffle[i] = INT64CONST(0x0706050403020100) + bit / 8 * INT64CONST(0x0101010101010101);
+		shifts[i] = bit % 8;
+	}
+	layout.shuffle = _mm256_setr_epi64x(shuffle[0], shuffle[1], shuffle[2], shuffle[3]);
+	layout.shifts = _mm256_setr_epi64x(shifts[0], shifts[1], shifts[2], shifts[3]);
+	return layout;
+}
+
+/* AVX2 multiplies only 32-bit halves: 0, 1 or 3 such products are needed. */
+SIMD_INLINE SIMD_TARGET_AVX2 __m256i
+multiply_lanes(__m256i numbers, __m256i step, int products)
+{
+	if (products == 0)
+		return numbers;
+
+	__m256i low = _mm256_mul_epu32(numbers, step);
+
+	if (products == 1)
+		return low;
+
+	__m256i cross = _mm256_add_epi64(_mm256_mul_epu32(_mm256_srli_epi64(numbers, 32), step),
+	                                 _mm256_mul_epu32(numbers, _mm256_srli_epi64(step, 32)));
+
+	return _mm256_add_epi64(low, _mm256_slli_epi64(cross, 32));
+}
+
+SIMD_INLINE SIMD_TARGET_AVX2 void
+unpack_quads(Packing packing, const char *bytes, int count, int64 *out, int products)
+{
+	const QuadLayout quads[2] = {quad_layout(packing.width, 0), quad_layout(packing.width, 4)};
+	const __m256i mask = _mm256_set1_epi64x((int64) bitpack_mask(packing.width));
+	const __m256i base = _mm256_set1_epi64x(packing.base);
+	const __m256i step = _mm256_set1_epi64x((int64) packing.step);
+
+	for (const int64 *end = out + count; out < end; bytes += packing.width)
+		for (int i = 0; i < 2; i++, out += 4)
+		{
+			__m256i lanes = _mm256_loadu2_m128i((const __m128i *) (bytes + quads[i].offsets[1]),
+			                                    (const __m128i *) (bytes + quads[i].offsets[0]));
+
+			lanes = _mm256_shuffle_epi8(lanes, quads[i].shuffle);
+			lanes = _mm256_and_si256(_mm256_srlv_epi64(lanes, quads[i].shifts), mask);
+			lanes = _mm256_add_epi64(multiply_lanes(lanes, step, products), base);
+			_mm256_storeu_si256((__m256i *) out, lanes);
+		}
+}
+
+static SIMD_TARGET_AVX2 void
+unpack_avx2(Packing packing, const char *bytes, int count, int64 *out)
+{
+	if (packing.step == 1)
+		unpack_quads(packing, bytes, count, out, 0);
+	else if (packing.width <= 32 && packing.step <= PG_UINT32_MAX)
+		unpack_quads(packing, bytes, count, out, 1);
+	else
+		unpack_quads(packing, bytes, count, out, 3);
+}
+
+#endif
+
+void
+bitpack_unpack(const Packing *packing, const char *bytes, int count, int64 *out)
+{
+	const Packing local = *packing;
+
+#ifdef SIMD_HAVE_AVX2
+	if (simd_use_avx2)
+	{
+		unpack_avx2(local, bytes, count, out);
+		return;
+	}
+#endif
+	for (uint32 i = 0, bit = 0; i < (uint32) count; i++, bit += local.width)
+		out[i] = bitpack_extract(&local, bytes + bit / 8, (int) (bit % 8));
+}
+
+void
+bitpack_pack_flags(const bool *flags, int count, StringInfo out)
+{
+	char *bitmap = bytes_extend(out, bytes_for_bits(count));
+
+	for (int i = 0; i < count; i += 8)
+	{
+		Bytes rest = {(const char *) flags + i, count - i};
+		uint64 eight = rest.size >= 8 ? bytes_load64(rest.data) : bytes_load_short(rest);
+
+		/* The product gathers the low bit of each byte in its top byte. */
+		*bitmap++ = (char) (eight * UINT64CONST(0x0102040810204080) >> 56);
+	}
+}
+
+void
+bitpack_unpack_flags(const char *bytes, int count, bool *flags)
+{
+	const uint64 ones = UINT64CONST(0x0101010101010101);
+
+	for (int i = 0; i < count; i += 8)
+	{
+		/* Byte k keeps bit k of its copy; the sum carries that bit to the byte's top. */
+		uint64 spread = ((uint8) *bytes++ * ones) & UINT64CONST(0x8040201008040201);
+
+		bytes_store64((char *) flags + i, ((spread + 0x7F * ones) >> 7) & ones);
+	}
+}

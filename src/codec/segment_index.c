@@ -1,0 +1,300 @@
+/*
+ * Reads a segment's header and directory, and fetches single values through them.
+ */
+#include "codec/segment_index.h"
+
+#include "codec/zone_map.h"
+#include "vector/scaled.h"
+
+#define BAD_HEADER "segment header is invalid"
+
+/* Enough for what most fetches read at a time. */
+#define FETCH_WINDOW_SIZE 4096
+
+/* The bits of segment_encodings(). Those below ENCODING_DICTIONARY are the kinds of stream. */
+typedef enum EncodingBit
+{
+	ENCODING_DICTIONARY = STREAM_KINDS,
+	ENCODING_DECIMAL,
+	ENCODING_SCALED,
+	ENCODING_SYMBOLS,
+	ENCODING_RAW,
+	ENCODING_LZ4,
+	ENCODING_ZSTD,
+	ENCODING_BITS
+} EncodingBit;
+
+static void
+check_header(const Span *span, const SegmentHeader *header, const ColumnType *type,
+             const SegmentShape *shape)
+{
+	span_require(
+		span,
+		header->kind == SEGMENT_KIND_BLOCKS && (header->flags & ~SEGMENT_HAS_SYMBOLS) == 0 &&
+			header->dictionary_kind <= DICTIONARY_LOCAL && header->compression <= COMPRESSION_ZSTD,
+		"unknown kind of segment");
+	span_require(span,
+	             header->type_length == type->length && header->type_by_value == type->by_value,
+	             "segment does not hold values of the column's type");
+	span_require(span,
+	             header->rows == shape->rows && shape->rows > 0 &&
+	                 shape->rows <= SEGMENT_MAX_ROWS && shape->vector_rows > 0 &&
+	                 shape->vector_rows <= VECTOR_SIZE && shape->group_vectors > 0,
+	             "segment does not have its stripe's shape");
+	span_require(span,
+	             header->dictionary_size <= header->rows &&
+	                 (header->dictionary_size > 0) ==
+	                     (header->dictionary_kind != DICTIONARY_NONE) &&
+	                 header->bound_size <= ZONE_MAX_BOUND_SIZE,
+	             BAD_HEADER);
+}
+
+void
+segment_read_layout(Input *input, const ColumnType *type, const SegmentShape *shape,
+                    SegmentLayout *layout)
+{
+	SegmentHeader *header = &layout->header;
+	Span span = {.input = input};
+
+	input_copy(input, 0, sizeof(SegmentHeader), header);
+	check_header(&span, header, type, shape);
+	layout->vector_rows = shape->vector_rows;
+	layout->group_rows = (uint32) shape->vector_rows * shape->group_vectors;
+	layout->groups = segment_pieces(shape->rows, layout->group_rows);
+	layout->dictionary_blocks = segment_pieces(header->dictionary_size, DICTIONARY_BLOCK_ROWS);
+	layout->blocks = layout->dictionary_blocks + segment_pieces(shape->rows, shape->vector_rows);
+	layout->index_offset =
+		sizeof(SegmentHeader) + (layout->groups + 1) * zone_map_record_size(header->bound_size);
+
+	uint64 fixed_size = layout->blocks * sizeof(BlockEntry) +
+	                    (header->flags & SEGMENT_HAS_SYMBOLS ? sizeof(SymbolTable) : 0);
+	uint64 bloom_size = (uint64) layout->groups * header->bloom_blocks * sizeof(BloomBlock);
+
+	span_require(&span,
+	             fixed_size <= header->index_size &&
+	                 (uint64) layout->index_offset + header->index_size <= header->blocks_end &&
+	                 header->blocks_end + bloom_size <= input->source->size,
+	             BAD_HEADER);
+}
+
+static const SymbolTable *
+symbols_of(const SegmentIndex *index)
+{
+	if ((index->layout.header.flags & SEGMENT_HAS_SYMBOLS) == 0)
+		return NULL;
+	return (const SymbolTable *) &index->directory[index->layout.blocks];
+}
+
+static Extent
+resident_extent(const SegmentIndex *index)
+{
+	return (Extent){(const char *) index->directory, index->layout.index_offset,
+	                index->layout.header.index_size};
+}
+
+const SegmentIndex *
+segment_read_index(Input *input, const SegmentLayout *layout, ByteBuffer *buffer)
+{
+	SegmentIndex *index = (SegmentIndex *) buffer_reserve(
+		buffer, offsetof(SegmentIndex, directory) + layout->header.index_size);
+
+	index->layout = *layout;
+	input_copy(input, layout->index_offset, layout->header.index_size, index->directory);
+	if (symbols_of(index) != NULL && !symbols_table_is_valid(symbols_of(index)))
+		input_corrupt(input, layout->index_offset + layout->blocks * sizeof(BlockEntry),
+		              "symbol table is invalid");
+	input->resident = resident_extent(index);
+	return index;
+}
+
+static const SegmentIndex *
+load_index(Input *input, const ColumnType *type, const SegmentShape *shape, ByteBuffer *buffer)
+{
+	SegmentLayout layout;
+
+	if (INPUT_GONE(input))
+		return NULL;
+	segment_read_layout(input, type, shape, &layout);
+	return segment_read_index(input, &layout, buffer);
+}
+
+SegmentIndex *
+segment_index_load(SegmentSource *source, const ColumnType *type, const SegmentShape *shape)
+{
+	ByteBuffer buffer = {.context = CurrentMemoryContext};
+	Input input;
+
+	input_init(&input, source);
+	if (load_index(&input, type, shape, &buffer) == NULL)
+		buffer_free(&buffer);
+	return (SegmentIndex *) buffer.data;
+}
+
+void
+segment_open_block(const SegmentIndex *index, Input *input, const ColumnType *type, uint32 number,
+                   int nrows, Block *block)
+{
+	const SegmentLayout *layout = &index->layout;
+	uint32 start = segment_block_offset(index, number);
+	uint32 end = segment_block_offset(index, number + 1);
+
+	Assert(number < layout->blocks);
+	if (start > end || end > layout->header.blocks_end)
+		input_corrupt(input, layout->index_offset + number * sizeof(BlockEntry),
+		              "block lies outside its segment");
+	if (number < layout->dictionary_blocks)
+		block->count = (int) Min(DICTIONARY_BLOCK_ROWS,
+		                         layout->header.dictionary_size - number * DICTIONARY_BLOCK_ROWS);
+	else
+		block->count = (int) Min(layout->vector_rows,
+		                         layout->header.rows -
+		                             (number - layout->dictionary_blocks) * layout->vector_rows);
+	block->type = type;
+	block->symbols = symbols_of(index);
+	block->compression = layout->header.compression;
+	block->entry = &index->directory[number];
+	block->rest = (Span){.input = input, .offset = start, .size = end - start};
+	block_open(block, nrows);
+}
+
+int
+segment_decode_entry(const SegmentIndex *index, Input *input, const ColumnType *type, uint64 code,
+                     Lanes *out)
+{
+	uint16 row = code % DICTIONARY_BLOCK_ROWS;
+	Block block;
+
+	if (code >= index->layout.header.dictionary_size)
+		input_corrupt(input, index->layout.index_offset, SEGMENT_BAD_CODE);
+	segment_open_block(index, input, type, code / DICTIONARY_BLOCK_ROWS, 1, &block);
+	block_decode(&block, (Rows){&row, 1}, out);
+	return row;
+}
+
+/* Returns whether there is a value. One that is passed by reference is alone in the arena. */
+static pg_noinline bool
+fetch_value(const SegmentIndex *index, Input *input, const ColumnType *type, uint32 row,
+            Datum *value)
+{
+	const SegmentLayout *layout = &index->layout;
+	int64 values[2 * STREAM_CAPACITY];
+	ByteBuffer arena = {.context = CurrentMemoryContext};
+	Lanes lanes = {.values = values, .arena = &arena};
+	uint16 lane = row % layout->vector_rows;
+	Rows rows = {&lane, 1};
+	Block block;
+
+	segment_open_block(index, input, type, layout->dictionary_blocks + row / layout->vector_rows, 1,
+	                   &block);
+	if (block_is_null(&block, lane))
+		return false;
+	if (block.entry->kind == BLOCK_CODES)
+	{
+		stream_decode(&block.stream, rows, values);
+		lane = segment_decode_entry(index, input, type, values[lane], &lanes);
+	}
+	else
+		block_decode(&block, rows, &lanes);
+
+	if (lanes.lanes == LANES_DATUM)
+		*value = type->by_value ? (Datum) values[lane] : PointerGetDatum(arena.data);
+	else
+		*value = scaled_to_numeric(
+			lanes.lanes == LANES_SCALED ? values[lane] : ((int128 *) values)[lane], lanes.scale);
+	return true;
+}
+
+static bool
+fetch_unless_gone(const SegmentIndex *index, Input *input, const ColumnType *type, uint32 row,
+                  Datum *value, bool *isnull)
+{
+	if (INPUT_GONE(input))
+		return false;
+	*value = (Datum) 0;
+	*isnull = !fetch_value(index, input, type, row, value);
+	return true;
+}
+
+bool
+segment_fetch(const SegmentIndex *index, SegmentSource *source, const ColumnType *type, uint32 row,
+              Datum *value, bool *isnull)
+{
+	char window[FETCH_WINDOW_SIZE + BYTES_SLACK];
+	Input input;
+
+	Assert(row < index->layout.header.rows);
+	input_init(&input, source);
+	input.resident = resident_extent(index);
+	input.window_buffer.data = window;
+	input.window_buffer.capacity = FETCH_WINDOW_SIZE;
+	input.window_buffer.borrowed = true;
+
+	bool fetched = fetch_unless_gone(index, &input, type, row, value, isnull);
+
+	input_free(&input);
+	return fetched;
+}
+
+uint64
+segment_raw_bytes(const SegmentIndex *index)
+{
+	return index->layout.header.raw_bytes;
+}
+
+static uint32
+encodings_of_block(const BlockEntry *entry, EncodingBit compression)
+{
+	uint32 bits = entry->flags & BLOCK_COMPRESSED ? 1U << compression : 0;
+	uint32 stream = entry->stream.kind < STREAM_KINDS ? 1U << entry->stream.kind : 0;
+
+	switch (entry->kind)
+	{
+		case BLOCK_CODES:
+			return bits | stream | 1U << ENCODING_DICTIONARY;
+		case BLOCK_DECIMAL:
+			return bits | stream | 1U << ENCODING_DECIMAL;
+		case BLOCK_SCALED:
+		case BLOCK_SCALED_WIDE:
+		case BLOCK_SCALED_MIXED:
+			return bits | stream | 1U << ENCODING_SCALED;
+		case BLOCK_BYTES:
+			return 1U << ENCODING_RAW;
+		case BLOCK_SYMBOLS:
+			return 1U << ENCODING_SYMBOLS;
+		case BLOCK_FRAMES:
+			return 1U << ENCODING_RAW | 1U << compression;
+		default:
+			return bits | stream;
+	}
+}
+
+uint32
+segment_encodings(const SegmentIndex *index)
+{
+	const SegmentLayout *layout = &index->layout;
+	EncodingBit compression =
+		layout->header.compression == COMPRESSION_LZ4 ? ENCODING_LZ4 : ENCODING_ZSTD;
+	uint32 bits = 0;
+
+	for (uint32 number = 0; number < layout->blocks; number++)
+		bits |= encodings_of_block(&index->directory[number], compression);
+	return bits;
+}
+
+const char *
+segment_encoding_name(int bit)
+{
+	static const char *const names[ENCODING_BITS] = {
+		[ENCODING_DICTIONARY] = "dictionary",
+		[ENCODING_DECIMAL] = "decimal",
+		[ENCODING_SCALED] = "scaled",
+		[ENCODING_SYMBOLS] = "symbols",
+		[ENCODING_RAW] = "raw",
+		[ENCODING_LZ4] = "lz4",
+		[ENCODING_ZSTD] = "zstd",
+	};
+
+	if (bit < STREAM_KINDS)
+		return stream_kind_name(bit);
+	return bit < ENCODING_BITS ? names[bit] : NULL;
+}

@@ -1,0 +1,136 @@
+/*
+ * Answers from a segment's zone maps, bloom filters and dictionary, without decoding a vector.
+ */
+#include "codec/segment_reader.h"
+
+#include "codec/bloom.h"
+#include "vector/scaled.h"
+
+#include "miscadmin.h"
+
+/* A dictionary is searched only if that is cheap next to scanning its segment. */
+#define MAX_SEARCHED_BYTES (64 * 1024)
+#define MAX_COMPARISONS 16384
+
+/* From this many probes on, a filter is read whole. */
+#define MANY_PROBES 8
+
+static pg_noinline void
+read_zone(SegmentReader *reader, int group)
+{
+	const SegmentLayout *layout = segment_reader_layout(reader);
+	uint32 size = zone_map_record_size(layout->header.bound_size);
+	uint32 at = (group + 1) * size;
+	uint32 rows = layout->header.rows;
+
+	Assert(group >= SEGMENT_WHOLE && group < (int) layout->groups);
+	if (reader->zones == NULL)
+	{
+		uint32 total = layout->index_offset - sizeof(SegmentHeader);
+		char *zones = buffer_reserve(&reader->zone_buffer, total);
+
+		input_copy(&reader->input, sizeof(SegmentHeader), total, zones);
+		reader->zones = zones;
+	}
+	if (group != SEGMENT_WHOLE)
+		rows = Min(layout->group_rows, rows - group * layout->group_rows);
+	zone_map_decode(&reader->type, &layout->header,
+	                (Span){&reader->input, reader->zones + at, sizeof(SegmentHeader) + at, size},
+	                rows, &reader->zone);
+}
+
+const Zone *
+segment_zone(SegmentReader *reader, int group)
+{
+	if (INPUT_GONE(&reader->input))
+		return NULL;
+	read_zone(reader, group);
+	return &reader->zone.zone;
+}
+
+Span
+segment_reader_bloom(SegmentReader *reader, uint32 group)
+{
+	const SegmentHeader *header = &segment_reader_layout(reader)->header;
+	bool usable = header->order == reader->type.order && header->order != ORDER_NONE;
+	uint32 size = usable ? header->bloom_blocks * sizeof(BloomBlock) : 0;
+
+	return (Span){
+		.input = &reader->input, .offset = header->blocks_end + group * size, .size = size};
+}
+
+static bool
+filter_may_contain(SegmentReader *reader, uint32 group, const Datum *values, int count)
+{
+	Span filter = segment_reader_bloom(reader, group);
+
+	if (filter.size == 0)
+		return true;
+	CHECK_FOR_INTERRUPTS();
+	if (count >= MANY_PROBES)
+		span_pin(&filter);
+	for (int i = 0; i < count; i++)
+		if (bloom_may_contain(&reader->type, &filter, values[i]))
+			return true;
+	return false;
+}
+
+static bool
+dictionary_is_searchable(SegmentReader *reader, int count)
+{
+	uint64 size = segment_reader_layout(reader)->header.dictionary_size;
+
+	if (size == 0 || size * count > MAX_COMPARISONS)
+		return false;
+
+	const SegmentIndex *index = segment_reader_index(reader);
+
+	return segment_block_offset(index, index->layout.dictionary_blocks) -
+	           segment_block_offset(index, 0) <=
+	       MAX_SEARCHED_BYTES;
+}
+
+static bool
+dictionary_contains(SegmentReader *reader, const Datum *values, int count)
+{
+	const Lanes *entries = &segment_reader_dictionary(reader)->lanes;
+	int32 numeric[SCALED_NUMERIC_SIZE / sizeof(int32)];
+
+	for (uint32 code = 0; code < reader->layout.header.dictionary_size; code++)
+	{
+		Datum entry = (Datum) entries->values[code];
+
+		if (entries->lanes == LANES_SCALED)
+		{
+			scaled_write_numeric(entries->values[code], entries->scale, (char *) numeric);
+			entry = PointerGetDatum(numeric);
+		}
+		for (int i = 0; i < count; i++)
+			if (column_type_compare(&reader->type, entry, values[i]) == 0)
+				return true;
+	}
+	return false;
+}
+
+static pg_noinline bool
+may_contain(SegmentReader *reader, int group, const Datum *values, int count)
+{
+	if (group != SEGMENT_WHOLE)
+		return filter_may_contain(reader, group, values, count);
+	if (dictionary_is_searchable(reader, count))
+		return dictionary_contains(reader, values, count);
+	for (uint32 each = 0; each < reader->layout.groups; each++)
+		if (filter_may_contain(reader, each, values, count))
+			return true;
+	return false;
+}
+
+bool
+segment_may_contain(SegmentReader *reader, int group, const Datum *values, int count)
+{
+	if (reader->type.order == ORDER_NONE)
+		return true;
+	if (INPUT_GONE(&reader->input))
+		return true;
+	return may_contain(reader, group, values, count);
+}

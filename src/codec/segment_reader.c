@@ -1,0 +1,325 @@
+/*
+ * Decodes a segment's vectors for scans.
+ */
+#include "codec/segment_reader.h"
+
+#include "vector/simd.h"
+
+#include "miscadmin.h"
+
+/* Small enough that the windows of many columns stay in the second-level cache. */
+#define READ_AHEAD_SIZE (24 * 1024)
+
+/* Decoding one entry of a dictionary costs about as much as this many in a sweep. */
+#define LOOKUP_COST 16
+
+#define LANES_ALIGNMENT 64
+
+SegmentReader *
+segment_reader_create(const ColumnType *type)
+{
+	SegmentReader *reader = palloc0(sizeof(SegmentReader));
+	ByteBuffer empty = {.context = CurrentMemoryContext};
+
+	reader->type = *type;
+	input_init(&reader->input, NULL);
+	reader->zone_buffer = reader->index_buffer = reader->lanes = reader->arena = empty;
+	reader->dictionary.values = reader->dictionary.arena = empty;
+	return reader;
+}
+
+void
+segment_reader_open(SegmentReader *reader, SegmentSource *source, const SegmentShape *shape)
+{
+	input_switch(&reader->input, source);
+	reader->shape = *shape;
+	reader->has_layout = false;
+	reader->zones = NULL;
+	reader->index = NULL;
+	reader->dictionary.id = 0;
+	reader->dictionary.lookups = 0;
+	reader->next_vector = PG_UINT32_MAX;
+}
+
+const SegmentLayout *
+segment_reader_layout(SegmentReader *reader)
+{
+	if (!reader->has_layout)
+		segment_read_layout(&reader->input, &reader->type, &reader->shape, &reader->layout);
+	reader->has_layout = true;
+	return &reader->layout;
+}
+
+const SegmentIndex *
+segment_reader_index(SegmentReader *reader)
+{
+	if (reader->index == NULL)
+		reader->index = segment_read_index(&reader->input, segment_reader_layout(reader),
+		                                   &reader->index_buffer);
+	return reader->index;
+}
+
+/* Reads a block together with those after it, up to `limit`, that fit the window. */
+static void
+read_ahead(SegmentReader *reader, uint32 number, uint32 limit)
+{
+	const SegmentIndex *index = reader->index;
+	uint32 start = segment_block_offset(index, number);
+	uint32 size = segment_block_offset(index, number + 1) - start;
+
+	if (size > READ_AHEAD_SIZE || input_holds(&reader->input, start, size))
+		return;
+	while (++number < limit && segment_block_offset(index, number + 1) - start <= READ_AHEAD_SIZE)
+		size = segment_block_offset(index, number + 1) - start;
+	input_bytes(&reader->input, start, size);
+}
+
+/* Turns offsets in the arena, which no longer moves, into pointers. */
+static void
+resolve_offsets(const Lanes *lanes, Rows rows)
+{
+	int64 base = (int64) PointerGetDatum(lanes->arena->data);
+	int64 *values = lanes->values;
+
+	if (rows.list == NULL)
+		for (int row = 0; row < rows.count; row++)
+			values[row] += base;
+	else
+		for (int i = 0; i < rows.count; i++)
+			values[rows.list[i]] += base;
+}
+
+static bool
+lanes_are_offsets(const SegmentReader *reader, const Lanes *lanes)
+{
+	return !reader->type.by_value && lanes->lanes == LANES_DATUM;
+}
+
+/* Takes the form of a dictionary's lanes from one of its pieces, which must all agree. */
+static void
+adopt_form(SegmentReader *reader, Lanes *all, const Lanes *piece, bool first)
+{
+	if (piece->lanes == LANES_SCALED_WIDE ||
+	    (!first && (piece->lanes != all->lanes || piece->scale != all->scale)))
+		input_corrupt(&reader->input, reader->layout.index_offset,
+		              "dictionary has entries of different kinds");
+	all->lanes = piece->lanes;
+	all->scale = piece->scale;
+	all->range = first ? piece->range : range_union(all->range, piece->range);
+}
+
+const LoadedDictionary *
+segment_reader_dictionary(SegmentReader *reader)
+{
+	LoadedDictionary *dictionary = &reader->dictionary;
+
+	if (dictionary->id != 0)
+		return dictionary;
+
+	const SegmentLayout *layout = &segment_reader_index(reader)->layout;
+	uint32 size = layout->header.dictionary_size;
+	Lanes *all = &dictionary->lanes;
+
+	all->values = (int64 *) buffer_reserve(&dictionary->values,
+	                                       (size + 2 * (Size) STREAM_CAPACITY) * sizeof(int64));
+	all->arena = &dictionary->arena;
+	all->arena->used = 0;
+	for (Size number = 0; number < layout->dictionary_blocks; number++)
+	{
+		Lanes piece = {.values = all->values + number * DICTIONARY_BLOCK_ROWS, .arena = all->arena};
+		Block block;
+
+		CHECK_FOR_INTERRUPTS();
+		read_ahead(reader, number, layout->dictionary_blocks);
+		segment_open_block(reader->index, &reader->input, &reader->type, number,
+		                   DICTIONARY_BLOCK_ROWS, &block);
+		block_decode(&block, (Rows){NULL, block.count}, &piece);
+		adopt_form(reader, all, &piece, number == 0);
+	}
+	if (lanes_are_offsets(reader, all))
+		resolve_offsets(all, (Rows){NULL, (int) size});
+	dictionary->id = vector_new_dictionary_id();
+	return dictionary;
+}
+
+/* Returns whether all codes are below `size`. */
+SIMD_INLINE bool
+narrow_codes_body(const int64 *restrict wide, int count, uint32 size, uint32 *restrict codes)
+{
+	uint32 largest = 0;
+
+	for (int i = 0; i < count; i++)
+	{
+		codes[i] = (uint32) wide[i];
+		largest = Max(largest, codes[i]);
+	}
+	return largest < size;
+}
+
+static SIMD_KERNEL(bool, narrow_codes, (const int64 *wide, int count, uint32 size, uint32 *codes),
+                   (wide, count, size, codes))
+
+	/* Decodes just the entries that some rows use, in place of their codes. */
+	static void look_up_entries(SegmentReader *reader, const Block *block, Rows rows, Lanes *out)
+{
+	int64 values[2 * STREAM_CAPACITY];
+	Lanes piece = {.values = values, .arena = out->arena};
+
+	stream_decode(&block->stream, rows, out->values);
+	for (int i = 0; i < rows.count; i++)
+	{
+		int64 *lane = &out->values[rows_at(rows, i)];
+
+		*lane = values[segment_decode_entry(reader->index, &reader->input, &reader->type, *lane,
+		                                    &piece)];
+		adopt_form(reader, out, &piece, i == 0);
+	}
+	reader->dictionary.lookups += rows.count;
+}
+
+/* Single entries are decoded until that has cost as much as loading them all would have. */
+static bool
+prefer_lookups(const SegmentReader *reader, int nrows)
+{
+	return reader->dictionary.id == 0 &&
+	       (reader->dictionary.lookups + nrows) * LOOKUP_COST + DICTIONARY_BLOCK_ROWS <
+	           reader->layout.header.dictionary_size;
+}
+
+static void
+describe_lanes(SegmentReader *reader, const Lanes *lanes, bool all_in_order)
+{
+	Vector *vector = &reader->vector;
+
+	vector->lanes = lanes->lanes;
+	vector->scale = lanes->scale;
+	vector->integers = lanes->values;
+	vector->min = lanes->range.min;
+	vector->max = lanes->range.max;
+	vector->has_range = vector->min > PG_INT64_MIN || vector->max < PG_INT64_MAX;
+	if (all_in_order && reader->type.length == -1 && reader->type.order != ORDER_NUMERIC)
+	{
+		vector->bytes = lanes->arena->data;
+		vector->byte_count = lanes->arena->used;
+	}
+}
+
+/*
+ * By-reference entries stay in the dictionary, and the vector is then complete: returns true.
+ * Integers are faster to compute on when they are flat, so they are copied to `out`.
+ */
+static bool
+decode_codes(SegmentReader *reader, const Block *block, Rows rows, Lanes *out)
+{
+	const LoadedDictionary *dictionary = &reader->dictionary;
+	const int64 *entries = dictionary->lanes.values;
+	uint32 size = reader->layout.header.dictionary_size;
+	Vector *vector = &reader->vector;
+	bool flat = vector->form == VECTOR_CONSTANT || !lanes_are_offsets(reader, &dictionary->lanes);
+	int count = vector->form == VECTOR_CONSTANT ? 1 : block->count;
+
+	stream_decode(&block->stream, (Rows){NULL, count}, out->values);
+	span_require(&block->stream.body, narrow_codes(out->values, count, size, reader->codes),
+	             SEGMENT_BAD_CODE);
+	if (flat)
+	{
+		for (int i = 0; i < rows.count; i++)
+			out->values[rows_at(rows, i)] = entries[reader->codes[rows_at(rows, i)]];
+		adopt_form(reader, out, &dictionary->lanes, true);
+		if (!lanes_are_offsets(reader, out))
+			return false;
+		describe_lanes(reader, out, false);
+		return true;
+	}
+	vector->form = VECTOR_DICTIONARY;
+	vector->codes = reader->codes;
+	vector->dictionary_size = size;
+	vector->dictionary_id = dictionary->id;
+	describe_lanes(reader, &dictionary->lanes, true);
+	return true;
+}
+
+/* The rows to decode: all, if so few are left out that picking costs more than it saves. */
+static Rows
+choose_rows(const Block *block, const Selection *wanted)
+{
+	if (block_is_constant(block))
+		return (Rows){NULL, 1};
+	if (wanted->count == 0 || wanted->count >= block->count - block->count / 4)
+		return (Rows){NULL, block->count};
+	return (Rows){wanted->rows, wanted->count};
+}
+
+static void
+decode_block(SegmentReader *reader, Block *block, const Selection *wanted, bool lookups)
+{
+	Rows rows = choose_rows(block, wanted);
+	char *room = buffer_reserve(&reader->lanes, LANES_ALIGNMENT + STREAM_CAPACITY * sizeof(int128));
+	Lanes lanes = {.values = (int64 *) TYPEALIGN(LANES_ALIGNMENT, room), .arena = &reader->arena};
+
+	block_decode_nulls(block, reader->nulls);
+	reader->vector = (Vector){.form = block_is_constant(block) ? VECTOR_CONSTANT : VECTOR_FLAT,
+	                          .nulls = block->nulls};
+	reader->arena.used = 0;
+	if (block->entry->kind != BLOCK_CODES)
+		block_decode(block, rows, &lanes);
+	else if (lookups)
+		look_up_entries(reader, block, rows, &lanes);
+	else if (decode_codes(reader, block, rows, &lanes))
+		return;
+
+	/* The column may have become another type that is stored like numeric. */
+	if (lanes.lanes != LANES_DATUM && reader->type.order != ORDER_NUMERIC)
+		lanes_make_numerics(&lanes, rows);
+
+	bool by_reference = lanes_are_offsets(reader, &lanes);
+
+	if (by_reference)
+		resolve_offsets(&lanes, rows);
+	describe_lanes(reader, &lanes, by_reference && rows.list == NULL);
+}
+
+static pg_noinline void
+decode_vector(SegmentReader *reader, uint32 vector, const Selection *wanted)
+{
+	static const Datum no_value = 0;
+	const SegmentIndex *index = segment_reader_index(reader);
+	uint32 number = index->layout.dictionary_blocks + vector;
+	const BlockEntry *entry = &index->directory[number];
+	bool lookups = false;
+	Block block;
+
+	Assert(number < index->layout.blocks);
+	if (entry->kind == BLOCK_CODES)
+	{
+		if (index->layout.dictionary_blocks == 0)
+			input_corrupt(&reader->input, entry->offset, SEGMENT_BAD_CODE);
+
+		/* Before the block is opened, since loading would move the window from under it. */
+		lookups = wanted->count > 0 && prefer_lookups(reader, wanted->count);
+		if (!lookups)
+			segment_reader_dictionary(reader);
+	}
+
+	/* Of long values, a few rows are cheaper to read one by one. */
+	bool few_strings = entry->kind >= BLOCK_BYTES && wanted->count < 8;
+
+	if (vector == reader->next_vector && !lookups && !few_strings)
+		read_ahead(reader, number, index->layout.blocks);
+	reader->next_vector = vector + 1;
+
+	segment_open_block(index, &reader->input, &reader->type, number, wanted->count, &block);
+	if (entry->kind == BLOCK_NULLS)
+		vector_set_constant(&reader->vector, &no_value, true);
+	else
+		decode_block(reader, &block, wanted, lookups);
+}
+
+const Vector *
+segment_decode(SegmentReader *reader, uint32 vector, const Selection *wanted)
+{
+	if (INPUT_GONE(&reader->input))
+		return NULL;
+	decode_vector(reader, vector, wanted);
+	return &reader->vector;
+}

@@ -1,0 +1,151 @@
+/*
+ * Chooses among the encodings of integer streams, and dispatches to them.
+ */
+#include "codec/stream_encoding.h"
+
+#include "vector/simd.h"
+
+static const StreamEncoding *const encodings[STREAM_KINDS] = {
+	[STREAM_CONSTANT] = &stream_constant, [STREAM_PACKED] = &stream_packed,
+	[STREAM_PATCHED] = &stream_patched,   [STREAM_RUNS] = &stream_runs,
+	[STREAM_DELTA] = &stream_delta,
+};
+
+const char *
+stream_kind_name(StreamKind kind)
+{
+	return encodings[kind]->name;
+}
+
+SIMD_INLINE Range
+range_of_values_body(const int64 *values, int count)
+{
+	int64 min = PG_INT64_MAX;
+	int64 max = PG_INT64_MIN;
+
+	for (int i = 0; i < count; i++)
+	{
+		min = Min(min, values[i]);
+		max = Max(max, values[i]);
+	}
+	return (Range){min, max};
+}
+
+SIMD_KERNEL(Range, range_of_values, (const int64 *values, int count), (values, count))
+
+StreamPlan
+stream_plan(const int64 *values, int count, uint32 enclosing)
+{
+	StreamPlan plan = {.values = values, .count = count, .enclosing = enclosing};
+	uint32 best = PG_UINT32_MAX;
+
+	plan.range = range_of_values(values, count);
+	plan.packing = bitpack_choose(values, count, plan.range.min, plan.range.max);
+
+	/* The later kinds nest a stream, so they cannot beat the size of its header. */
+	for (int kind = 0; kind < STREAM_KINDS && best > sizeof(StreamHeader); kind++)
+	{
+		if (enclosing & (1U << kind))
+			continue;
+
+		uint32 size = encodings[kind]->estimate(&plan);
+		uint32 cost = size + size * encodings[kind]->handicap / 100;
+
+		if (cost < best)
+		{
+			best = cost;
+			plan.kind = kind;
+			plan.size = size;
+		}
+	}
+	return plan;
+}
+
+static StreamHeader
+encode_body(const int64 *values, int count, uint32 enclosing, StringInfo out)
+{
+	StreamPlan plan = stream_plan(values, count, enclosing);
+	StreamHeader header = {.kind = plan.kind};
+	int start = out->len;
+
+	encodings[plan.kind]->encode(&plan, &header, out);
+	header.size = out->len - start;
+	return header;
+}
+
+StreamHeader
+stream_encode(const int64 *values, int count, StringInfo out)
+{
+	return encode_body(values, count, 0, out);
+}
+
+void
+stream_append(const int64 *values, int count, uint32 enclosing, StringInfo out)
+{
+	int start = out->len;
+
+	bytes_extend(out, sizeof(StreamHeader));
+
+	StreamHeader header = encode_body(values, count, enclosing, out);
+
+	memcpy(out->data + start, &header, sizeof(header));
+}
+
+Stream
+stream_open(const StreamHeader *header, Span *from, int count)
+{
+	span_require(from, header->kind < STREAM_KINDS, "unknown integer encoding");
+	span_require(from, header->width <= BITPACK_MAX_NARROW_WIDTH || header->width == 64,
+	             "invalid bit width");
+	span_require(from, count > 0 && header->positions <= count, "invalid number of integers");
+	return (Stream){.header = *header, .body = span_take(from, header->size), .count = count};
+}
+
+Stream
+stream_take(Span *from, int count, uint32 enclosing)
+{
+	StreamHeader header;
+
+	span_read(from, &header, sizeof(header));
+
+	Stream stream = stream_open(&header, from, count);
+
+	span_require(from, (enclosing & (1U << header.kind)) == 0,
+	             "integer encoding is nested in itself");
+	stream.enclosing = enclosing;
+	return stream;
+}
+
+int64
+stream_fetch(const Stream *stream, int index)
+{
+	return encodings[stream->header.kind]->fetch(stream, index);
+}
+
+Range
+stream_decode(const Stream *stream, Rows rows, int64 *out)
+{
+	const StreamEncoding *encoding = encodings[stream->header.kind];
+	Stream pinned = *stream;
+	Range range = RANGE_EMPTY;
+
+	if (rows.count == 0)
+		return range;
+
+	int needed = rows_at(rows, rows.count - 1) + 1;
+
+	/* One read of everything beats several small ones. */
+	if (rows.count > 1 || stream->header.kind != STREAM_PACKED)
+		span_pin(&pinned.body);
+	if (rows.count > 1 && rows.count * encoding->fetch_cost >= needed)
+		return encoding->decode(&pinned, needed, out);
+
+	for (int i = 0; i < rows.count; i++)
+	{
+		int row = rows_at(rows, i);
+
+		out[row] = encoding->fetch(&pinned, row);
+		range = range_union(range, (Range){out[row], out[row]});
+	}
+	return range;
+}

@@ -1,0 +1,116 @@
+/*
+ * Run-length streams: where each run of equal values starts, and a nested stream of the values.
+ */
+#include "codec/stream_encoding.h"
+
+#include "vector/simd.h"
+
+#define NO_FIRST_RUN "first run of an integer stream is missing"
+
+SIMD_INLINE int
+count_runs_body(const int64 *values, int count)
+{
+	int64 runs = 1;
+
+	for (int i = 1; i < count; i++)
+		runs += values[i] != values[i - 1];
+	return (int) runs;
+}
+
+static SIMD_KERNEL(int, count_runs, (const int64 *values, int count), (values, count))
+
+	static uint32 runs_estimate(StreamPlan *plan)
+{
+	int runs = count_runs(plan->values, plan->count);
+
+	/* Shorter runs decode too slowly for what they save. */
+	if (runs > plan->count / 2)
+		return STREAM_UNSUITABLE;
+	return positions_size(runs, plan->count) + sizeof(StreamHeader) +
+	       bytes_for_bits(runs * plan->packing.width);
+}
+
+static void
+runs_encode(const StreamPlan *plan, StreamHeader *header, StringInfo out)
+{
+	int64 values[VECTOR_SIZE];
+	uint16 starts[VECTOR_SIZE];
+	int runs = 1;
+
+	values[0] = plan->values[0];
+	starts[0] = 0;
+	for (int i = 1; i < plan->count; i++)
+	{
+		values[runs] = plan->values[i];
+		starts[runs] = i;
+		runs += plan->values[i] != plan->values[i - 1];
+	}
+	header->positions = runs;
+	positions_encode(starts, runs, plan->count, out);
+	stream_append(values, runs, stream_nest(plan->enclosing, STREAM_RUNS), out);
+}
+
+/* Writes past each run's end, so that short runs take no branch that depends on their length. */
+SIMD_INLINE void
+expand_runs_body(const int64 *values, const uint16 *starts, int runs, int64 *out)
+{
+	typedef int64 Quad __attribute__((vector_size(4 * sizeof(int64)), aligned(sizeof(int64))));
+
+	for (int run = 0; run < runs; run++)
+	{
+		Quad quad = {values[run], values[run], values[run], values[run]};
+		int64 *next = out + starts[run];
+		const int64 *end = out + starts[run + 1];
+
+		do
+		{
+			*(Quad *) next = quad;
+			*(Quad *) (next + 4) = quad;
+			next += LANES_SLACK;
+		} while (next < end);
+	}
+}
+
+static SIMD_KERNEL(void, expand_runs,
+                   (const int64 *values, const uint16 *starts, int runs, int64 *out),
+                   (values, starts, runs, out))
+
+	static Range runs_decode(const Stream *stream, int count, int64 *out)
+{
+	int64 values[STREAM_CAPACITY];
+	uint16 starts[VECTOR_SIZE + 1];
+	Span rest = stream->body;
+	int runs = stream->header.positions;
+
+	positions_decode(stream, &rest, starts);
+	span_require(&rest, starts[0] == 0, NO_FIRST_RUN);
+	starts[runs] = stream->count;
+
+	Stream nested = stream_take_nested(stream, &rest, runs);
+	Range range = stream_decode(&nested, (Rows){NULL, runs}, values);
+
+	expand_runs(values, starts, runs, out);
+	return range;
+}
+
+static int64
+runs_fetch(const Stream *stream, int index)
+{
+	Span rest = stream->body;
+	bool found;
+	int rank = positions_rank(stream, &rest, index, &found);
+	Stream nested = stream_take_nested(stream, &rest, stream->header.positions);
+
+	span_require(&rest, rank > 0, NO_FIRST_RUN);
+	return stream_fetch(&nested, rank - 1);
+}
+
+const StreamEncoding stream_runs = {
+	.name = "run-length",
+	.handicap = 25,
+	.fetch_cost = 256,
+	.estimate = runs_estimate,
+	.encode = runs_encode,
+	.decode = runs_decode,
+	.fetch = runs_fetch,
+};
