@@ -25,6 +25,24 @@
 #define EXECUTOR_RUN_ARGS query, direction, count, once
 #endif
 
+/* From 18 on, paths are compared by their number of disabled nodes before their costs. */
+#if PG_VERSION_NUM >= 180000
+#define PATH_DISABLED(path) ((path)->disabled_nodes)
+#define PATH_INHERIT_DISABLED(path, child) ((path)->disabled_nodes += (child)->disabled_nodes)
+#else
+#define PATH_DISABLED(path) 0
+#define PATH_INHERIT_DISABLED(path, child) ((void) 0)
+#endif
+
+/* Whether core can test a custom join's pseudoconstant clauses in a Result above it. */
+#if PG_VERSION_NUM >= 170000
+#define CUSTOM_JOINS_HAVE_GATES true
+#define CUSTOM_PATH_SET_GATES(path, clauses) ((path)->custom_restrictinfo = (clauses))
+#else
+#define CUSTOM_JOINS_HAVE_GATES false
+#define CUSTOM_PATH_SET_GATES(path, clauses) ((void) 0)
+#endif
+
 /* What commands/explain.h declared before. */
 #if PG_VERSION_NUM >= 180000
 #include "commands/explain_format.h"

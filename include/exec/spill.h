@@ -6,6 +6,7 @@
 
 #include "vector/vector.h"
 
+#include "access/tupdesc.h"
 #include "storage/sharedfileset.h"
 
 /* A partition that is being written holds a buffer of BLCKSZ bytes. */
@@ -16,6 +17,13 @@ typedef struct SpillColumn
 	int16 length; /* as typlen */
 	bool by_value;
 } SpillColumn;
+
+static inline SpillColumn
+spill_column_of(TupleDesc desc, int column)
+{
+	return (SpillColumn){TupleDescAttr(desc, column)->attlen,
+	                     TupleDescAttr(desc, column)->attbyval};
+}
 
 typedef struct Spill Spill;
 
@@ -48,6 +56,9 @@ extern uint64 spill_bytes(const Spill *spill, int partition);
  * read again and again, and no longer be written. One partition is read at a time.
  */
 extern void spill_open(Spill *spill, int partition);
+
+/* Starts reading what was written to a private partition between two values of spill_bytes(). */
+extern void spill_open_range(Spill *spill, int partition, uint64 start, uint64 end);
 
 /*
  * The partition's next batch, or NULL at its end. All rows are selected, and all columns are

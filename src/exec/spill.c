@@ -62,6 +62,7 @@ struct Spill
 	int reading; /* partition */
 	int next_participant;
 	BufFile *input;
+	uint64 unread;       /* bytes, at most */
 	uint32 pending_rows; /* of a chunk that was read but did not fit the last batch */
 	MemoryContext batch_context;
 	ReadColumn *read;
@@ -336,7 +337,7 @@ prepare_reading(Spill *spill)
 }
 
 void
-spill_open(Spill *spill, int partition)
+spill_open_range(Spill *spill, int partition, uint64 start, uint64 end)
 {
 	if (spill->read == NULL)
 		prepare_reading(spill);
@@ -344,11 +345,18 @@ spill_open(Spill *spill, int partition)
 	spill->reading = partition;
 	spill->next_participant = 0;
 	spill->pending_rows = 0;
+	spill->unread = end - start;
 	if (spill->files != NULL)
 		return;
 	spill->input = spill->partitions[partition].file;
-	if (spill->input != NULL && BufFileSeek(spill->input, 0, 0, SEEK_SET) != 0)
-		ereport(ERROR, errcode_for_file_access(), errmsg("could not rewind temporary file"));
+	if (spill->input != NULL && BufFileSeek(spill->input, 0, (off_t) start, SEEK_SET) != 0)
+		ereport(ERROR, errcode_for_file_access(), errmsg("could not seek in temporary file"));
+}
+
+void
+spill_open(Spill *spill, int partition)
+{
+	spill_open_range(spill, partition, 0, PG_UINT64_MAX);
 }
 
 /* Moves on to the next participant that wrote to the partition, if any. */
@@ -375,6 +383,8 @@ read_chunk(Spill *spill)
 	ChunkHeader header;
 	size_t got = 0;
 
+	if (spill->unread == 0)
+		return 0;
 	while (spill->input == NULL || (got = BufFileRead(spill->input, &header, sizeof(header))) == 0)
 	{
 		open_next_file(spill);
@@ -385,6 +395,7 @@ read_chunk(Spill *spill)
 	if (got != sizeof(header) || BufFileRead(spill->input, chunk_extend(&spill->chunk, header.size),
 	                                         header.size) != header.size)
 		ereport(ERROR, errcode(ERRCODE_IO_ERROR), errmsg("unexpected end of temporary file"));
+	spill->unread -= sizeof(header) + header.size;
 	return header.rows;
 }
 

@@ -5,6 +5,7 @@
 
 #include "exec/expr.h"
 #include "exec/hooks.h"
+#include "plan/join_plan.h"
 
 #include "optimizer/pathnode.h"
 #include "utils/guc.h"
@@ -18,6 +19,7 @@ plan_init(void)
 		"columnar.enable_custom_scan", "Enables the planner's use of vectorized plan nodes.", NULL,
 		&plan_enable_custom_scan, true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
 	exec_hooks_init();
+	join_path_init();
 }
 
 /* The share of a path's rows that arrive in batches. */

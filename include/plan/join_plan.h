@@ -1,0 +1,57 @@
+/*
+ * The planning of hash joins and of correlated probes.
+ */
+#ifndef COLUMNAR_PLAN_JOIN_PLAN_H
+#define COLUMNAR_PLAN_JOIN_PLAN_H
+
+#include "exec/join.h"
+#include "plan/plan.h"
+
+/* Each installs a hook. */
+extern void join_path_init(void);
+extern void probe_path_init(void);
+extern void decorrelate_init(void);
+
+/* One way to join two relations: which is built, and on what. The lists hold RestrictInfos. */
+typedef struct JoinShape
+{
+	JoinKind kind;
+	RelOptInfo *probe_rel;
+	RelOptInfo *build_rel;
+	List *keys;
+	List *conditions; /* the rest of what makes a match */
+	List *filters;    /* on the join's result */
+	List *gates;      /* that do not depend on the rows */
+
+	/* From join_estimate_shape(). */
+	double selectivity; /* of the keys, among all pairs of rows */
+	double pass_share;  /* of the probe rows, that the run-time filters let through */
+	Cost key_cost;
+	Cost pair_cost;
+	double build_share; /* of the build's cost that one scan bears */
+} JoinShape;
+
+typedef struct HashJoinPath
+{
+	CustomPath custom;
+	JoinShape shape;
+	Cost floor_cost; /* what no run-time filter from above can save */
+} HashJoinPath;
+
+extern const CustomPathMethods hash_join_path_methods;
+
+/* Raises the estimated rows of an inner join on a composite key. */
+extern void join_estimate_composite_key(PlannerInfo *root, RelOptInfo *joinrel,
+                                        const JoinShape *shape);
+extern void join_estimate_shape(PlannerInfo *root, RelOptInfo *joinrel, JoinShape *shape);
+
+/* Sets the rows and costs of a path that is otherwise complete. */
+extern void join_estimate_path(HashJoinPath *path);
+
+/* Whether an expression reads a parameter that an enclosing query sets for each of its rows. */
+extern bool join_is_correlated(PlannerInfo *root, Node *expr);
+
+/* Whether an index can find the rows that have a given value in a column. */
+extern bool probe_has_index(Oid relid, AttrNumber column);
+
+#endif

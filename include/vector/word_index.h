@@ -1,0 +1,39 @@
+/*
+ * Finds the rows that have a given 64-bit word. Rows are numbered from 1; 0 means none.
+ */
+#ifndef COLUMNAR_VECTOR_WORD_INDEX_H
+#define COLUMNAR_VECTOR_WORD_INDEX_H
+
+#include "vector/vector.h"
+
+/* About the most that an index takes. */
+#define WORD_INDEX_ROW_BYTES 32
+#define WORD_INDEX_MAX_ROWS (1 << 30)
+
+typedef enum WordIndexKind
+{
+	WORDS_DIRECT, /* a slot for every word of the range */
+	WORDS_RANKED, /* a bit for every word of the range, and a slot for every set bit */
+	WORDS_HASHED
+} WordIndexKind;
+
+typedef struct WordIndex
+{
+	WordIndexKind kind;
+	int64 min;
+	uint64 span;   /* the largest word less the smallest */
+	uint32 *heads; /* by slot, the first row */
+	struct RankedBits *ranks;
+	struct HashedWord *buckets;
+	uint32 nbuckets;
+	uint32 *next; /* by row, the next with the same word; NULL if no word repeats */
+} WordIndex;
+
+/* Indexes words[1 .. count], leaving out NULLs. Allocates in the current context. */
+extern void word_index_build(WordIndex *index, const int64 *words, const bool *nulls, uint32 count);
+
+/* Sets heads[row] to the first row with the word that a flat vector has there. */
+extern void word_index_find(const WordIndex *index, const Vector *words, const Selection *rows,
+                            uint32 *heads);
+
+#endif

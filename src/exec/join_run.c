@@ -1,0 +1,116 @@
+/*
+ * Takes a hash join through its phases, a batch at a time.
+ */
+#include "exec/join_state.h"
+
+static const Vector *
+load_step_column(Batch *step, int column)
+{
+	return batch_column(step->owner, column);
+}
+
+/* Narrows the view to the next row of the batch behind it. False if there is none. */
+static bool
+next_step(VectorJoin *join)
+{
+	Batch *source = join->step.owner;
+
+	if (source == NULL || join->steps_done == source->selection.count)
+		return false;
+	join->step.selection.count = 1;
+	join->step.selection.rows[0] = source->selection.rows[join->steps_done++];
+	return true;
+}
+
+static Batch *
+next_probe_rows(VectorJoin *join)
+{
+	if (join->stepwise && next_step(join))
+		return &join->step;
+
+	Batch *batch =
+		join->spilled ? join_next_probe_partition_rows(join) : input_next(join->probe_input);
+
+	join->step.owner = NULL;
+
+	/* Passes over one partition keep their history by whole batches. */
+	if (batch == NULL || !join->stepwise || join->history.bits != NULL)
+		return batch;
+	join->step.size = batch->size;
+	join->step.ncolumns = batch->ncolumns;
+	join->step.columns = batch->columns;
+	join->step.load = load_step_column;
+	join->step.owner = batch;
+	join->steps_done = 0;
+	next_step(join);
+	return &join->step;
+}
+
+/* The phase that follows when this process has no probe rows left at all. */
+static JoinPhase
+finish_probing(VectorJoin *join)
+{
+	if (join->shared != NULL && join->traits->build == LONE_UNMATCHED &&
+	    BarrierArriveAndDetach(&join->shared->barrier) && join_next_shared_rows(join, true))
+		return PHASE_LAST_UNMATCHED;
+	return PHASE_DONE;
+}
+
+static JoinPhase
+finish_pass(VectorJoin *join)
+{
+	return join->spilled && join_next_pass(join) ? PHASE_PROBE : finish_probing(join);
+}
+
+static void
+start(VectorJoin *join)
+{
+	bool built = join->table_complete || join_build(join);
+
+	join->stepwise = join->can_throw && !join->node.drained;
+	join->phase = PHASE_PROBE;
+	if (!built || (join->build_rows == 0 && join->traits->probe != LONE_UNMATCHED))
+		join->phase = PHASE_DONE;
+	else if (join->spilled)
+		join->phase = finish_pass(join);
+}
+
+static Batch *
+probe(VectorJoin *join)
+{
+	Batch *batch;
+
+	while ((batch = matcher_next(join->matcher)) == NULL)
+	{
+		if ((batch = next_probe_rows(join)) == NULL)
+			return NULL;
+		matcher_start(join->matcher, batch,
+		              join->spilled ? batch->columns[join->nprobe]
+		                            : join_keys_eval(join->probe_keys, batch));
+	}
+	return batch;
+}
+
+Batch *
+join_next_batch(BatchNode *node)
+{
+	VectorJoin *join = (VectorJoin *) node;
+	Batch *batch = NULL;
+
+	if (join->phase == PHASE_BUILD)
+		start(join);
+	while (batch == NULL && join->phase != PHASE_DONE)
+	{
+		batch = join->phase == PHASE_PROBE ? probe(join) : matcher_next_unmatched(join->matcher);
+		if (batch != NULL)
+			break;
+		if (join->phase == PHASE_LAST_UNMATCHED)
+			join->phase = join_next_shared_rows(join, false) ? PHASE_LAST_UNMATCHED : PHASE_DONE;
+		else if (join->phase == PHASE_PROBE && join->traits->build == LONE_UNMATCHED &&
+		         join->shared == NULL)
+			join->phase = PHASE_UNMATCHED;
+		else
+			join->phase = finish_pass(join);
+	}
+	return batch;
+}

@@ -1,0 +1,279 @@
+/*
+ * Row estimates and costs of hash joins.
+ */
+#include "plan/join_plan.h"
+
+#include "vector/word_index.h"
+
+#include <math.h>
+
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/lsyscache.h"
+
+#define NANOSECOND (cpu_operator_cost / 10)
+
+/* For one row, or one byte of it. */
+#define COST_INSERT (6 * NANOSECOND)
+#define COST_STORE_BYTE (0.4 * NANOSECOND)
+#define COST_LOOKUP (2 * NANOSECOND)
+#define COST_GATHER_BYTE (0.1 * NANOSECOND)
+#define COST_CACHE_MISS (6 * NANOSECOND)
+#define COST_FILE_ROW (10 * NANOSECOND)
+#define COST_FILE_BYTE (1 * NANOSECOND)
+
+#define COST_EXCHANGE_SETUP (200000 * NANOSECOND)
+#define CACHE_BYTES (2.0 * 1024 * 1024)
+
+/* The share of an input's cost that is spent before a run-time filter can drop a row. */
+#define UNFILTERED_SHARE 0.3
+
+/* How many scans a table that survives rescans is taken to serve. */
+#define EXPECTED_RESCANS 100
+
+/* The selectivity of a key among all pairs of rows, whatever the kind of join. */
+static Selectivity
+key_selectivity(PlannerInfo *root, const JoinShape *shape, RestrictInfo *key)
+{
+	SpecialJoinInfo inner = {.type = T_SpecialJoinInfo,
+	                         .min_lefthand = shape->probe_rel->relids,
+	                         .min_righthand = shape->build_rel->relids,
+	                         .syn_lefthand = shape->probe_rel->relids,
+	                         .syn_righthand = shape->build_rel->relids,
+	                         .jointype = JOIN_INNER};
+
+	return clause_selectivity(root, (Node *) key, 0, JOIN_INNER, &inner);
+}
+
+/*
+ * Core takes the columns of a composite key as independent, and so expects almost no rows. Unless
+ * a foreign key tells it better, this takes them as a key of the smaller of two tables that both
+ * have them. Returns by how much that raises the selectivity.
+ */
+static double
+composite_key_factor(PlannerInfo *root, const JoinShape *shape, int probe_relid, int build_relid)
+{
+	RelOptInfo *probe = root->simple_rel_array[probe_relid];
+	RelOptInfo *build = root->simple_rel_array[build_relid];
+	Selectivity independent = 1;
+	Selectivity strictest = 1;
+	ListCell *cell;
+
+	if (probe == NULL || build == NULL)
+		return 1;
+	foreach(cell, shape->keys)
+	{
+		RestrictInfo *key = lfirst(cell);
+		Relids relids = key->parent_ec != NULL ? key->parent_ec->ec_relids : key->clause_relids;
+
+		if (!bms_is_member(probe_relid, relids) || !bms_is_member(build_relid, relids))
+			continue;
+
+		Selectivity selectivity = key_selectivity(root, shape, key);
+
+		independent *= selectivity;
+		strictest = Min(strictest, selectivity);
+	}
+
+	Selectivity as_key = Min(1 / Max(Min(probe->tuples, build->tuples), 1), strictest);
+
+	return independent > 0 ? Max(as_key / independent, 1) : 1;
+}
+
+static Selectivity
+keys_selectivity(PlannerInfo *root, const JoinShape *shape)
+{
+	Relids probe = shape->probe_rel->relids;
+	Relids build = shape->build_rel->relids;
+	Selectivity selectivity = 1;
+	double factor = 1;
+	ListCell *cell;
+
+	foreach(cell, shape->keys)
+		selectivity *= key_selectivity(root, shape, lfirst(cell));
+	for (int p = -1; list_length(shape->keys) > 1 && (p = bms_next_member(probe, p)) >= 0;)
+		for (int b = -1; (b = bms_next_member(build, b)) >= 0;)
+			factor = Max(factor, composite_key_factor(root, shape, p, b));
+	return selectivity * factor;
+}
+
+static void
+scale_rows(List *paths, double factor)
+{
+	ListCell *cell;
+
+	foreach(cell, paths)
+		if (((Path *) lfirst(cell))->param_info == NULL)
+			((Path *) lfirst(cell))->rows = clamp_row_est(((Path *) lfirst(cell))->rows * factor);
+}
+
+void
+join_estimate_composite_key(PlannerInfo *root, RelOptInfo *joinrel, const JoinShape *shape)
+{
+	double rows = shape->probe_rel->rows * shape->build_rel->rows * shape->selectivity;
+	ListCell *cell;
+
+	foreach(cell, shape->filters)
+		rows *= key_selectivity(root, shape, lfirst(cell));
+	rows = clamp_row_est(rows);
+	if (rows < 2 * joinrel->rows)
+		return;
+	scale_rows(joinrel->pathlist, rows / joinrel->rows);
+	scale_rows(joinrel->partial_pathlist, rows / joinrel->rows);
+	joinrel->rows = rows;
+}
+
+static bool
+reads_outer_row(Node *node, void *root)
+{
+	if (node == NULL)
+		return false;
+	if (!IsA(node, Param))
+		return expression_tree_walker(node, reads_outer_row, root);
+	for (PlannerInfo *outer = ((PlannerInfo *) root)->parent_root; outer; outer = outer->parent_root)
+	{
+		ListCell *cell;
+
+		foreach(cell, outer->plan_params)
+			if (((Param *) node)->paramkind == PARAM_EXEC &&
+			    lfirst_node(PlannerParamItem, cell)->paramId == ((Param *) node)->paramid)
+				return true;
+	}
+	return false;
+}
+
+bool
+join_is_correlated(PlannerInfo *root, Node *expr)
+{
+	return reads_outer_row(expr, root);
+}
+
+/* Whether a relation's rows change from one scan of the query to the next. */
+static bool
+changes_with_rescan(PlannerInfo *root, const RelOptInfo *rel)
+{
+	for (int relid = -1;
+	     root->query_level > 1 && (relid = bms_next_member(rel->relids, relid)) >= 0;)
+	{
+		RelOptInfo *base = root->simple_rel_array[relid];
+		ListCell *cell;
+
+		if (base == NULL)
+			continue;
+		if (base->rtekind == RTE_CTE && root->simple_rte_array[relid]->self_reference)
+			return true;
+		foreach(cell, base->baserestrictinfo)
+			if (join_is_correlated(root, (Node *) lfirst_node(RestrictInfo, cell)->clause))
+				return true;
+	}
+	return false;
+}
+
+static Node *
+probe_argument(const JoinShape *shape, const RestrictInfo *key)
+{
+	List *arguments = ((OpExpr *) key->clause)->args;
+	bool left = bms_is_subset(key->left_relids, shape->probe_rel->relids);
+
+	return strip_implicit_coercions(left ? linitial(arguments) : lsecond(arguments));
+}
+
+void
+join_estimate_shape(PlannerInfo *root, RelOptInfo *joinrel, JoinShape *shape)
+{
+	bool filters = join_traits[shape->kind].probe != LONE_UNMATCHED;
+	bool exact = list_length(shape->keys) == 1;
+	ListCell *cell;
+
+	shape->selectivity = keys_selectivity(root, shape);
+	shape->pass_share = 1;
+	shape->key_cost = 0;
+	foreach(cell, shape->keys)
+	{
+		RestrictInfo *key = lfirst(cell);
+		Node *argument = probe_argument(shape, key);
+		bool by_value = get_typbyval(exprType(argument));
+
+		if (filters && IsA(argument, Var))
+			shape->pass_share =
+				Min(shape->pass_share, shape->build_rel->rows * key_selectivity(root, shape, key));
+		exact &= by_value;
+		shape->key_cost += plan_exprs_cost(root, ((OpExpr *) key->clause)->args) / 2;
+		shape->key_cost += exact ? 0 : COST_HASH_KEY * (by_value ? 0.5 : 3);
+	}
+	shape->pair_cost = COST_LOOKUP + plan_exprs_cost(root, shape->conditions) +
+	                   plan_exprs_cost(root, shape->filters);
+	if (!exact)
+		shape->pair_cost += 3 * plan_exprs_cost(root, shape->keys);
+	shape->build_share = 1;
+	if (changes_with_rescan(root, shape->probe_rel) && !changes_with_rescan(root, shape->build_rel))
+		shape->build_share = 1.0 / EXPECTED_RESCANS;
+}
+
+static Cost
+floor_cost(const Path *path, Cost input_cost)
+{
+	if (!plan_delivers_batches(path))
+		return input_cost;
+	if (IsA(path, CustomPath) && ((const CustomPath *) path)->methods == &hash_join_path_methods)
+		return Min(((const HashJoinPath *) path)->floor_cost, input_cost);
+	return input_cost * UNFILTERED_SHARE;
+}
+
+/* Text takes its bytes; any other value takes a lane. */
+static double
+row_bytes(const Path *path)
+{
+	return Max(path->pathtarget->width, 8.0 * list_length(path->pathtarget->exprs));
+}
+
+static Cost
+file_cost(const Path *path, double rows)
+{
+	return rows * (COST_FILE_ROW + row_bytes(path) * COST_FILE_BYTE);
+}
+
+void
+join_estimate_path(HashJoinPath *join)
+{
+	Path *path = &join->custom.path;
+	const JoinShape *shape = &join->shape;
+	const JoinTraits *traits = &join_traits[shape->kind];
+	const Path *probe = linitial(join->custom.custom_paths);
+	const Path *build = lsecond(join->custom.custom_paths);
+	double build_rows =
+		build->rows * (path->parallel_aware ? plan_parallel_divisor(build->parallel_workers) : 1);
+	double bytes = build_rows * (row_bytes(build) + WORD_INDEX_ROW_BYTES);
+	Cost miss = COST_CACHE_MISS * bytes / (bytes + 4 * CACHE_BYTES);
+
+	Cost startup = plan_input_cost(build) + build->rows * shape->key_cost +
+	               build_rows * (COST_INSERT + miss + row_bytes(build) * COST_STORE_BYTE);
+
+	if (path->parallel_aware)
+		startup += COST_EXCHANGE_SETUP + file_cost(build, build_rows);
+
+	Cost input = plan_input_cost(probe);
+	Cost floor = floor_cost(probe, input);
+	double probed = probe->rows * (floor < input ? shape->pass_share : 1);
+	double pairs = probe->rows * build_rows * shape->selectivity;
+
+	if (!traits->pairs)
+		pairs = Min(pairs, 2 * (traits->probe != LONE_NONE ? probed : Max(probed, build_rows)));
+
+	Cost run = floor + (input - floor) * shape->pass_share + probe->rows * COST_VECTOR_OPERATOR +
+	           probed * (shape->key_cost + COST_LOOKUP + miss) +
+	           pairs * (shape->pair_cost + miss + row_bytes(build) * COST_GATHER_BYTE);
+
+	if (bytes > (double) get_hash_memory_limit())
+		startup += file_cost(build, build_rows) * 2 + file_cost(probe, probed);
+	else if (!path->parallel_aware)
+		startup *= shape->build_share;
+
+	path->rows = path->parent->rows;
+	if (path->parallel_workers > 0)
+		path->rows = clamp_row_est(path->rows / plan_parallel_divisor(path->parallel_workers));
+	join->floor_cost = floor + startup * (1 + UNFILTERED_SHARE) / 2;
+	path->startup_cost = startup + Min(probe->startup_cost, floor) + path->pathtarget->cost.startup;
+	path->total_cost = startup + run + path->pathtarget->cost.startup +
+	                   path->rows * (COST_FORM_ROW + path->pathtarget->cost.per_tuple);
+}

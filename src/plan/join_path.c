@@ -1,0 +1,352 @@
+/*
+ * Offers hash joins for joins that involve a columnar table, and turns the chosen one into a plan.
+ */
+#include "plan/join_plan.h"
+
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+#include "optimizer/restrictinfo.h"
+#include "utils/lsyscache.h"
+
+static set_join_pathlist_hook_type previous_hook;
+
+static TargetEntry *
+find_column(List *columns, const Node *node)
+{
+	ListCell *cell;
+
+	if (!IsA(node, Var) && !IsA(node, PlaceHolderVar))
+		return NULL;
+	foreach(cell, columns)
+	{
+		const Node *column = (Node *) lfirst_node(TargetEntry, cell)->expr;
+
+		if (nodeTag(column) != nodeTag(node))
+			continue;
+		if (IsA(node, Var) ? ((Var *) node)->varno == ((Var *) column)->varno &&
+		                         ((Var *) node)->varattno == ((Var *) column)->varattno
+		                   : ((PlaceHolderVar *) node)->phid == ((PlaceHolderVar *) column)->phid)
+			return lfirst(cell);
+	}
+	return NULL;
+}
+
+/*
+ * From PostgreSQL 16 on, a column is spelled differently above an outer join than below it, while
+ * the scan tuple can hold one spelling. It takes that of the join's result, and the conditions are
+ * made to agree.
+ */
+static bool
+adopt_spelling(Node *node, void *columns)
+{
+	if (node == NULL)
+		return false;
+
+	TargetEntry *column = find_column(columns, node);
+
+	if (column == NULL)
+		return expression_tree_walker(node, adopt_spelling, columns);
+	column->expr = copyObjectImpl(node);
+	return false;
+}
+
+static Node *
+respell(Node *node, void *columns)
+{
+	if (node == NULL)
+		return NULL;
+
+	TargetEntry *column = find_column(columns, node);
+
+	return column != NULL ? copyObjectImpl(column->expr)
+	                      : expression_tree_mutator(node, respell, columns);
+}
+
+static Cost
+clause_cost(PlannerInfo *root, RestrictInfo *clause)
+{
+	QualCost cost;
+
+	cost_qual_eval_node(&cost, (Node *) clause, root);
+	return cost.per_tuple;
+}
+
+/* The bare clauses in the order that core would test them in: cheapest first, else as written. */
+static List *
+order_clauses(PlannerInfo *root, List *clauses, List *columns)
+{
+	List *ordered = NIL;
+	ListCell *cell;
+
+	foreach(cell, clauses)
+	{
+		int place = list_length(ordered);
+
+		while (place > 0 &&
+		       clause_cost(root, list_nth(ordered, place - 1)) > clause_cost(root, lfirst(cell)))
+			place--;
+		ordered = list_insert_nth(ordered, place, lfirst(cell));
+	}
+	return (List *) respell((Node *) get_actual_clauses(ordered), columns);
+}
+
+static Plan *
+plan_hash_join(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List *clauses,
+               List *children)
+{
+	const JoinShape *shape = &((HashJoinPath *) path)->shape;
+	CustomScan *plan = makeNode(CustomScan);
+	List *columns = list_concat_copy(((Plan *) linitial(children))->targetlist,
+	                                 ((Plan *) lsecond(children))->targetlist);
+	List *sides = NIL;
+	ListCell *cell;
+
+	foreach(cell, columns)
+		lfirst(cell) = makeTargetEntry(copyObjectImpl(lfirst_node(TargetEntry, cell)->expr),
+		                               (AttrNumber) (foreach_current_index(cell) + 1), NULL, false);
+	adopt_spelling((Node *) path->path.pathtarget->exprs, columns);
+	foreach(cell, shape->keys)
+		sides = lappend_int(sides, bms_is_subset(lfirst_node(RestrictInfo, cell)->right_relids,
+		                                         shape->build_rel->relids));
+
+	plan->scan.plan.targetlist = tlist;
+	plan->scan.plan.qual = order_clauses(root, shape->filters, columns);
+	plan->flags = path->flags;
+	plan->custom_plans = children;
+	plan->custom_scan_tlist = columns;
+	plan->custom_exprs = list_make2(respell((Node *) get_actual_clauses(shape->keys), columns),
+	                                order_clauses(root, shape->conditions, columns));
+	plan->custom_private =
+		list_make3(makeInteger(shape->kind), sides,
+	               makeBoolean(((Path *) lsecond(path->custom_paths))->parallel_workers > 0));
+	plan->methods = &hash_join_methods;
+	return &plan->scan.plan;
+}
+
+const CustomPathMethods hash_join_path_methods = {.CustomName = "ColumnarHashJoin",
+                                                  .PlanCustomPath = plan_hash_join};
+
+static Path *
+create_path(RelOptInfo *joinrel, const JoinShape *shape, Path *probe, Path *build, bool partial,
+            bool shared)
+{
+	HashJoinPath *join = palloc0(sizeof(HashJoinPath));
+	Path *path = &join->custom.path;
+
+	NodeSetTag(path, T_CustomPath);
+	path->pathtype = T_CustomScan;
+	path->parent = joinrel;
+	path->pathtarget = joinrel->reltarget;
+	path->parallel_aware = shared;
+	path->parallel_safe =
+		joinrel->consider_parallel && probe->parallel_safe && build->parallel_safe;
+	path->parallel_workers = partial ? probe->parallel_workers : 0;
+	PATH_INHERIT_DISABLED(path, probe);
+	PATH_INHERIT_DISABLED(path, build);
+	join->custom.flags = CUSTOMPATH_SUPPORT_PROJECTION;
+	join->custom.custom_paths = list_make2(probe, build);
+	join->custom.methods = &hash_join_path_methods;
+	CUSTOM_PATH_SET_GATES(&join->custom, shape->gates);
+	join->shape = *shape;
+	join_estimate_path(join);
+	return path;
+}
+
+static Path *
+cheapest_input(List *paths, bool parallel_safe)
+{
+	Path *best = NULL;
+	ListCell *cell;
+
+	foreach(cell, paths)
+	{
+		Path *path = lfirst(cell);
+
+		if (path->param_info == NULL && (path->parallel_safe || !parallel_safe) &&
+		    (best == NULL || PATH_DISABLED(path) < PATH_DISABLED(best) ||
+		     (PATH_DISABLED(path) == PATH_DISABLED(best) &&
+		      plan_input_cost(path) < plan_input_cost(best))))
+			best = path;
+	}
+	return best;
+}
+
+/* The paths that may serve as one side. */
+typedef struct Side
+{
+	List *complete;
+	List *partial;
+} Side;
+
+/* Every probe path is tried, since a dearer one may gain more from the run-time filters. */
+static void
+add_paths(RelOptInfo *joinrel, const JoinShape *shape, Side probe, Side build)
+{
+	Path *cheapest = cheapest_input(build.complete, false);
+	Path *private = cheapest_input(build.complete, true);
+	Path *shared = cheapest_input(build.partial, true);
+	bool marks = join_traits[shape->kind].build != LONE_NONE;
+	ListCell *cell;
+
+	foreach(cell, probe.complete)
+	{
+		Path *path = lfirst(cell);
+
+		if (path->param_info != NULL || cheapest == NULL)
+			continue;
+		add_path(joinrel, create_path(joinrel, shape, path, cheapest, false, false));
+		if (private != NULL && private != cheapest && path->parallel_safe)
+			add_path(joinrel, create_path(joinrel, shape, path, private, false, false));
+	}
+	if (!joinrel->consider_parallel)
+		return;
+	foreach(cell, probe.partial)
+	{
+		/* Processes can share marks only on rows that they share. */
+		if (private != NULL && (!marks || enable_parallel_hash))
+			add_partial_path(joinrel,
+			                 create_path(joinrel, shape, lfirst(cell), private, true, marks));
+		if (shared != NULL && enable_parallel_hash)
+			add_partial_path(joinrel,
+			                 create_path(joinrel, shape, lfirst(cell), shared, true, true));
+	}
+}
+
+static bool
+is_key(const RestrictInfo *clause, const JoinShape *shape)
+{
+	Relids probe = shape->probe_rel->relids;
+	Relids build = shape->build_rel->relids;
+
+	if (!clause->can_join || !OidIsValid(clause->hashjoinoperator) ||
+	    !op_strict(clause->hashjoinoperator))
+		return false;
+	return (bms_is_subset(clause->left_relids, probe) &&
+	        bms_is_subset(clause->right_relids, build)) ||
+	       (bms_is_subset(clause->left_relids, build) &&
+	        bms_is_subset(clause->right_relids, probe));
+}
+
+static void
+classify_clauses(JoinShape *shape, RelOptInfo *joinrel, JoinType type, List *clauses)
+{
+	ListCell *cell;
+
+	foreach(cell, clauses)
+	{
+		RestrictInfo *clause = lfirst(cell);
+		bool on_result = IS_OUTER_JOIN(type) && RINFO_IS_PUSHED_DOWN(clause, joinrel->relids);
+
+		if (clause->pseudoconstant)
+			shape->gates = lappend(shape->gates, clause);
+		else if (!on_result && is_key(clause, shape))
+			shape->keys = lappend(shape->keys, clause);
+		else if (on_result || shape->kind == JOIN_KIND_INNER)
+			shape->filters = lappend(shape->filters, clause);
+		else
+			shape->conditions = lappend(shape->conditions, clause);
+	}
+}
+
+/* The kind that probes with the outer side. False for types that are offered as their mirror. */
+static bool
+choose_kind(JoinType type, JoinKind *kind)
+{
+	static const struct
+	{
+		JoinType type;
+		JoinKind kind;
+	} kinds[] = {
+		{JOIN_INNER, JOIN_KIND_INNER},        {JOIN_UNIQUE_OUTER, JOIN_KIND_INNER},
+		{JOIN_UNIQUE_INNER, JOIN_KIND_INNER}, {JOIN_LEFT, JOIN_KIND_LEFT},
+		{JOIN_RIGHT, JOIN_KIND_RIGHT},        {JOIN_FULL, JOIN_KIND_FULL},
+		{JOIN_SEMI, JOIN_KIND_SEMI},          {JOIN_ANTI, JOIN_KIND_ANTI},
+	};
+
+	for (Size i = 0; i < lengthof(kinds); i++)
+		if (kinds[i].type == type)
+		{
+			*kind = kinds[i].kind;
+			return true;
+		}
+	return false;
+}
+
+static bool
+has_plain_columns(const RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	foreach(cell, rel->reltarget->exprs)
+		if (!IsA(lfirst(cell), Var) && !IsA(lfirst(cell), PlaceHolderVar))
+			return false;
+	return true;
+}
+
+/* Rechecking a row after a concurrent update needs core's joins. */
+static bool
+may_join(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer, RelOptInfo *inner)
+{
+	CmdType command = root->parse->commandType;
+
+	return plan_enable_custom_scan && enable_hashjoin && root->rowMarks == NIL &&
+	       (command == CMD_SELECT || command == CMD_INSERT) &&
+	       bms_is_empty(joinrel->lateral_relids) && has_plain_columns(outer) &&
+	       has_plain_columns(inner) && plan_rel_reads_columnar(root, joinrel);
+}
+
+static Side
+side_of(PlannerInfo *root, RelOptInfo *rel, bool unique, SpecialJoinInfo *info)
+{
+	if (!unique)
+		return (Side){rel->pathlist, rel->partial_pathlist};
+
+	UniquePath *path = create_unique_path(root, rel, rel->cheapest_total_path, info);
+
+	if (path == NULL)
+		return (Side){NIL, NIL};
+	if (path->umethod == UNIQUE_PATH_NOOP)
+		return (Side){rel->pathlist, rel->partial_pathlist};
+	return (Side){list_make1(path), NIL};
+}
+
+static void
+offer_hash_joins(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer, RelOptInfo *inner,
+                 JoinType type, JoinPathExtraData *extra)
+{
+	JoinShape shape = {.probe_rel = outer, .build_rel = inner};
+
+	if (previous_hook != NULL)
+		previous_hook(root, joinrel, outer, inner, type, extra);
+	if (!choose_kind(type, &shape.kind) || !may_join(root, joinrel, outer, inner))
+		return;
+	classify_clauses(&shape, joinrel, type, extra->restrictlist);
+	if (shape.keys == NIL || (shape.gates != NIL && !CUSTOM_JOINS_HAVE_GATES))
+		return;
+
+	Side outer_side = side_of(root, outer, type == JOIN_UNIQUE_OUTER, extra->sjinfo);
+	Side inner_side = side_of(root, inner, type == JOIN_UNIQUE_INNER, extra->sjinfo);
+
+	join_estimate_shape(root, joinrel, &shape);
+	if (type == JOIN_INNER && list_length(shape.keys) > 1)
+		join_estimate_composite_key(root, joinrel, &shape);
+	add_paths(joinrel, &shape, outer_side, inner_side);
+	if (type != JOIN_SEMI && type != JOIN_ANTI)
+		return;
+
+	shape.kind = type == JOIN_SEMI ? JOIN_KIND_RIGHT_SEMI : JOIN_KIND_RIGHT_ANTI;
+	shape.probe_rel = inner;
+	shape.build_rel = outer;
+	join_estimate_shape(root, joinrel, &shape);
+	add_paths(joinrel, &shape, inner_side, outer_side);
+}
+
+void
+join_path_init(void)
+{
+	RegisterCustomScanMethods(&hash_join_methods);
+	previous_hook = set_join_pathlist_hook;
+	set_join_pathlist_hook = offer_hash_joins;
+}
