@@ -49,11 +49,19 @@
 #include "commands/explain_state.h"
 #endif
 
-/* The current user's permission to call a function. Needs utils/acl.h and catalog/pg_proc.h. */
+/* A role's permission to call a function. Needs utils/acl.h and catalog/pg_proc.h. */
 #if PG_VERSION_NUM >= 160000
-#define FUNCTION_ACLCHECK(oid) object_aclcheck(ProcedureRelationId, oid, GetUserId(), ACL_EXECUTE)
+#define FUNCTION_ACLCHECK_AS(oid, role) object_aclcheck(ProcedureRelationId, oid, role, ACL_EXECUTE)
 #else
-#define FUNCTION_ACLCHECK(oid) pg_proc_aclcheck(oid, GetUserId(), ACL_EXECUTE)
+#define FUNCTION_ACLCHECK_AS(oid, role) pg_proc_aclcheck(oid, role, ACL_EXECUTE)
+#endif
+#define FUNCTION_ACLCHECK(oid) FUNCTION_ACLCHECK_AS(oid, GetUserId())
+
+/* The GROUP BY items that a plan must compare. */
+#if PG_VERSION_NUM >= 160000
+#define PLANNED_GROUP_CLAUSE(root) ((root)->processed_groupClause)
+#else
+#define PLANNED_GROUP_CLAUSE(root) ((root)->parse->groupClause)
 #endif
 
 /* Whether a valid collation sorts in byte order. Needs utils/pg_locale.h. */

@@ -5,6 +5,7 @@
 
 #include "exec/expr.h"
 #include "exec/hooks.h"
+#include "plan/agg_path.h"
 #include "plan/join_plan.h"
 
 #include "optimizer/pathnode.h"
@@ -20,6 +21,7 @@ plan_init(void)
 		&plan_enable_custom_scan, true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
 	exec_hooks_init();
 	join_path_init();
+	agg_path_init();
 }
 
 /* The share of a path's rows that arrive in batches. */

@@ -1,0 +1,39 @@
+/*
+ * Groups as records that can leave their process: the row, then the values that it refers to.
+ */
+#ifndef COLUMNAR_EXEC_AGG_RECORD_H
+#define COLUMNAR_EXEC_AGG_RECORD_H
+
+#include "exec/agg_store.h"
+#include "vector/aggregate.h"
+#include "vector/group_table.h"
+
+#include "nodes/pg_list.h"
+
+typedef struct RecordFormat
+{
+	Size row_size;
+	List *accumulators;
+	int nreferences;
+	GroupReference *references; /* of the keys and the states */
+} RecordFormat;
+
+/* Places the accumulators' states in the row, behind the keys. */
+extern void group_record_format_init(RecordFormat *format, const GroupKeys *keys,
+                                     List *accumulators);
+
+/* Each depth of partitioning splits a partition of the one before. `npartitions` is 2^n. */
+static inline int
+group_record_partition(const uint64 *words, int depth, int npartitions)
+{
+	return (int) (key_hash_word((uint64) depth << 40 | group_keys_hash(words)) & (npartitions - 1));
+}
+
+extern void group_record_store(const RecordFormat *format, const GroupTable *table,
+                               GroupStore *store, int depth);
+
+/* Merges what one call of group_store_next_records() returned into the table. */
+extern void group_record_merge(const RecordFormat *format, GroupTable *table, char *records,
+                               Size size);
+
+#endif

@@ -1,0 +1,491 @@
+/*
+ * Decides when groups leave the hash table, and brings them back one partition at a time.
+ */
+#include "exec/agg_grouper.h"
+
+#include "exec/agg_record.h"
+
+#include "executor/executor.h"
+#include "lib/hyperloglog.h"
+#include "miscadmin.h"
+#include "port/pg_bitutils.h"
+#include "utils/memutils.h"
+
+#define MIN_LIMIT ((Size) 384 * 1024)
+#define MIN_PARTITIONS 4
+#define MAX_SUBPARTITIONS 32
+
+/* A partition that is being written has two buffers. All of them get an eighth of the memory. */
+#define PARTITION_BYTES (2 * BLCKSZ)
+#define BUFFER_SHARE 8
+
+/* Groups that are still together at this depth share their hash, and no split will part them. */
+#define MAX_DEPTH 16
+
+/*
+ * While keys seldom come back, a large table only costs cache misses: it is cheaper to empty a
+ * small one often. A sample of the emptied groups shows when too many have come back.
+ */
+#define FIRST_EAGER_GROUPS (1 << 18)
+#define LATER_EAGER_GROUPS (1 << 14)
+#define EAGER_SAMPLE_MASK 15
+#define EAGER_MAX_REPEATS 1.15
+#define EAGER_ESTIMATE_BITS 12
+
+/* What one pass left for later: groups in a store, or else rows in a spill for each feed. */
+typedef struct Backlog
+{
+	struct Backlog *parent;
+	int depth;
+	GroupStore *store;
+	List *spills;
+	int npartitions;
+	int next_partition;
+} Backlog;
+
+struct Grouper
+{
+	GrouperSpec spec;
+	MemoryContext context;
+	MemoryContext garbage;
+	RecordFormat format;
+	bool mergeable;
+	GroupTable *table;
+	uint32 next_group; /* to return */
+	Size counted_bytes;
+
+	int depth;         /* of the pass under way; the input's is 0 */
+	Backlog *overflow; /* of that pass, or NULL */
+	Backlog *backlog;  /* the innermost that is being read */
+	bool whole;        /* no pass has overflowed */
+
+	uint32 max_groups;
+	uint64 sampled;
+	hyperLogLogState distinct_sampled; /* valid if `sampled` */
+};
+
+Grouper *
+grouper_create(const GrouperSpec *spec)
+{
+	Grouper *grouper = palloc0(sizeof(Grouper));
+	ListCell *cell;
+
+	grouper->spec = *spec;
+	grouper->spec.limit = Max(spec->limit, MIN_LIMIT);
+	grouper->context = CurrentMemoryContext;
+	grouper->garbage =
+		AllocSetContextCreate(CurrentMemoryContext, "columnar grouper", ALLOCSET_DEFAULT_SIZES);
+	group_record_format_init(&grouper->format, spec->keys, spec->accumulators);
+	grouper->mergeable = true;
+	foreach(cell, spec->accumulators)
+		grouper->mergeable &= ((Accumulator *) lfirst(cell))->kernel->merge != NULL;
+	grouper->table = group_table_create(spec->keys, grouper->format.row_size, grouper->spec.limit);
+	grouper_restart(grouper, NULL);
+	return grouper;
+}
+
+int
+grouper_partitions(const Grouper *grouper)
+{
+	Size affordable = grouper->spec.limit / BUFFER_SHARE / PARTITION_BYTES;
+	Size most = grouper->depth == 0 ? SPILL_MAX_PARTITIONS : MAX_SUBPARTITIONS;
+
+	if (grouper->spec.keys->nkeys == 0)
+		return 1;
+	return (int) pg_prevpower2_32(Max(Min(affordable, most), MIN_PARTITIONS));
+}
+
+static Size
+table_bytes(const Grouper *grouper)
+{
+	const ExprContext *states = grouper->spec.states;
+
+	return group_table_bytes(grouper->table) +
+	       (states != NULL ? MemoryContextMemAllocated(states->ecxt_per_tuple_memory, true) : 0);
+}
+
+/* All the memory in use, which this also reports. */
+static Size
+count_memory(Grouper *grouper)
+{
+	AggStats *stats = grouper->spec.stats;
+	Size bytes = table_bytes(grouper);
+
+	for (Backlog *backlog = grouper->overflow != NULL ? grouper->overflow : grouper->backlog;
+	     backlog != NULL; backlog = backlog->parent)
+		bytes += backlog->store != NULL
+		             ? group_store_memory_bytes(backlog->store)
+		             : (Size) list_length(backlog->spills) * backlog->npartitions * BLCKSZ;
+	stats->memory_bytes += bytes - grouper->counted_bytes;
+	stats->peak_bytes = Max(stats->peak_bytes, stats->memory_bytes);
+	grouper->counted_bytes = bytes;
+	return bytes;
+}
+
+static void
+empty_table(Grouper *grouper, bool reuse)
+{
+	if (grouper->spec.states != NULL)
+		ReScanExprContext(grouper->spec.states);
+	group_table_reset(grouper->table, reuse);
+	grouper->next_group = 0;
+}
+
+static void
+begin_overflow(Grouper *grouper, const StoreShare *share)
+{
+	MemoryContext caller = MemoryContextSwitchTo(grouper->context);
+	Backlog *backlog = palloc(sizeof(Backlog));
+	ListCell *cell;
+
+	*backlog = (Backlog){.parent = grouper->backlog,
+	                     .depth = grouper->depth,
+	                     .npartitions = grouper_partitions(grouper)};
+	if (share != NULL)
+		backlog->store = group_store_attach(share);
+	else if (grouper->mergeable)
+		backlog->store = group_store_create(backlog->npartitions, grouper->spec.limit);
+	else
+		foreach(cell, grouper->spec.feeds)
+		{
+			const AggFeed *feed = lfirst(cell);
+
+			backlog->spills =
+				lappend(backlog->spills,
+			            spill_create(feed->batch_width, feed->batch_columns, backlog->npartitions));
+		}
+	grouper->overflow = backlog;
+	grouper->whole = false;
+	MemoryContextSwitchTo(caller);
+}
+
+static void
+pop_backlog(Grouper *grouper)
+{
+	Backlog *backlog = grouper->backlog;
+	ListCell *cell;
+
+	grouper->backlog = backlog->parent;
+	if (backlog->store != NULL)
+		group_store_destroy(backlog->store);
+	foreach(cell, backlog->spills)
+		spill_destroy(lfirst(cell));
+	list_free(backlog->spills);
+	pfree(backlog);
+}
+
+void
+grouper_restart(Grouper *grouper, const StoreShare *share)
+{
+	if (grouper->overflow != NULL)
+		grouper->backlog = grouper->overflow;
+	grouper->overflow = NULL;
+	while (grouper->backlog != NULL)
+		pop_backlog(grouper);
+	empty_table(grouper, grouper->whole && !group_table_is_large(grouper->table));
+	if (grouper->sampled > 0)
+		freeHyperLogLog(&grouper->distinct_sampled);
+	grouper->sampled = 0;
+	grouper->depth = 0;
+	grouper->whole = true;
+	grouper->max_groups = grouper->mergeable ? FIRST_EAGER_GROUPS : GROUP_TABLE_MAX_GROUPS;
+	if (share != NULL)
+		begin_overflow(grouper, share);
+}
+
+/* Whether the groups that were emptied so far, and the table's, are nearly all different. */
+static bool
+groups_seldom_repeat(Grouper *grouper)
+{
+	const GroupTable *table = grouper->table;
+
+	for (uint32 group = 0; group < table->count; group++)
+	{
+		uint32 hash = group_keys_hash((const uint64 *) group_table_row(table, group));
+
+		if ((hash & EAGER_SAMPLE_MASK) != 0)
+			continue;
+		if (grouper->sampled++ == 0)
+		{
+			MemoryContext caller = MemoryContextSwitchTo(grouper->context);
+
+			initHyperLogLog(&grouper->distinct_sampled, EAGER_ESTIMATE_BITS);
+			MemoryContextSwitchTo(caller);
+		}
+		addHyperLogLog(&grouper->distinct_sampled, hash);
+	}
+	return grouper->sampled > 0 &&
+	       (double) grouper->sampled <
+	           EAGER_MAX_REPEATS * estimateHyperLogLog(&grouper->distinct_sampled);
+}
+
+/* Half of the memory stays free for merging, and only the first pass's store gets any. */
+static void
+store_groups(Grouper *grouper)
+{
+	GroupStore *store = grouper->overflow->store;
+	Size limit = grouper->spec.limit;
+	Size taken = Max(table_bytes(grouper) + limit / BUFFER_SHARE, limit / 2);
+
+	group_store_allow_memory(store, grouper->depth == 0 && taken < limit ? limit - taken : 0);
+	group_record_store(&grouper->format, grouper->table, store, grouper->depth);
+	count_memory(grouper);
+}
+
+/* Makes room for a batch of new groups. False if the table takes no more in this pass. */
+static bool
+make_room(Grouper *grouper)
+{
+	GroupTable *table = grouper->table;
+	Size limit = grouper->spec.limit;
+	Size needed = count_memory(grouper) + group_table_growth(table);
+	bool eager = table->count >= grouper->max_groups && table->count < GROUP_TABLE_MAX_GROUPS;
+
+	if (grouper->overflow != NULL && !grouper->mergeable)
+		return false;
+	if (eager && !groups_seldom_repeat(grouper))
+		grouper->max_groups = GROUP_TABLE_MAX_GROUPS;
+
+	/* The buffers of outer passes must not starve a deep one. */
+	bool full = needed > limit - limit / BUFFER_SHARE && table_bytes(grouper) > limit / 4 &&
+	            table->count > 1 && grouper->depth < MAX_DEPTH;
+
+	if (!full && table->count < grouper->max_groups)
+		return true;
+	if (grouper->overflow == NULL)
+		begin_overflow(grouper, NULL);
+	if (!grouper->mergeable)
+		return false;
+
+	/* A store that still grows in memory needs what a full table gives up. */
+	bool reuse = full ? group_store_file_bytes(grouper->overflow->store) > 0
+	                  : grouper->max_groups == LATER_EAGER_GROUPS;
+
+	store_groups(grouper);
+	empty_table(grouper, reuse);
+	if (!full && grouper->max_groups == FIRST_EAGER_GROUPS)
+		grouper->max_groups = LATER_EAGER_GROUPS;
+	return true;
+}
+
+static void
+spill_batch_rows(Grouper *grouper, const AggFeed *feed, Batch *batch, const Vector *const *keys,
+                 const Selection *rows)
+{
+	const Backlog *overflow = grouper->overflow;
+	const Vector **columns = palloc(feed->batch_width * sizeof(Vector *));
+	const uint64 *probes[VECTOR_SIZE];
+	uint8 partitions[VECTOR_SIZE];
+	ListCell *known;
+	ListCell *spill;
+
+	group_keys_pack(grouper->spec.keys, keys, rows, probes);
+	for (int i = 0; i < rows->count; i++)
+		partitions[rows->rows[i]] =
+			group_record_partition(probes[i], overflow->depth, overflow->npartitions);
+	for (int c = 0; c < feed->batch_width; c++)
+		columns[c] = batch_column(batch, c);
+	forboth(known, grouper->spec.feeds, spill, overflow->spills)
+		if (lfirst(known) == feed)
+			spill_write(lfirst(spill), columns, rows, partitions);
+}
+
+/* Moves the rows without a group to `absent`, and closes up the others and their groups. */
+static void
+split_rows(const Selection *rows, uint32 *groups, Selection *present, Selection *absent)
+{
+	present->count = absent->count = 0;
+	for (int i = 0; i < rows->count; i++)
+		if (groups[i] == GROUP_ABSENT)
+			absent->rows[absent->count++] = rows->rows[i];
+		else
+		{
+			groups[present->count] = groups[i];
+			present->rows[present->count++] = rows->rows[i];
+		}
+}
+
+static const Vector *const *
+evaluate_columns(Grouper *grouper, const AggFeed *feed, Batch *batch, const Selection *rows)
+{
+	int ncolumns = grouper->spec.keys->ncolumns;
+	const Vector **vectors = palloc(ncolumns * sizeof(Vector *));
+
+	for (int c = 0; c < ncolumns; c++)
+		vectors[c] = expr_eval(feed->columns[c], batch, rows);
+	return vectors;
+}
+
+static void
+add_keyed_rows(Grouper *grouper, const AggFeed *feed, Batch *batch, const Selection *rows)
+{
+	bool open = make_room(grouper);
+	const Vector *const *keys = evaluate_columns(grouper, feed, batch, rows);
+	uint32 groups[VECTOR_SIZE];
+	Selection present;
+	Selection absent;
+
+	group_table_find_rows(grouper->table, keys, rows, open, groups);
+	if (!open)
+	{
+		split_rows(rows, groups, &present, &absent);
+		if (absent.count > 0)
+			spill_batch_rows(grouper, feed, batch, keys, &absent);
+		rows = &present;
+	}
+	if (rows->count > 0)
+		agg_update_groups(feed->updates, batch, rows, grouper->table, groups);
+}
+
+/* Without keys there is one group, which takes its carried columns from one row. */
+static char *
+keyless_group(Grouper *grouper, const AggFeed *feed, Batch *batch, int row)
+{
+	if (grouper->table->count == 0)
+	{
+		Selection first = {1, {row}};
+		uint32 group;
+
+		group_table_find_rows(grouper->table, evaluate_columns(grouper, feed, batch, &first),
+		                      &first, true, &group);
+	}
+	return group_table_row(grouper->table, 0);
+}
+
+char *
+grouper_only_group(Grouper *grouper)
+{
+	MemoryContext caller = MemoryContextSwitchTo(grouper->garbage);
+	char *group = keyless_group(grouper, NULL, NULL, 0);
+
+	MemoryContextSwitchTo(caller);
+	return group;
+}
+
+void
+grouper_add(Grouper *grouper, const AggFeed *feed, Batch *batch)
+{
+	MemoryContext caller = MemoryContextSwitchTo(grouper->garbage);
+	Selection passed;
+
+	CHECK_FOR_INTERRUPTS();
+	MemoryContextReset(grouper->garbage);
+	expr_scope_next_batch(feed->scope);
+
+	const Selection *rows = agg_filter_rows(feed->filter, batch, &batch->selection, &passed);
+
+	if (rows->count > 0 && grouper->spec.keys->nkeys > 0)
+		add_keyed_rows(grouper, feed, batch, rows);
+	else if (rows->count > 0)
+		agg_update_group(feed->updates, batch, rows,
+		                 keyless_group(grouper, feed, batch, rows->rows[0]));
+	MemoryContextSwitchTo(caller);
+}
+
+void
+grouper_seal(Grouper *grouper)
+{
+	Backlog *overflow = grouper->overflow;
+	ListCell *cell;
+
+	count_memory(grouper);
+	grouper->max_groups = GROUP_TABLE_MAX_GROUPS;
+	if (overflow == NULL)
+		return;
+	if (overflow->store != NULL)
+	{
+		store_groups(grouper);
+		group_store_finish_writing(overflow->store);
+		grouper->spec.stats->file_bytes += group_store_file_bytes(overflow->store);
+		empty_table(grouper, false);
+	}
+	foreach(cell, overflow->spills)
+		for (int partition = 0; partition < overflow->npartitions; partition++)
+			grouper->spec.stats->file_bytes += spill_bytes(lfirst(cell), partition);
+	grouper->backlog = overflow;
+	grouper->overflow = NULL;
+}
+
+static bool
+merge_partition(Grouper *grouper, GroupStore *store)
+{
+	char *records;
+	Size size;
+
+	if (!group_store_claim_partition(store))
+		return false;
+	while ((records = group_store_next_records(store, &size)) != NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(grouper->garbage);
+
+		CHECK_FOR_INTERRUPTS();
+		make_room(grouper);
+		group_record_merge(&grouper->format, grouper->table, records, size);
+		MemoryContextSwitchTo(caller);
+		MemoryContextReset(grouper->garbage);
+	}
+	return true;
+}
+
+static bool
+replay_partition(Grouper *grouper, Backlog *backlog)
+{
+	int partition = backlog->next_partition;
+	ListCell *feed;
+	ListCell *spill;
+
+	if (partition == backlog->npartitions)
+		return false;
+	backlog->next_partition++;
+	forboth(feed, grouper->spec.feeds, spill, backlog->spills)
+	{
+		spill_open(lfirst(spill), partition);
+		for (Batch *batch; (batch = spill_next(lfirst(spill))) != NULL;)
+			grouper_add(grouper, lfirst(feed), batch);
+		spill_discard(lfirst(spill), partition);
+	}
+	return true;
+}
+
+/* Refills the table from the innermost backlog, with enough partitions for a fair batch. */
+static void
+run_pass(Grouper *grouper)
+{
+	Backlog *backlog = grouper->backlog;
+	bool more = true;
+
+	empty_table(grouper, table_bytes(grouper) < grouper->spec.limit / 4);
+	grouper->depth = backlog->depth + 1;
+	while (more && grouper->overflow == NULL && grouper->table->count < VECTOR_SIZE / 2)
+		more = backlog->store != NULL ? merge_partition(grouper, backlog->store)
+		                              : replay_partition(grouper, backlog);
+	if (!more)
+		pop_backlog(grouper);
+	grouper_seal(grouper);
+}
+
+int
+grouper_next(Grouper *grouper, char **groups)
+{
+	const GroupTable *table = grouper->table;
+
+	CHECK_FOR_INTERRUPTS();
+	while (grouper->next_group == table->count && grouper->backlog != NULL)
+		run_pass(grouper);
+
+	int count = (int) Min(table->count - grouper->next_group, VECTOR_SIZE);
+
+	for (int i = 0; i < count; i++)
+		groups[i] = group_table_row(table, grouper->next_group + i);
+	grouper->next_group += count;
+	return count;
+}
+
+bool
+grouper_rewind(Grouper *grouper)
+{
+	if (!grouper->whole || !grouper->mergeable)
+		return false;
+	grouper->next_group = 0;
+	return true;
+}

@@ -1,0 +1,294 @@
+/*
+ * Evaluates the aggregates' arguments and drives their kernels.
+ */
+#include "exec/agg_update.h"
+
+#include "miscadmin.h"
+
+/*
+ * With this few groups the rows are sorted by group once, and each kernel then adds a group's rows
+ * in registers instead of updating the same few states in memory again and again.
+ */
+#define FEW_GROUPS 16
+#define MIN_ROWS_PER_GROUP 16
+
+/* Where the rows of a batch go. */
+typedef struct Targets
+{
+	const Selection *rows;
+	char *only; /* the group of all rows, or NULL */
+
+	const GroupTable *table;
+	const uint32 *groups;
+	bool has_pointers;
+	char *pointers[VECTOR_SIZE]; /* by row */
+
+	int nruns; /* 0 if the rows are not sorted by group */
+	uint16 *ends[FEW_GROUPS];
+	uint16 runs[FEW_GROUPS][VECTOR_SIZE + PG_CACHE_LINE_SIZE];
+} Targets;
+
+typedef struct FlatVector
+{
+	Vector vector;
+	union
+	{
+		Datum datums[VECTOR_SIZE];
+		int128 wide[VECTOR_SIZE];
+	};
+} FlatVector;
+
+const Selection *
+agg_filter_rows(VectorExpr *filter, Batch *batch, const Selection *rows, Selection *passed)
+{
+	if (filter == NULL)
+		return rows;
+
+	const Vector truth = *expr_eval(filter, batch, rows);
+	int count = 0;
+
+	for (int i = 0; i < rows->count; i++)
+	{
+		int row = rows->rows[i];
+
+		passed->rows[count] = row;
+		count += !vector_is_null(&truth, row) & (truth.datums[vector_lane(&truth, row)] != 0);
+	}
+	passed->count = count;
+	return count == rows->count ? rows : passed;
+}
+
+/* Returns `rows` if none is NULL. `kept` may be `rows`. */
+static const Selection *
+drop_nulls(const bool *nulls, const Selection *rows, Selection *kept)
+{
+	int total = rows->count;
+	int count = 0;
+
+	for (int i = 0; i < total; i++)
+	{
+		int row = rows->rows[i];
+
+		kept->rows[count] = row;
+		count += !nulls[row];
+	}
+	kept->count = count;
+	return count == total ? rows : kept;
+}
+
+static const Vector *
+flatten(const Vector *source, const Selection *rows, FlatVector *flat)
+{
+	const Vector vector = *source;
+	int count = rows->count;
+
+	flat->vector = (Vector){.lanes = vector.lanes, .scale = vector.scale, .datums = flat->datums};
+	if (vector.lanes == LANES_SCALED_WIDE)
+		for (int i = 0; i < count; i++)
+			flat->wide[rows->rows[i]] = vector.wide[vector_lane(&vector, rows->rows[i])];
+	else if (vector.form == VECTOR_DICTIONARY)
+		for (int i = 0; i < count; i++)
+			flat->datums[rows->rows[i]] = vector.datums[vector.codes[rows->rows[i]]];
+	else
+		for (int row = rows->rows[count - 1]; row >= 0; row--)
+			flat->datums[row] = vector.datums[0];
+	return &flat->vector;
+}
+
+static char *const *
+group_pointers(Targets *targets)
+{
+	const GroupTable table = *targets->table;
+	const Selection *rows = targets->rows;
+	int count = rows->count;
+
+	if (targets->has_pointers)
+		return targets->pointers;
+	for (int i = 0; i < count; i++)
+		targets->pointers[rows->rows[i]] = group_table_row(&table, targets->groups[i]);
+	if (group_table_is_large(&table))
+		for (int i = 0; i < count; i++)
+			__builtin_prefetch(targets->pointers[rows->rows[i]] + table.row_size - 1, 1);
+	targets->has_pointers = true;
+	return targets->pointers;
+}
+
+static void
+sort_into_runs(Targets *targets)
+{
+	const Selection *rows = targets->rows;
+	const uint32 *groups = targets->groups;
+	int count = rows->count;
+
+	targets->nruns = (int) targets->table->count;
+	for (int group = 0; group < targets->nruns; group++)
+		targets->ends[group] = targets->runs[group];
+	for (int i = 0; i < count; i++)
+		*targets->ends[groups[i]]++ = rows->rows[i];
+}
+
+static void
+run_kernel(const Accumulator *accumulator, const Vector *const *args, const Selection *rows,
+           Targets *targets)
+{
+	const AggKernel *kernel = accumulator->kernel;
+	AggInput input = {args, rows->rows, rows->count};
+
+	if (targets->only != NULL)
+		kernel->add(accumulator, targets->only + accumulator->offset, &input);
+	else if (targets->nruns == 0 || rows != targets->rows || kernel->merge == NULL)
+		kernel->scatter(accumulator, group_pointers(targets), &input);
+	else
+		for (int group = 0; group < targets->nruns; group++)
+		{
+			input.rows = targets->runs[group];
+			input.count = (int) (targets->ends[group] - input.rows);
+			if (input.count > 0)
+				kernel->add(accumulator,
+				            group_table_row(targets->table, group) + accumulator->offset, &input);
+		}
+}
+
+static void
+apply_update(const AggUpdate *update, Batch *batch, Targets *targets)
+{
+	const AggKernel *kernel = update->accumulator->kernel;
+	const Vector *args[FUNC_MAX_ARGS];
+	Selection narrowed;
+	FlatVector flat;
+	const Selection *rows = agg_filter_rows(update->filter, batch, targets->rows, &narrowed);
+
+	if (rows->count == 0)
+		return;
+	for (int a = 0; a < update->nargs; a++)
+		args[a] = expr_eval(update->args[a], batch, rows);
+	if (update->nargs == 1 && !kernel->takes_nulls && args[0]->nulls != NULL)
+		rows = drop_nulls(args[0]->nulls, rows, &narrowed);
+	if (rows->count == 0)
+		return;
+	if (update->nargs == 1 && kernel->wants_flat && args[0]->form != VECTOR_FLAT)
+		args[0] = flatten(args[0], rows, &flat);
+	run_kernel(update->accumulator, args, rows, targets);
+}
+
+static void
+apply_updates(List *updates, Batch *batch, Targets *targets)
+{
+	ListCell *cell;
+
+	foreach(cell, updates)
+	{
+		CHECK_FOR_INTERRUPTS();
+		apply_update(lfirst(cell), batch, targets);
+	}
+}
+
+void
+agg_update_groups(List *updates, Batch *batch, const Selection *rows, const GroupTable *table,
+                  const uint32 *groups)
+{
+	Targets targets;
+
+	targets.rows = rows;
+	targets.only = table->count == 1 ? group_table_row(table, 0) : NULL;
+	targets.table = table;
+	targets.groups = groups;
+	targets.has_pointers = false;
+	targets.nruns = 0;
+	if (targets.only == NULL && list_length(updates) > 1 && table->count <= FEW_GROUPS &&
+	    rows->count >= (int) table->count * MIN_ROWS_PER_GROUP)
+		sort_into_runs(&targets);
+	apply_updates(updates, batch, &targets);
+}
+
+void
+agg_update_group(List *updates, Batch *batch, const Selection *rows, char *group)
+{
+	Targets targets;
+
+	targets.rows = rows;
+	targets.only = group;
+	apply_updates(updates, batch, &targets);
+}
+
+static bool
+takes_minimum(const AggKernel *kernel)
+{
+	return kernel == &agg_integer_min || kernel == &agg_float_min || kernel == &agg_numeric_min;
+}
+
+static bool
+takes_maximum(const AggKernel *kernel)
+{
+	return kernel == &agg_integer_max || kernel == &agg_float_max || kernel == &agg_numeric_max;
+}
+
+bool
+agg_updates_take_zones(List *updates)
+{
+	ListCell *cell;
+
+	foreach(cell, updates)
+	{
+		const AggUpdate *update = lfirst(cell);
+		const AggKernel *kernel = update->accumulator->kernel;
+
+		if (update->filter != NULL || (update->nargs > 0 && update->column < 0) ||
+		    !(kernel->add_total != NULL || takes_minimum(kernel) || takes_maximum(kernel)))
+			return false;
+	}
+	return true;
+}
+
+static bool
+zone_suffices(const AggKernel *kernel, const Zone *zone)
+{
+	if (zone == NULL)
+		return false;
+	if (kernel == &agg_count || zone->nulls == zone->rows)
+		return true;
+	return kernel->add_total != NULL ? zone->has_sum : zone->has_bounds && zone->exact;
+}
+
+static void
+add_zone(const Accumulator *accumulator, void *state, const Zone *zone)
+{
+	const AggKernel *kernel = accumulator->kernel;
+
+	if (zone->nulls == zone->rows)
+		return;
+	if (kernel->add_total != NULL)
+	{
+		kernel->add_total(accumulator, state, zone->rows - zone->nulls, zone->sum, zone->sum_scale);
+		return;
+	}
+
+	const Vector bound = {.datums = takes_minimum(kernel) ? &zone->min : &zone->max};
+	const Vector *arg = &bound;
+	const uint16 row = 0;
+
+	kernel->add(accumulator, state, &(AggInput){&arg, &row, 1});
+}
+
+bool
+agg_update_from_zones(List *updates, uint32 rows, const Zone *const *zones, char *group)
+{
+	const Zone whole_rows = {.rows = rows};
+	ListCell *cell;
+
+	foreach(cell, updates)
+	{
+		const AggUpdate *update = lfirst(cell);
+
+		if (update->nargs > 0 && !zone_suffices(update->accumulator->kernel, zones[update->column]))
+			return false;
+	}
+	foreach(cell, updates)
+	{
+		const AggUpdate *update = lfirst(cell);
+
+		add_zone(update->accumulator, group + update->accumulator->offset,
+		         update->nargs > 0 ? zones[update->column] : &whole_rows);
+	}
+	return true;
+}

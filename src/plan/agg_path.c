@@ -1,0 +1,366 @@
+/*
+ * Paths and plans for ColumnarAgg.
+ */
+#include "plan/agg_path.h"
+
+#include "exec/agg_function.h"
+#include "exec/agg_node.h"
+#include "plan/plan.h"
+
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/planner.h"
+#include "optimizer/tlist.h"
+#include "utils/selfuncs.h"
+
+/* For one group: creating and returning it; passing it through a store; and through a file. */
+#define COST_GROUP (cpu_operator_cost * 0.8)
+#define COST_STORE_GROUP (cpu_operator_cost * 0.8)
+#define COST_SPILL_GROUP (cpu_operator_cost * 1.0)
+
+/* About what a group's hash, slots and each of its states take. */
+#define GROUP_OVERHEAD_BYTES 32
+#define STATE_BYTES 24
+
+/* The entries of a path's custom_private that follow those of its plan. */
+#define PATH_PRIVATE_AGGREFS (AGG_PRIVATE_KEY_OPERATORS + 1)
+
+/* What to compute. */
+typedef struct Grouping
+{
+	PlannerInfo *root;
+	RelOptInfo *rel;
+	PathTarget *target;
+	List *having;
+	bool grouped;
+	List *clauses; /* SortGroupClause */
+	List *keys;    /* their expressions */
+	List *aggrefs;
+	bool mergeable; /* every aggregate has a kernel */
+} Grouping;
+
+static create_upper_paths_hook_type previous_hook;
+
+static Plan *
+create_agg_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List *clauses,
+                List *children)
+{
+	CustomScan *plan = makeNode(CustomScan);
+	List *columns = get_tlist_exprs(((Plan *) linitial(children))->targetlist, true);
+	List *aggrefs = list_nth(path->custom_private, PATH_PRIVATE_AGGREFS);
+	ListCell *cell;
+
+	foreach(cell, list_concat(columns, aggrefs))
+		plan->custom_scan_tlist =
+			lappend(plan->custom_scan_tlist,
+		            makeTargetEntry(copyObjectImpl(lfirst(cell)),
+		                            (AttrNumber) (foreach_current_index(cell) + 1), NULL, false));
+	foreach(cell, aggrefs)
+	{
+		Aggref *aggref = lfirst(cell);
+
+		plan->custom_exprs =
+			lappend(plan->custom_exprs,
+		            list_make2(get_tlist_exprs(aggref->args, false), aggref->aggfilter));
+	}
+	plan->scan.plan.targetlist = tlist;
+	plan->scan.plan.qual = llast(path->custom_private);
+	plan->flags = path->flags;
+	plan->custom_plans = children;
+	plan->custom_private = list_truncate(list_copy(path->custom_private), PATH_PRIVATE_AGGREFS);
+	plan->methods = &agg_scan_methods;
+	return &plan->scan.plan;
+}
+
+static const CustomPathMethods path_methods = {.CustomName = "ColumnarAgg",
+                                               .PlanCustomPath = create_agg_plan};
+
+/* An aggregate that cares for the order of its input gets it sorted by core, also for DISTINCT. */
+static bool
+is_supported(const Aggref *aggref)
+{
+	if (aggref->aggorder != NIL || aggref->aggkind != AGGKIND_NORMAL)
+		return false;
+	return aggref->aggdistinct == NIL || (grouping_is_hashable(aggref->aggdistinct) &&
+	                                      agg_function_kernel(aggref) != &agg_generic);
+}
+
+/* Finds the aggregates in the target and in HAVING. False if one must stay in core. */
+static bool
+find_aggrefs(Grouping *grouping)
+{
+	ListCell *cell;
+
+	grouping->aggrefs = NIL;
+	grouping->mergeable = true;
+	foreach(cell, pull_var_clause((Node *) list_make2(grouping->target->exprs, grouping->having),
+	                              PVC_INCLUDE_AGGREGATES | PVC_INCLUDE_PLACEHOLDERS))
+	{
+		if (IsA(lfirst(cell), GroupingFunc))
+			return false;
+		if (!IsA(lfirst(cell), Aggref))
+			continue;
+		if (!is_supported(lfirst(cell)))
+			return false;
+		grouping->aggrefs = list_append_unique(grouping->aggrefs, lfirst(cell));
+		grouping->mergeable &= agg_function_kernel(lfirst(cell)) != &agg_generic;
+	}
+	return true;
+}
+
+/* Columns are found by their expressions, which cannot tell two calls of random() apart. */
+static bool
+has_ambiguous_columns(const PathTarget *target)
+{
+	List *seen = NIL;
+	ListCell *cell;
+
+	foreach(cell, target->exprs)
+	{
+		if (!contain_volatile_functions(lfirst(cell)))
+			continue;
+		if (list_member(seen, lfirst(cell)))
+			return true;
+		seen = lappend(seen, lfirst(cell));
+	}
+	return false;
+}
+
+static int
+key_column(const PathTarget *target, const SortGroupClause *clause)
+{
+	for (int column = 0; column < list_length(target->exprs); column++)
+		if (get_pathtarget_sortgroupref(target, column) == clause->tleSortGroupRef)
+			return column;
+	elog(ERROR, "grouping key is not among the input's columns");
+}
+
+static List *
+path_private(const Grouping *grouping, const Path *input)
+{
+	List *columns = NIL;
+	List *operators = NIL;
+	ListCell *cell;
+
+	foreach(cell, grouping->clauses)
+	{
+		columns = lappend_int(columns, key_column(input->pathtarget, lfirst(cell)));
+		operators = lappend_oid(operators, lfirst_node(SortGroupClause, cell)->eqop);
+	}
+	return list_make5(makeBoolean(grouping->grouped), columns, operators, grouping->aggrefs,
+	                  grouping->having);
+}
+
+static double
+count_groups(const Grouping *grouping, List *keys, double rows)
+{
+	return keys == NIL ? 1 : estimate_num_groups(grouping->root, keys, rows, NULL, NULL);
+}
+
+/* The cost in one process of putting its rows into groups of about `width` bytes. */
+static Cost
+hashing_cost(const Grouping *grouping, List *keys, double rows, double width, bool shared)
+{
+	double groups = count_groups(grouping, keys, rows);
+	double fitting = (double) get_hash_memory_limit() / (width + GROUP_OVERHEAD_BYTES);
+	double spilled = groups > fitting ? rows * (1 - fitting / groups) : 0;
+
+	return rows * list_length(keys) * COST_HASH_KEY + spilled * COST_SPILL_GROUP +
+	       groups * (COST_GROUP + (shared ? COST_STORE_GROUP : 0));
+}
+
+static Cost
+aggregation_cost(const Grouping *grouping, const Path *input, bool shared)
+{
+	int width = input->pathtarget->width;
+	Cost cost = hashing_cost(grouping, grouping->keys, input->rows,
+	                         width + STATE_BYTES * list_length(grouping->aggrefs), shared);
+	ListCell *cell;
+
+	foreach(cell, grouping->aggrefs)
+	{
+		Aggref *aggref = lfirst(cell);
+		List *args = get_tlist_exprs(aggref->args, false);
+		bool generic = agg_function_kernel(aggref) == &agg_generic;
+
+		if (aggref->aggdistinct != NIL)
+			cost += hashing_cost(grouping, list_concat_copy(grouping->keys, args), input->rows,
+			                     width, shared);
+		if (aggref->aggfilter != NULL)
+			args = lappend(args, aggref->aggfilter);
+		cost += input->rows * (plan_exprs_cost(grouping->root, args) +
+		                       (generic ? cpu_operator_cost * 0.8 : COST_VECTOR_OPERATOR));
+	}
+	return cost;
+}
+
+/* Each process returns `groups`, before HAVING. With `shared`, they are disjoint. */
+static Path *
+create_path(const Grouping *grouping, Path *input, double groups, bool shared)
+{
+	CustomPath *custom = makeNode(CustomPath);
+	Path *path = &custom->path;
+	PlannerInfo *root = grouping->root;
+	QualCost having;
+
+	cost_qual_eval(&having, grouping->having, root);
+	path->pathtype = T_CustomScan;
+	path->parent = grouping->rel;
+	path->pathtarget = grouping->target;
+	path->parallel_aware = shared;
+	path->parallel_safe = grouping->rel->consider_parallel && input->parallel_safe;
+	path->parallel_workers = input->parallel_workers;
+	path->rows =
+		clamp_row_est(groups * clauselist_selectivity(root, grouping->having, 0, JOIN_INNER, NULL));
+	path->startup_cost = plan_input_cost(input) + aggregation_cost(grouping, input, shared) +
+	                     having.startup + grouping->target->cost.startup;
+	path->total_cost =
+		path->startup_cost + groups * having.per_tuple * COST_VECTOR_SHARE +
+		path->rows * (COST_FORM_ROW + grouping->target->cost.per_tuple * COST_VECTOR_SHARE);
+	custom->flags = CUSTOMPATH_SUPPORT_PROJECTION;
+	custom->custom_paths = list_make1(input);
+	custom->custom_private = path_private(grouping, input);
+	custom->methods = &path_methods;
+	return path;
+}
+
+/* The processes merge their groups among themselves, and only finished ones are gathered. */
+static void
+add_shared_paths(const Grouping *grouping, Path *input, double groups, double rows)
+{
+	RelOptInfo *rel = grouping->rel;
+	Path *path =
+		create_path(grouping, input, groups / plan_parallel_divisor(input->parallel_workers), true);
+
+	add_path(rel,
+	         (Path *) create_gather_path(grouping->root, rel, path, grouping->target, NULL, &rows));
+
+	/* add_partial_path() would free paths that Gathers already refer to. */
+	if (rel->partial_pathlist == NIL ||
+	    path->total_cost < ((Path *) linitial(rel->partial_pathlist))->total_cost)
+		rel->partial_pathlist = lcons(path, rel->partial_pathlist);
+}
+
+/* States without a kernel are combined by core's Finalize Aggregate. */
+static void
+add_finalized_path(const Grouping *grouping, Path *input, double groups,
+                   const GroupPathExtraData *extra)
+{
+	PlannerInfo *root = grouping->root;
+	Grouping partial = *grouping;
+
+	if (extra == NULL || !extra->partial_costs_set || grouping->grouped != (grouping->keys != NIL))
+		return;
+	partial.rel = fetch_upper_rel(root, UPPERREL_PARTIAL_GROUP_AGG, grouping->rel->relids);
+	partial.target = partial.rel->reltarget;
+	partial.having = NIL;
+	if (!find_aggrefs(&partial))
+		return;
+
+	Path *path =
+		create_path(&partial, input, count_groups(grouping, grouping->keys, input->rows), false);
+	double rows = path->rows * path->parallel_workers;
+
+	path = (Path *) create_gather_path(root, partial.rel, path, partial.target, NULL, &rows);
+	add_path(grouping->rel,
+	         (Path *) create_agg_path(root, grouping->rel, path, grouping->target,
+	                                  grouping->grouped ? AGG_HASHED : AGG_PLAIN,
+	                                  AGGSPLIT_FINAL_DESERIAL, grouping->clauses, grouping->having,
+	                                  &extra->agg_final_costs, groups));
+}
+
+/* The cheapest path for a consumer of batches need not be the cheapest for one of rows. */
+static Path *
+cheapest_input(List *paths)
+{
+	Path *best = NULL;
+	ListCell *cell;
+
+	foreach(cell, paths)
+	{
+		Path *path = lfirst(cell);
+
+		if (path->param_info == NULL &&
+		    (best == NULL || plan_input_cost(path) < plan_input_cost(best)))
+			best = path;
+	}
+	return best;
+}
+
+static void
+add_paths(Grouping *grouping, RelOptInfo *input_rel, List *tlist, const GroupPathExtraData *extra)
+{
+	Path *input = cheapest_input(input_rel->pathlist);
+	Path *partial_input = cheapest_input(input_rel->partial_pathlist);
+
+	if (input == NULL || (grouping->grouped && !enable_hashagg) ||
+	    !grouping_is_hashable(grouping->clauses) || has_ambiguous_columns(input->pathtarget))
+		return;
+	grouping->keys = get_sortgrouplist_exprs(grouping->clauses, tlist);
+
+	double groups = count_groups(grouping, grouping->keys, input->rows);
+	Path *path = create_path(grouping, input, groups, false);
+	double rows = path->rows;
+
+	add_path(grouping->rel, path);
+	if (partial_input == NULL || !grouping->rel->consider_parallel)
+		return;
+	if (grouping->mergeable)
+		add_shared_paths(grouping, partial_input, groups, rows);
+	else
+		add_finalized_path(grouping, partial_input, groups, extra);
+}
+
+static void
+add_grouping_paths(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *rel,
+                   const GroupPathExtraData *extra)
+{
+	Grouping grouping = {.root = root,
+	                     .rel = rel,
+	                     .target = rel->reltarget,
+	                     .having = (List *) extra->havingQual,
+	                     .grouped = root->parse->groupClause != NIL,
+	                     .clauses = PLANNED_GROUP_CLAUSE(root)};
+
+	if (root->parse->groupingSets == NIL && plan_rel_reads_columnar(root, input_rel) &&
+	    find_aggrefs(&grouping))
+		add_paths(&grouping, input_rel, extra->targetList, extra);
+}
+
+static void
+add_distinct_paths(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *rel)
+{
+	Query *query = root->parse;
+	Grouping grouping = {.root = root,
+	                     .rel = rel,
+	                     .target = input_rel->cheapest_total_path->pathtarget,
+	                     .grouped = true,
+	                     .clauses = query->distinctClause,
+	                     .mergeable = true};
+
+	/* EXPLAIN can name a window only in the node that computes it. */
+	if (!query->hasDistinctOn && !query->hasWindowFuncs &&
+	    plan_rel_reads_columnar(root, &(RelOptInfo){.relids = root->all_baserels}))
+		add_paths(&grouping, input_rel, query->targetList, NULL);
+}
+
+static void
+add_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input_rel, RelOptInfo *rel,
+                void *extra)
+{
+	if (previous_hook != NULL)
+		previous_hook(root, stage, input_rel, rel, extra);
+	if (plan_enable_custom_scan && stage == UPPERREL_GROUP_AGG && !IS_DUMMY_REL(input_rel))
+		add_grouping_paths(root, input_rel, rel, extra);
+	else if (plan_enable_custom_scan && stage == UPPERREL_DISTINCT && !IS_DUMMY_REL(input_rel))
+		add_distinct_paths(root, input_rel, rel);
+}
+
+void
+agg_path_init(void)
+{
+	RegisterCustomScanMethods(&agg_scan_methods);
+	previous_hook = create_upper_paths_hook;
+	create_upper_paths_hook = add_upper_paths;
+}

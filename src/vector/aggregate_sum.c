@@ -1,0 +1,460 @@
+/*
+ * Counts, and the sums, averages and variances of integers and numerics, all exact.
+ */
+#include "vector/aggregate.h"
+
+#include "catalog/pg_type_d.h"
+#include "utils/fmgrprotos.h"
+#include "utils/numeric.h"
+
+/* The server's numerics have digits of four decimals, and its quotients at least four digits. */
+#define DIGIT_DECIMALS 4
+#define DIGIT_BASE 10000
+#define QUOTIENT_DECIMALS 16
+
+/* Averages of sums below 10^this are divided in integers. */
+#define QUICK_SUM_DECIMALS 15
+
+typedef struct SmallSum
+{
+	int64 count;
+	uint64 sum; /* wraps around, as the server's does */
+} SmallSum;
+
+/* The sum is sum / 10^scale + rest. */
+typedef struct ExactSum
+{
+	int64 count;
+	int128 sum;
+	int scale;
+	Datum rest; /* 0, or a numeric with whatever did not fit */
+} ExactSum;
+
+typedef struct ExactMoments
+{
+	ExactSum values;
+	ExactSum squares;
+} ExactMoments;
+
+static void
+count_add(const Accumulator *accumulator, void *state, const AggInput *input)
+{
+	*(int64 *) state += input->count;
+}
+
+static void
+count_scatter(const Accumulator *accumulator, char *const *groups, const AggInput *input)
+{
+	const AggInput in = *input;
+	Size offset = accumulator->offset;
+
+	for (int i = 0; i < in.count; i++)
+		++*(int64 *) (groups[in.rows[i]] + offset);
+}
+
+static void
+count_merge(const Accumulator *accumulator, void *state, const void *from)
+{
+	*(int64 *) state += *(const int64 *) from;
+}
+
+static void
+count_add_total(const Accumulator *accumulator, void *state, int64 count, int128 sum, int scale)
+{
+	*(int64 *) state += count;
+}
+
+const AggKernel agg_count = {
+	.state_size = sizeof(int64), .counts = true, AGG_LOOPS(count), .add_total = count_add_total};
+
+void
+agg_final_count(const AggResult *result, void *state, VectorBuilder *out, int row)
+{
+	vector_builder_set_datum(out, row, Int64GetDatum(*(int64 *) state));
+}
+
+/* The wrapping sum and the sum of the high halves cannot both overflow, and give the total. */
+SIMD_INLINE int128
+sum_lanes_body(const int64 *values, const AggInput *input)
+{
+	const uint16 *rows = input->rows;
+	int count = input->count;
+	uint64 wrapped = 0;
+	int64 high = 0;
+
+	if (agg_input_is_dense(input))
+		for (int row = 0; row < count; row++)
+		{
+			wrapped += values[row];
+			high += values[row] >> 32;
+		}
+	else
+		for (int i = 0; i < count; i++)
+		{
+			wrapped += values[rows[i]];
+			high += values[rows[i]] >> 32;
+		}
+	return (int128) high * ((int64) 1 << 32) + (wrapped - ((uint64) high << 32));
+}
+
+static SIMD_KERNEL(int128, sum_lanes, (const int64 *values, const AggInput *input),
+                   (values, input));
+
+static void
+small_sum_add_total(const Accumulator *accumulator, void *state, int64 count, int128 sum, int scale)
+{
+	((SmallSum *) state)->count += count;
+	((SmallSum *) state)->sum += (uint64) sum;
+}
+
+SIMD_INLINE void
+small_sum_step(const Accumulator *accumulator, SmallSum *state, const Vector *values, int row)
+{
+	state->count++;
+	state->sum += values->datums[row];
+}
+
+AGG_DEFINE_SCATTER(small_sum, SmallSum)
+
+static void
+small_sum_add(const Accumulator *accumulator, void *state, const AggInput *input)
+{
+	small_sum_add_total(accumulator, state, input->count,
+	                    sum_lanes(input->args[0]->integers, input), 0);
+}
+
+static void
+small_sum_merge(const Accumulator *accumulator, void *state, const void *from)
+{
+	const SmallSum *other = from;
+
+	small_sum_add_total(accumulator, state, other->count, other->sum, 0);
+}
+
+const AggKernel agg_small_sum = {.state_size = sizeof(SmallSum),
+                                 .counts = true,
+                                 .wants_flat = true,
+                                 AGG_LOOPS(small_sum),
+                                 .add_total = small_sum_add_total};
+
+static void
+add_to_rest(const Accumulator *accumulator, ExactSum *state, Datum numeric)
+{
+	if (state->rest != 0)
+		numeric = DirectFunctionCall2(numeric_add, state->rest, numeric);
+	agg_keep_datum(accumulator, &state->rest, numeric);
+}
+
+/* The display scale of a sum is the largest among its terms, here as in numeric_add(). */
+static pg_noinline void
+add_rescaled(const Accumulator *accumulator, ExactSum *state, int128 value, int scale)
+{
+	int common = Max(scale, state->scale);
+	int128 sum;
+	int128 term;
+
+	if (common > SCALED_WIDE_MAX_DIGITS ||
+	    __builtin_mul_overflow(state->sum, scaled_power_of_ten(common - state->scale), &sum) ||
+	    __builtin_mul_overflow(value, scaled_power_of_ten(common - scale), &term) ||
+	    __builtin_add_overflow(sum, term, &sum))
+	{
+		add_to_rest(accumulator, state, scaled_to_numeric(value, scale));
+		return;
+	}
+	state->sum = sum;
+	state->scale = common;
+}
+
+SIMD_INLINE void
+add_scaled(const Accumulator *accumulator, ExactSum *state, int64 count, int128 value, int scale)
+{
+	int128 sum;
+
+	if (unlikely(scale != state->scale) && state->count == 0 && scale <= SCALED_WIDE_MAX_DIGITS)
+		state->scale = scale;
+	state->count += count;
+	if (likely(scale == state->scale && !__builtin_add_overflow(state->sum, value, &sum)))
+		state->sum = sum;
+	else
+		add_rescaled(accumulator, state, value, scale);
+}
+
+static pg_noinline void
+add_numeric(const Accumulator *accumulator, ExactSum *state, Datum numeric)
+{
+	int128 value;
+	int scale;
+
+	if (scaled_wide_from_numeric(numeric, &value, &scale))
+		add_scaled(accumulator, state, 1, value, scale);
+	else
+	{
+		state->count++;
+		add_to_rest(accumulator, state, numeric);
+	}
+}
+
+/* Integers are summed as scaled numerics with no decimals. */
+static inline bool
+has_narrow_lanes(const Accumulator *accumulator, const Vector *values)
+{
+	return values->lanes == LANES_SCALED || accumulator->input_type != NUMERICOID;
+}
+
+static inline int
+lane_scale(const Vector *values)
+{
+	return values->lanes == LANES_DATUM ? 0 : values->scale;
+}
+
+SIMD_INLINE void
+narrow_sum_step(const Accumulator *accumulator, ExactSum *state, const Vector *values, int row)
+{
+	add_scaled(accumulator, state, 1, values->integers[row], lane_scale(values));
+}
+
+SIMD_INLINE void
+wide_sum_step(const Accumulator *accumulator, ExactSum *state, const Vector *values, int row)
+{
+	if (values->lanes == LANES_SCALED_WIDE)
+		add_scaled(accumulator, state, 1, values->wide[row], values->scale);
+	else
+		add_numeric(accumulator, state, values->datums[row]);
+}
+
+AGG_DEFINE_SCATTER(narrow_sum, ExactSum)
+AGG_DEFINE_LOOPS(wide_sum, ExactSum)
+
+static void
+exact_sum_add_total(const Accumulator *accumulator, void *state, int64 count, int128 sum, int scale)
+{
+	add_scaled(accumulator, state, count, sum, scale);
+}
+
+static void
+exact_sum_add(const Accumulator *accumulator, void *state, const AggInput *input)
+{
+	const Vector *values = input->args[0];
+
+	if (has_narrow_lanes(accumulator, values))
+		add_scaled(accumulator, state, input->count, sum_lanes(values->integers, input),
+		           lane_scale(values));
+	else
+		wide_sum_add(accumulator, state, input);
+}
+
+static void
+exact_sum_scatter(const Accumulator *accumulator, char *const *groups, const AggInput *input)
+{
+	if (has_narrow_lanes(accumulator, input->args[0]))
+		narrow_sum_scatter(accumulator, groups, input);
+	else
+		wide_sum_scatter(accumulator, groups, input);
+}
+
+static void
+exact_sum_merge(const Accumulator *accumulator, void *state, const void *from)
+{
+	const ExactSum *other = from;
+
+	add_scaled(accumulator, state, other->count, other->sum, other->scale);
+	if (other->rest != 0)
+		add_to_rest(accumulator, state, other->rest);
+}
+
+const AggKernel agg_exact_sum = {.state_size = sizeof(ExactSum),
+                                 .counts = true,
+                                 .wants_flat = true,
+                                 AGG_LOOPS(exact_sum),
+                                 .add_total = exact_sum_add_total,
+                                 .nreferences = 1,
+                                 .references = {offsetof(ExactSum, rest)}};
+
+SIMD_INLINE void
+exact_moments_step(const Accumulator *accumulator, ExactMoments *state, const Vector *values,
+                   int row)
+{
+	int64 value = values->integers[row];
+	int scale = lane_scale(values);
+
+	if (!has_narrow_lanes(accumulator, values))
+	{
+		Datum numeric = vector_datum(values, row);
+
+		if (!scaled_from_numeric(numeric, &value, &scale))
+		{
+			add_numeric(accumulator, &state->values, numeric);
+			add_numeric(accumulator, &state->squares,
+			            DirectFunctionCall2(numeric_mul, numeric, numeric));
+			return;
+		}
+	}
+	add_scaled(accumulator, &state->values, 1, value, scale);
+	add_scaled(accumulator, &state->squares, 1, (int128) value * value, 2 * scale);
+}
+
+AGG_DEFINE_LOOPS(exact_moments, ExactMoments)
+
+static void
+exact_moments_merge(const Accumulator *accumulator, void *state, const void *from)
+{
+	ExactMoments *moments = state;
+	const ExactMoments *other = from;
+
+	exact_sum_merge(accumulator, &moments->values, &other->values);
+	exact_sum_merge(accumulator, &moments->squares, &other->squares);
+}
+
+const AggKernel agg_exact_moments = {
+	.state_size = sizeof(ExactMoments),
+	.counts = true,
+	.wants_flat = true,
+	AGG_LOOPS(exact_moments),
+	.nreferences = 2,
+	.references = {offsetof(ExactMoments, values.rest), offsetof(ExactMoments, squares.rest)}};
+
+static Datum
+sum_to_numeric(const ExactSum *state)
+{
+	Datum sum = scaled_to_numeric(state->sum, state->scale);
+
+	return state->rest == 0 ? sum : DirectFunctionCall2(numeric_add, sum, state->rest);
+}
+
+void
+agg_final_small_sum(const AggResult *result, void *state, VectorBuilder *out, int row)
+{
+	const SmallSum *sum = state;
+
+	if (sum->count == 0)
+		vector_builder_set_null(out, row);
+	else
+		vector_builder_set_datum(out, row, sum->sum);
+}
+
+void
+agg_final_exact_sum(const AggResult *result, void *state, VectorBuilder *out, int row)
+{
+	const ExactSum *sum = state;
+
+	if (sum->count == 0)
+		vector_builder_set_null(out, row);
+	else if (sum->rest == 0)
+		vector_builder_set_scaled(out, row, sum->sum, sum->scale);
+	else
+		vector_builder_set_datum(out, row, sum_to_numeric(sum));
+}
+
+/* The first digit of magnitude / 10^scale as a numeric, and the power of the base that it counts.
+ */
+static uint64
+leading_digit(uint64 magnitude, int scale, int *weight)
+{
+	int padding = -scale & (DIGIT_DECIMALS - 1);
+
+	*weight = magnitude == 0 ? 0 : -(scale + padding) / DIGIT_DECIMALS;
+	for (magnitude *= (uint64) scaled_power_of_ten(padding); magnitude >= DIGIT_BASE; ++*weight)
+		magnitude /= DIGIT_BASE;
+	return magnitude;
+}
+
+/* Divides a small sum by its count, to the scale that numeric division would choose. */
+static bool
+divide_quickly(const ExactSum *state, int128 *quotient, int *scale)
+{
+	int128 limit = scaled_power_of_ten(QUICK_SUM_DECIMALS);
+
+	if (state->rest != 0 || state->sum <= -limit || state->sum >= limit)
+		return false;
+
+	uint64 magnitude = (uint64) (state->sum < 0 ? -state->sum : state->sum);
+	uint64 count = state->count;
+	int sum_weight;
+	int count_weight;
+	bool smaller = leading_digit(magnitude, state->scale, &sum_weight) <=
+	               leading_digit(count, 0, &count_weight);
+	int weight = sum_weight - count_weight - smaller;
+	int128 dividend;
+
+	*scale = Max(QUOTIENT_DECIMALS - weight * DIGIT_DECIMALS, state->scale);
+	if (*scale > SCALED_WIDE_MAX_DIGITS ||
+	    __builtin_mul_overflow(magnitude, scaled_power_of_ten(*scale - state->scale), &dividend))
+		return false;
+	*quotient = (int128) (((uint128) dividend + count / 2) / count);
+	if (state->sum < 0)
+		*quotient = -*quotient;
+	return true;
+}
+
+void
+agg_final_exact_avg(const AggResult *result, void *state, VectorBuilder *out, int row)
+{
+	const ExactSum *sum = state;
+	int128 quotient;
+	int scale;
+
+	if (sum->count == 0)
+		vector_builder_set_null(out, row);
+	else if (divide_quickly(sum, &quotient, &scale))
+		vector_builder_set_scaled(out, row, quotient, scale);
+	else
+		vector_builder_set_datum(out, row,
+		                         DirectFunctionCall2(numeric_div, sum_to_numeric(sum),
+		                                             scaled_to_numeric(sum->count, 0)));
+}
+
+void
+agg_final_small_avg(const AggResult *result, void *state, VectorBuilder *out, int row)
+{
+	const SmallSum *sum = state;
+
+	agg_final_exact_avg(result, &(ExactSum){.count = sum->count, .sum = (int64) sum->sum}, out,
+	                    row);
+}
+
+/*
+ * The square root to the scale of its argument. sqrt() picks a scale of its own, so it is given
+ * enough decimals that rounding its result again is as good as rounding once.
+ */
+static Datum
+root_at_scale(Datum numeric)
+{
+	int scale = DatumGetInt32(DirectFunctionCall1(numeric_scale, numeric));
+	int decimals = Min(2 * scale + SCALED_WIDE_MAX_DIGITS, NUMERIC_MAX_DISPLAY_SCALE);
+	Datum padded = DirectFunctionCall2(numeric_round, numeric, Int32GetDatum(decimals));
+
+	return DirectFunctionCall2(numeric_round, DirectFunctionCall1(numeric_sqrt, padded),
+	                           Int32GetDatum(scale));
+}
+
+void
+agg_final_exact_variance(const AggResult *result, void *state, VectorBuilder *out, int row)
+{
+	const ExactMoments *moments = state;
+	int64 count = moments->values.count;
+
+	if (count <= result->sample)
+	{
+		vector_builder_set_null(out, row);
+		return;
+	}
+
+	Datum sum = sum_to_numeric(&moments->values);
+	Datum zero = scaled_to_numeric(0, 0);
+	Datum spread = DirectFunctionCall2(numeric_sub,
+	                                   DirectFunctionCall2(numeric_mul, scaled_to_numeric(count, 0),
+	                                                       sum_to_numeric(&moments->squares)),
+	                                   DirectFunctionCall2(numeric_mul, sum, sum));
+
+	if (numeric_is_nan(DatumGetNumeric(spread)))
+		vector_builder_set_datum(out, row, spread);
+	else if (DatumGetBool(DirectFunctionCall2(numeric_le, spread, zero)))
+		vector_builder_set_datum(out, row, zero);
+	else
+	{
+		Datum variance = DirectFunctionCall2(
+			numeric_div, spread, scaled_to_numeric((int128) count * (count - result->sample), 0));
+
+		vector_builder_set_datum(out, row, result->root ? root_at_scale(variance) : variance);
+	}
+}

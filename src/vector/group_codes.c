@@ -1,0 +1,232 @@
+/*
+ * Turns keys from small domains into array indexes.
+ */
+#include "vector/group_codes.h"
+
+#include "vector/simd.h"
+
+#define MAX_ENTRIES (1 << 20)
+#define FIRST_CREDIT 4096
+/* Clearing this many entries is cheap beside the lookup that each row may save. */
+#define CREDIT_PER_ROW 16
+
+typedef enum DomainKind
+{
+	DOMAIN_NONE,
+	DOMAIN_DICTIONARY,
+	DOMAIN_RANGE,
+	DOMAIN_CONSTANT /* which cannot be recognized in the next batch */
+} DomainKind;
+
+/* A key's digit is its code or its distance from `low`, and one past `high` for NULL. */
+typedef struct KeyDomain
+{
+	DomainKind kind;
+	uint64 identity; /* the dictionary's ID, or the scale of a range */
+	int128 low;
+	int128 high;
+} KeyDomain;
+
+typedef enum Widening
+{
+	WIDEN_DOUBLE,
+	WIDEN_JOIN,
+	WIDEN_NOT
+} Widening;
+
+void
+group_codes_init(GroupCodes *codes, const GroupKeys *keys, Size limit)
+{
+	*codes = (GroupCodes){.keys = keys,
+	                      .context = CurrentMemoryContext,
+	                      .domains = palloc0(keys->nkeys * sizeof(KeyDomain)),
+	                      .wanted = palloc(keys->nkeys * sizeof(KeyDomain)),
+	                      .trial = palloc(keys->nkeys * sizeof(KeyDomain)),
+	                      .max_entries = (int64) Min(limit / sizeof(uint32), MAX_ENTRIES),
+	                      .credit = FIRST_CREDIT};
+}
+
+void
+group_codes_forget(GroupCodes *codes)
+{
+	memset(codes->domains, 0, codes->keys->nkeys * sizeof(KeyDomain));
+}
+
+/* Leaves low above high if every row is NULL. */
+SIMD_INLINE void
+measure_range_body(const Vector *vector, const Selection *rows, KeyDomain *domain)
+{
+	const int64 *values = vector->integers;
+	int count = rows->count;
+	int64 low = PG_INT64_MAX;
+	int64 high = PG_INT64_MIN;
+
+	if (vector->form == VECTOR_FLAT && vector->nulls == NULL && rows->rows[count - 1] == count - 1)
+		for (int row = 0; row < count; row++)
+		{
+			low = Min(low, values[row]);
+			high = Max(high, values[row]);
+		}
+	else
+		for (int i = 0; i < count; i++)
+		{
+			if (vector_is_null(vector, rows->rows[i]))
+				continue;
+			low = Min(low, values[vector_lane(vector, rows->rows[i])]);
+			high = Max(high, values[vector_lane(vector, rows->rows[i])]);
+		}
+	domain->low = low;
+	domain->high = high;
+}
+
+static SIMD_KERNEL(void, measure_range,
+                   (const Vector *vector, const Selection *rows, KeyDomain *domain),
+                   (vector, rows, domain));
+
+static KeyDomain
+vector_domain(const KeyType *type, const Vector *vector, const Selection *rows)
+{
+	KeyDomain domain = {.kind = DOMAIN_RANGE, .low = vector->min, .high = vector->max};
+
+	if (vector->form == VECTOR_DICTIONARY)
+		return (KeyDomain){DOMAIN_DICTIONARY, vector->dictionary_id, 0,
+		                   vector->dictionary_size - 1};
+	if (type->kind != KEY_INTEGER && vector->lanes != LANES_SCALED)
+		return (KeyDomain){.kind = vector->form == VECTOR_CONSTANT ? DOMAIN_CONSTANT : DOMAIN_NONE};
+	if (vector->lanes == LANES_SCALED)
+		domain.identity = vector->scale;
+	if (!vector->has_range)
+		measure_range(vector, rows, &domain);
+	if (domain.low > domain.high)
+		return (KeyDomain){.kind = DOMAIN_CONSTANT};
+	return domain;
+}
+
+static inline bool
+domains_are_alike(const KeyDomain *a, const KeyDomain *b)
+{
+	return a->kind == b->kind && a->identity == b->identity && a->kind != DOMAIN_CONSTANT;
+}
+
+static inline int128
+domain_size(const KeyDomain *domain)
+{
+	return domain->high - domain->low + 2;
+}
+
+/* Ranges grow ahead of the values, so that creeping keys seldom clear the entries. */
+static KeyDomain
+widen_domain(const KeyDomain *old, KeyDomain wanted, Widening widening)
+{
+	if (widening == WIDEN_NOT || !domains_are_alike(old, &wanted))
+		return wanted;
+
+	int128 margin = widening == WIDEN_DOUBLE ? domain_size(old) : 0;
+
+	wanted.low = wanted.low < old->low ? Min(wanted.low, old->low - margin) : old->low;
+	wanted.high = wanted.high > old->high ? Max(wanted.high, old->high + margin) : old->high;
+	return wanted;
+}
+
+/* The entries that codes->trial needs after this widening, or 0 if they are too many. */
+static int64
+try_domains(GroupCodes *codes, Widening widening)
+{
+	int128 entries = 1;
+
+	for (int k = 0; k < codes->keys->nkeys; k++)
+	{
+		codes->trial[k] = widen_domain(&codes->domains[k], codes->wanted[k], widening);
+		entries *= domain_size(&codes->trial[k]);
+		if (entries > codes->max_entries)
+			return 0;
+	}
+	return (int64) entries;
+}
+
+static bool
+change_domains(GroupCodes *codes)
+{
+	int64 entries = 0;
+
+	for (Widening widening = WIDEN_DOUBLE; entries == 0 && widening <= WIDEN_NOT; widening++)
+		entries = try_domains(codes, widening);
+	if (entries == 0 || entries > codes->credit)
+		return false;
+	if (entries > codes->capacity)
+	{
+		if (codes->entries != NULL)
+			pfree(codes->entries);
+		codes->entries = MemoryContextAlloc(codes->context, entries * sizeof(uint32));
+		codes->capacity = entries;
+	}
+	codes->credit -= entries;
+	memset(codes->entries, 0, entries * sizeof(uint32));
+	memcpy(codes->domains, codes->trial, codes->keys->nkeys * sizeof(KeyDomain));
+	return true;
+}
+
+/* Appends one key's digit to each row's number. */
+SIMD_INLINE void
+append_digits_body(const KeyDomain *domain, const Vector *vector, const Selection *selection,
+                   uint32 *restrict out)
+{
+	uint32 digits[VECTOR_SIZE];
+	const uint16 *rows = selection->rows;
+	const uint32 *codes = vector->codes;
+	const int64 *values = vector->integers;
+	int count = selection->count;
+	int size = rows[count - 1] + 1;
+	uint32 radix = (uint32) domain_size(domain);
+	uint32 low = (uint32) domain->low;
+
+	if (domain->kind == DOMAIN_DICTIONARY)
+		memcpy(digits, codes, size * sizeof(uint32));
+	else if (domain->kind == DOMAIN_RANGE && vector->form == VECTOR_FLAT)
+		for (int row = 0; row < size; row++)
+			digits[row] = (uint32) values[row] - low;
+	else
+		for (int row = 0; row < size; row++)
+			digits[row] = domain->kind == DOMAIN_RANGE ? (uint32) values[0] - low : 0;
+	if (vector->nulls != NULL)
+		for (int row = 0; row < size; row++)
+			digits[row] = ((const uint8 *) vector->nulls)[row] ? radix - 1 : digits[row];
+	if (size == count)
+		for (int i = 0; i < count; i++)
+			out[i] = out[i] * radix + digits[i];
+	else
+		for (int i = 0; i < count; i++)
+			out[i] = out[i] * radix + digits[rows[i]];
+}
+
+static SIMD_KERNEL(void, append_digits,
+                   (const KeyDomain *domain, const Vector *vector, const Selection *selection,
+                    uint32 *out),
+                   (domain, vector, selection, out));
+
+bool
+group_codes_compute(GroupCodes *codes, const Vector *const *vectors, const Selection *rows,
+                    uint32 *out)
+{
+	const GroupKeys *keys = codes->keys;
+	bool covered = true;
+
+	codes->credit = Min(codes->credit + (int64) rows->count * CREDIT_PER_ROW, codes->max_entries);
+	for (int k = 0; k < keys->nkeys; k++)
+	{
+		const KeyDomain *old = &codes->domains[k];
+		KeyDomain wanted = vector_domain(keys->fields[k].column.type, vectors[k], rows);
+
+		if (wanted.kind == DOMAIN_NONE || domain_size(&wanted) > codes->max_entries)
+			return false;
+		covered &=
+			domains_are_alike(old, &wanted) && wanted.low >= old->low && wanted.high <= old->high;
+		codes->wanted[k] = wanted;
+	}
+	if (!covered && !change_domains(codes))
+		return false;
+	memset(out, 0, rows->count * sizeof(uint32));
+	for (int k = 0; k < keys->nkeys; k++)
+		append_digits(&codes->domains[k], vectors[k], rows, out);
+	return true;
+}

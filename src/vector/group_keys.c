@@ -1,0 +1,264 @@
+/*
+ * Lays out, forms, compares and takes apart the words that identify a group.
+ */
+#include "vector/group_keys.h"
+
+#include "utils/datum.h"
+
+#define HASH_BITS 32
+
+/* A numeric in a word: the top bit set, seven bits of scale, and the scaled value. */
+#define SMALL_VALUE_BITS 56
+#define SMALL_SCALE_MASK 0x7F
+
+/* Hands out bits in the first word, from `first` on, that has room. */
+typedef struct BitAllocator
+{
+	int first;
+	int nwords;
+	int *used;
+} BitAllocator;
+
+static BitField
+allocate_bits(BitAllocator *allocator, int bits)
+{
+	int word = allocator->first;
+
+	while (allocator->used[word] + bits > 64)
+		word++;
+	allocator->used[word] += bits;
+	allocator->nwords = Max(allocator->nwords, word + 1);
+	return (BitField){word, allocator->used[word] - bits};
+}
+
+static inline bool
+is_kind(const GroupField *field, KeyKind kind)
+{
+	return field->column.type != NULL && field->column.type->kind == kind;
+}
+
+static void
+lay_out(GroupKeys *keys)
+{
+	BitAllocator allocator = {.used = palloc0((2 * keys->ncolumns + 1) * sizeof(int))};
+	GroupField *fields = keys->fields;
+
+	allocate_bits(&allocator, HASH_BITS);
+	for (int c = 0; c < keys->nkeys; c++)
+	{
+		fields[c].null = allocate_bits(&allocator, 1);
+		if (is_kind(&fields[c], KEY_INTEGER))
+			fields[c].value = allocate_bits(&allocator, 8 * fields[c].column.length);
+	}
+	keys->packed_words = allocator.first = allocator.nwords;
+	for (int c = 0; c < keys->ncolumns; c++)
+	{
+		if (is_kind(&fields[c], KEY_INTEGER))
+			continue;
+		fields[c].value = allocate_bits(&allocator, 64);
+		if (c < keys->nkeys)
+			keys->loose[keys->nloose++] = &fields[c];
+		else
+			fields[c].null = allocate_bits(&allocator, 1);
+		if (!fields[c].column.by_value)
+			keys->references[keys->nreferences++] =
+				(GroupReference){fields[c].value.word, fields[c].column.length};
+	}
+	keys->nwords = allocator.nwords;
+	pfree(allocator.used);
+}
+
+GroupKeys *
+group_keys_create(const GroupColumn *columns, int ncolumns)
+{
+	GroupKeys *keys = palloc0(sizeof(GroupKeys));
+
+	keys->ncolumns = ncolumns;
+	keys->fields = palloc0(ncolumns * sizeof(GroupField));
+	keys->loose = palloc(ncolumns * sizeof(GroupField *));
+	keys->references = palloc(ncolumns * sizeof(GroupReference));
+	for (int c = 0; c < ncolumns; c++)
+	{
+		keys->fields[c].column = columns[c];
+		keys->nkeys += columns[c].type != NULL;
+	}
+	lay_out(keys);
+	keys->probes =
+		palloc((Size) (keys->nkeys > 0 ? VECTOR_SIZE : 1) * keys->nwords * sizeof(uint64));
+	return keys;
+}
+
+Size
+group_reference_size(const GroupReference *reference, uint64 word)
+{
+	if (reference->length == -1)
+		return VARSIZE_ANY(DatumGetPointer(word));
+	return datumGetSize(word, false, reference->length);
+}
+
+static inline int64
+small_value(uint64 word)
+{
+	return (int64) vector_normalize_datum(word, SMALL_VALUE_BITS / 8);
+}
+
+static inline int
+small_scale(uint64 word)
+{
+	return (int) (word >> SMALL_VALUE_BITS) & SMALL_SCALE_MASK;
+}
+
+static uint64
+numeric_word(const Vector *vector, int row)
+{
+	int64 value = 0;
+	int scale = vector->scale;
+	bool scaled = vector->lanes == LANES_SCALED;
+
+	if (scaled)
+		value = vector->integers[vector_lane(vector, row)];
+	else
+		scaled = scaled_from_numeric(vector_datum(vector, row), &value, &scale);
+	if (!scaled || small_value(value) != value || scale > SCALED_WIDE_MAX_DIGITS)
+		return vector_datum(vector, row);
+	return (uint64) (scale | (SMALL_SCALE_MASK + 1)) << SMALL_VALUE_BITS |
+	       ((uint64) value << 8 >> 8);
+}
+
+static void
+pack_integers(const GroupField *field, const Vector *vector, const Selection *rows, uint64 *words,
+              Size stride)
+{
+	uint64 values[VECTOR_SIZE];
+	uint64 mask = PG_UINT64_MAX >> (64 - 8 * field->column.length);
+	uint64 *out = words + field->value.word;
+	int shift = field->value.shift;
+	int count = rows->count;
+
+	key_words(field->column.type, vector, rows, values);
+	if (vector->nulls != NULL)
+		for (int i = 0; i < count; i++)
+			values[i] = vector->nulls[rows->rows[i]] ? 0 : values[i];
+	for (int i = 0; i < count; i++)
+		out[i * stride] |= (values[i] & mask) << shift;
+}
+
+static void
+pack_datums(const GroupField *field, const Vector *vector, const Selection *rows, uint64 *words,
+            Size stride)
+{
+	bool numeric = is_kind(field, KEY_NUMERIC);
+	uint64 *out = words + field->value.word;
+
+	for (int i = 0; i < rows->count; i++)
+	{
+		int row = rows->rows[i];
+
+		if (vector_is_null(vector, row))
+			continue;
+		if (numeric)
+			out[i * stride] = numeric_word(vector, row);
+		else if (vector->lanes == LANES_DATUM)
+			out[i * stride] = vector->datums[vector_lane(vector, row)];
+		else
+			out[i * stride] = vector_datum(vector, row);
+	}
+}
+
+static void
+pack_nulls(const GroupField *field, const Vector *vector, const Selection *rows, uint64 *words,
+           Size stride)
+{
+	uint64 *out = words + field->null.word;
+
+	for (int i = 0; i < rows->count; i++)
+		out[i * stride] |= (uint64) vector->nulls[rows->rows[i]] << field->null.shift;
+}
+
+void
+group_keys_pack(GroupKeys *keys, const Vector *const *vectors, const Selection *rows,
+                const uint64 **probes)
+{
+	uint64 hashes[VECTOR_SIZE];
+	uint64 *words = keys->probes;
+	Size stride = keys->nwords;
+	int packed_words = keys->packed_words;
+	int count = rows->count;
+
+	Assert(keys->nkeys > 0 || count == 1);
+	memset(words, 0, count * stride * sizeof(uint64));
+	memset(hashes, 0, count * sizeof(uint64));
+	for (int c = 0; c < keys->ncolumns; c++)
+	{
+		const GroupField *field = &keys->fields[c];
+
+		if (vectors[c]->nulls != NULL)
+			pack_nulls(field, vectors[c], rows, words, stride);
+		if (is_kind(field, KEY_INTEGER))
+		{
+			pack_integers(field, vectors[c], rows, words, stride);
+			continue;
+		}
+		pack_datums(field, vectors[c], rows, words, stride);
+		if (c < keys->nkeys)
+			key_hash_vector(field->column.type, vectors[c], rows, field != keys->loose[0], hashes);
+	}
+	for (int i = 0; i < count; i++, words += stride)
+	{
+		uint64 hash = hashes[i] + words[0];
+
+		for (int w = 1; w < packed_words; w++)
+			hash = key_hash_combine(hash, words[w]);
+		words[0] |= key_hash_word(hash) >> (64 - HASH_BITS);
+		probes[i] = words;
+	}
+}
+
+void
+group_keys_unpack(const GroupKeys *keys, int column, char *const *groups, const Selection *rows,
+                  VectorBuilder *out)
+{
+	const GroupField field = keys->fields[column];
+	bool packed = is_kind(&field, KEY_INTEGER);
+	bool numeric = is_kind(&field, KEY_NUMERIC);
+
+	for (int i = 0; i < rows->count; i++)
+	{
+		int row = rows->rows[i];
+		const uint64 *words = (const uint64 *) groups[row];
+		uint64 word = words[field.value.word] >> field.value.shift;
+
+		if (words[field.null.word] >> field.null.shift & 1)
+			vector_builder_set_null(out, row);
+		else if (numeric && !group_word_is_pointer(word))
+			vector_builder_set_scaled(out, row, small_value(word), small_scale(word));
+		else
+			vector_builder_set_datum(
+				out, row, packed ? vector_normalize_datum(word, field.column.length) : word);
+	}
+}
+
+static Datum
+word_datum(const GroupField *field, uint64 word)
+{
+	if (is_kind(field, KEY_NUMERIC) && !group_word_is_pointer(word))
+		return scaled_to_numeric(small_value(word), small_scale(word));
+	return word;
+}
+
+bool
+group_keys_match_loose(const GroupKeys *keys, const uint64 *a, const uint64 *b)
+{
+	for (int k = 0; k < keys->nloose; k++)
+	{
+		const GroupField *field = keys->loose[k];
+		uint64 left = a[field->value.word];
+		uint64 right = b[field->value.word];
+
+		/* The NULL bits are equal, so a NULL never gets past the first test. */
+		if (left != right && !key_datums_equal(field->column.type, word_datum(field, left),
+		                                       word_datum(field, right)))
+			return false;
+	}
+	return true;
+}

@@ -1,0 +1,341 @@
+/*
+ * The table of groups: open addressing with linear probing, at most half full.
+ */
+#include "vector/group_table.h"
+
+#include "vector/simd.h"
+
+#include "miscadmin.h"
+#include "port/pg_bitutils.h"
+
+#define MIN_SLOT_BITS 4
+#define CHUNK_BYTES 4096
+#define SLOTS_PER_INTERRUPT_CHECK ((Size) 1 << 16)
+
+/* The direct index's share of the memory. */
+#define CODES_SHARE 8
+
+/* How many rows ahead of its use a cache line is asked for. */
+#define PREFETCH_DISTANCE 16
+
+static inline Size
+slot_count(const GroupTable *table)
+{
+	return (Size) 1 << table->slot_bits;
+}
+
+static inline uint32
+first_place(const GroupTable *table, uint32 hash)
+{
+	return hash >> (32 - table->slot_bits);
+}
+
+static int
+bits_for_groups(uint32 groups)
+{
+	return Max((int) pg_ceil_log2_32(groups) + 1, MIN_SLOT_BITS);
+}
+
+static void
+clear_slots(GroupTable *table)
+{
+	for (Size done = 0; done < slot_count(table); done += SLOTS_PER_INTERRUPT_CHECK)
+	{
+		CHECK_FOR_INTERRUPTS();
+		memset(table->slots + done, 0,
+		       Min(slot_count(table) - done, SLOTS_PER_INTERRUPT_CHECK) * sizeof(uint64));
+	}
+}
+
+static void
+allocate_slots(GroupTable *table, int bits)
+{
+	table->slots = arena_allocate_pages(table->arena.context, sizeof(uint64) << bits);
+	table->slot_bits = bits;
+	clear_slots(table);
+}
+
+/* Slots lie in the order of their hashes, so both arrays are walked from start to end. */
+static void
+grow_slots(GroupTable *table, int bits)
+{
+	uint64 *old = table->slots;
+	Size old_count = slot_count(table);
+
+	allocate_slots(table, bits);
+
+	uint64 *slots = table->slots;
+	Size mask = slot_count(table) - 1;
+
+	for (Size start = 0; start < old_count; start += VECTOR_SIZE)
+	{
+		uint64 used[VECTOR_SIZE];
+		int count = 0;
+
+		CHECK_FOR_INTERRUPTS();
+		/* Without a branch, which would be mispredicted for every other slot. */
+		for (Size i = start; i < Min(start + VECTOR_SIZE, old_count); i++)
+		{
+			used[count] = old[i];
+			count += old[i] != 0;
+		}
+		for (int i = 0; i < count; i++)
+		{
+			Size place = used[i] >> (64 - bits);
+
+			while (slots[place] != 0)
+				place = (place + 1) & mask;
+			slots[place] = used[i];
+		}
+	}
+	pfree(old);
+}
+
+GroupTable *
+group_table_create(GroupKeys *keys, Size row_size, Size limit)
+{
+	GroupTable *table = palloc0(sizeof(GroupTable));
+
+	table->keys = keys;
+	table->row_size = row_size;
+	table->chunk_bits = pg_leftmost_one_pos32(Max(CHUNK_BYTES / row_size, 1));
+	table->max_chunks = 16;
+	table->chunks = palloc(table->max_chunks * sizeof(char *));
+	arena_init(&table->arena, limit);
+	group_codes_init(&table->codes, keys, limit / CODES_SHARE);
+	allocate_slots(table, MIN_SLOT_BITS);
+	return table;
+}
+
+void
+group_table_reset(GroupTable *table, bool reuse)
+{
+	if (reuse && table->slot_bits <= bits_for_groups(table->count + VECTOR_SIZE) + 1)
+		clear_slots(table);
+	else
+	{
+		pfree(table->slots);
+		allocate_slots(table, bits_for_groups(reuse ? table->count : 0));
+	}
+	arena_reset(&table->arena, reuse ? table->arena.bytes : 0);
+	group_codes_forget(&table->codes);
+	table->count = 0;
+}
+
+Size
+group_table_bytes(const GroupTable *table)
+{
+	return table->arena.bytes + slot_count(table) * sizeof(uint64) +
+	       table->codes.capacity * sizeof(uint32) + table->max_chunks * sizeof(char *);
+}
+
+Size
+group_table_growth(const GroupTable *table)
+{
+	int bits = bits_for_groups(table->count + VECTOR_SIZE);
+
+	return bits > table->slot_bits ? sizeof(uint64) << bits : 0;
+}
+
+static pg_noinline void
+add_chunk(GroupTable *table)
+{
+	uint32 chunk = table->count >> table->chunk_bits;
+	Size size = table->row_size << table->chunk_bits;
+
+	if (chunk == table->max_chunks)
+	{
+		table->max_chunks *= 2;
+		table->chunks = repalloc_huge(table->chunks, table->max_chunks * sizeof(char *));
+	}
+	table->chunks[chunk] = memset(arena_allocate(&table->arena, size), 0, size);
+}
+
+static void
+copy_references(GroupTable *table, uint64 *words)
+{
+	for (int r = 0; r < table->keys->nreferences; r++)
+	{
+		const GroupReference *reference = &table->keys->references[r];
+		uint64 word = words[reference->word];
+
+		if (!group_word_is_pointer(word))
+			continue;
+
+		Size size = group_reference_size(reference, word);
+
+		words[reference->word] = PointerGetDatum(
+			memcpy(arena_allocate(&table->arena, size), DatumGetPointer(word), size));
+	}
+}
+
+/* `plain_words` is the number of words if all are packed and it is known at compile time, or 0. */
+SIMD_INLINE uint32
+add_group(GroupTable *table, const uint64 *probe, int plain_words)
+{
+	if ((table->count & ((1U << table->chunk_bits) - 1)) == 0)
+		add_chunk(table);
+
+	uint64 *words = (uint64 *) group_table_row(table, table->count);
+	int nwords = plain_words > 0 ? plain_words : table->keys->nwords;
+
+	for (int w = 0; w < nwords; w++)
+		words[w] = probe[w];
+	if (plain_words == 0)
+		copy_references(table, words);
+	return table->count++;
+}
+
+SIMD_INLINE bool
+group_matches(const GroupTable *table, uint32 group, const uint64 *probe, int plain_words)
+{
+	const uint64 *words = (const uint64 *) group_table_row(table, group);
+	int packed_words = plain_words > 0 ? plain_words : table->keys->packed_words;
+
+	for (int w = 0; w < packed_words; w++)
+		if (words[w] != probe[w])
+			return false;
+	return plain_words > 0 || group_keys_match_loose(table->keys, words, probe);
+}
+
+/* The row in a probe's first place if that has its hash, and otherwise the probe itself. */
+SIMD_INLINE const uint64 *
+likely_row(const GroupTable *table, const uint64 *probe)
+{
+	uint32 hash = group_keys_hash(probe);
+	uint64 slot = table->slots[first_place(table, hash)];
+
+	if (slot >> 32 != hash || slot == 0)
+		return probe;
+	return (const uint64 *) group_table_row(table, (uint32) slot - 1);
+}
+
+/* Asks for the slot, the row and a key's value of later probes, each once the former is here. */
+SIMD_INLINE void
+prefetch_ahead(const GroupTable *table, const uint64 *const *probes, int i, int count,
+               int plain_words)
+{
+	int next = i + PREFETCH_DISTANCE / 2;
+
+	if (plain_words == 0 && table->keys->nreferences > 0 && next >= 0 && next < count)
+		__builtin_prefetch(
+			DatumGetPointer(likely_row(table, probes[next])[table->keys->references[0].word]));
+	next = i + PREFETCH_DISTANCE;
+	if (next >= 0 && next < count)
+		__builtin_prefetch(likely_row(table, probes[next]));
+	next = i + 2 * PREFETCH_DISTANCE;
+	if (next < count)
+		__builtin_prefetch(&table->slots[first_place(table, group_keys_hash(probes[next]))]);
+}
+
+SIMD_INLINE void
+probe_slots(GroupTable *table, const uint64 *const *probes, int count, bool create, uint32 *groups,
+            int plain_words)
+{
+	uint64 *slots = table->slots;
+	uint32 mask = slot_count(table) - 1;
+	bool large = table->slot_bits > 16;
+
+	for (int i = -2 * PREFETCH_DISTANCE; large && i < 0; i++)
+		prefetch_ahead(table, probes, i, count, plain_words);
+	for (int i = 0; i < count; i++)
+	{
+		const uint64 *probe = probes[i];
+		uint32 hash = group_keys_hash(probe);
+		uint32 place = first_place(table, hash);
+		uint64 slot;
+
+		if (large)
+			prefetch_ahead(table, probes, i, count, plain_words);
+		while ((slot = slots[place]) != 0 &&
+		       (slot >> 32 != hash || !group_matches(table, (uint32) slot - 1, probe, plain_words)))
+			place = (place + 1) & mask;
+		if (slot == 0 && create)
+			slots[place] = slot = (uint64) hash << 32 | (add_group(table, probe, plain_words) + 1);
+		groups[i] = (uint32) slot - 1;
+	}
+}
+
+void
+group_table_find_words(GroupTable *table, const uint64 *const *probes, int count, bool create,
+                       uint32 *groups)
+{
+	int plain_words = table->keys->nwords == table->keys->packed_words ? table->keys->nwords : 0;
+	int bits = bits_for_groups(table->count + count);
+
+	if (create && bits > table->slot_bits)
+		grow_slots(table, bits);
+	if (plain_words == 1)
+		probe_slots(table, probes, count, create, groups, 1);
+	else if (plain_words == 2)
+		probe_slots(table, probes, count, create, groups, 2);
+	else if (plain_words == 3)
+		probe_slots(table, probes, count, create, groups, 3);
+	else
+		probe_slots(table, probes, count, create, groups, 0);
+}
+
+static void
+find_by_hash(GroupTable *table, const Vector *const *vectors, const Selection *rows, bool create,
+             uint32 *groups)
+{
+	const uint64 *probes[VECTOR_SIZE];
+
+	group_keys_pack(table->keys, vectors, rows, probes);
+	group_table_find_words(table, probes, rows->count, create, groups);
+}
+
+/* An entry holds its group's number plus one. Returns whether every row has a group. */
+static bool
+read_entries(const uint32 *entries, const uint32 *codes, int count, uint32 *restrict groups)
+{
+	uint32 all = 0;
+
+	for (int i = 0; i < count; i++)
+	{
+		groups[i] = entries[codes[i]] - 1;
+		all |= groups[i];
+	}
+	return (int32) all >= 0;
+}
+
+/* Looks up one row for each code that has no entry yet. */
+static void
+fill_entries(GroupTable *table, const Vector *const *vectors, const Selection *rows,
+             const uint32 *codes, bool create)
+{
+	uint32 *entries = table->codes.entries;
+	uint32 missing_codes[VECTOR_SIZE];
+	uint32 groups[VECTOR_SIZE];
+	Selection missing;
+	int count = 0;
+
+	for (int i = 0; i < rows->count; i++)
+	{
+		uint32 entry = entries[codes[i]];
+
+		missing.rows[count] = rows->rows[i];
+		missing_codes[count] = codes[i];
+		count += entry == 0;
+		entries[codes[i]] = entry + (entry == 0);
+	}
+	missing.count = count;
+	find_by_hash(table, vectors, &missing, create, groups);
+	for (int i = 0; i < count; i++)
+		entries[missing_codes[i]] = groups[i] + 1;
+}
+
+void
+group_table_find_rows(GroupTable *table, const Vector *const *vectors, const Selection *rows,
+                      bool create, uint32 *groups)
+{
+	uint32 codes[VECTOR_SIZE];
+
+	if (table->keys->nkeys == 0 || !group_codes_compute(&table->codes, vectors, rows, codes))
+		find_by_hash(table, vectors, rows, create, groups);
+	else if (!read_entries(table->codes.entries, codes, rows->count, groups))
+	{
+		fill_entries(table, vectors, rows, codes, create);
+		read_entries(table->codes.entries, codes, rows->count, groups);
+	}
+}
