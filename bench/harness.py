@@ -22,6 +22,7 @@ SERVER_SETTINGS = {
     "maintenance_work_mem": "1GB",
     "max_wal_size": "8GB",
     "checkpoint_timeout": "30min",
+    "wal_retrieve_retry_interval": "100ms",  # or a new subscription may wait for seconds
 }
 
 STARTED = time.monotonic()
@@ -102,7 +103,8 @@ class Harness:
         def load(folder: Path) -> None:
             with connect_duckdb(self.duckdb, folder / "tables.db") as session:
                 for table in dataset.tables:
-                    session.execute(dataset.definition(table), dataset.copy(table, ", HEADER 0"))
+                    copy = dataset.copy(table, ", HEADER false, ALLOW_QUOTED_NULLS false")
+                    session.execute(dataset.definition(table), copy)
 
         return self.generated(f"{dataset.name}_{DUCKDB}", load) / "tables.db"
 

@@ -60,7 +60,7 @@ def load_orders(session: Session, engine: str, rows: int, name: str = "orders") 
 def pgbench(harness: Harness, engine: str, script: str, *options: str) -> tuple[float, int]:
     """Run the script in the engine's scratch database. Return its rate and how often it ran."""
     file = harness.server.folder / "pgbench.sql"
-    file.write_text(script)
+    file.write_text(f"{script};\n")
     output = harness.server.run(
         "env", "PGOPTIONS=-c synchronous_commit=off", "pgbench", "--no-vacuum",
         "--protocol=prepared", "--random-seed=1", "--file", file, *options, f"scratch_{engine}",
