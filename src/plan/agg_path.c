@@ -19,6 +19,9 @@
 #define COST_STORE_GROUP (cpu_operator_cost * 0.8)
 #define COST_SPILL_GROUP (cpu_operator_cost * 1.0)
 
+/* Setting the node up does not pay for a few rows from an index. */
+#define COST_START_ON_ROWS (cpu_operator_cost * 200)
+
 /* About what a group's hash, slots and each of its states take. */
 #define GROUP_OVERHEAD_BYTES 32
 #define STATE_BYTES 24
@@ -195,6 +198,14 @@ aggregation_cost(const Grouping *grouping, const Path *input, bool shared)
 	return cost;
 }
 
+/* Core's aggregates pay nothing for taking a row, so this one must not pay for collecting it. */
+static Cost
+reading_cost(const Path *input)
+{
+	return Min(plan_input_cost(input), input->total_cost) +
+	       (plan_delivers_batches(input) ? 0 : COST_START_ON_ROWS);
+}
+
 /* Each process returns `groups`, before HAVING. With `shared`, they are disjoint. */
 static Path *
 create_path(const Grouping *grouping, Path *input, double groups, bool shared)
@@ -213,7 +224,7 @@ create_path(const Grouping *grouping, Path *input, double groups, bool shared)
 	path->parallel_workers = input->parallel_workers;
 	path->rows =
 		clamp_row_est(groups * clauselist_selectivity(root, grouping->having, 0, JOIN_INNER, NULL));
-	path->startup_cost = plan_input_cost(input) + aggregation_cost(grouping, input, shared) +
+	path->startup_cost = reading_cost(input) + aggregation_cost(grouping, input, shared) +
 	                     having.startup + grouping->target->cost.startup;
 	path->total_cost =
 		path->startup_cost + groups * having.per_tuple * COST_VECTOR_SHARE +
@@ -282,7 +293,7 @@ cheapest_input(List *paths)
 		Path *path = lfirst(cell);
 
 		if (path->param_info == NULL &&
-		    (best == NULL || plan_input_cost(path) < plan_input_cost(best)))
+		    (best == NULL || reading_cost(path) < reading_cost(best)))
 			best = path;
 	}
 	return best;
