@@ -7,7 +7,7 @@
 
 #include "vector/lanes.h"
 
-/* From the year 3 to beyond 10000: no era to mind, and no overflow. */
+/* From the year 4 to beyond 10000: no era to mind, and no overflow. */
 #define CALENDAR_MIN_DAY (-729000)
 #define CALENDAR_MAX_DAY 3000000
 

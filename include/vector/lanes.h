@@ -79,7 +79,7 @@ selection_assign(Selection *to, const Selection *from)
 	LANES_LOOP(selection_is_dense(selection), selection, statement)
 
 static inline bool
-range_contains(LaneRange outer, LaneRange inner)
+range_covers(LaneRange outer, LaneRange inner)
 {
 	return outer.min <= inner.min && inner.max <= outer.max;
 }

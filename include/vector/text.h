@@ -45,7 +45,7 @@ extern Vector *text_substrings(const Vector *vector, int64 skip, int64 count, bo
 typedef struct LikePattern LikePattern;
 
 /* NULL if it ends in an escape, or if `fold` (ignore the case of ASCII) meets other characters. */
-extern LikePattern *like_compile(Bytes pattern, bool fold);
+extern LikePattern *like_compile(Bytes source, bool fold);
 
 /* Finds the rows that match, and those that may: it judges neither _ nor case beyond ASCII. */
 extern void like_select(const LikePattern *pattern, const Vector *vector, const Selection *rows,

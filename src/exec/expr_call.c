@@ -110,7 +110,7 @@ compute(Call *call, const Batch *batch, const Selection *live)
 
 	if (family != NULL && family->eval != NULL)
 		result = family->eval(call, live, expr_buffer(&call->base));
-	else if (family != NULL && family->select(call, live, &passed))
+	else if (family != NULL && family->select != NULL && family->select(call, live, &passed))
 		result = expr_set_verdicts(&call->base, batch, &passed, true);
 	if (result == NULL)
 		return call_function(call, live);

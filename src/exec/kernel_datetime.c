@@ -302,7 +302,7 @@ bin_prepare(const Call *call)
 
 	if (given->month != 0 || given->day < 0 || given->day > CALENDAR_MAX_DAY || stride <= 0 ||
 	    stride > -timestamp_limits.min ||
-	    !range_contains(timestamp_limits, (LaneRange){origin, origin}))
+	    !range_covers(timestamp_limits, (LaneRange){origin, origin}))
 		return NULL;
 
 	int64 *state = palloc(sizeof(int64));

@@ -114,11 +114,10 @@ integers_combine(Arithmetic operation, const Vector *left, const Vector *right, 
 		return NULL;
 
 	LaneRange range = range_of_result(operation, a, b);
-	bool proven = range_contains(limits, range);
+	bool proven = range_covers(limits, range);
 
 	if (proven || divides)
-		combine_unchecked(operation,
-		                  range_contains(int32_range, a) && range_contains(int32_range, b),
+		combine_unchecked(operation, range_covers(int32_range, a) && range_covers(int32_range, b),
 		                  left->integers, right->integers, rows, out->integers);
 	else if (!combine_checked(operation, left->integers, right->integers, rows, out->integers))
 		return NULL;

@@ -64,9 +64,9 @@ bool
 lanes_fit(const Vector *vector, const Selection *rows, LaneRange limits, LaneRange *range)
 {
 	*range = lanes_range(vector, rows);
-	if (vector->has_range && !range_contains(limits, *range))
+	if (vector->has_range && !range_covers(limits, *range))
 		*range = measure_range(vector->integers, rows);
-	return range_contains(limits, *range);
+	return range_covers(limits, *range);
 }
 
 void

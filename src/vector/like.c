@@ -189,7 +189,7 @@ like_select(const LikePattern *pattern, const Vector *vector, const Selection *r
             Selection *matches, Selection *unsure)
 {
 	LaneBuffer buffer;
-	char folded[FOLD_BUFFER_SIZE];
+	char folded[FOLD_BUFFER_SIZE] = {0};
 	int nmatches = 0;
 	int nunsure = 0;
 
@@ -206,11 +206,14 @@ like_select(const LikePattern *pattern, const Vector *vector, const Selection *r
 
 		if (unlikely(string.length > sizeof(folded)))
 			CHECK_FOR_INTERRUPTS();
-		if (pattern->fold && (string.length > sizeof(folded) || !fold_ascii(string, folded)))
-			unsure->rows[nunsure++] = row;
-		else if (!like_matches(pattern, pattern->fold ? (Bytes){folded, string.length} : string))
+
+		bool judged =
+			!pattern->fold || (string.length <= sizeof(folded) && fold_ascii(string, folded));
+
+		if (judged &&
+		    !like_matches(pattern, pattern->fold ? (Bytes){folded, string.length} : string))
 			continue;
-		else if (pattern->exact)
+		if (judged && pattern->exact)
 			matches->rows[nmatches++] = row;
 		else
 			unsure->rows[nunsure++] = row;

@@ -174,7 +174,7 @@ select_range(const Vector *vector, LaneRange range, bool want, const Selection *
 
 	bool none = range.min > range.max;
 
-	if (!none && !range_contains(range, known))
+	if (!none && !range_covers(range, known))
 		run_range(&(Test){.left = vector->integers,
 		                  .min = (uint64) range.min,
 		                  .width = (uint64) (range.max - range.min),

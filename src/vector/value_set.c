@@ -92,22 +92,21 @@ value_set_create(KeyKind kind, const Datum *values, int count)
 }
 
 void
-value_set_select(const ValueSet *shared, const Vector *vector, const Selection *rows,
-                 Selection *out)
+value_set_select(const ValueSet *set, const Vector *vector, const Selection *rows, Selection *out)
 {
-	const ValueSet set = *shared; /* which stores to `out` cannot change */
+	const ValueSet own = *set; /* which stores to `out` cannot change */
 	const Datum *values = vector->datums;
 	int kept = 0;
 
 	foreach_row(row, rows)
 	{
 		out->rows[kept] = row;
-		if (set.flags != NULL)
-			kept += set.flags[Min(values[row] - set.min, set.width)];
-		else if (set.kind == KEY_INTEGER)
-			kept += *find_integer(&set, values[row]) == values[row];
+		if (own.flags != NULL)
+			kept += own.flags[Min(values[row] - own.min, own.width)];
+		else if (own.kind == KEY_INTEGER)
+			kept += *find_integer(&own, values[row]) == values[row];
 		else
-			kept += *find_string(&set, values[row]) != 0;
+			kept += *find_string(&own, values[row]) != 0;
 	}
 	out->count = kept;
 }
