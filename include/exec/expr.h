@@ -37,6 +37,25 @@ extern List *expr_scope_fallbacks(const ExprScope *scope);
  */
 extern const Vector *expr_eval(VectorExpr *expr, Batch *batch, const Selection *rows);
 
+typedef struct ExprPart
+{
+	const Vector *values;
+	const Selection *rows; /* not empty */
+} ExprPart;
+
+#define EXPR_MAX_PARTS 8
+
+/*
+ * As expr_eval(), for a caller to whom the order of rows does not matter. The branches of a
+ * numeric CASE or COALESCE, which seldom share a scale, come as separate parts and so stay scaled.
+ * Returns the number of parts.
+ */
+extern int expr_eval_parts(VectorExpr *expr, Batch *batch, const Selection *rows, ExprPart *parts);
+
+/* Keeps the rows for which a predicate is `want`, not NULL. `rows` may be empty, or be `out`. */
+extern void expr_select(VectorExpr *node, Batch *batch, const Selection *rows, bool want,
+                        Selection *out);
+
 /*
  * Narrows the batch's selection to the rows that pass every qual. Quals that cannot throw run
  * first, cheapest and most selective first; the rest keep their order.

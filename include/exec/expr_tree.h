@@ -63,9 +63,7 @@ extern Datum expr_keep_datum(const VectorExpr *node, Datum value, MemoryContext 
 /* A vector whose rows are all NULL. */
 extern const Vector *expr_all_null(void);
 
-/* Keeps the rows for which a predicate is `want`, not NULL. `rows` may be empty, or be `out`. */
-extern void expr_select(VectorExpr *node, Batch *batch, const Selection *rows, bool want,
-                        Selection *out);
+/* As expr_select(), for a predicate that has been evaluated. */
 extern void expr_select_value(const Vector *verdicts, const Selection *rows, bool want,
                               Selection *out);
 

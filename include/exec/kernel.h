@@ -115,6 +115,6 @@ extern bool text_equality_is_bytewise(Oid type, Oid collation);
 
 /* kernel_datetime.c. Where there is a choice, the operation is adding or subtracting. */
 extern const KernelFamily kernels_add_days, kernels_add_interval, kernels_datetime_cast,
-	kernels_extract, kernels_truncate, kernels_bin;
+	kernels_extract, kernels_truncate, kernels_at_zone, kernels_truncate_at_zone, kernels_bin;
 
 #endif

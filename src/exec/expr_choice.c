@@ -19,9 +19,15 @@ typedef struct Branch
 	Selection *rows;
 } Branch;
 
-typedef struct ChoiceNode
+typedef struct ChoiceNode ChoiceNode;
+
+/* Shares the rows out among the branches, and evaluates each for its own. */
+typedef void (*SplitMethod)(ChoiceNode *node, Batch *batch, const Selection *rows);
+
+struct ChoiceNode
 {
 	VectorExpr base;
+	SplitMethod split;
 	Call *comparison; /* of GREATEST, LEAST and NULLIF */
 
 	/* If all results are constants, they are the entries of a dictionary. */
@@ -30,7 +36,7 @@ typedef struct ChoiceNode
 
 	int nbranches;
 	Branch branches[FLEXIBLE_ARRAY_MEMBER];
-} ChoiceNode;
+};
 
 static Selection *
 branch_rows(ChoiceNode *node, Branch *branch)
@@ -142,10 +148,9 @@ merge_branches(ChoiceNode *node, const Batch *batch, const Selection *rows)
 	return &out->vector;
 }
 
-static const Vector *
-case_eval(VectorExpr *base, Batch *batch, const Selection *rows)
+static void
+case_split(ChoiceNode *node, Batch *batch, const Selection *rows)
 {
-	ChoiceNode *node = (ChoiceNode *) base;
 	Selection *open = branch_rows(node, &node->branches[node->nbranches - 1]);
 
 	selection_assign(open, rows);
@@ -158,13 +163,11 @@ case_eval(VectorExpr *base, Batch *batch, const Selection *rows)
 		}
 		branch->values = expr_eval(branch->expr, batch, branch->rows);
 	}
-	return merge_branches(node, batch, rows);
 }
 
-static const Vector *
-coalesce_eval(VectorExpr *base, Batch *batch, const Selection *rows)
+static void
+coalesce_split(ChoiceNode *node, Batch *batch, const Selection *rows)
 {
-	ChoiceNode *node = (ChoiceNode *) base;
 	Branch *last = &node->branches[node->nbranches - 1];
 	Selection *open = branch_rows(node, last);
 
@@ -178,14 +181,12 @@ coalesce_eval(VectorExpr *base, Batch *batch, const Selection *rows)
 		select_others(taken, open, open);
 	}
 	last->values = expr_eval(last->expr, batch, open);
-	return merge_branches(node, batch, rows);
 }
 
 /* Of two arguments. The comparison tells whether the second is to replace the first. */
-static const Vector *
-extreme_eval(VectorExpr *base, Batch *batch, const Selection *rows)
+static void
+extreme_split(ChoiceNode *node, Batch *batch, const Selection *rows)
 {
-	ChoiceNode *node = (ChoiceNode *) base;
 	Branch *first = &node->branches[0];
 	Branch *second = &node->branches[1];
 
@@ -196,7 +197,36 @@ extreme_eval(VectorExpr *base, Batch *batch, const Selection *rows)
 	select_others(second->rows, rows, branch_rows(node, first));
 	select_not_null(first->values, first->rows, first->rows);
 	select_others(first->rows, rows, second->rows);
+}
+
+static const Vector *
+choice_eval(VectorExpr *base, Batch *batch, const Selection *rows)
+{
+	ChoiceNode *node = (ChoiceNode *) base;
+
+	node->split(node, batch, rows);
 	return merge_branches(node, batch, rows);
+}
+
+int
+expr_eval_parts(VectorExpr *expr, Batch *batch, const Selection *rows, ExprPart *parts)
+{
+	ChoiceNode *node = (ChoiceNode *) expr;
+	int count = 0;
+
+	if (rows->count == 0)
+		return 0;
+	if (expr->eval != choice_eval || expr->memo != NULL || node->nbranches > EXPR_MAX_PARTS ||
+	    exprType((Node *) expr->source) != NUMERICOID)
+	{
+		parts[0] = (ExprPart){expr_eval(expr, batch, rows), rows};
+		return 1;
+	}
+	node->split(node, batch, rows);
+	for (int i = 0; i < node->nbranches; i++)
+		if (node->branches[i].rows->count > 0)
+			parts[count++] = (ExprPart){node->branches[i].values, node->branches[i].rows};
+	return count;
 }
 
 static const Vector *
@@ -220,11 +250,12 @@ nullif_eval(VectorExpr *base, Batch *batch, const Selection *rows)
 }
 
 static ChoiceNode *
-choice_create(ExprScope *scope, Expr *source, int nbranches, EvalMethod eval)
+choice_create(ExprScope *scope, Expr *source, int nbranches, SplitMethod split)
 {
 	ChoiceNode *node =
-		expr_create(scope, source, sizeof(ChoiceNode) + nbranches * sizeof(Branch), eval);
+		expr_create(scope, source, sizeof(ChoiceNode) + nbranches * sizeof(Branch), choice_eval);
 
+	node->split = split;
 	node->nbranches = nbranches;
 	return node;
 }
@@ -295,7 +326,7 @@ case_compile(ExprScope *scope, CaseExpr *expr)
 		conditions = lappend(conditions, condition);
 	}
 
-	ChoiceNode *node = choice_create(scope, &expr->xpr, list_length(conditions) + 1, case_eval);
+	ChoiceNode *node = choice_create(scope, &expr->xpr, list_length(conditions) + 1, case_split);
 
 	for (int i = 0; i < list_length(conditions); i++)
 	{
@@ -312,7 +343,7 @@ case_compile(ExprScope *scope, CaseExpr *expr)
 VectorExpr *
 coalesce_compile(ExprScope *scope, CoalesceExpr *expr)
 {
-	ChoiceNode *node = choice_create(scope, &expr->xpr, list_length(expr->args), coalesce_eval);
+	ChoiceNode *node = choice_create(scope, &expr->xpr, list_length(expr->args), coalesce_split);
 
 	for (int i = 0; i < node->nbranches; i++)
 		node->branches[i].expr = expr_compile(scope, list_nth(expr->args, i));
@@ -340,7 +371,7 @@ extreme_compile(ExprScope *scope, MinMaxExpr *expr)
 		first = &others->xpr;
 	}
 
-	ChoiceNode *node = choice_create(scope, &expr->xpr, 2, extreme_eval);
+	ChoiceNode *node = choice_create(scope, &expr->xpr, 2, extreme_split);
 
 	node->comparison = call_create(scope, &expr->xpr, function, expr->inputcollid,
 	                               list_make2(first, llast(expr->args)));
@@ -350,7 +381,7 @@ extreme_compile(ExprScope *scope, MinMaxExpr *expr)
 VectorExpr *
 nullif_compile(ExprScope *scope, NullIfExpr *expr)
 {
-	ChoiceNode *node = choice_create(scope, &expr->xpr, 0, nullif_eval);
+	ChoiceNode *node = expr_create(scope, &expr->xpr, sizeof(ChoiceNode), nullif_eval);
 
 	set_opfuncid(expr);
 	call_check_permission(scope, expr->opfuncid);

@@ -11,6 +11,7 @@
 
 #include "catalog/pg_type.h"
 #include "parser/scansup.h"
+#include "utils/builtins.h"
 #include "utils/datetime.h"
 
 #define UNIX_EPOCH_DAY (UNIX_EPOCH_JDATE - POSTGRES_EPOCH_JDATE)
@@ -48,6 +49,22 @@ static const LaneRange day_limits = {CALENDAR_MIN_DAY, CALENDAR_MAX_DAY};
 static const LaneRange timestamp_limits = {CALENDAR_MIN_DAY * USECS_PER_DAY,
                                            CALENDAR_MAX_DAY *USECS_PER_DAY};
 
+/*
+ * The zone that the call works in. NULL for a name that may be an abbreviation, or is unknown.
+ */
+static pg_tz *
+call_zone(const Call *call)
+{
+	char name[TZ_STRLEN_MAX + 1];
+
+	if (call->kernel->family != &kernels_at_zone &&
+	    call->kernel->family != &kernels_truncate_at_zone)
+		return session_timezone;
+	text_to_cstring_buffer(DatumGetTextPP(call_setting(call, call->nargs == 2 ? 0 : 2)), name,
+	                       sizeof(name));
+	return strchr(name, '/') != NULL || pg_strcasecmp(name, "UTC") == 0 ? pg_tzset(name) : NULL;
+}
+
 /* An argument's lanes, or NULL if one is outside the calendar. */
 static const int64 *
 load(const Call *call, int arg, const Selection *rows, LaneBuffer *buffer)
@@ -60,7 +77,7 @@ load(const Call *call, int arg, const Selection *rows, LaneBuffer *buffer)
 	return flat->integers;
 }
 
-/* The same, as a clock in the session's zone shows it. */
+/* The same, as a clock in the call's zone shows it. */
 static const int64 *
 load_local(const Call *call, int arg, const Selection *rows, LaneBuffer *buffer)
 {
@@ -68,7 +85,8 @@ load_local(const Call *call, int arg, const Selection *rows, LaneBuffer *buffer)
 
 	if (values == NULL || call->types[arg] != TIMESTAMPTZOID)
 		return values;
-	return local_time_from_utc(values, rows, buffer->integers) ? buffer->integers : NULL;
+	return local_time_from_utc(call_zone(call), values, rows, buffer->integers) ? buffer->integers
+	                                                                            : NULL;
 }
 
 static const int64 *
@@ -87,7 +105,7 @@ static Vector *
 store_days(const Call *call, const int64 *days, const Selection *rows, LaneBuffer *out)
 {
 	if (call->result_type == TIMESTAMPTZOID)
-		local_time_day_starts(days, rows, out->integers);
+		local_time_day_starts(call_zone(call), days, rows, out->integers);
 	else
 		LANES_EACH(rows, out->integers[row] = days[row] * USECS_PER_DAY);
 	return lanes_publish(out);
@@ -102,6 +120,18 @@ cast_eval(Call *call, const Selection *rows, LaneBuffer *out)
 	if (values == NULL)
 		return NULL;
 	return call->types[0] == DATEOID ? store_days(call, values, rows, out) : lanes_publish(out);
+}
+
+static void *
+at_zone_prepare(const Call *call)
+{
+	return call_zone(call);
+}
+
+static const Vector *
+at_zone_eval(Call *call, const Selection *rows, LaneBuffer *out)
+{
+	return load_local(call, 1, rows, out) != NULL ? lanes_publish(out) : NULL;
 }
 
 static const Vector *
@@ -251,7 +281,7 @@ truncate_prepare(const Call *call)
 {
 	const Unit *unit = find_unit(call, false);
 
-	if (unit == NULL || (unit->length == 0 && unit->start < FIELD_DATE))
+	if (unit == NULL || (unit->length == 0 && unit->start < FIELD_DATE) || call_zone(call) == NULL)
 		return NULL;
 	return unconstify(Unit *, unit);
 }
@@ -271,7 +301,7 @@ truncate_time(const Call *call, int64 length, const Selection *rows, LaneBuffer 
 		calendar_bin(values, length, 0, rows, out->integers);
 		return lanes_publish(out);
 	}
-	if (!local_time_from_utc(values, rows, local.integers))
+	if (!local_time_from_utc(call_zone(call), values, rows, local.integers))
 		return NULL;
 	calendar_bin(local.integers, length, 0, rows, starts);
 	LANES_EACH(rows, out->integers[row] = values[row] - (local.integers[row] - starts[row]));
@@ -331,5 +361,9 @@ const KernelFamily kernels_extract = {
 	.setting_args = 1 << 0, .prepare = extract_prepare, .eval = extract_eval};
 const KernelFamily kernels_truncate = {
 	.setting_args = 1 << 0, .prepare = truncate_prepare, .eval = truncate_eval};
+const KernelFamily kernels_at_zone = {
+	.setting_args = 1 << 0, .prepare = at_zone_prepare, .eval = at_zone_eval};
+const KernelFamily kernels_truncate_at_zone = {
+	.setting_args = 1 << 0 | 1 << 2, .prepare = truncate_prepare, .eval = truncate_eval};
 const KernelFamily kernels_bin = {
 	.setting_args = 1 << 0 | 1 << 2, .prepare = bin_prepare, .eval = bin_eval};

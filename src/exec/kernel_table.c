@@ -146,6 +146,8 @@ static const Kernel kernels[] = {
 	{F_DATE_MI, ARITHMETIC_SUBTRACT, &kernels_add_days},
 	{F_EXTRACT_TEXT_DATE, 0, &kernels_extract},
 	{F_TIMESTAMP_TIMESTAMPTZ, 0, &kernels_datetime_cast},
+	{F_TIMEZONE_TEXT_TIMESTAMPTZ, 0, &kernels_at_zone},
+	{F_DATE_TRUNC_TEXT_TIMESTAMPTZ_TEXT, 0, &kernels_truncate_at_zone},
 
 	EQUALITIES(kernels_text_compare, TEXT, ),
 	ORDERINGS(kernels_text_compare, TEXT_, ),
