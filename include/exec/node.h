@@ -21,6 +21,12 @@ typedef struct ColumnFilter
 	bool (*excludes)(struct ColumnFilter *filter, const Zone *zone);
 	/* Removes rows from the batch's selection. Need not load the column. */
 	void (*apply)(struct ColumnFilter *filter, Batch *batch, int column);
+
+	/*
+	 * Set by a producer that merges rows. Once apply() or excludes() has ruled a value out, apply()
+	 * must then remove it every time.
+	 */
+	bool steady;
 } ColumnFilter;
 
 /*

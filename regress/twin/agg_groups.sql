@@ -79,3 +79,9 @@ SET enable_partitionwise_aggregate = on;
 SELECT k, count(DISTINCT g), sum(v), regr_count(g, v) FROM part GROUP BY k ORDER BY k;
 SELECT k, count(DISTINCT g), sum(v) FROM part GROUP BY k HAVING min(v) < 1 ORDER BY k;
 SELECT g, avg(v), regr_count(g, v) FROM part GROUP BY g ORDER BY g;
+
+-- A join's key filter reaches the scan under the groups. No group may arrive incomplete.
+CREATE TABLE pairs AS SELECT k % 20000 AS k, k / 20000 AS half FROM generate_series(0, 39999) k;
+CREATE TABLE wanted AS SELECT k FROM generate_series(0, 19999) k WHERE k % 50 <> 0;
+ANALYZE pairs, wanted;
+SELECT sum(x.one) FROM (SELECT k, 1 / (count(*) - 1) AS one FROM pairs GROUP BY k) x WHERE k IN (SELECT k FROM wanted);

@@ -118,37 +118,32 @@ advance_state(const Accumulator *accumulator, GenericState *state, const AggInpu
 	state->waiting = false;
 }
 
-/* Into the state of groups[row], or into `state` if there are no groups. */
 static void
-advance_states(const Accumulator *accumulator, void *state, char *const *groups,
-               const AggInput *input)
+advance_and_tidy(const Accumulator *accumulator, void *state, const AggInput *input, int row)
 {
 	MemoryContext garbage = ((const Generic *) accumulator->extra)->garbage;
 	MemoryContext caller = MemoryContextSwitchTo(garbage);
 
-	for (int i = 0; i < input->count; i++)
-	{
-		int row = input->rows[i];
-
-		CHECK_FOR_INTERRUPTS();
-		advance_state(accumulator, groups != NULL ? groups[row] + accumulator->offset : state,
-		              input, row);
-		if (!garbage->isReset)
-			MemoryContextReset(garbage);
-	}
+	CHECK_FOR_INTERRUPTS();
+	advance_state(accumulator, state, input, row);
 	MemoryContextSwitchTo(caller);
+	if (!garbage->isReset)
+		MemoryContextReset(garbage);
 }
 
 static void
 generic_add(const Accumulator *accumulator, void *state, const AggInput *input)
 {
-	advance_states(accumulator, state, NULL, input);
+	for (int i = 0; i < input->count; i++)
+		advance_and_tidy(accumulator, state, input, input->rows[i]);
 }
 
 static void
 generic_scatter(const Accumulator *accumulator, char *const *groups, const AggInput *input)
 {
-	advance_states(accumulator, NULL, groups, input);
+	for (int i = 0; i < input->count; i++)
+		advance_and_tidy(accumulator, groups[input->rows[i]] + accumulator->offset, input,
+		                 input->rows[i]);
 }
 
 const AggKernel agg_generic = {.state_size = sizeof(GenericState),

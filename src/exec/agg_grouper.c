@@ -337,29 +337,29 @@ add_keyed_rows(Grouper *grouper, const AggFeed *feed, Batch *batch, const Select
 		agg_update_groups(feed->updates, batch, rows, grouper->table, groups);
 }
 
-/* Without keys there is one group, which takes its carried columns from one row. */
-static char *
-keyless_group(Grouper *grouper, const AggFeed *feed, Batch *batch, int row)
+char *
+grouper_only_group(Grouper *grouper)
+{
+	uint32 group;
+
+	if (grouper->table->count == 0)
+		group_table_find_rows(grouper->table, NULL, &(Selection){.count = 1}, true, &group);
+	return group_table_row(grouper->table, 0);
+}
+
+/* Without keys there is one group, which takes its carried columns from the first row. */
+static void
+add_keyless_rows(Grouper *grouper, const AggFeed *feed, Batch *batch, const Selection *rows)
 {
 	if (grouper->table->count == 0)
 	{
-		Selection first = {1, {row}};
+		Selection first = {1, {rows->rows[0]}};
 		uint32 group;
 
 		group_table_find_rows(grouper->table, evaluate_columns(grouper, feed, batch, &first),
 		                      &first, true, &group);
 	}
-	return group_table_row(grouper->table, 0);
-}
-
-char *
-grouper_only_group(Grouper *grouper)
-{
-	MemoryContext caller = MemoryContextSwitchTo(grouper->garbage);
-	char *group = keyless_group(grouper, NULL, NULL, 0);
-
-	MemoryContextSwitchTo(caller);
-	return group;
+	agg_update_group(feed->updates, batch, rows, group_table_row(grouper->table, 0));
 }
 
 void
@@ -377,8 +377,7 @@ grouper_add(Grouper *grouper, const AggFeed *feed, Batch *batch)
 	if (rows->count > 0 && grouper->spec.keys->nkeys > 0)
 		add_keyed_rows(grouper, feed, batch, rows);
 	else if (rows->count > 0)
-		agg_update_group(feed->updates, batch, rows,
-		                 keyless_group(grouper, feed, batch, rows->rows[0]));
+		add_keyless_rows(grouper, feed, batch, rows);
 	MemoryContextSwitchTo(caller);
 }
 

@@ -107,6 +107,7 @@ agg_push_filter(BatchNode *base, int column, ColumnFilter *filter)
 
 	if (node->output->keys->fields[key].column.type->kind == KEY_OTHER)
 		return;
+	filter->steady = true;
 	input_push_filter(node->input, column, filter);
 	node->filters = lappend(node->filters, filter);
 	node->filter_columns = lappend_int(node->filter_columns, column);

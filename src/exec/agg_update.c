@@ -208,6 +208,8 @@ agg_update_group(List *updates, Batch *batch, const Selection *rows, char *group
 
 	targets.rows = rows;
 	targets.only = group;
+	if (group == NULL)
+		pg_unreachable();
 	apply_updates(updates, batch, &targets);
 }
 

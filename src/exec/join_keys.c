@@ -129,7 +129,7 @@ key_filter_excludes(ColumnFilter *base, const Zone *zone)
 {
 	KeyFilter *filter = (KeyFilter *) base;
 
-	if (filter->set.bits == NULL)
+	if (filter->set.bits == NULL || (base->steady && !filter->set.exact))
 		return false;
 	if (zone->nulls == zone->rows)
 		return true;
@@ -158,7 +158,7 @@ key_filter_apply(ColumnFilter *base, Batch *batch, int column)
 	filter->passed += rows->count;
 	if (filter->tested < SAMPLE_ROWS)
 		return;
-	if (filter->passed * 100 > filter->tested * USEFUL_PERCENT)
+	if (!base->steady && filter->passed * 100 > filter->tested * USEFUL_PERCENT)
 		filter->idle_batches = IDLE_BATCHES;
 	filter->tested = filter->passed = 0;
 }

@@ -292,8 +292,7 @@ cheapest_input(List *paths)
 	{
 		Path *path = lfirst(cell);
 
-		if (path->param_info == NULL &&
-		    (best == NULL || reading_cost(path) < reading_cost(best)))
+		if (path->param_info == NULL && (best == NULL || reading_cost(path) < reading_cost(best)))
 			best = path;
 	}
 	return best;
