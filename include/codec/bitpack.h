@@ -45,6 +45,7 @@ bitpack_extract(const Packing *packing, const char *bytes, int shift)
 /* The narrowest packing for values with these bounds. Its step is their common divisor. */
 extern Packing bitpack_choose(const int64 *values, int count, int64 min, int64 max);
 
+/* At most VECTOR_SIZE values. */
 extern void bitpack_pack(const Packing *packing, const int64 *values, int count, StringInfo out);
 extern void bitpack_unpack(const Packing *packing, const char *bytes, int count, int64 *out);
 

@@ -93,7 +93,18 @@ bytes_of_datum(const ColumnType *type, Datum value)
 static inline bool
 bytes_equal(Bytes a, Bytes b)
 {
-	return a.size == b.size && memcmp(a.data, b.data, a.size) == 0;
+	if (a.size != b.size)
+		return false;
+	if (a.size < 8 || a.size > 32)
+		return memcmp(a.data, b.data, a.size) == 0;
+
+	/* Four words cover these sizes, overlapping as they must. */
+	Size last = a.size - 8;
+	uint64 difference = 0;
+
+	for (Size at = 0; at < 32; at += 8)
+		difference |= bytes_load64(a.data + Min(at, last)) ^ bytes_load64(b.data + Min(at, last));
+	return difference == 0;
 }
 
 /* Fewer than 8 bytes as a little-endian number, reading none beyond them. */

@@ -13,7 +13,8 @@ typedef struct LoadedDictionary
 	Lanes lanes;
 	ByteBuffer values;
 	ByteBuffer arena;
-	uint32 lookups; /* entries that were decoded singly instead */
+	uint32 lookups;   /* entries that were decoded singly instead */
+	bool ever_loaded; /* for this segment or an earlier one */
 } LoadedDictionary;
 
 /* Each part of the segment is read when it is first needed. */

@@ -10,56 +10,102 @@
 
 typedef struct SymbolEncoder SymbolEncoder;
 
-/* Learns symbols from sample strings, each with slack behind it. */
-extern SymbolEncoder *symbols_train(const Bytes *sample, int count);
+/* No symbol has this byte after its first, so no match runs on into it. UTF-8 never uses it. */
+#define STRINGS_TERMINATOR 0xC1
+
+/* Strings that lie back to back, each followed by the terminator, and the last by slack. */
+typedef struct Strings
+{
+	char *text;
+	int64 *lengths;
+	int count;
+	Size size; /* with the terminators */
+} Strings;
+
+static inline void
+strings_append(Strings *strings, Bytes string)
+{
+	memcpy(strings->text + strings->size, string.data, string.size);
+	strings->lengths[strings->count++] = (int64) string.size;
+	strings->size += string.size;
+	strings->text[strings->size++] = (char) STRINGS_TERMINATOR;
+}
+
+/* Learns symbols from a sample of under 64 KB. */
+extern SymbolEncoder *symbols_train(const Strings *sample);
 
 extern const SymbolTable *symbols_table(const SymbolEncoder *encoder);
 
-/* `text` has slack behind it, and `out` room for twice its size. Returns the bytes written. */
-extern Size symbols_encode(const SymbolEncoder *encoder, Bytes text, char *out);
+/*
+ * Writes the codes of all strings to `out`, which has room for twice their size and slack, and
+ * returns how many there are. The lengths become each string's number of codes.
+ */
+extern Size symbols_encode(const SymbolEncoder *encoder, Strings *strings, char *out);
 
 /* Whether decoding with this table stays within bounds. */
 extern bool symbols_table_is_valid(const SymbolTable *table);
 
-static inline char *
-symbols_put(const SymbolTable *table, uint8 code, char *out)
+/*
+ * Decodes eight codes, and returns the new size of the text. Without `volatile` the compiler
+ * gathers the starts in a vector, which is slower.
+ */
+static pg_attribute_always_inline Size
+symbols_put(const SymbolTable *table, const char *codes, char *text, Size size,
+            volatile uint16 *starts)
 {
-	bytes_store64(out, table->symbols[code]);
-	return out + table->lengths[code];
+	for (int i = 0; i < 8; i++)
+	{
+		uint8 code = codes[i];
+
+		if (starts != NULL)
+			starts[i] = size;
+		bytes_store64(text + size, table->symbols[code]);
+		size += table->lengths[code];
+	}
+	return size;
 }
 
 /*
- * `codes` has slack behind it, and `out` room for SYMBOL_MAX_LENGTH bytes a code, plus slack.
- * Returns the end of the text.
+ * `codes` has slack behind it, and `text` room for SYMBOL_MAX_LENGTH bytes a code, plus slack.
+ * Returns the size of the text. `starts`, if given, has room for count + 8 numbers, and gets the
+ * size that the text had before each code and at the end.
  *
  * It takes eight codes at a time, since a mispredicted branch costs more than they do. Codes past
  * the end, or from an escape on, are turned into escapes, whose symbol is empty.
  */
-static pg_attribute_always_inline char *
-symbols_decode(const SymbolTable *table, const char *codes, Size count, char *out)
+static pg_attribute_always_inline Size
+symbols_decode(const SymbolTable *table, const char *codes, Size count, char *text, uint16 *starts)
 {
 	const uint64 ones = UINT64CONST(0x0101010101010101);
-	const char *end = codes + count;
+	Size size = 0;
 
-	while (codes < end)
+	for (Size at = 0; at < count;)
 	{
-		uint64 word = bytes_load64(codes);
-		uint64 ignored = (PG_UINT64_MAX << 8) << 8 * (Min(end - codes, 8) - 1);
-		uint64 escapes = (~word - ones) & word & (ones << 7) & ~ignored;
+		uint64 word = bytes_load64(codes + at);
+		uint64 escapes = (~word - ones) & word & (ones << 7);
+		uint16 *next_starts = starts != NULL ? starts + at : NULL;
 
-		word |= ignored | -((escapes & -escapes) >> 7);
-		for (int i = 0; i < 8; i++)
-			out = symbols_put(table, (uint8) (word >> 8 * i), out);
-		if (likely(escapes == 0))
-			codes += 8;
-		else
+		if (likely(escapes == 0 && at + 8 <= count))
 		{
-			codes += __builtin_ctzll(escapes) / 8 + 2;
-			if (codes <= end)
-				*out++ = codes[-1];
+			size = symbols_put(table, codes + at, text, size, next_starts);
+			at += 8;
+			continue;
 		}
+
+		Size plain = escapes == 0 ? 8 : __builtin_ctzll(escapes) / 8;
+
+		plain = Min(plain, count - at);
+		word |= PG_UINT64_MAX << 8 * plain;
+		size = symbols_put(table, (const char *) &word, text, size, next_starts);
+		at += plain + 2;
+		if (starts != NULL)
+			starts[at - 1] = size;
+		if (at <= count)
+			text[size++] = codes[at - 1];
 	}
-	return out;
+	if (starts != NULL)
+		starts[count] = size;
+	return size;
 }
 
 #endif

@@ -4,6 +4,7 @@
 #include "codec/bitpack.h"
 
 #include "vector/simd.h"
+#include "vector/vector.h"
 
 #ifdef SIMD_HAVE_AVX2
 #include <immintrin.h>
@@ -73,25 +74,47 @@ bitpack_choose(const int64 *values, int count, int64 min, int64 max)
 SIMD_INLINE void
 pack_numbers_body(Packing packing, const int64 *values, int count, char *out)
 {
+	uint64 buffers[2][VECTOR_SIZE + 1];
+	uint64 *numbers = buffers[0];
 	ExactDivisor divisor = divisor_prepare(packing.step);
+	uint32 width = packing.width;
 	uint64 pending = 0;
 	uint32 bits = 0;
 
+	if (packing.step == 1)
+		for (int i = 0; i < count; i++)
+			numbers[i] = (uint64) values[i] - packing.base;
+	else
+		for (int i = 0; i < count; i++)
+			numbers[i] = divisor_apply(divisor, (uint64) values[i] - packing.base);
+
+	/* Joining neighbours vectorizes, and halves the work of the last loop, which does not. */
+	for (int round = 1; count > 1 && 2 * width <= BITPACK_MAX_NARROW_WIDTH; round++, width *= 2)
+	{
+		uint64 *restrict joined = buffers[round % 2];
+
+		numbers[count] = 0;
+		count = (count + 1) / 2;
+		for (Size i = 0; i < (Size) count; i++)
+			joined[i] = numbers[2 * i] | numbers[2 * i + 1] << width;
+		numbers = joined;
+	}
 	for (int i = 0; i < count; i++)
 	{
-		pending |= divisor_apply(divisor, (uint64) values[i] - packing.base) << bits;
+		pending |= numbers[i] << bits;
 		bytes_store64(out, pending);
-		bits += packing.width;
+		bits += width;
 		out += bits / 8;
-		pending = packing.width == 64 ? 0 : pending >> (bits & 56);
+		pending = width == 64 ? 0 : pending >> (bits & 56);
 		bits %= 8;
 	}
 }
 
 static SIMD_KERNEL(void, pack_numbers, (Packing packing, const int64 *values, int count, char *out),
-                   (packing, values, count, out))
+                   (packing, values, count, out));
 
-	void bitpack_pack(const Packing *packing, const int64 *values, int count, StringInfo out)
+void
+bitpack_pack(const Packing *packing, const int64 *values, int count, StringInfo out)
 {
 	pack_numbers(*packing, values, count,
 	             bytes_extend(out, bytes_for_bits(count * packing->width)));

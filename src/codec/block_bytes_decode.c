@@ -18,7 +18,10 @@
 #define MAX_SHORT_CODES 40
 
 /* Values up to this size are copied as one piece, slack included. */
-#define SMALL_VALUE_SIZE 32
+#define SMALL_VALUE_SIZE BYTES_SLACK
+
+/* Codes in one sweep, whose text should stay in the first-level cache. */
+#define SWEEP_CODES 1024
 
 #define BAD_LENGTH "invalid length of a value"
 
@@ -28,6 +31,7 @@ typedef struct Payload
 	FrameReader frames;
 	const SymbolTable *symbols;
 	uint64 capacity; /* no value ends beyond it */
+	int64 longest;   /* no stored length exceeds it */
 } Payload;
 
 /* Writes the value that is stored at `offset`, and returns its size. */
@@ -37,8 +41,8 @@ copy_value(BlockKind kind, Payload *payload, uint64 offset, Size length, char *o
 	const Span *span = &payload->span;
 
 	if (kind == BLOCK_SYMBOLS)
-		return symbols_decode(payload->symbols, span_bytes(span, offset, length), length, out) -
-		       out;
+		return symbols_decode(payload->symbols, span_bytes(span, offset, length), length, out,
+		                      NULL);
 	if (kind == BLOCK_FRAMES)
 		frames_copy(&payload->frames, offset, length, out);
 	else if (span->memory == NULL)
@@ -106,23 +110,26 @@ append_value(BlockKind kind, const ColumnType *type, Payload *payload, uint64 of
 }
 
 /* Refuses a fixed-length value of the wrong size, and a numeric that would mislead the server. */
-static void
-check_value(const Block *block, const ByteBuffer *arena, Size start)
+SIMD_INLINE void
+check_value(const Block *block, const ColumnType *type, int row, const Lanes *out)
 {
-	Bytes bytes = {arena->data + start, arena->used - start};
+	if ((type->length < 0 && type->order != ORDER_NUMERIC) ||
+	    (block->nulls != NULL && block->nulls[row]))
+		return;
 
-	if (block->type->length == -1)
-		bytes = bytes_of_datum(block->type, PointerGetDatum(bytes.data));
-	span_require(&block->rest, column_type_accepts(block->type, bytes.data, bytes.size),
+	Bytes bytes = {out->arena->data + out->values[row], out->arena->used - out->values[row]};
+
+	if (type->length == -1)
+		bytes = bytes_of_datum(type, PointerGetDatum(bytes.data));
+	span_require(&block->rest, column_type_accepts(type, bytes.data, bytes.size),
 	             "stored value is malformed");
 }
 
 /* The lanes hold each row's stored length, and get the offsets of the values. */
 SIMD_INLINE void
-append_values(BlockKind kind, const Block *block, Payload *payload, Rows rows, Lanes *out)
+append_values(BlockKind kind, ColumnType type, const Block *block, Payload *payload, Rows rows,
+              Lanes *out)
 {
-	const ColumnType type = *block->type;
-	bool check = type.length > 0 || type.order == ORDER_NUMERIC;
 	int64 *lanes = out->values;
 	uint64 offset = 0;
 	int passed = 0;
@@ -140,32 +147,79 @@ append_values(BlockKind kind, const Block *block, Payload *payload, Rows rows, L
 
 		uint64 length = lanes[row];
 
-		span_require(&block->rest,
-		             offset <= payload->capacity && length <= payload->capacity - offset,
-		             BAD_LENGTH);
+		span_require(&block->rest, offset + length <= payload->capacity, BAD_LENGTH);
 		lanes[row] = (int64) append_value(kind, &type, payload, offset, length, out->arena);
 		offset += length;
-		if (check && (block->nulls == NULL || !block->nulls[row]))
-			check_value(block, out->arena, lanes[row]);
+		check_value(block, &type, row, out);
+	}
+}
+
+/*
+ * Does the same for the first `count` rows of symbols, none longer than SWEEP_CODES. Decoding many
+ * strings as one and cutting the text afterwards avoids a mispredicted branch for each.
+ */
+SIMD_INLINE void
+sweep_symbols(ColumnType type, const Block *block, int count, Lanes *out)
+{
+	char text[SWEEP_CODES * SYMBOL_MAX_LENGTH + BYTES_SLACK];
+	uint16 starts[SWEEP_CODES + 8];
+	Payload decoded = {.span = {block->rest.input, text, block->rest.offset, sizeof(text)}};
+	int64 *lanes = out->values;
+	Span rest = block->rest;
+
+	for (int row = 0, end = 0; row < count;)
+	{
+		Size ncodes = 0;
+
+		while (end < count && ncodes + lanes[end] <= SWEEP_CODES)
+			ncodes += lanes[end++];
+		symbols_decode(block->symbols, span_bytes(&rest, 0, ncodes), ncodes, text, starts);
+		span_take(&rest, ncodes);
+		for (Size code = 0; row < end; row++)
+		{
+			Size start = starts[code];
+
+			code += lanes[row];
+			lanes[row] = (int64) append_value(BLOCK_BYTES, &type, &decoded, start,
+			                                  starts[code] - start, out->arena);
+			check_value(block, &type, row, out);
+		}
 	}
 }
 
 SIMD_INLINE void
+decode_as(ColumnType type, const Block *block, Payload *payload, Rows rows, Lanes *out)
+{
+	if (block->entry->kind == BLOCK_BYTES)
+		append_values(BLOCK_BYTES, type, block, payload, rows, out);
+	else if (block->entry->kind == BLOCK_FRAMES)
+		append_values(BLOCK_FRAMES, type, block, payload, rows, out);
+	else if (rows.list == NULL && payload->longest <= SWEEP_CODES)
+		sweep_symbols(type, block, rows.count, out);
+	else
+		append_values(BLOCK_SYMBOLS, type, block, payload, rows, out);
+}
+
+/* What is stored like text gets loops of its own, with no tests of the type in them. */
+SIMD_INLINE void
 decode_values_body(const Block *block, Payload *payload, Rows rows, Lanes *out)
 {
-	if (block->entry->kind == BLOCK_SYMBOLS)
-		append_values(BLOCK_SYMBOLS, block, payload, rows, out);
-	else if (block->entry->kind == BLOCK_BYTES)
-		append_values(BLOCK_BYTES, block, payload, rows, out);
+	const ColumnType *type = block->type;
+
+	if (type->length == -1 && type->packable && type->alignment == TYPALIGN_INT &&
+	    type->order != ORDER_NUMERIC)
+		decode_as((ColumnType){.length = -1, .alignment = TYPALIGN_INT, .packable = true}, block,
+		          payload, rows, out);
 	else
-		append_values(BLOCK_FRAMES, block, payload, rows, out);
+		decode_as(*type, block, payload, rows, out);
 }
 
 static SIMD_KERNEL(void, decode_values,
                    (const Block *block, Payload *payload, Rows rows, Lanes *out),
-                   (block, payload, rows, out))
+                   (block, payload, rows, out));
 
-	void block_decode_bytes(Block *block, Rows rows, Lanes *out)
+void
+block_decode_bytes(Block *block, Rows rows, Lanes *out)
 {
 	Payload payload = {.span = block->rest, .symbols = block->symbols};
 
@@ -183,6 +237,7 @@ static SIMD_KERNEL(void, decode_values,
 	span_require(&block->rest, block->entry->kind != BLOCK_SYMBOLS || block->symbols != NULL,
 	             "symbol table is missing");
 
+	payload.longest = lengths.max;
 	payload.capacity = block->rest.size;
 	if (block->entry->kind == BLOCK_FRAMES)
 	{

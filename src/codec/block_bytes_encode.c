@@ -20,46 +20,36 @@
 
 #define COPY_PIECE_SIZE ((Size) 1024 * 1024)
 
-/* Copies pieces of values from all over the segment. Returns how many. */
-static int
-take_sample(const ColumnType *type, const Values *values, Size size, char *text, Bytes *pieces)
+/* Copies pieces of values from all over the segment. */
+static Strings
+take_sample(const ColumnType *type, const Values *values, Size size)
 {
-	int count = 0;
-	Size used = 0;
+	Strings sample = {.text = palloc0(size + SAMPLE_PIECE_SIZE + 1 + BYTES_SLACK),
+	                  .lengths = palloc(SAMPLE_PIECES * sizeof(int64))};
 
-	for (uint32 i = 0; i < 16 * SAMPLE_PIECES && count < SAMPLE_PIECES && used < size; i++)
+	for (uint32 i = 0; i < 16 * SAMPLE_PIECES && sample.count < SAMPLE_PIECES && sample.size < size;
+	     i++)
 	{
 		Bytes value = values_bytes(type, values, stream_sample_index(i, values->count));
 		Size length = Min(value.size, SAMPLE_PIECE_SIZE);
 
-		if (length == 0)
-			continue;
-		memcpy(text + used, value.data + bytes_hash_word(i) % (value.size - length + 1), length);
-		pieces[count++] = (Bytes){text + used, length};
-		used += length;
+		if (length > 0)
+			strings_append(
+				&sample,
+				(Bytes){value.data + bytes_hash_word(i) % (value.size - length + 1), length});
 	}
-	return count;
+	return sample;
 }
 
 /* Trains symbols, and keeps them if they save enough. Returns the size of `total` bytes then. */
 static Size
 plan_symbols(BlockWriter *writer, const Values *values, Size total)
 {
-	char *text = palloc0(SAMPLE_SIZE + SAMPLE_PIECE_SIZE + BYTES_SLACK);
-	Bytes *pieces = palloc(SAMPLE_PIECES * sizeof(Bytes));
-	int count = take_sample(writer->type, values, Min(total / 4, SAMPLE_SIZE), text, pieces);
-	SymbolEncoder *encoder = symbols_train(pieces, count);
-	char codes[2 * SAMPLE_PIECE_SIZE];
-	Size raw = 1;
-	Size encoded = 1;
-
-	for (int i = 0; i < count; i++)
-	{
-		raw += pieces[i].size;
-		encoded += symbols_encode(encoder, pieces[i], codes);
-	}
-
-	Size size = total * encoded / raw + sizeof(SymbolTable);
+	Strings sample = take_sample(writer->type, values, Min(total / 4, SAMPLE_SIZE));
+	SymbolEncoder *encoder = symbols_train(&sample);
+	Size encoded =
+		symbols_encode(encoder, &sample, buffer_reserve(&writer->scratch, 2 * sample.size));
+	Size size = total * (encoded + 1) / (sample.size - sample.count + 1) + sizeof(SymbolTable);
 
 	if (size > total * 3 / 4)
 		return total;
@@ -153,28 +143,16 @@ static bool
 encode_symbols(BlockWriter *writer, const Values *values, Size total, BlockEntry *entry)
 {
 	int64 lengths[VECTOR_SIZE];
-	char *text = buffer_reserve(&writer->scratch, 3 * total + BYTES_SLACK);
-	char *codes = text + total + BYTES_SLACK;
-	Size size = 0;
+	Size text_size = total + values->count;
+	Strings strings = {.text = buffer_reserve(&writer->scratch, 3 * text_size + BYTES_SLACK),
+	                   .lengths = lengths};
+	char *codes = strings.text + text_size + BYTES_SLACK;
 
-	/* The encoder loads whole words, so it needs copies with slack behind them. */
 	for (uint32 row = 0; row < values->count; row++)
-	{
-		Bytes value = values_bytes(writer->type, values, row);
+		strings_append(&strings, values_bytes(writer->type, values, row));
 
-		memcpy(text + size, value.data, value.size);
-		lengths[row] = (int64) value.size;
-		size += value.size;
-	}
-	size = 0;
-	for (uint32 row = 0; row < values->count; row++)
-	{
-		Bytes value = {text, lengths[row]};
+	Size size = symbols_encode(writer->symbols, &strings, codes);
 
-		text += value.size;
-		lengths[row] = (int64) symbols_encode(writer->symbols, value, codes + size);
-		size += lengths[row];
-	}
 	if (size >= total)
 		return false;
 
@@ -187,7 +165,7 @@ encode_symbols(BlockWriter *writer, const Values *values, Size total, BlockEntry
 void
 block_encode_bytes(BlockWriter *writer, const Values *values, BlockEntry *entry)
 {
-	int64 lengths[VECTOR_SIZE];
+	int64 lengths[VECTOR_SIZE] = {0};
 	Size total = 0;
 
 	for (uint32 row = 0; row < values->count; row++)

@@ -138,9 +138,10 @@ restore_floats_body(int64 *restrict lanes, const int64 *restrict corrections, in
 
 static SIMD_KERNEL(void, restore_floats,
                    (int64 * lanes, const int64 *corrections, int count, float8 power, bool single),
-                   (lanes, corrections, count, power, single))
+                   (lanes, corrections, count, power, single));
 
-	void block_decode_decimal(Block *block, Rows rows, Lanes *out)
+void
+block_decode_decimal(Block *block, Rows rows, Lanes *out)
 {
 	int64 corrections[STREAM_CAPACITY];
 	bool single = block->type->length == sizeof(float4);

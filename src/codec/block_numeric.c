@@ -111,9 +111,9 @@ block_decode_wide(Block *block, Rows rows, Lanes *out)
 static int64
 append_numeric(ByteBuffer *arena, int128 value, int scale)
 {
-	Size offset = INTALIGN(arena->used);
+	Size offset = MAXALIGN(arena->used);
 
-	buffer_reserve(arena, sizeof(int) + SCALED_NUMERIC_SIZE);
+	buffer_reserve(arena, MAXIMUM_ALIGNOF + SCALED_NUMERIC_SIZE);
 
 	char *numeric = arena->data + offset;
 

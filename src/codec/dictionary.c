@@ -7,6 +7,9 @@
 
 #define INITIAL_SLOTS 256
 
+/* Rows between looks at the number of entries. */
+#define STRETCH_ROWS 256
+
 /* Values are given up on if an eighth of them, and at least this many, hardly repeat. */
 #define MIN_PROBE_ROWS 4096
 
@@ -33,42 +36,62 @@ first_slot(const Builder *builder, uint64 key)
 	return (bytes_hash_word(key) >> 20) & builder->mask;
 }
 
-static void
-resize(Builder *builder, uint32 nslots)
+/* For 8 bytes or more. Up to 32 it has no loop, whose end would be mispredicted. */
+static inline uint64
+quick_hash(Bytes bytes)
 {
-	Slot *old = builder->slots;
-	uint32 old_mask = builder->mask;
+	Size last = bytes.size - 8;
 
-	builder->slots = palloc0(nslots * sizeof(Slot));
-	builder->mask = nslots - 1;
-	if (old == NULL)
-		return;
-	for (uint32 i = 0; i <= old_mask; i++)
+	if (bytes.size > 32)
 	{
-		if (old[i].entry == 0)
+		CHECK_FOR_INTERRUPTS();
+		return bytes_hash(bytes);
+	}
+	return bytes_hash_word(bytes_load64(bytes.data) + bytes.size) ^
+	       bytes_hash_word(bytes_load64(bytes.data + last) * 3 ^
+	                       bytes_load64(bytes.data + Min(8, last))) *
+	           5 ^
+	       bytes_load64(bytes.data + Min(16, last));
+}
+
+static Builder
+resized(Builder old, uint32 nslots)
+{
+	Builder builder = old;
+
+	builder.slots = palloc0(nslots * sizeof(Slot));
+	builder.mask = nslots - 1;
+	for (uint32 i = 0; i <= old.mask; i++)
+	{
+		if (old.slots[i].entry == 0)
 			continue;
 
-		uint32 at = first_slot(builder, old[i].key);
+		uint32 at = first_slot(&builder, old.slots[i].key);
 
-		while (builder->slots[at].entry != 0)
-			at = (at + 1) & builder->mask;
-		builder->slots[at] = old[i];
+		while (builder.slots[at].entry != 0)
+			at = (at + 1) & builder.mask;
+		builder.slots[at] = old.slots[i];
 	}
-	pfree(old);
+	pfree(old.slots);
+	return builder;
 }
 
 /* Returns the value's code, adding an entry if it is new. */
 static pg_attribute_always_inline uint32
-find_code(Builder *builder, const ColumnType *type, Datum value, bool by_reference)
+find_code(Builder *builder, const ColumnType *type, Datum value)
 {
 	Bytes bytes = {NULL, 0};
 	uint64 key = value;
 
-	if (by_reference)
+	if (!type->by_value)
 	{
 		bytes = bytes_of_datum(type, value);
-		key = bytes.size < 8 ? bytes_load_short(bytes) | (uint64) bytes.size << 56
-		                     : bytes_hash(bytes) | KEY_IS_HASH;
+		if (bytes.size == 1)
+			key = (uint8) bytes.data[0] | UINT64CONST(1) << 56;
+		else if (bytes.size < 8)
+			key = bytes_load_short(bytes) | (uint64) bytes.size << 56;
+		else
+			key = quick_hash(bytes) | KEY_IS_HASH;
 	}
 
 	uint32 at = first_slot(builder, key);
@@ -84,28 +107,30 @@ find_code(Builder *builder, const ColumnType *type, Datum value, bool by_referen
 	builder->entries[builder->count++] = value;
 	builder->slots[at] = (Slot){key, builder->count};
 	if (builder->count > builder->mask / 2)
-		resize(builder, 4 * (builder->mask + 1));
+		*builder = resized(*builder, 4 * (builder->mask + 1));
 	return builder->count - 1;
 }
 
+/* Works on copies, which the compiler can keep in registers while codes are stored. */
 static pg_attribute_always_inline bool
-assign_codes(Builder *builder, const ColumnType *type, const Values *values, uint32 limit,
-             int64 *codes, bool by_reference)
+assign_codes(Builder *result, ColumnType type, Values values, uint32 limit, int64 *codes)
 {
-	uint32 probe = Max(values->count / 8, MIN_PROBE_ROWS);
-	uint32 seen = 0;
+	Builder builder = *result;
+	uint32 probe = Max(values.count / 8, MIN_PROBE_ROWS);
+	bool within_limit = true;
 
-	for (uint32 row = 0; row < values->count; row++)
+	for (uint32 first = 0; first < values.count && within_limit; first += STRETCH_ROWS)
 	{
-		codes[row] = 0;
-		if (values_is_null(values, row))
-			continue;
+		Size end = Min(first + STRETCH_ROWS, values.count);
+
 		CHECK_FOR_INTERRUPTS();
-		codes[row] = find_code(builder, type, values->datums[row], by_reference);
-		if (builder->count > limit || (++seen == probe && builder->count > probe - probe / 16))
-			return false;
+		for (Size row = first; row < end; row++)
+			codes[row] =
+				values_is_null(&values, row) ? 0 : find_code(&builder, &type, values.datums[row]);
+		within_limit = builder.count <= limit && (end < probe || builder.count <= end - end / 16);
 	}
-	return true;
+	*result = builder;
+	return within_limit;
 }
 
 bool
@@ -114,15 +139,18 @@ dictionary_build(const ColumnType *type, const Values *values, uint32 limit, Dic
 	if (limit == 0)
 		return false;
 
-	Builder builder = {.entries = palloc((limit + 1) * sizeof(Datum))};
+	Builder builder = {.slots = palloc0(INITIAL_SLOTS * sizeof(Slot)),
+	                   .mask = INITIAL_SLOTS - 1,
+	                   .entries = palloc((limit + STRETCH_ROWS) * sizeof(Datum))};
 	int64 *codes = palloc(values->count * sizeof(int64));
+	bool built;
 
-	resize(&builder, INITIAL_SLOTS);
-
-	bool built = values->form == VALUES_BY_REFERENCE
-	                 ? assign_codes(&builder, type, values, limit, codes, true)
-	                 : assign_codes(&builder, type, values, limit, codes, false);
-
+	if (values->form != VALUES_BY_REFERENCE)
+		built = assign_codes(&builder, (ColumnType){.by_value = true}, *values, limit, codes);
+	else if (type->length == -1)
+		built = assign_codes(&builder, (ColumnType){.length = -1}, *values, limit, codes);
+	else
+		built = assign_codes(&builder, *type, *values, limit, codes);
 	pfree(builder.slots);
 	if (!built)
 	{

@@ -62,9 +62,10 @@ list_bits_body(const char *bitmap, int end, uint16 *positions)
 }
 
 static SIMD_KERNEL(int, list_bits, (const char *bitmap, int end, uint16 *positions),
-                   (bitmap, end, positions))
+                   (bitmap, end, positions));
 
-	SIMD_INLINE int count_bits_body(const char *bitmap, int end)
+SIMD_INLINE int
+count_bits_body(const char *bitmap, int end)
 {
 	int count = 0;
 
@@ -73,9 +74,10 @@ static SIMD_KERNEL(int, list_bits, (const char *bitmap, int end, uint16 *positio
 	return count;
 }
 
-static SIMD_KERNEL(int, count_bits, (const char *bitmap, int end), (bitmap, end))
+static SIMD_KERNEL(int, count_bits, (const char *bitmap, int end), (bitmap, end));
 
-	void positions_decode(const Stream *stream, Span *from, uint16 *positions)
+void
+positions_decode(const Stream *stream, Span *from, uint16 *positions)
 {
 	const char *bytes = take_bytes(stream, from);
 	int npositions = stream->header.positions;

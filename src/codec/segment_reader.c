@@ -13,6 +13,9 @@
 /* Decoding one entry of a dictionary costs about as much as this many in a sweep. */
 #define LOOKUP_COST 16
 
+/* Fewer strings than this are cheaper to read one by one than with their neighbours. */
+#define FEW_STRINGS 8
+
 #define LANES_ALIGNMENT 64
 
 SegmentReader *
@@ -139,6 +142,7 @@ segment_reader_dictionary(SegmentReader *reader)
 	if (lanes_are_offsets(reader, all))
 		resolve_offsets(all, (Rows){NULL, (int) size});
 	dictionary->id = vector_new_dictionary_id();
+	dictionary->ever_loaded = true;
 	return dictionary;
 }
 
@@ -157,10 +161,11 @@ narrow_codes_body(const int64 *restrict wide, int count, uint32 size, uint32 *re
 }
 
 static SIMD_KERNEL(bool, narrow_codes, (const int64 *wide, int count, uint32 size, uint32 *codes),
-                   (wide, count, size, codes))
+                   (wide, count, size, codes));
 
-	/* Decodes just the entries that some rows use, in place of their codes. */
-	static void look_up_entries(SegmentReader *reader, const Block *block, Rows rows, Lanes *out)
+/* Decodes just the entries that some rows use, in place of their codes. */
+static void
+look_up_entries(SegmentReader *reader, const Block *block, Rows rows, Lanes *out)
 {
 	int64 values[2 * STREAM_CAPACITY];
 	Lanes piece = {.values = values, .arena = out->arena};
@@ -177,12 +182,18 @@ static SIMD_KERNEL(bool, narrow_codes, (const int64 *wide, int count, uint32 siz
 	reader->dictionary.lookups += rows.count;
 }
 
-/* Single entries are decoded until that has cost as much as loading them all would have. */
+/*
+ * Single entries are decoded until that has cost as much as loading them all would have. A scan
+ * that has come to load one dictionary is expected to go on as it does now to the segment's end.
+ */
 static bool
-prefer_lookups(const SegmentReader *reader, int nrows)
+prefer_lookups(const SegmentReader *reader, uint32 block, int nrows)
 {
-	return reader->dictionary.id == 0 &&
-	       (reader->dictionary.lookups + nrows) * LOOKUP_COST + DICTIONARY_BLOCK_ROWS <
+	const LoadedDictionary *dictionary = &reader->dictionary;
+	uint64 vectors = dictionary->ever_loaded ? reader->layout.blocks - block : 1;
+
+	return dictionary->id == 0 && nrows > 0 &&
+	       (dictionary->lookups + vectors * nrows) * LOOKUP_COST + DICTIONARY_BLOCK_ROWS <
 	           reader->layout.header.dictionary_size;
 }
 
@@ -296,13 +307,12 @@ decode_vector(SegmentReader *reader, uint32 vector, const Selection *wanted)
 			input_corrupt(&reader->input, entry->offset, SEGMENT_BAD_CODE);
 
 		/* Before the block is opened, since loading would move the window from under it. */
-		lookups = wanted->count > 0 && prefer_lookups(reader, wanted->count);
+		lookups = prefer_lookups(reader, number, wanted->count);
 		if (!lookups)
 			segment_reader_dictionary(reader);
 	}
 
-	/* Of long values, a few rows are cheaper to read one by one. */
-	bool few_strings = entry->kind >= BLOCK_BYTES && wanted->count < 8;
+	bool few_strings = entry->kind >= BLOCK_BYTES && wanted->count < FEW_STRINGS;
 
 	if (vector == reader->next_vector && !lookups && !few_strings)
 		read_ahead(reader, number, index->layout.blocks);

@@ -43,8 +43,9 @@ tally_vector(SegmentReader *reader, const Zone *actual, Tally *tally)
 	tally->nulls += actual->nulls;
 	if (!actual->has_bounds)
 		return;
-	if (stored->has_sum && actual->has_sum)
-		require_zone(reader, tally->group, actual->sum_scale == stored->sum_scale,
+	if (stored->has_sum)
+		require_zone(reader, tally->group,
+		             actual->has_sum && actual->sum_scale == stored->sum_scale,
 		             "zone map has the wrong scale");
 	tally->sum += actual->sum;
 	if (!stored->has_bounds)

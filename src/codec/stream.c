@@ -17,21 +17,23 @@ stream_kind_name(StreamKind kind)
 	return encodings[kind]->name;
 }
 
+/* Two halves are searched side by side, because each step must wait for the one before. */
 SIMD_INLINE Range
 range_of_values_body(const int64 *values, int count)
 {
-	int64 min = PG_INT64_MAX;
-	int64 max = PG_INT64_MIN;
+	const int64 *back = values + count / 2;
+	Range first = RANGE_EMPTY;
+	Range second = RANGE_EMPTY;
 
-	for (int i = 0; i < count; i++)
+	for (int i = 0; i < count - count / 2; i++)
 	{
-		min = Min(min, values[i]);
-		max = Max(max, values[i]);
+		first = range_union(first, (Range){values[i], values[i]});
+		second = range_union(second, (Range){back[i], back[i]});
 	}
-	return (Range){min, max};
+	return range_union(first, second);
 }
 
-SIMD_KERNEL(Range, range_of_values, (const int64 *values, int count), (values, count))
+SIMD_KERNEL(Range, range_of_values, (const int64 *values, int count), (values, count));
 
 StreamPlan
 stream_plan(const int64 *values, int count, uint32 enclosing)

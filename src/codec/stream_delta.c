@@ -80,7 +80,7 @@ stream_sum_values_body(const int64 *values, int count)
 	return sum;
 }
 
-SIMD_KERNEL(uint64, stream_sum_values, (const int64 *values, int count), (values, count))
+SIMD_KERNEL(uint64, stream_sum_values, (const int64 *values, int count), (values, count));
 
 static int64
 delta_fetch(const Stream *stream, int index)

@@ -119,9 +119,10 @@ sort_sample_body(const int64 *sample, int64 *sorted)
 		sorted[i] = Max(sorted[i], sorted[i - 1]);
 }
 
-static SIMD_KERNEL(void, sort_sample, (const int64 *sample, int64 *sorted), (sample, sorted))
+static SIMD_KERNEL(void, sort_sample, (const int64 *sample, int64 *sorted), (sample, sorted));
 
-	SIMD_INLINE int count_outliers_body(const int64 *values, int count, Range inliers)
+SIMD_INLINE int
+count_outliers_body(const int64 *values, int count, Range inliers)
 {
 	int64 outliers = 0;
 
@@ -131,9 +132,10 @@ static SIMD_KERNEL(void, sort_sample, (const int64 *sample, int64 *sorted), (sam
 }
 
 static SIMD_KERNEL(int, count_outliers, (const int64 *values, int count, Range inliers),
-                   (values, count, inliers))
+                   (values, count, inliers));
 
-	static uint32 patched_size(const StreamPlan *plan, int width, int outliers)
+static uint32
+patched_size(const StreamPlan *plan, int width, int outliers)
 {
 	return bytes_for_bits(plan->count * width + outliers * plan->packing.width) +
 	       positions_size(outliers, plan->count) + sizeof(StreamHeader);

@@ -17,9 +17,10 @@ count_runs_body(const int64 *values, int count)
 	return (int) runs;
 }
 
-static SIMD_KERNEL(int, count_runs, (const int64 *values, int count), (values, count))
+static SIMD_KERNEL(int, count_runs, (const int64 *values, int count), (values, count));
 
-	static uint32 runs_estimate(StreamPlan *plan)
+static uint32
+runs_estimate(StreamPlan *plan)
 {
 	int runs = count_runs(plan->values, plan->count);
 
@@ -73,9 +74,10 @@ expand_runs_body(const int64 *values, const uint16 *starts, int runs, int64 *out
 
 static SIMD_KERNEL(void, expand_runs,
                    (const int64 *values, const uint16 *starts, int runs, int64 *out),
-                   (values, starts, runs, out))
+                   (values, starts, runs, out));
 
-	static Range runs_decode(const Stream *stream, int count, int64 *out)
+static Range
+runs_decode(const Stream *stream, int count, int64 *out)
 {
 	int64 values[STREAM_CAPACITY];
 	uint16 starts[VECTOR_SIZE + 1];

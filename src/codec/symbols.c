@@ -33,10 +33,11 @@ typedef struct Slot
 {
 	uint64 symbol;
 	uint32 ignored_bits;
-	uint32 match; /* NO_MATCH if free */
+	uint32 match;
 } Slot;
 
-#define NO_MATCH PG_UINT32_MAX
+#define NO_MATCH MATCH(SYMBOL_ESCAPE, 1)
+#define FREE_SLOT ((Slot){STRINGS_TERMINATOR * UINT64CONST(0x0101010101010101), 0, NO_MATCH})
 
 struct SymbolEncoder
 {
@@ -71,50 +72,128 @@ slot_number(uint64 word, int key_length)
 	return word * (UINT64CONST(0x9E3779B97F4A7C15) << (64 - 8 * key_length)) >> (64 - SLOT_BITS);
 }
 
-/* `limit` is above the Match of every symbol that fits in the rest of the text. */
 SIMD_INLINE uint32
-prefer_slot(const Slot *slot, uint64 word, uint32 limit, uint32 otherwise)
+prefer_slot(const Slot *slot, uint64 word, uint32 otherwise)
 {
-	uint32 miss =
-		-(uint32) (((word ^ slot->symbol) << slot->ignored_bits != 0) | (slot->match >= limit));
+	uint32 match = slot->match;
 
-	return (slot->match & ~miss) | (otherwise & miss);
+	/* Told that this is a toss-up, the compiler makes a conditional move. */
+	return __builtin_expect_with_probability((word ^ slot->symbol) << slot->ignored_bits == 0, 1,
+	                                         0.5)
+	           ? match
+	           : otherwise;
 }
 
-/* Free of branches, since which length will match cannot be predicted. */
 SIMD_INLINE uint32
-longest_match(const SymbolEncoder *encoder, const char *text, Size rest)
+longest_match(const SymbolEncoder *encoder, const char *text)
 {
 	uint64 word = bytes_load64(text);
-	uint32 limit = (Min(rest, SYMBOL_MAX_LENGTH) + 1) << 8;
-	const Match *short_match =
-		rest > 1 ? &encoder->doubles[(uint16) word] : &encoder->singles[(uint8) word];
-	uint32 match = prefer_slot(&encoder->medium_slots[slot_number(word, MEDIUM_KEY)], word, limit,
-	                           *short_match);
+	uint32 match = prefer_slot(&encoder->medium_slots[slot_number(word, MEDIUM_KEY)], word,
+	                           encoder->doubles[(uint16) word]);
 
-	return prefer_slot(&encoder->long_slots[slot_number(word, LONG_KEY)], word, limit, match);
+	return prefer_slot(&encoder->long_slots[slot_number(word, LONG_KEY)], word, match);
 }
 
-SIMD_INLINE Size
-symbols_encode_body(const SymbolEncoder *encoder, Bytes text, char *out)
+/* A string that is not empty. */
+typedef struct Piece
 {
-	const char *end = text.data + text.size;
-	char *next = out;
+	uint32 end;   /* in the text */
+	uint32 gap;   /* from there to the next such string */
+	char *output; /* where its codes end */
+} Piece;
 
-	for (const char *at = text.data; at < end;)
-	{
-		uint32 match = longest_match(encoder, at, end - at);
+typedef struct Cursor
+{
+	Size at;
+	char *out;
+	Piece *piece;
+} Cursor;
 
-		next[0] = (char) MATCH_CODE(match);
-		next[1] = *at;
-		next += 1 + (MATCH_CODE(match) == SYMBOL_ESCAPE);
-		at += MATCH_LENGTH(match);
-	}
-	return next - out;
+SIMD_INLINE void
+encode_step(const SymbolEncoder *encoder, const char *text, Cursor *cursor)
+{
+	Piece piece = *cursor->piece;
+	uint32 match = longest_match(encoder, text + cursor->at);
+	uint16 codes = MATCH_CODE(match) | (uint8) text[cursor->at] << 8;
+
+	memcpy(cursor->out, &codes, sizeof(codes));
+	cursor->out += 1 + (MATCH_CODE(match) == SYMBOL_ESCAPE);
+	cursor->at += MATCH_LENGTH(match);
+	cursor->piece->output = cursor->out;
+
+	Size finished = cursor->at == piece.end;
+
+	cursor->at += piece.gap & -finished;
+	cursor->piece += finished;
 }
 
-SIMD_KERNEL(Size, symbols_encode, (const SymbolEncoder *encoder, Bytes text, char *out),
-            (encoder, text, out))
+/* Each step waits for the one before, so two halves of the strings are encoded side by side. */
+SIMD_INLINE void
+encode_halves_body(const SymbolEncoder *encoder, const char *text, Cursor first, Cursor second,
+                   const Piece *end)
+{
+	const Piece *middle = second.piece;
+
+	while (first.piece < middle && second.piece < end)
+	{
+		encode_step(encoder, text, &first);
+		encode_step(encoder, text, &second);
+	}
+	while (first.piece < middle)
+		encode_step(encoder, text, &first);
+	while (second.piece < end)
+		encode_step(encoder, text, &second);
+}
+
+static SIMD_KERNEL(void, encode_halves,
+                   (const SymbolEncoder *encoder, const char *text, Cursor first, Cursor second,
+                    const Piece *end),
+                   (encoder, text, first, second, end));
+
+/* Lists the pieces after an empty one that leads to the first, and returns the last. */
+static Piece *
+list_pieces(const Strings *strings, Piece *last)
+{
+	Size at = 0;
+
+	*last = (Piece){0, 0, NULL};
+	for (int i = 0; i < strings->count; at += strings->lengths[i++] + 1)
+	{
+		if (strings->lengths[i] == 0)
+			continue;
+		last->gap = at - last->end;
+		*++last = (Piece){at + strings->lengths[i], 0, NULL};
+	}
+	return last;
+}
+
+Size
+symbols_encode(const SymbolEncoder *encoder, Strings *strings, char *out)
+{
+	Piece *lead = palloc((strings->count + 1) * sizeof(Piece));
+	Piece *last = list_pieces(strings, lead);
+	Piece *middle = lead + (last - lead) / 2; /* the last of the first half */
+	char *second = out + 2 * (Size) middle->end;
+
+	lead->output = out;
+	encode_halves(encoder, strings->text, (Cursor){lead->gap, out, lead + 1},
+	              (Cursor){middle->end + middle->gap, second, middle + 1}, last + 1);
+
+	Piece *previous = lead;
+	Size size = 0;
+
+	for (int i = 0; i < strings->count; i++)
+	{
+		if (strings->lengths[i] == 0)
+			continue;
+		strings->lengths[i] = previous[1].output - (previous == middle ? second : previous->output);
+		size += strings->lengths[i];
+		previous++;
+	}
+	memmove(middle->output, second, size - (middle->output - out));
+	pfree(lead);
+	return size;
+}
 
 static void
 count_codes(Trainer *trainer, const SymbolEncoder *encoder, Bytes text)
@@ -123,7 +202,7 @@ count_codes(Trainer *trainer, const SymbolEncoder *encoder, Bytes text)
 
 	for (Size at = 0; at < text.size;)
 	{
-		uint32 match = longest_match(encoder, text.data + at, text.size - at);
+		uint32 match = longest_match(encoder, text.data + at);
 		int literal = LITERAL + (uint8) text.data[at];
 		int code = MATCH_CODE(match) == SYMBOL_ESCAPE ? literal : (int) MATCH_CODE(match);
 
@@ -175,7 +254,8 @@ propose_candidates(Trainer *trainer, const SymbolTable *table, uint32 threshold)
 		Candidate second = candidate_of(table, (int) (pair % COUNTED_CODES));
 
 		trainer->pair_counts[pair] = 0;
-		if (count < threshold || first.length == SYMBOL_MAX_LENGTH)
+		if (count < threshold || first.length == SYMBOL_MAX_LENGTH ||
+		    (uint8) second.symbol == STRINGS_TERMINATOR)
 			continue;
 		first.symbol |= second.symbol << 8 * first.length;
 		first.length = Min(first.length + second.length, SYMBOL_MAX_LENGTH);
@@ -254,9 +334,9 @@ build_encoder(SymbolEncoder *encoder, const Candidate *candidates, int count)
 
 	memset(&encoder->table, 0, sizeof(SymbolTable));
 	for (int i = 0; i < 1 << SLOT_BITS; i++)
-		encoder->long_slots[i] = encoder->medium_slots[i] = (Slot){.match = NO_MATCH};
+		encoder->long_slots[i] = encoder->medium_slots[i] = FREE_SLOT;
 	for (int i = 0; i < 256; i++)
-		encoder->singles[i] = MATCH(SYMBOL_ESCAPE, 1);
+		encoder->singles[i] = NO_MATCH;
 	for (int i = 0; i < count && codes < SYMBOL_ESCAPE; i++)
 		codes += add_symbol(encoder, &candidates[i], codes);
 
@@ -268,14 +348,12 @@ build_encoder(SymbolEncoder *encoder, const Candidate *candidates, int count)
 }
 
 SymbolEncoder *
-symbols_train(const Bytes *sample, int count)
+symbols_train(const Strings *sample)
 {
 	SymbolEncoder *encoder = palloc(sizeof(SymbolEncoder));
 	Trainer *trainer = palloc0(sizeof(Trainer));
-	Size size = 0;
+	Size size = sample->size;
 
-	for (int i = 0; i < count; i++)
-		size += sample[i].size;
 	Assert(size <= PG_UINT16_MAX);
 	trainer->pairs = palloc((size + 1) * sizeof(uint32));
 	trainer->candidates = palloc((size + COUNTED_CODES) * sizeof(Candidate));
@@ -284,10 +362,11 @@ symbols_train(const Bytes *sample, int count)
 	for (int round = 1; round <= ROUNDS; round++)
 	{
 		/* Early rounds need only part of the sample; the last only weeds out unused symbols. */
-		int pieces = Min(count, count * (round + 1) / ROUNDS + 1);
+		const char *text = sample->text;
+		const char *end = text + Min(size, size * (round + 1) / ROUNDS);
 
-		for (int i = 0; i < pieces; i++)
-			count_codes(trainer, encoder, sample[i]);
+		for (int i = 0; text < end; text += sample->lengths[i++] + 1)
+			count_codes(trainer, encoder, (Bytes){text, sample->lengths[i]});
 		propose_candidates(trainer, &encoder->table, round < ROUNDS ? 3 : PG_UINT32_MAX);
 		rank_candidates(trainer);
 		build_encoder(encoder, trainer->candidates, trainer->ncandidates);

@@ -12,6 +12,9 @@
 
 #define BAD_ZONE "zone map is invalid"
 
+/* SEGMENT_MAX_ROWS numbers of this many digits cannot overflow their sum. */
+#define MAX_SUMMED_DIGITS 32
+
 /* A zone in the making. A bound is ambiguous if a value equals it but is stored differently. */
 typedef struct Summary
 {
@@ -82,19 +85,20 @@ bound_datums(const ColumnType *type, const Values *values, Summary *summary)
 	}
 }
 
-/* Adds to the sum of a zone, which has none once scales differ or it overflows. */
+/* Adds to the sum of a zone, which has none once scales differ. */
 static void
 add_to_sum(Zone *zone, bool first, int128 value, int scale)
 {
 	if (first)
 		zone->sum_scale = scale;
-	if (scale != zone->sum_scale || __builtin_add_overflow(zone->sum, value, &zone->sum))
-		zone->has_sum = false;
+	zone->has_sum &= scale == zone->sum_scale;
+	zone->sum += value;
 }
 
 static void
 sum_numerics(const Values *values, Zone *zone)
 {
+	int128 limit = scaled_power_of_ten(MAX_SUMMED_DIGITS);
 	bool first = true;
 
 	for (uint32 row = 0; row < values->count && zone->has_sum; row++)
@@ -104,7 +108,8 @@ sum_numerics(const Values *values, Zone *zone)
 
 		if (values_is_null(values, row))
 			continue;
-		zone->has_sum = scaled_wide_from_numeric(values->datums[row], &value, &scale);
+		zone->has_sum = scaled_wide_from_numeric(values->datums[row], &value, &scale) &&
+		                value > -limit && value < limit;
 		if (zone->has_sum)
 			add_to_sum(zone, first, value, scale);
 		first = false;
@@ -131,9 +136,10 @@ sum_integers_body(const int64 *values, const bool *nulls, uint32 count)
 }
 
 static SIMD_KERNEL(int128, sum_integers, (const int64 *values, const bool *nulls, uint32 count),
-                   (values, nulls, count))
+                   (values, nulls, count));
 
-	static void summarize_integers(const Values *values, Zone *zone)
+static void
+summarize_integers(const Values *values, Zone *zone)
 {
 	Range range = RANGE_EMPTY;
 

@@ -56,18 +56,25 @@ split_numeric(Datum numeric, int max_digits, int128 *value, int *scale)
 	if (unlikely(last <= -NUMERIC_BASE_DIGITS))
 		return false;
 
-	uint128 sum = 0;
-
-	for (int i = 0; i < parts.ndigits - 1; i++)
-		sum = sum * NUMERIC_BASE + numeric_parts_digit(&parts, i);
-
 	int dropped = Max(-last, 0);
-	uint64 digit = numeric_parts_digit(&parts, parts.ndigits - 1);
+	uint64 tail = numeric_parts_digit(&parts, parts.ndigits - 1) * reciprocals[dropped] >> 26;
 
-	sum = sum * (uint64) powers_of_ten[NUMERIC_BASE_DIGITS - dropped] +
-	      (digit * reciprocals[dropped] >> 26);
-	sum *= powers_of_ten[last + dropped];
-	*value = (int128) (parts.negative ? -sum : sum);
+#define ASSEMBLE(Unsigned, Signed)                                                                 \
+	do                                                                                             \
+	{                                                                                              \
+		Unsigned sum = 0;                                                                          \
+                                                                                                   \
+		for (int i = 0; i < parts.ndigits - 1; i++)                                                \
+			sum = sum * NUMERIC_BASE + numeric_parts_digit(&parts, i);                             \
+		sum = sum * (uint64) powers_of_ten[NUMERIC_BASE_DIGITS - dropped] + tail;                  \
+		sum *= (Unsigned) powers_of_ten[last + dropped];                                           \
+		*value = (Signed) (parts.negative ? -sum : sum);                                           \
+	} while (0)
+
+	if (max_digits <= SCALED_MAX_DIGITS)
+		ASSEMBLE(uint64, int64);
+	else
+		ASSEMBLE(uint128, int128);
 	return true;
 }
 
