@@ -16,7 +16,7 @@
 typedef struct Targets
 {
 	const Selection *rows;
-	char *only; /* the group of all rows, or NULL */
+	char *only; /* the group of all rows if there is no table */
 
 	const GroupTable *table;
 	const uint32 *groups;
@@ -134,7 +134,7 @@ run_kernel(const Accumulator *accumulator, const Vector *const *args, const Sele
 	const AggKernel *kernel = accumulator->kernel;
 	AggInput input = {args, rows->rows, rows->count};
 
-	if (targets->only != NULL)
+	if (targets->table == NULL)
 		kernel->add(accumulator, targets->only + accumulator->offset, &input);
 	else if (targets->nruns == 0 || rows != targets->rows || kernel->merge == NULL)
 		kernel->scatter(accumulator, group_pointers(targets), &input);
@@ -189,13 +189,17 @@ agg_update_groups(List *updates, Batch *batch, const Selection *rows, const Grou
 {
 	Targets targets;
 
+	if (table->count == 1)
+	{
+		agg_update_group(updates, batch, rows, group_table_row(table, 0));
+		return;
+	}
 	targets.rows = rows;
-	targets.only = table->count == 1 ? group_table_row(table, 0) : NULL;
 	targets.table = table;
 	targets.groups = groups;
 	targets.has_pointers = false;
 	targets.nruns = 0;
-	if (targets.only == NULL && list_length(updates) > 1 && table->count <= FEW_GROUPS &&
+	if (list_length(updates) > 1 && table->count <= FEW_GROUPS &&
 	    rows->count >= (int) table->count * MIN_ROWS_PER_GROUP)
 		sort_into_runs(&targets);
 	apply_updates(updates, batch, &targets);
@@ -208,8 +212,7 @@ agg_update_group(List *updates, Batch *batch, const Selection *rows, char *group
 
 	targets.rows = rows;
 	targets.only = group;
-	if (group == NULL)
-		pg_unreachable();
+	targets.table = NULL;
 	apply_updates(updates, batch, &targets);
 }
 
