@@ -39,5 +39,6 @@ extern void arena_reset(Arena *arena, Size keep);
 
 /* As MemoryContextAllocHuge(), on huge pages if it is large enough. */
 extern void *arena_allocate_pages(MemoryContext context, Size size);
+extern void arena_free_pages(void *memory);
 
 #endif

@@ -44,6 +44,10 @@ INSERT INTO queries VALUES
   ('SELECT repeat(word, 200), max(repeat(code, 3000)) FROM e WHERE id < 400 GROUP BY 1'),
   ('SELECT k, count(*) FROM (SELECT a AS k FROM e UNION ALL SELECT b FROM e UNION ALL SELECT 4) x GROUP BY 1'),
   ('WITH w AS MATERIALIZED (SELECT a, p FROM e) SELECT a, sum(p) FROM w GROUP BY 1'),
+  ('SELECT DISTINCT 1, unnest(list), flag FROM e'),
+  ('SELECT unnest(list), generate_series(1, 2), count(e), count(DISTINCT list) FROM e GROUP BY 1'),
+  ('SELECT a + 1, (SELECT max(e.b) + k FROM generate_series(1, 1) k), rank() OVER (ORDER BY sum(id)) FROM e GROUP BY a'),
+  ('SELECT y.one, count(y.one) FROM e LEFT JOIN (SELECT id, 1 AS one FROM e) y ON y.id = e.b * 9 GROUP BY 1'),
   ('SELECT x.code, sum(y.p) FROM e x JOIN e y ON y.id = x.b GROUP BY 1');
 SELECT query, d.* FROM queries, digest(query) d ORDER BY query;
 SET work_mem = '64kB';

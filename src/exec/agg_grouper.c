@@ -24,10 +24,12 @@
 
 /*
  * While keys seldom come back, a large table only costs cache misses: it is cheaper to empty a
- * small one often. A sample of the emptied groups shows when too many have come back.
+ * small one often. That begins if the first table's older groups get few rows, and ends when a
+ * sample of the emptied groups shows that too many have come back.
  */
-#define FIRST_EAGER_GROUPS (1 << 18)
+#define FIRST_EAGER_GROUPS (1 << 17)
 #define LATER_EAGER_GROUPS (1 << 14)
+#define EAGER_ROWS_PER_RETURN 20
 #define EAGER_SAMPLE_MASK 15
 #define EAGER_MAX_REPEATS 1.15
 #define EAGER_ESTIMATE_BITS 12
@@ -60,6 +62,7 @@ struct Grouper
 	bool whole;        /* no pass has overflowed */
 
 	uint32 max_groups;
+	int64 return_balance; /* positive if the first table's older groups get many rows */
 	uint64 sampled;
 	hyperLogLogState distinct_sampled; /* valid if `sampled` */
 };
@@ -186,6 +189,7 @@ grouper_restart(Grouper *grouper, const StoreShare *share)
 	if (grouper->sampled > 0)
 		freeHyperLogLog(&grouper->distinct_sampled);
 	grouper->sampled = 0;
+	grouper->return_balance = 0;
 	grouper->depth = 0;
 	grouper->whole = true;
 	grouper->max_groups = grouper->mergeable ? FIRST_EAGER_GROUPS : GROUP_TABLE_MAX_GROUPS;
@@ -243,7 +247,7 @@ make_room(Grouper *grouper)
 
 	if (grouper->overflow != NULL && !grouper->mergeable)
 		return false;
-	if (eager && !groups_seldom_repeat(grouper))
+	if (eager && (grouper->return_balance > 0 || !groups_seldom_repeat(grouper)))
 		grouper->max_groups = GROUP_TABLE_MAX_GROUPS;
 
 	/* The buffers of outer passes must not starve a deep one. */
@@ -316,6 +320,19 @@ evaluate_columns(Grouper *grouper, const AggFeed *feed, Batch *batch, const Sele
 	return vectors;
 }
 
+/* Counts the rows that a small table would have missed, shortly before the first one is emptied. */
+static void
+count_returns(Grouper *grouper, const uint32 *groups, int count)
+{
+	uint32 size = grouper->table->count;
+
+	if (grouper->max_groups != FIRST_EAGER_GROUPS || size < FIRST_EAGER_GROUPS - LATER_EAGER_GROUPS)
+		return;
+	for (int i = 0; i < count; i++)
+		grouper->return_balance +=
+			groups[i] < size - LATER_EAGER_GROUPS ? EAGER_ROWS_PER_RETURN : -1;
+}
+
 static void
 add_keyed_rows(Grouper *grouper, const AggFeed *feed, Batch *batch, const Selection *rows)
 {
@@ -326,6 +343,7 @@ add_keyed_rows(Grouper *grouper, const AggFeed *feed, Batch *batch, const Select
 	Selection absent;
 
 	group_table_find_rows(grouper->table, keys, rows, open, groups);
+	count_returns(grouper, groups, rows->count);
 	if (!open)
 	{
 		split_rows(rows, groups, &present, &absent);

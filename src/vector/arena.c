@@ -5,11 +5,12 @@
 
 #include <sys/mman.h>
 
+#include "port/pg_bitutils.h"
 #include "utils/memutils.h"
 
 #define HUGE_PAGE_SIZE ((Size) 2 << 20)
 #define MIN_BLOCK_SIZE ((Size) 8192)
-#define MAX_BLOCK_SIZE (16 * HUGE_PAGE_SIZE)
+#define MAX_BLOCK_SIZE (4 * HUGE_PAGE_SIZE)
 
 typedef struct ArenaBlock
 {
@@ -18,27 +19,35 @@ typedef struct ArenaBlock
 	char bytes[FLEXIBLE_ARRAY_MEMBER];
 } ArenaBlock;
 
+/* The chunk's address is kept in front of the memory. What alignment skips is never touched. */
 void *
 arena_allocate_pages(MemoryContext context, Size size)
 {
-	char *memory = MemoryContextAllocHuge(context, size);
+	Size alignment = size >= HUGE_PAGE_SIZE ? HUGE_PAGE_SIZE : sizeof(void *);
+	char *chunk = MemoryContextAllocHuge(context, size + alignment);
+	void **memory = (void **) TYPEALIGN(alignment, chunk + sizeof(void *));
 
+	memory[-1] = chunk;
 #ifdef MADV_HUGEPAGE
-	char *start = (char *) TYPEALIGN(HUGE_PAGE_SIZE, memory);
-	char *end = (char *) TYPEALIGN_DOWN(HUGE_PAGE_SIZE, memory + size);
-
 	/* Only advice: the memory works without it. */
-	if (start < end)
-		(void) madvise(start, end - start, MADV_HUGEPAGE);
+	if (alignment == HUGE_PAGE_SIZE)
+		(void) madvise(memory, TYPEALIGN_DOWN(HUGE_PAGE_SIZE, size), MADV_HUGEPAGE);
 #endif
 	return memory;
+}
+
+void
+arena_free_pages(void *memory)
+{
+	pfree(((void **) memory)[-1]);
 }
 
 void
 arena_init(Arena *arena, Size limit)
 {
 	*arena = (Arena){.context = CurrentMemoryContext,
-	                 .max_block_size = Min(Max(limit / 16, MIN_BLOCK_SIZE), MAX_BLOCK_SIZE)};
+	                 .max_block_size = pg_prevpower2_size_t(
+						 Min(Max(limit / 16, MIN_BLOCK_SIZE), MAX_BLOCK_SIZE))};
 }
 
 static void
@@ -47,7 +56,18 @@ free_block(ArenaBlock **link)
 	ArenaBlock *block = *link;
 
 	*link = block->next;
-	pfree(block);
+	arena_free_pages(block);
+}
+
+/* Blocks double, but go to a huge page as soon as small ones would strain the TLB. */
+static Size
+next_block_size(const Arena *arena)
+{
+	Size size = pg_nextpower2_size_t(Max(arena->bytes, MIN_BLOCK_SIZE));
+
+	if (size >= HUGE_PAGE_SIZE / 4)
+		size = Max(size, HUGE_PAGE_SIZE);
+	return Min(size, arena->max_block_size);
 }
 
 void
@@ -59,10 +79,10 @@ arena_add_block(Arena *arena, Size size)
 		free_block(link);
 	if (*link == NULL)
 	{
-		size = Max(size, Min(Max(2 * arena->bytes, MIN_BLOCK_SIZE), arena->max_block_size));
-		*link = arena_allocate_pages(arena->context, sizeof(ArenaBlock) + size);
+		size = Max(sizeof(ArenaBlock) + size, next_block_size(arena));
+		*link = arena_allocate_pages(arena->context, size);
 		(*link)->next = NULL;
-		(*link)->size = size;
+		(*link)->size = size - sizeof(ArenaBlock);
 	}
 	arena->current = *link;
 	arena->free = arena->current->bytes;

@@ -3,6 +3,7 @@
  */
 #include "vector/group_codes.h"
 
+#include "vector/arena.h"
 #include "vector/simd.h"
 
 #define MAX_ENTRIES (1 << 20)
@@ -156,8 +157,8 @@ change_domains(GroupCodes *codes)
 	if (entries > codes->capacity)
 	{
 		if (codes->entries != NULL)
-			pfree(codes->entries);
-		codes->entries = MemoryContextAlloc(codes->context, entries * sizeof(uint32));
+			arena_free_pages(codes->entries);
+		codes->entries = arena_allocate_pages(codes->context, entries * sizeof(uint32));
 		codes->capacity = entries;
 	}
 	codes->credit -= entries;

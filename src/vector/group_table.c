@@ -17,6 +17,7 @@
 
 /* How many rows ahead of its use a cache line is asked for. */
 #define PREFETCH_DISTANCE 16
+#define CACHE_LINE 64
 
 static inline Size
 slot_count(const GroupTable *table)
@@ -88,7 +89,7 @@ grow_slots(GroupTable *table, int bits)
 			slots[place] = used[i];
 		}
 	}
-	pfree(old);
+	arena_free_pages(old);
 }
 
 GroupTable *
@@ -114,7 +115,7 @@ group_table_reset(GroupTable *table, bool reuse)
 		clear_slots(table);
 	else
 	{
-		pfree(table->slots);
+		arena_free_pages(table->slots);
 		allocate_slots(table, bits_for_groups(reuse ? table->count : 0));
 	}
 	arena_reset(&table->arena, reuse ? table->arena.bytes : 0);
@@ -198,61 +199,105 @@ group_matches(const GroupTable *table, uint32 group, const uint64 *probe, int pl
 	return plain_words > 0 || group_keys_match_loose(table->keys, words, probe);
 }
 
-/* The row in a probe's first place if that has its hash, and otherwise the probe itself. */
-SIMD_INLINE const uint64 *
-likely_row(const GroupTable *table, const uint64 *probe)
+/* The slot of the first group with the probe's hash, and its keys if `compare`, or an empty one. */
+SIMD_INLINE uint64 *
+find_slot(const GroupTable *table, const uint64 *probe, bool compare)
 {
 	uint32 hash = group_keys_hash(probe);
-	uint64 slot = table->slots[first_place(table, hash)];
+	uint32 place = first_place(table, hash);
+	uint64 slot;
 
-	if (slot >> 32 != hash || slot == 0)
-		return probe;
-	return (const uint64 *) group_table_row(table, (uint32) slot - 1);
+	while ((slot = table->slots[place]) != 0 &&
+	       (slot >> 32 != hash || (compare && !group_matches(table, (uint32) slot - 1, probe, 0))))
+		place = (place + 1) & (slot_count(table) - 1);
+	return &table->slots[place];
 }
 
-/* Asks for the slot, the row and a key's value of later probes, each once the former is here. */
 SIMD_INLINE void
-prefetch_ahead(const GroupTable *table, const uint64 *const *probes, int i, int count,
-               int plain_words)
+fill_slot(GroupTable *table, uint64 *slot, const uint64 *probe, int plain_words)
 {
-	int next = i + PREFETCH_DISTANCE / 2;
-
-	if (plain_words == 0 && table->keys->nreferences > 0 && next >= 0 && next < count)
-		__builtin_prefetch(
-			DatumGetPointer(likely_row(table, probes[next])[table->keys->references[0].word]));
-	next = i + PREFETCH_DISTANCE;
-	if (next >= 0 && next < count)
-		__builtin_prefetch(likely_row(table, probes[next]));
-	next = i + 2 * PREFETCH_DISTANCE;
-	if (next < count)
-		__builtin_prefetch(&table->slots[first_place(table, group_keys_hash(probes[next]))]);
+	*slot = (uint64) group_keys_hash(probe) << 32 | (add_group(table, probe, plain_words) + 1);
 }
 
+/* For a probe whose hash another group has too. */
+static pg_noinline uint32
+resolve_collision(GroupTable *table, const uint64 *probe, bool create)
+{
+	uint64 *slot = find_slot(table, probe, true);
+
+	if (*slot == 0 && create)
+		fill_slot(table, slot, probe, 0);
+	return (uint32) *slot - 1;
+}
+
+SIMD_INLINE void
+prefetch_slot(const GroupTable *table, const uint64 *probe)
+{
+	__builtin_prefetch(&table->slots[first_place(table, group_keys_hash(probe))]);
+}
+
+SIMD_INLINE void
+prefetch_row(const GroupTable *table, uint32 group)
+{
+	const char *row = group_table_row(table, group);
+
+	__builtin_prefetch(row);
+	__builtin_prefetch(row + table->row_size - 1);
+}
+
+SIMD_INLINE void
+prefetch_values(const GroupTable *table, uint32 group)
+{
+	const uint64 *words = (const uint64 *) group_table_row(table, group);
+
+	for (int r = 0; r < table->keys->nreferences; r++)
+	{
+		const char *value = DatumGetPointer(words[table->keys->references[r].word]);
+
+		__builtin_prefetch(value);
+		__builtin_prefetch(value + CACHE_LINE);
+	}
+}
+
+/*
+ * First goes by hashes alone and asks for the rows that this finds, then compares the keys, so that
+ * no cache miss is waited for on its own.
+ */
 SIMD_INLINE void
 probe_slots(GroupTable *table, const uint64 *const *probes, int count, bool create, uint32 *groups,
             int plain_words)
 {
-	uint64 *slots = table->slots;
-	uint32 mask = slot_count(table) - 1;
-	bool large = table->slot_bits > 16;
+	const GroupTable fixed = *table;
+	bool large = group_table_is_large(table);
+	uint16 found[VECTOR_SIZE];
+	int nfound = 0;
 
-	for (int i = -2 * PREFETCH_DISTANCE; large && i < 0; i++)
-		prefetch_ahead(table, probes, i, count, plain_words);
+	for (int i = 0; i < Min(count, PREFETCH_DISTANCE); i++)
+		prefetch_slot(&fixed, probes[i]);
 	for (int i = 0; i < count; i++)
 	{
-		const uint64 *probe = probes[i];
-		uint32 hash = group_keys_hash(probe);
-		uint32 place = first_place(table, hash);
-		uint64 slot;
+		if (i + PREFETCH_DISTANCE < count)
+			prefetch_slot(&fixed, probes[i + PREFETCH_DISTANCE]);
 
-		if (large)
-			prefetch_ahead(table, probes, i, count, plain_words);
-		while ((slot = slots[place]) != 0 &&
-		       (slot >> 32 != hash || !group_matches(table, (uint32) slot - 1, probe, plain_words)))
-			place = (place + 1) & mask;
-		if (slot == 0 && create)
-			slots[place] = slot = (uint64) hash << 32 | (add_group(table, probe, plain_words) + 1);
-		groups[i] = (uint32) slot - 1;
+		uint64 *slot = find_slot(&fixed, probes[i], false);
+
+		if (*slot != 0)
+			found[nfound++] = i;
+		else if (create)
+			fill_slot(table, slot, probes[i], plain_words);
+		groups[i] = (uint32) *slot - 1;
+	}
+	for (int n = large ? -2 * PREFETCH_DISTANCE : 0; n < nfound; n++)
+	{
+		int next = n + PREFETCH_DISTANCE;
+
+		if (large && next + PREFETCH_DISTANCE < nfound)
+			prefetch_row(table, groups[found[next + PREFETCH_DISTANCE]]);
+		if (plain_words == 0 && large && next >= 0 && next < nfound)
+			prefetch_values(table, groups[found[next]]);
+		if (n >= 0 &&
+		    unlikely(!group_matches(table, groups[found[n]], probes[found[n]], plain_words)))
+			groups[found[n]] = resolve_collision(table, probes[found[n]], create);
 	}
 }
 
