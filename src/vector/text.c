@@ -82,7 +82,8 @@ count_continuations_avx2(const char *at, const char *end, const char *readable)
 	return at < end ? count + count_continuations(at, end) : count;
 }
 #else
-#define count_continuations_avx2(at, end, readable) count_continuations(at, end)
+#define count_continuations_avx2(at, end, readable)                                                \
+	((void) (readable), count_continuations(at, end))
 #endif
 
 Vector *
