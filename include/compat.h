@@ -71,4 +71,34 @@
 #define COLLATION_IS_C(oid) lc_collate_is_c(oid)
 #endif
 
+/* Opens the definition of a function that SQL can call. 15's macro leaves its symbol hidden. */
+#define SQL_FUNCTION(name)                                                                         \
+	PGDLLEXPORT Datum name(PG_FUNCTION_ARGS);                                                      \
+	PG_FUNCTION_INFO_V1(name);                                                                     \
+	Datum name(PG_FUNCTION_ARGS)
+
+/* What 16 renamed. */
+#if PG_VERSION_NUM >= 160000
+#define compat_file_number(rel) ((rel)->rd_locator.relNumber)
+#define compat_file_locator(rel) ((rel)->rd_locator)
+#define compat_table_counter(rel, name) ((rel)->pgstat_info->counts.name)
+#define compat_fill_reuse_record(record, rel, horizon)                                             \
+	((record).locator = (rel)->rd_locator, (record).snapshotConflictHorizon = (horizon))
+#else
+#define compat_file_number(rel) ((rel)->rd_node.relNode)
+#define compat_file_locator(rel) ((rel)->rd_node)
+#define compat_table_counter(rel, name) ((rel)->pgstat_info->t_counts.t_##name)
+#define compat_fill_reuse_record(record, rel, horizon)                                             \
+	((record).node = (rel)->rd_node, (record).latestRemovedFullXid = (horizon))
+#endif
+
+/* Lock attempts that do not wait. Need storage/lmgr.h. */
+#if PG_VERSION_NUM >= 180000
+#define compat_try_lock_tuple(rel, tid, mode) ConditionalLockTuple(rel, tid, mode, false)
+#define compat_try_wait_for_xact(xid) ConditionalXactLockTableWait(xid, false)
+#else
+#define compat_try_lock_tuple(rel, tid, mode) ConditionalLockTuple(rel, tid, mode)
+#define compat_try_wait_for_xact(xid) ConditionalXactLockTableWait(xid)
+#endif
+
 #endif

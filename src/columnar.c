@@ -1,6 +1,7 @@
 /*
  * The library's entry point.
  */
+#include "am/am.h"
 #include "plan/plan.h"
 #include "vector/simd.h"
 
@@ -14,6 +15,7 @@ void
 _PG_init(void)
 {
 	simd_init();
+	am_init();
 	plan_init();
 	MarkGUCPrefixReserved("columnar");
 }

@@ -19,8 +19,8 @@ extern bool am_oid_is_columnar(Oid relid);
 
 /*
  * A columnar table's slot (table_slot_create) decodes its row's columns when they are asked for.
- * This limits it to `columns` (attribute numbers) until the row is copied or materialized; the
- * others read as NULL. The set must outlive the slot. Slots of other kinds are left alone.
+ * This limits it to `columns` (attribute numbers); the others read as NULL, in copies too. The
+ * set must outlive the slot. Slots of other kinds are left alone.
  */
 extern void am_slot_limit_columns(TupleTableSlot *slot, const Bitmapset *columns);
 

@@ -6,7 +6,7 @@
 #define COLUMNAR_MVCC_READER_H
 
 #include "codec/zone.h"
-#include "storage/row_number.h"
+#include "storage/layout.h"
 #include "vector/vector.h"
 
 #include "port/atomics.h"
@@ -31,7 +31,10 @@ typedef struct ZoneView
 	bool all_visible; /* the snapshot sees every one, and no other process will read them */
 } ZoneView;
 
-/* Returns whether to read the rows. A stripe that is read has its chunk groups visited in turn. */
+/*
+ * Returns whether to read the rows. A stripe that is read has its chunk groups visited in turn.
+ * Each batch of delta rows is visited too, as a group that has no zone maps.
+ */
 typedef bool (*ZoneVisitor)(void *arg, const ZoneView *view);
 
 typedef struct ReaderStats
@@ -41,11 +44,18 @@ typedef struct ReaderStats
 	uint64 groups_read;
 	uint64 groups_skipped; /* those of skipped stripes too */
 	uint64 delta_rows;
+	uint64 hidden_rows; /* passed over in the groups and delta pages that were read */
 } ReaderStats;
 
 /* Allocates in a child of the current context. Takes the predicate lock of a sequential scan. */
 extern Reader *reader_begin(Relation rel, Snapshot snapshot);
 extern void reader_end(Reader *reader);
+
+/*
+ * The same with the rows read as `desc` describes them: ALTER TABLE scans the old file after it
+ * has changed the table's own descriptor. Maintenance is not `counted` in the table's statistics.
+ */
+extern Reader *reader_begin_as(Relation rel, Snapshot snapshot, TupleDesc desc, bool counted);
 
 /* Starts over. The leader of a parallel scan also calls reader_init_shared() again. */
 extern void reader_restart(Reader *reader);
@@ -66,6 +76,11 @@ extern Batch *reader_next(Reader *reader);
 
 /* The row number of a row of the current batch. */
 extern RowNumber reader_row_number(Reader *reader, int row);
+
+extern Origin reader_origin(Reader *reader, int row);
+
+/* Whether every row of the current batch is known to have no mark that ends it. */
+extern bool reader_batch_is_settled(const Reader *reader);
 
 extern const ReaderStats *reader_stats(const Reader *reader);
 

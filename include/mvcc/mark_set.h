@@ -1,0 +1,48 @@
+/*
+ * A mark page's content in memory, for whatever rewrites the page.
+ */
+#ifndef COLUMNAR_MVCC_MARK_SET_H
+#define COLUMNAR_MVCC_MARK_SET_H
+
+#include "mvcc/mark_page.h"
+
+typedef struct MarkSet
+{
+	RowNumber base;
+	uint16 first;
+	uint16 last;
+	BlockNumber overflow;
+	roaring_bitmap_t *dead;
+	TransactionId newest_folded;
+	int count;
+	MarkRows rows[MARK_PAGE_MARKS];
+	Mark marks[MARK_PAGE_MARKS];
+} MarkSet;
+
+/* Sets live in a context of their own. This makes it current, and returns the one that was. */
+extern MemoryContext mark_set_enter(void);
+extern void mark_set_leave(MemoryContext caller);
+
+extern MarkSet *mark_set_create(RowNumber base, uint16 first, uint16 last);
+
+/* The part of a page that concerns the rows [first, last]. */
+extern MarkSet *mark_set_load(const MarkView *view, uint16 first, uint16 last);
+
+/* Adds the part of a page that concerns the set's rows. */
+extern void mark_set_add(MarkSet *set, const MarkView *view);
+
+/*
+ * Folds committed marks older than the horizon into the bitmap, drops aborted marks and ended
+ * locks, and unlinks ended overflow pages. Returns how many rows that concerned.
+ */
+extern uint32 mark_set_fold(MarkSet *set, Relation rel, TransactionId horizon);
+
+/* The bytes that it needs of MARK_PAGE_SPACE. */
+extern Size mark_set_size(MarkSet *set);
+
+extern void mark_set_to_page(MarkSet *set, PageKind kind, Page image);
+
+/* Replaces a locked page's content. */
+extern void mark_set_store(MarkSet *set, Relation rel, Buffer buffer);
+
+#endif

@@ -1,0 +1,42 @@
+/*
+ * Reading and adding the marks on one row.
+ */
+#ifndef COLUMNAR_MVCC_MARKS_H
+#define COLUMNAR_MVCC_MARKS_H
+
+#include "mvcc/mark_page.h"
+
+#define USUAL_MARKS 8
+
+/* Must stay where it is, since `marks` may point into it. */
+typedef struct RowMarks
+{
+	RowNumber row;
+	bool dead; /* to everyone */
+	int count;
+	Mark *marks;
+	int capacity;
+	Mark usual[USUAL_MARKS];
+	MarkView view; /* while locked */
+} RowMarks;
+
+typedef enum MarksWanted
+{
+	MARKS_WITHOUT_LOCKS,
+	MARKS_WITH_LOCKS
+} MarksWanted;
+
+extern void marks_read(RowMarks *marks, Relation rel, RowNumber row, MarksWanted wanted);
+
+/* Reads all the row's marks and keeps others from changing them, until one of the next two. */
+extern void marks_lock(RowMarks *marks, Relation rel, RowNumber row);
+extern void marks_unlock(RowMarks *marks);
+extern void marks_add(RowMarks *marks, Relation rel, Mark mark);
+
+/* Marks a row without looking for conflicts. */
+extern void marks_add_unchecked(Relation rel, RowNumber row, Mark mark);
+
+/* The mark that ends the row, or NULL. It may be aborted, but only if no other is left. */
+extern const Mark *marks_ender(const RowMarks *marks);
+
+#endif

@@ -1,0 +1,45 @@
+/*
+ * Which row versions a snapshot sees.
+ */
+#ifndef COLUMNAR_MVCC_VISIBILITY_H
+#define COLUMNAR_MVCC_VISIBILITY_H
+
+#include "mvcc/mark_layout.h"
+#include "storage/fetch.h"
+
+#include "utils/snapmgr.h"
+
+/*
+ * Whether an insertion, or a mark that ends a row, has taken effect for a snapshot. Under
+ * SERIALIZABLE, a write that it does not see is reported as a conflict. SnapshotAny sees every
+ * insertion that has not aborted.
+ */
+extern bool visibility_sees_insert(Relation rel, Snapshot snapshot, Origin origin);
+extern bool visibility_sees_end(Relation rel, Snapshot snapshot, const Mark *mark);
+
+typedef struct RowVersion
+{
+	RowPlace place;
+	Mark ender; /* MARK_NONE if there is none; may be aborted */
+} RowVersion;
+
+/* False if there is no such row, or it is dead to everyone. */
+extern bool version_read(RowVersion *version, Relation rel, RowNumber row);
+
+/* For a dirty snapshot this also reports whom to wait for. */
+extern bool version_is_visible(RowVersion *version, Relation rel, Snapshot snapshot);
+
+/* Whether no snapshot can see it any more. */
+extern bool version_is_dead(const RowVersion *version, GlobalVisState *horizon);
+
+/* Reads a version if the snapshot sees it, with a predicate lock. `all_dead` is optional. */
+extern bool version_fetch(RowVersion *version, Relation rel, RowNumber row, Snapshot snapshot,
+                          bool *all_dead);
+
+/* The newest version in the row's update chain that the snapshot sees, or else `row`. */
+extern RowNumber version_latest(Relation rel, RowNumber row, Snapshot snapshot);
+
+/* What heap would show as xmax: the transaction that ended the row or else holds a lock on it. */
+extern TransactionId version_xmax(Relation rel, RowNumber row);
+
+#endif

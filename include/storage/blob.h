@@ -1,0 +1,33 @@
+/*
+ * A blob is an immutable string of bytes on pages of its own: a stripe, or an overflowing row.
+ */
+#ifndef COLUMNAR_STORAGE_BLOB_H
+#define COLUMNAR_STORAGE_BLOB_H
+
+#include "storage/tree.h"
+
+#include "lib/stringinfo.h"
+
+typedef struct Blob
+{
+	Relation rel;
+	RangeEntry holder; /* the directory entry through which it was reached */
+	uint64 id;
+	BlobHeader header;
+	BlobExtent *extents;
+} Blob;
+
+/* Writes the parts end to end. The caller holds the space claim until the blob is linked. */
+extern BlockNumber blob_write(Relation rel, uint64 id, const StringInfoData *parts, int count);
+
+/* These return false if the blob was freed meanwhile. blob_open() allocates. */
+extern bool blob_open(Blob *blob, Relation rel, const RangeEntry *holder, uint64 id,
+                      BlockNumber block);
+extern bool blob_read(const Blob *blob, uint64 offset, Size length, void *out);
+
+extern void blob_corrupt(const Blob *blob, uint64 offset, const char *problem)
+	__attribute__((noreturn));
+
+extern void blob_visit_blocks(const Blob *blob, BlockVisitor visit, void *arg);
+
+#endif

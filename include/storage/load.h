@@ -1,0 +1,29 @@
+/*
+ * Inserting rows. A command's first rows go to the delta store. If more follow, it reserves row
+ * numbers, buffers the rows in this backend, and writes them as stripes.
+ *
+ * A flush is physical and stamps the inserting XID, so any subtransaction may do it.
+ */
+#ifndef COLUMNAR_STORAGE_LOAD_H
+#define COLUMNAR_STORAGE_LOAD_H
+
+#include "storage/row.h"
+
+extern void load_init(void);
+
+/* `coming` is how many rows, this one included, the caller already knows it will insert. */
+extern RowNumber load_insert(Relation rel, const Row *row, CommandId cid, bool frozen, int coming);
+
+/* A row that this backend still buffers, valid until its next write. False if there is none. */
+extern bool load_find_row(Relation rel, RowNumber number, Row *row);
+
+/* Ends the table's load, if it has one. Returns whether rows were written. */
+extern bool load_flush(Relation rel);
+
+/* Ends the loads of this command and all later ones. */
+extern void load_flush_from(CommandId cid);
+
+/* Drops the table's load, when its file was emptied. */
+extern void load_discard(Relation rel);
+
+#endif

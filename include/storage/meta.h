@@ -1,0 +1,30 @@
+/*
+ * The meta page, and the creation of a table's fixed pages.
+ */
+#ifndef COLUMNAR_STORAGE_META_H
+#define COLUMNAR_STORAGE_META_H
+
+#include "storage/page.h"
+
+extern void meta_init(void);
+
+/* Whether the fixed pages exist. Until they do, no other part of the table may be read. */
+extern bool meta_exists(Relation rel);
+
+/* Creates the fixed pages unless they exist. */
+extern void meta_ensure(Relation rel);
+
+/* To be called when the file was emptied in place. */
+extern void meta_forget(Relation rel);
+
+extern Buffer meta_lock(Relation rel, int mode);
+
+/* A copy of the meta page, all zeroes if there is none. */
+extern Meta meta_read(Relation rel);
+
+extern uint64 meta_new_blob_id(Relation rel);
+
+/* Advances the epoch, and adjusts the count of rows that indexes may still point to. */
+extern void meta_note_dropped(Relation rel, int64 rows);
+
+#endif

@@ -1,0 +1,68 @@
+/*
+ * Reading and building pages. Every page carries a checksum of its own, so that damage is found
+ * on clusters without data checksums too.
+ */
+#ifndef COLUMNAR_STORAGE_PAGE_H
+#define COLUMNAR_STORAGE_PAGE_H
+
+#include "storage/layout.h"
+
+#include "storage/bufmgr.h"
+#include "utils/rel.h"
+
+static inline PageTag *
+page_tag(Page page)
+{
+	return (PageTag *) (page + SizeOfPageHeaderData);
+}
+
+static inline void *
+page_body(Page page)
+{
+	return page + PAGE_BODY_OFFSET;
+}
+
+static inline void *
+buffer_body(Buffer buffer)
+{
+	return page_body(BufferGetPage(buffer));
+}
+
+static inline bool
+buffer_is(Buffer buffer, PageKind kind, uint64 owner)
+{
+	const PageTag *tag = page_tag(BufferGetPage(buffer));
+
+	return tag->kind == kind && tag->owner == owner;
+}
+
+/* Pins and locks a page of any kind, and checks its checksum. */
+extern Buffer page_lock(Relation rel, BlockNumber block, int mode);
+
+/* The same for a page that cannot have been freed: another tag is damage. */
+extern Buffer page_lock_owned(Relation rel, BlockNumber block, int mode, PageKind kind,
+                              uint64 owner);
+
+/* Makes the file at least this many blocks long. */
+extern void page_extend(Relation rel, BlockNumber blocks);
+
+/* Locks a block that was just allocated, for change_replace(), without reading it. */
+extern Buffer page_lock_new(Relation rel, BlockNumber block);
+
+/* Checks a locked page's checksum, even if this backend has done so before. */
+extern void page_check(Relation rel, Buffer buffer);
+
+/* Makes this backend check every page again when it next reads it. */
+extern void page_forget_checks(void);
+
+/* Starts a private image of a page, whose first `used` bytes of body count. Returns the body. */
+extern void *page_init(Page image, PageKind kind, uint64 owner, Size used);
+
+/* The share of the checksum that the aligned words overlapping these bytes contribute. */
+extern uint64 page_sum(const char *page, Size offset, Size length);
+extern uint64 page_checksum(const char *page);
+
+extern void page_corrupt(Relation rel, BlockNumber block, const char *problem)
+	__attribute__((noreturn));
+
+#endif

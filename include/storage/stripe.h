@@ -1,0 +1,50 @@
+/*
+ * Reading stripes. Every function that returns false does so because the stripe was replaced
+ * and its pages reused; the caller looks its row number up again.
+ */
+#ifndef COLUMNAR_STORAGE_STRIPE_H
+#define COLUMNAR_STORAGE_STRIPE_H
+
+#include "storage/blob.h"
+#include "storage/row_set.h"
+
+typedef struct Stripe
+{
+	Blob blob;
+	StripeHeader header;
+	uint64 *offsets;
+	OriginRun *runs;
+	uint32 run_count;
+	RowSet rows;
+} Stripe;
+
+/* These allocate in the current context. A frozen stripe gets one run, of the frozen XID. */
+extern bool stripe_open(Stripe *stripe, Relation rel, const RangeEntry *entry);
+extern bool stripe_open_overflow(Stripe *stripe, Relation rel, const RangeEntry *holder,
+                                 const OverflowRow *row);
+
+extern Origin stripe_origin(const Stripe *stripe, uint32 position);
+
+/* One column's segment. The stripe must have the column, and outlive this. */
+typedef struct StripeSegment
+{
+	SegmentSource source;
+	const Blob *blob;
+	uint64 start;
+} StripeSegment;
+
+extern void stripe_segment(const Stripe *stripe, int column, StripeSegment *segment);
+
+/* Decodes one column's vectors, from stripe to stripe. */
+typedef struct StripeColumn
+{
+	SegmentReader *reader;
+	StripeSegment segment;
+	uint64 blob_id; /* of the stripe that it is open on */
+} StripeColumn;
+
+/* The column's reader, turned to this stripe. It is created in `context`. */
+extern SegmentReader *stripe_column_open(StripeColumn *state, const Stripe *stripe, int column,
+                                         const ColumnType *type, MemoryContext context);
+
+#endif

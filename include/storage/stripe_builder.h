@@ -1,0 +1,48 @@
+/*
+ * Gathers rows column by column and writes them as a stripe.
+ */
+#ifndef COLUMNAR_STORAGE_STRIPE_BUILDER_H
+#define COLUMNAR_STORAGE_STRIPE_BUILDER_H
+
+#include "storage/options.h"
+#include "storage/row.h"
+
+/* A stripe is cut once its rows take this much memory. */
+#define STRIPE_MAX_RAW_BYTES ((Size) 80 * 1024 * 1024)
+
+typedef struct StripeBuilder StripeBuilder;
+
+/* The options that apply to a table's file, also while it is the new file of a rewrite. */
+extern TableOptions builder_options(Relation rel);
+
+/* Allocates in a child of the current context. The descriptor and the options are copied. */
+extern StripeBuilder *builder_create(TupleDesc desc, const TableOptions *options);
+extern void builder_destroy(StripeBuilder *builder);
+
+/* Row numbers ascend, and lie within STRIPE_MAX_SPAN of each other. */
+extern void builder_append(StripeBuilder *builder, RowNumber number, Origin origin, const Row *row);
+
+extern uint32 builder_rows(const StripeBuilder *builder);
+extern Size builder_raw_bytes(const StripeBuilder *builder);
+extern Size builder_memory(const StripeBuilder *builder);
+
+/* Whether a row of `size` bytes belongs in the next stripe rather than in this one. */
+extern bool builder_is_full(const StripeBuilder *builder, Size size);
+
+/* The row at a position. It is valid until the next call on the builder. */
+extern Row builder_row(StripeBuilder *builder, uint32 position);
+
+/*
+ * Writes the rows and returns their directory entry, which spans [first, last]. This begins the
+ * space claim; the caller ends it once the entry is linked.
+ */
+extern RangeEntry builder_write(StripeBuilder *builder, Relation rel, RowNumber first,
+                                RowNumber last);
+
+/* Writes the rows, and puts them in the place of the directory entry that ends at `last`. */
+extern void builder_install(StripeBuilder *builder, Relation rel, RowNumber first, RowNumber last);
+
+/* Forgets the rows. */
+extern void builder_reset(StripeBuilder *builder);
+
+#endif

@@ -1,0 +1,277 @@
+/*
+ * Inserting, updating, deleting and locking rows.
+ */
+#include "am/scan.h"
+
+#include "am/slot.h"
+#include "mvcc/row_lock.h"
+#include "storage/delta.h"
+#include "storage/load.h"
+#include "storage/meta.h"
+
+#include "access/htup_details.h"
+#include "access/sysattr.h"
+#include "catalog/pg_publication.h"
+#include "pgstat.h"
+#include "storage/predicate.h"
+#include "utils/datum.h"
+#include "utils/memutils.h"
+
+#if PG_VERSION_NUM >= 160000
+typedef TU_UpdateIndexes IndexUpdate;
+#define UPDATE_ALL_INDEXES TU_All
+#define UPDATE_NO_INDEX TU_None
+#define count_update(rel) pgstat_count_heap_update(rel, false, false)
+#else
+typedef bool IndexUpdate;
+#define UPDATE_ALL_INDEXES true
+#define UPDATE_NO_INDEX false
+#define count_update(rel) pgstat_count_heap_update(rel, false)
+#endif
+
+/* For what one write allocates. No user code runs during a write, so none can nest. */
+static MemoryContext scratch = NULL;
+
+typedef struct FlatRow
+{
+	Row row;
+	Datum values[MaxHeapAttributeNumber];
+	bool nulls[MaxHeapAttributeNumber];
+} FlatRow;
+
+/* Logical decoding does not read generic WAL, so a subscriber would silently miss the change. */
+static void
+refuse_if_published(Relation rel, CmdType command)
+{
+	PublicationDesc published;
+
+	if (OidIsValid(rel->rd_rel->relrewrite))
+		return;
+	RelationBuildPublicationDesc(rel, &published);
+	if (command == CMD_INSERT   ? published.pubactions.pubinsert
+	    : command == CMD_UPDATE ? published.pubactions.pubupdate
+	                            : published.pubactions.pubdelete)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+		        errmsg("cannot change columnar table \"%s\" because it is published",
+		               RelationGetRelationName(rel)),
+		        errdetail("Changes to columnar tables cannot be decoded for logical replication."),
+		        errhint("Remove the table from its publications, or publish a heap table and let "
+		                "the columnar table subscribe to it."));
+}
+
+static MemoryContext
+begin_write(Relation rel, CmdType command)
+{
+	if (command != CMD_INSERT && IsInParallelMode())
+		ereport(ERROR, errcode(ERRCODE_INVALID_TRANSACTION_STATE),
+		        errmsg("cannot %s tuples during a parallel operation",
+		               command == CMD_UPDATE ? "update" : "delete"));
+	refuse_if_published(rel, command);
+	if (scratch == NULL)
+		scratch = AllocSetContextCreate(TopMemoryContext, "columnar write", ALLOCSET_DEFAULT_SIZES);
+	return MemoryContextSwitchTo(scratch);
+}
+
+static void
+end_write(MemoryContext caller)
+{
+	MemoryContextSwitchTo(caller);
+	MemoryContextReset(scratch);
+}
+
+static const Row *
+flatten(FlatRow *flat, TupleTableSlot *slot)
+{
+	slot_getallattrs(slot);
+	flat->row = row_flatten(slot->tts_tupleDescriptor, slot->tts_values, slot->tts_isnull,
+	                        flat->values, flat->nulls);
+	return &flat->row;
+}
+
+static void
+note_new_row(Relation rel, TupleTableSlot *slot, RowNumber row, CommandId cid, TransactionId xmax)
+{
+	slot_identify_new(slot, rel, row, (Origin){GetCurrentTransactionId(), cid}, xmax);
+}
+
+/* A reader locks the table and then reads, so looking for readers afterwards misses none. */
+static void
+finish_insert(Relation rel, int rows, MemoryContext caller)
+{
+	end_write(caller);
+	CheckForSerializableConflictIn(rel, NULL, InvalidBlockNumber);
+	pgstat_count_heap_insert(rel, rows);
+}
+
+static void
+insert_slots(Relation rel, TupleTableSlot **slots, int count, CommandId cid, int options,
+             struct BulkInsertStateData *bulk)
+{
+	MemoryContext caller = begin_write(rel, CMD_INSERT);
+	FlatRow flat;
+
+	for (int i = 0; i < count; i++)
+	{
+		RowNumber row = load_insert(rel, flatten(&flat, slots[i]), cid,
+		                            options & TABLE_INSERT_FROZEN, count - i);
+
+		note_new_row(rel, slots[i], row, cid, InvalidTransactionId);
+		MemoryContextReset(scratch);
+	}
+	finish_insert(rel, count, caller);
+}
+
+static void
+insert_slot(Relation rel, TupleTableSlot *slot, CommandId cid, int options,
+            struct BulkInsertStateData *bulk)
+{
+	insert_slots(rel, &slot, 1, cid, options, bulk);
+}
+
+static void
+insert_speculative(Relation rel, TupleTableSlot *slot, CommandId cid, int options,
+                   struct BulkInsertStateData *bulk, uint32 token)
+{
+	MemoryContext caller = begin_write(rel, CMD_INSERT);
+	Origin origin = {GetCurrentTransactionId(), cid};
+	FlatRow flat;
+
+	meta_ensure(rel);
+	note_new_row(rel, slot, delta_insert(rel, flatten(&flat, slot), origin, token), cid,
+	             InvalidTransactionId);
+	finish_insert(rel, 1, caller);
+}
+
+static void
+complete_speculative(Relation rel, TupleTableSlot *slot, uint32 token, bool succeeded)
+{
+	delta_settle_speculative(rel, row_number_from_tid(&slot->tts_tid), succeeded);
+	if (!succeeded)
+		pgstat_count_heap_delete(rel);
+}
+
+static void
+finish_bulk_insert(Relation rel, int options)
+{
+	load_flush(rel);
+}
+
+static RowClaim
+make_claim(Relation rel, ItemPointer tid, CommandId cid, XLTW_Oper operation, bool wait,
+           Snapshot crosscheck, TM_FailureData *failure)
+{
+	return (RowClaim){.rel = rel,
+	                  .row = row_number_from_tid(tid),
+	                  .cid = cid,
+	                  .mode = LockTupleExclusive,
+	                  .wait_policy = wait ? LockWaitBlock : LockWaitSkip,
+	                  .operation = operation,
+	                  .crosscheck = crosscheck,
+	                  .failure = failure};
+}
+
+static TM_Result
+delete_row(Relation rel, ItemPointer tid, CommandId cid, Snapshot snapshot, Snapshot crosscheck,
+           bool wait, TM_FailureData *failure, bool moved)
+{
+	MemoryContext caller = begin_write(rel, CMD_DELETE);
+	RowClaim claim = make_claim(rel, tid, cid, XLTW_Delete, wait, crosscheck, failure);
+	TM_Result result = row_delete(&claim, moved);
+
+	end_write(caller);
+	if (result == TM_Ok)
+		pgstat_count_heap_delete(rel);
+	return result == TM_WouldBlock ? TM_BeingModified : result;
+}
+
+/* Whether an update changes a column that a foreign key could refer to. */
+static bool
+changes_key(Relation rel, RowPlace *place, const Row *row)
+{
+	Bitmapset *keys = RelationGetIndexAttrBitmap(rel, INDEX_ATTR_BITMAP_KEY);
+	FlatRow old;
+
+	for (int key = -1; (key = bms_next_member(keys, key)) >= 0;)
+	{
+		int i = key + FirstLowInvalidHeapAttributeNumber - 1;
+		Form_pg_attribute attribute = TupleDescAttr(row->desc, i);
+		FetchRequest request = {.desc = row->desc,
+		                        .first = i,
+		                        .end = i + 1,
+		                        .want_all = true,
+		                        .values = old.values,
+		                        .nulls = old.nulls};
+
+		fetch_values(rel, place, &request);
+		if (old.nulls[i] != row->nulls[i] ||
+		    (!old.nulls[i] && !datum_image_eq(old.values[i], row->values[i], attribute->attbyval,
+		                                      attribute->attlen)))
+			return true;
+	}
+	return false;
+}
+
+static TM_Result
+update_row(Relation rel, ItemPointer tid, TupleTableSlot *slot, CommandId cid, Snapshot snapshot,
+           Snapshot crosscheck, bool wait, TM_FailureData *failure, LockTupleMode *mode,
+           IndexUpdate *update_indexes)
+{
+	MemoryContext caller = begin_write(rel, CMD_UPDATE);
+	RowClaim claim = make_claim(rel, tid, cid, XLTW_Update, wait, crosscheck, failure);
+	FlatRow flat;
+	const Row *row = flatten(&flat, slot);
+
+	row_require_inserted(&claim);
+	if (!changes_key(rel, &claim.place, row))
+		claim.mode = LockTupleNoKeyExclusive;
+
+	TM_Result result = row_begin_update(&claim);
+
+	if (result == TM_Ok)
+	{
+		RowNumber successor = load_insert(rel, row, cid, false, 1);
+
+		/* As on heap, xmax tells ON CONFLICT's updated rows, which it locked, from new ones. */
+		result = row_finish_update(&claim, successor);
+		note_new_row(rel, slot, successor, cid,
+		             claim.was_locked ? GetCurrentTransactionId() : InvalidTransactionId);
+	}
+	end_write(caller);
+	if (result == TM_Ok)
+		count_update(rel);
+	*mode = claim.mode;
+	*update_indexes = result == TM_Ok ? UPDATE_ALL_INDEXES : UPDATE_NO_INDEX;
+	return result == TM_WouldBlock ? TM_BeingModified : result;
+}
+
+static TM_Result
+lock_row(Relation rel, ItemPointer tid, Snapshot snapshot, TupleTableSlot *slot, CommandId cid,
+         LockTupleMode mode, LockWaitPolicy wait_policy, uint8 flags, TM_FailureData *failure)
+{
+	RowClaim claim = make_claim(rel, tid, cid, XLTW_Lock, true, InvalidSnapshot, failure);
+
+	claim.mode = mode;
+	claim.wait_policy = wait_policy;
+
+	TM_Result result = row_lock(&claim, flags);
+
+	/* Callers read the slot after a failure too, and expect their TID to follow the chain. */
+	if (claim.place.entry.kind != 0)
+		slot_store_place(slot, rel, &claim.place);
+	if (failure->traversed)
+		row_number_to_tid(claim.row, tid);
+	return result;
+}
+
+void
+modify_register(TableAmRoutine *routine)
+{
+	routine->tuple_insert = insert_slot;
+	routine->multi_insert = insert_slots;
+	routine->tuple_insert_speculative = insert_speculative;
+	routine->tuple_complete_speculative = complete_speculative;
+	routine->finish_bulk_insert = finish_bulk_insert;
+	routine->tuple_delete = delete_row;
+	routine->tuple_update = update_row;
+	routine->tuple_lock = lock_row;
+}

@@ -1,0 +1,288 @@
+/*
+ * The slot of a columnar table.
+ */
+#include "am/slot.h"
+
+#include "am/am.h"
+#include "mvcc/visibility.h"
+
+#include "access/htup_details.h"
+#include "access/sysattr.h"
+#include "access/xact.h"
+#include "utils/memutils.h"
+
+/* What is known of the row's identity. A copy of the row keeps it. */
+typedef struct Identity
+{
+	bool stored;
+	bool has_origin;
+	bool has_xmax;
+	TransactionId xmax;
+	RowPlace place;
+} Identity;
+
+typedef struct RowSlot
+{
+	VirtualTupleTableSlot base;
+	Identity identity;
+	Relation rel; /* while columns remain to be decoded */
+	bool limited;
+	const Bitmapset *columns;
+	MemoryContext context; /* of the decoded values */
+	Fetcher *fetcher;
+	int rows_decoded;
+} RowSlot;
+
+static RowSlot *
+row_slot(const TupleTableSlot *slot)
+{
+	return slot->tts_ops == &RowSlotOps ? (RowSlot *) slot : NULL;
+}
+
+static void
+slot_init(TupleTableSlot *slot)
+{
+	TTSOpsVirtual.init(slot);
+}
+
+static void
+slot_release(TupleTableSlot *base)
+{
+	RowSlot *slot = (RowSlot *) base;
+
+	if (slot->context != NULL)
+		MemoryContextDelete(slot->context);
+	if (slot->fetcher != NULL)
+		fetcher_destroy(slot->fetcher);
+}
+
+static void
+slot_clear(TupleTableSlot *base)
+{
+	RowSlot *slot = (RowSlot *) base;
+
+	TTSOpsVirtual.clear(base);
+	slot->identity.stored = false;
+	slot->rel = NULL;
+}
+
+static void
+slot_decode(TupleTableSlot *base, int natts)
+{
+	RowSlot *slot = (RowSlot *) base;
+
+	if (slot->rel == NULL)
+		elog(ERROR, "cannot read columns of a slot that holds no row");
+	if (slot->context == NULL)
+		slot->context =
+			AllocSetContextCreate(base->tts_mcxt, "columnar slot", ALLOCSET_DEFAULT_SIZES);
+	if (base->tts_nvalid == 0)
+	{
+		MemoryContextReset(slot->context);
+
+		/* Most slots see one row, and need not pay for watching where the next ones are. */
+		if (slot->fetcher == NULL && ++slot->rows_decoded > 2)
+			slot->fetcher = fetcher_create(base->tts_mcxt, base->tts_tupleDescriptor);
+	}
+
+	MemoryContext caller = MemoryContextSwitchTo(slot->context);
+	FetchRequest request = {.desc = base->tts_tupleDescriptor,
+	                        .first = base->tts_nvalid,
+	                        .end = natts,
+	                        .wanted = slot->columns,
+	                        .want_all = !slot->limited,
+	                        .values = base->tts_values,
+	                        .nulls = base->tts_isnull,
+	                        .fetcher = slot->fetcher};
+
+	fetch_values(slot->rel, &slot->identity.place, &request);
+	base->tts_nvalid = (AttrNumber) natts;
+	MemoryContextSwitchTo(caller);
+}
+
+/* Looks up what a system column needs, unless that is known. */
+static const Identity *
+complete_identity(TupleTableSlot *base, bool xmax)
+{
+	Identity *identity = &((RowSlot *) base)->identity;
+
+	if (!identity->stored)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+		        errmsg("cannot retrieve a system column in this context"));
+	if (xmax ? identity->has_xmax : identity->has_origin)
+		return identity;
+
+	Relation rel = RelationIdGetRelation(base->tts_tableOid);
+	RowPlace place = {0};
+
+	if (xmax)
+		identity->xmax = version_xmax(rel, identity->place.row);
+	else
+	{
+		fetch_place(rel, identity->place.row, &place);
+		identity->place.origin = place.origin;
+	}
+	*(xmax ? &identity->has_xmax : &identity->has_origin) = true;
+	RelationClose(rel);
+	return identity;
+}
+
+static Datum
+slot_system_column(TupleTableSlot *slot, int attnum, bool *isnull)
+{
+	const Identity *identity = complete_identity(slot, attnum == MaxTransactionIdAttributeNumber);
+
+	*isnull = false;
+	if (attnum == MinTransactionIdAttributeNumber)
+		return TransactionIdGetDatum(identity->place.origin.xid);
+	if (attnum == MaxTransactionIdAttributeNumber)
+		return TransactionIdGetDatum(identity->xmax);
+	return CommandIdGetDatum(identity->place.origin.cid);
+}
+
+#if PG_VERSION_NUM >= 170000
+static bool
+slot_is_current(TupleTableSlot *slot)
+{
+	return TransactionIdIsCurrentTransactionId(complete_identity(slot, false)->place.origin.xid);
+}
+#endif
+
+static void
+slot_materialize(TupleTableSlot *base)
+{
+	slot_getallattrs(base);
+	TTSOpsVirtual.materialize(base);
+	((RowSlot *) base)->rel = NULL;
+}
+
+static void
+slot_copy(TupleTableSlot *target, TupleTableSlot *source)
+{
+	slot_clear(target);
+	TTSOpsVirtual.copyslot(target, source);
+	if (row_slot(source) != NULL && row_slot(source)->identity.stored)
+	{
+		row_slot(target)->identity = row_slot(source)->identity;
+		target->tts_tid = source->tts_tid;
+		target->tts_tableOid = source->tts_tableOid;
+	}
+}
+
+static HeapTuple
+slot_copy_heap_tuple(TupleTableSlot *slot)
+{
+	const Identity *identity = &row_slot(slot)->identity;
+
+	slot_getallattrs(slot);
+
+	HeapTuple tuple = TTSOpsVirtual.copy_heap_tuple(slot);
+
+	tuple->t_self = slot->tts_tid;
+	tuple->t_tableOid = slot->tts_tableOid;
+	if (identity->stored && identity->has_origin)
+	{
+		HeapTupleHeaderSetXmin(tuple->t_data, identity->place.origin.xid);
+		HeapTupleHeaderSetCmin(tuple->t_data, identity->place.origin.cid);
+		HeapTupleHeaderSetXmax(tuple->t_data, identity->has_xmax ? identity->xmax : 0);
+	}
+	return tuple;
+}
+
+#if PG_VERSION_NUM >= 180000
+static MinimalTuple
+slot_copy_minimal_tuple(TupleTableSlot *slot, Size extra)
+{
+	slot_getallattrs(slot);
+	return TTSOpsVirtual.copy_minimal_tuple(slot, extra);
+}
+#else
+static MinimalTuple
+slot_copy_minimal_tuple(TupleTableSlot *slot)
+{
+	slot_getallattrs(slot);
+	return TTSOpsVirtual.copy_minimal_tuple(slot);
+}
+#endif
+
+const TupleTableSlotOps RowSlotOps = {
+	.base_slot_size = sizeof(RowSlot),
+	.init = slot_init,
+	.release = slot_release,
+	.clear = slot_clear,
+	.getsomeattrs = slot_decode,
+	.getsysattr = slot_system_column,
+#if PG_VERSION_NUM >= 170000
+	.is_current_xact_tuple = slot_is_current,
+#endif
+	.materialize = slot_materialize,
+	.copyslot = slot_copy,
+	.copy_heap_tuple = slot_copy_heap_tuple,
+	.copy_minimal_tuple = slot_copy_minimal_tuple,
+};
+
+void
+slot_identify(TupleTableSlot *base, Relation rel, RowNumber row)
+{
+	RowSlot *slot = row_slot(base);
+
+	row_number_to_tid(row, &base->tts_tid);
+	base->tts_tableOid = RelationGetRelid(rel);
+	if (slot != NULL)
+		slot->identity = (Identity){.stored = true, .place.row = row};
+}
+
+void
+slot_identify_new(TupleTableSlot *base, Relation rel, RowNumber row, Origin origin,
+                  TransactionId xmax)
+{
+	RowSlot *slot = row_slot(base);
+
+	slot_identify(base, rel, row);
+	if (slot == NULL)
+		return;
+	slot->identity.has_origin = slot->identity.has_xmax = true;
+	slot->identity.place.origin = origin;
+	slot->identity.xmax = xmax;
+}
+
+void
+slot_store_place(TupleTableSlot *base, Relation rel, const RowPlace *place)
+{
+	RowSlot *slot = row_slot(base);
+
+	if (slot == NULL)
+		elog(ERROR, "a row of a columnar table needs a slot made for that table");
+	slot_clear(base);
+	slot_identify(base, rel, place->row);
+	slot->identity.place = *place;
+	slot->identity.has_origin = place->entry.kind != 0;
+	slot->rel = rel;
+	base->tts_flags &= ~TTS_FLAG_EMPTY;
+}
+
+void
+am_slot_store_row(TupleTableSlot *slot, Relation rel, RowNumber row)
+{
+	slot_store_place(slot, rel, &(RowPlace){.row = row});
+}
+
+void
+am_slot_limit_columns(TupleTableSlot *base, const Bitmapset *columns)
+{
+	RowSlot *slot = row_slot(base);
+
+	if (slot == NULL)
+		return;
+	slot->limited = true;
+	slot->columns = columns;
+}
+
+bool
+slot_wants_column(const TupleTableSlot *base, int column)
+{
+	const RowSlot *slot = row_slot(base);
+
+	return !TupleDescAttr(base->tts_tupleDescriptor, column)->attisdropped &&
+	       (slot == NULL || !slot->limited || bms_is_member(column + 1, slot->columns));
+}

@@ -1,0 +1,195 @@
+/*
+ * Turns origins and deletion vectors into a mask of hidden rows.
+ */
+#include "mvcc/hidden.h"
+
+#include "mvcc/mark_page.h"
+#include "mvcc/visibility.h"
+#include "vector/simd.h"
+
+#include "miscadmin.h"
+
+void
+hidden_begin(HiddenRows *hidden, uint32 rows)
+{
+	*hidden = (HiddenRows){.bits = palloc0((BITS_WORDS(rows) + 1) * sizeof(uint64))};
+}
+
+void
+hidden_add_origins(HiddenRows *hidden, Relation rel, Snapshot snapshot, const OriginRun *runs,
+                   uint32 count)
+{
+	for (uint32 i = 0; i < count; i++)
+	{
+		if (visibility_sees_insert(rel, snapshot, runs[i].origin))
+			continue;
+		bits_fill(hidden->bits, i > 0 ? runs[i - 1].end : 0, runs[i].end, true);
+		hidden->any = true;
+	}
+}
+
+/* Hides the rows numbered [first, end). Returns whether the set has every one. */
+SIMD_INLINE bool
+hide(uint64 *bits, const RowSet *rows, RowNumber first, RowNumber end)
+{
+	uint32 position = row_set_rank(rows, first);
+
+	if (end - first == 1)
+	{
+		bool present = row_set_contains(rows, first);
+
+		bits[position / 64] |= (uint64) present << (position % 64);
+		return present;
+	}
+
+	uint32 end_position = row_set_rank(rows, end);
+
+	bits_fill(bits, position, end_position, true);
+	return end_position - position == end - first;
+}
+
+/* A page, and the part of it that is asked about, counted within its window. */
+typedef struct PagePart
+{
+	const MarkView *view;
+	uint32 first;
+	uint32 end;
+	RowSet rows;
+} PagePart;
+
+SIMD_INLINE void
+hide_dead_body(HiddenRows *hidden, PagePart part)
+{
+	Container dead = part.view->dead;
+	RowNumber base = part.view->base;
+	uint64 *bits = hidden->bits;
+	uint32 start = container_search(&dead, part.first);
+	bool all_present = true;
+	uint32 i;
+
+	for (i = start; i < dead.count; i++)
+	{
+		uint32 first;
+		uint32 last;
+
+		container_range(&dead, i, &first, &last);
+		if (first >= part.end)
+			break;
+		all_present &=
+			hide(bits, &part.rows, base + Max(first, part.first), base + Min(last + 1, part.end));
+	}
+	hidden->any |= i > start;
+	hidden->stale_bits |= !all_present;
+}
+
+static SIMD_KERNEL(void, hide_dead, (HiddenRows * hidden, PagePart part), (hidden, part));
+
+SIMD_INLINE void
+hide_marked_body(HiddenRows *hidden, PagePart part, Relation rel, Snapshot snapshot)
+{
+	const MarkView *view = part.view;
+	int count = view->header->count;
+	Origin judged = {InvalidTransactionId, InvalidCommandId};
+	bool seen = false;
+
+	for (int i = 0; i < count; i++)
+	{
+		uint32 first = Max(view->rows[i].first, part.first);
+		uint32 end = Min(view->rows[i].first + view->rows[i].more + 1U, part.end);
+		const Mark *mark = mark_view_mark(view, i);
+
+		if (first >= end)
+			continue;
+		hidden->marks += first == view->rows[i].first;
+		if (mark->action == MARK_LOCK)
+			continue;
+		if (mark->xid != judged.xid || mark->cid != judged.cid)
+		{
+			/* Ending a row that the snapshot never saw is no conflict. */
+			if (end - first == 1 &&
+			    bits_test(hidden->bits, row_set_rank(&part.rows, view->base + first)))
+				continue;
+			judged = (Origin){mark->xid, mark->cid};
+			seen = visibility_sees_end(rel, snapshot, mark);
+			hidden->has_pending = true;
+			hidden->any |= seen;
+		}
+		if (seen)
+			hide(hidden->bits, &part.rows, view->base + first, view->base + end);
+	}
+}
+
+static SIMD_KERNEL(void, hide_marked,
+                   (HiddenRows * hidden, PagePart part, Relation rel, Snapshot snapshot),
+                   (hidden, part, rel, snapshot));
+
+void
+hidden_add_marks(HiddenRows *hidden, Relation rel, Snapshot snapshot, const RowSet *rows,
+                 RowNumber first, RowNumber end)
+{
+	MarkView view;
+
+	while (mark_page_lock(&view, rel, first, end, BUFFER_LOCK_SHARE))
+	{
+		RowNumber page_end = Min(mark_view_end(&view), end);
+		PagePart part = {&view, Max(first, view.base) - view.base, page_end - view.base, *rows};
+
+		hide_dead(hidden, part);
+		hide_marked(hidden, part, rel, snapshot);
+		UnlockReleaseBuffer(view.buffer);
+		first = page_end;
+		CHECK_FOR_INTERRUPTS();
+	}
+}
+
+/* For each byte of hidden bits, the places of the rows that it leaves, and how many. */
+typedef struct ByteRows
+{
+	uint16 rows[256][8];
+	uint8 counts[256];
+} ByteRows;
+
+static const ByteRows *
+byte_rows(void)
+{
+	static ByteRows table;
+
+	if (table.counts[0] == 0)
+		for (int byte = 0; byte < 256; byte++)
+			for (int bit = 0; bit < 8; bit++)
+				if (!(byte >> bit & 1))
+					table.rows[byte][table.counts[byte]++] = bit;
+	return &table;
+}
+
+void
+hidden_select(const HiddenRows *hidden, uint32 start, int count, Selection *selection)
+{
+	typedef uint16 Lanes __attribute__((vector_size(16), aligned(2)));
+
+	if (!hidden->any || bits_find(hidden->bits, start, start + count, true) == start + count)
+	{
+		selection_fill(selection, count);
+		return;
+	}
+
+	const ByteRows *table = byte_rows();
+	int selected = 0;
+
+	for (int row = 0; row < count; row += 64)
+	{
+		const uint64 *words = &hidden->bits[(start + row) / 64];
+		int shift = (int) (start % 64);
+		uint64 word = shift == 0 ? words[0] : words[0] >> shift | words[1] << (64 - shift);
+
+		if (count - row < 64)
+			word |= PG_UINT64_MAX << (count - row);
+		for (int part = 0; part < 64; part += 8, word >>= 8)
+		{
+			*(Lanes *) &selection->rows[selected] =
+				*(const Lanes *) table->rows[word & 0xFF] + (uint16) (row + part);
+			selected += table->counts[word & 0xFF];
+		}
+	}
+	selection->count = selected;
+}

@@ -1,0 +1,321 @@
+/*
+ * Walks the directory. The reader's position is a row number, so it stays right when rows move.
+ */
+#include "mvcc/reader_state.h"
+
+#include "mvcc/visibility.h"
+#include "mvcc/xid.h"
+#include "storage/directory.h"
+#include "storage/load.h"
+#include "storage/meta.h"
+
+#include "access/htup_details.h"
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "storage/lmgr.h"
+#include "storage/predicate.h"
+#include "utils/memutils.h"
+
+/* Enough delta pages to fill a batch, unless their rows are wide. */
+#define ENTRIES_PER_READ 32
+
+/* Claims shrink toward the table's end, so that the processes finish together. */
+#define CLAIM_SHARE 4
+#define CLAIM_UNIT 16384
+
+Reader *
+reader_begin_as(Relation rel, Snapshot snapshot, TupleDesc desc, bool counted)
+{
+	MemoryContext context =
+		AllocSetContextCreate(CurrentMemoryContext, "columnar reader", ALLOCSET_DEFAULT_SIZES);
+	Reader *reader = MemoryContextAllocZero(context, sizeof(Reader));
+
+	reader->rel = rel;
+	reader->snapshot = snapshot;
+	reader->desc = desc;
+	reader->counted = counted;
+	reader->context = context;
+	reader->stripe_context = AllocSetContextCreate(context, "stripe", ALLOCSET_DEFAULT_SIZES);
+	reader->range_context = AllocSetContextCreate(context, "hidden rows", ALLOCSET_DEFAULT_SIZES);
+	reader->batch_context = AllocSetContextCreate(context, "batch", ALLOCSET_DEFAULT_SIZES);
+	reader->columns = MemoryContextAllocZero(context, desc->natts * sizeof(ReaderColumn));
+	reader->batch.ncolumns = desc->natts;
+	reader->batch.columns = MemoryContextAllocZero(context, desc->natts * sizeof(Vector *));
+	reader->batch.owner = reader;
+	reader_restart(reader);
+	if (counted)
+		PredicateLockRelation(rel, snapshot);
+	return reader;
+}
+
+Reader *
+reader_begin(Relation rel, Snapshot snapshot)
+{
+	return reader_begin_as(rel, snapshot, RelationGetDescr(rel), true);
+}
+
+void
+reader_end(Reader *reader)
+{
+	MemoryContextDelete(reader->context);
+}
+
+void
+reader_restart(Reader *reader)
+{
+	reader->started = false;
+	reader->stripe.active = false;
+	reader_set_range(reader, 0, reader->shared != NULL ? 0 : ROW_NUMBER_END);
+}
+
+void
+reader_set_range(Reader *reader, RowNumber first, RowNumber end)
+{
+	reader->position = first;
+	reader->end = end;
+}
+
+void
+reader_init_shared(Relation rel, SharedReader *shared)
+{
+	/* Workers cannot read this backend's buffer. */
+	load_flush(rel);
+	pg_atomic_init_u64(&shared->next, 0);
+	shared->end = meta_read(rel).next_row;
+}
+
+void
+reader_attach_shared(Reader *reader, SharedReader *shared)
+{
+	reader->shared = shared;
+	reader_restart(reader);
+}
+
+void
+reader_set_visitor(Reader *reader, ZoneVisitor visitor, void *arg)
+{
+	reader->visitor = visitor;
+	reader->visitor_arg = arg;
+}
+
+bool
+reader_visit(Reader *reader, int group, uint32 rows, bool all_visible)
+{
+	ZoneView view = {reader, group, rows, all_visible};
+
+	return reader->visitor == NULL || reader->visitor(reader->visitor_arg, &view);
+}
+
+bool
+reader_confirm_epoch(Reader *reader)
+{
+	uint64 before = reader->epoch;
+
+	reader->epoch = meta_read(reader->rel).epoch;
+	return reader->epoch == before;
+}
+
+static int
+leading_delta_pages(const RangeEntry *entries, int count)
+{
+	int pages = 0;
+
+	while (pages < count && entries[pages].kind == ENTRY_DELTA)
+		pages++;
+	return pages;
+}
+
+/* Where a claim from `next` ends: with a run of delta pages, a stripe, or a part of one. */
+static RowNumber
+claim_end(Reader *reader, RowNumber next)
+{
+	RangeEntry entries[ENTRIES_PER_READ];
+	int count = tree_read(reader->rel, DIRECTORY_ROOT, next, entries, ENTRIES_PER_READ);
+	int pages = leading_delta_pages(entries, count);
+	RowNumber end = reader->shared->end;
+
+	if (count == 0 || entries[0].first >= end)
+		return end;
+	if (pages > 0)
+		return Min(entries[pages - 1].last + 1, end);
+
+	RowNumber first = Max(next, entries[0].first);
+	RowNumber share = TYPEALIGN64(CLAIM_UNIT, (end - first) / CLAIM_SHARE + 1);
+
+	return Min(Min(first + share, entries[0].last + 1), end);
+}
+
+static bool
+claim_range(Reader *reader)
+{
+	SharedReader *shared = reader->shared;
+	uint64 next = shared != NULL ? pg_atomic_read_u64(&shared->next) : 0;
+
+	while (shared != NULL && next < shared->end)
+	{
+		RowNumber end = claim_end(reader, next);
+
+		if (pg_atomic_compare_exchange_u64(&shared->next, &next, end))
+		{
+			reader_set_range(reader, next, end);
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Passes a reservation, or else sees to it that its rows get stored. */
+static void
+pass_reservation(Reader *reader, const RangeEntry *entry)
+{
+	Relation rel = reader->rel;
+	XidState state = xid_state(entry->origin.xid);
+	bool seen = visibility_sees_insert(rel, reader->snapshot, entry->origin);
+
+	if (!seen || (state == XID_RUNNING && reader->snapshot->snapshot_type != SNAPSHOT_DIRTY))
+		reader->position = entry->last + 1;
+	else if (state == XID_RUNNING)
+		XactLockTableWait(entry->origin.xid, NULL, NULL, XLTW_None);
+	else if (state == XID_COMMITTED)
+		directory_confirm_replaced(rel, entry, DIRECTORY_ROOT);
+	else if (!load_flush(rel))
+		elog(ERROR, "rows of table \"%s\" are buffered by another process of this transaction",
+		     RelationGetRelationName(rel));
+}
+
+/* Moves on by one directory lookup. Returns whether that gave a batch. */
+static bool
+step(Reader *reader)
+{
+	RangeEntry entries[ENTRIES_PER_READ];
+	int count = tree_read(reader->rel, DIRECTORY_ROOT, reader->position, entries, ENTRIES_PER_READ);
+
+	if (count == 0 || entries[0].first >= reader->end)
+		reader->position = reader->end;
+	else if (entries[0].kind == ENTRY_DELTA)
+		return reader_read_delta(reader, entries, leading_delta_pages(entries, count));
+	else if (entries[0].kind == ENTRY_STRIPE)
+		reader_enter_stripe(reader, &entries[0]);
+	else
+		pass_reservation(reader, &entries[0]);
+	return false;
+}
+
+static void
+start(Reader *reader)
+{
+	Meta meta = meta_read(reader->rel);
+
+	reader->started = true;
+	reader->epoch = meta.epoch;
+	reader->end = Min(reader->end, meta.next_row);
+	if (reader->counted)
+		pgstat_count_heap_scan(reader->rel);
+}
+
+Batch *
+reader_next(Reader *reader)
+{
+	bool found = false;
+
+	if (!reader->started)
+		start(reader);
+	while (!found)
+	{
+		CHECK_FOR_INTERRUPTS();
+		MemoryContextReset(reader->batch_context);
+		if (reader->stripe.active)
+			found = reader_next_in_stripe(reader);
+		else if (reader->position < reader->end)
+			found = step(reader);
+		else if (!claim_range(reader))
+			return NULL;
+	}
+	memset(reader->batch.columns, 0, reader->batch.ncolumns * sizeof(Vector *));
+	if (reader->counted && pgstat_should_count_relation(reader->rel))
+		compat_table_counter(reader->rel, tuples_returned) += reader->batch.selection.count;
+	return &reader->batch;
+}
+
+bool
+reader_batch_is_settled(const Reader *reader)
+{
+	return reader->settled;
+}
+
+const ReaderStats *
+reader_stats(const Reader *reader)
+{
+	return &reader->stats;
+}
+
+static uint32
+batch_position(const StripeScan *scan)
+{
+	return scan->vector * scan->stripe.header.shape.vector_rows;
+}
+
+RowNumber
+reader_row_number(Reader *reader, int row)
+{
+	if (!reader->has_numbers)
+		row_set_select(&reader->stripe.stripe.rows, batch_position(&reader->stripe),
+		               reader->batch.size, reader->numbers);
+	reader->has_numbers = true;
+	return reader->numbers[row];
+}
+
+Origin
+reader_origin(Reader *reader, int row)
+{
+	if (!reader->stripe.active)
+		return reader->delta->origins[row];
+	return stripe_origin(&reader->stripe.stripe, batch_position(&reader->stripe) + row);
+}
+
+ReaderColumn *
+reader_column(Reader *reader, int column)
+{
+	ReaderColumn *state = &reader->columns[column];
+
+	if (unlikely(!state->typed))
+		state->type = row_column_type(reader->desc, column);
+	state->typed = true;
+	return state;
+}
+
+ReaderColumn *
+reader_own_lanes(Reader *reader, int column)
+{
+	ReaderColumn *state = reader_column(reader, column);
+
+	if (state->values == NULL)
+	{
+		state->nulls = MemoryContextAllocZero(reader->context, VECTOR_SIZE * sizeof(bool));
+		state->values = MemoryContextAllocZero(reader->context, VECTOR_SIZE * sizeof(Datum));
+	}
+	state->vector = (Vector){.form = VECTOR_FLAT, .datums = state->values, .nulls = state->nulls};
+	return state;
+}
+
+void
+reader_fetch_value(Reader *reader, int column, int row)
+{
+	Datum values[MaxHeapAttributeNumber];
+	bool nulls[MaxHeapAttributeNumber];
+	RowPlace place = {.row = reader_row_number(reader, row),
+	                  .provisional = reader->snapshot->snapshot_type != SNAPSHOT_MVCC &&
+	                                 !xid_has_ended(reader_origin(reader, row).xid)};
+	FetchRequest request = {.desc = reader->desc,
+	                        .first = column,
+	                        .end = column + 1,
+	                        .want_all = true,
+	                        .values = values,
+	                        .nulls = nulls};
+	MemoryContext caller = MemoryContextSwitchTo(reader->batch_context);
+
+	fetch_values(reader->rel, &place, &request);
+	reader->columns[column].values[row] = values[column];
+	reader->columns[column].nulls[row] = nulls[column];
+	MemoryContextSwitchTo(caller);
+}

@@ -1,0 +1,132 @@
+/*
+ * Owning CRoaring's bitmaps, and reading their portable format in place.
+ */
+#include "storage/bitmap.h"
+
+#include "storage/bits.h"
+
+#define COOKIE_WITHOUT_RUNS 12346
+#define COOKIE_WITH_RUNS 12347
+#define MIN_OFFSET_TABLE 4
+#define MAX_ARRAY_VALUES 4096
+
+static void
+free_bitmap(void *bitmap)
+{
+	roaring_bitmap_free(bitmap);
+}
+
+roaring_bitmap_t *
+bitmap_create(void)
+{
+	MemoryContextCallback *callback = palloc(sizeof(MemoryContextCallback));
+	roaring_bitmap_t *bitmap = roaring_bitmap_create();
+
+	if (bitmap == NULL)
+		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));
+	*callback = (MemoryContextCallback){.func = free_bitmap, .arg = bitmap};
+	MemoryContextRegisterResetCallback(CurrentMemoryContext, callback);
+	return bitmap;
+}
+
+Size
+bitmap_size(roaring_bitmap_t *bitmap)
+{
+	if (roaring_bitmap_is_empty(bitmap))
+		return 0;
+	roaring_bitmap_run_optimize(bitmap);
+	return roaring_bitmap_portable_size_in_bytes(bitmap);
+}
+
+/* Describes the container whose data starts at `*offset`, and steps over it. */
+static bool
+parse_container(const uint8 *data, Size size, Size *offset, bool runs, Container *container)
+{
+	Size length = CONTAINER_VALUES / 8;
+
+	container->kind = CONTAINER_BITSET;
+	if (runs)
+	{
+		if (*offset + 2 > size)
+			return false;
+		container->kind = CONTAINER_RUNS;
+		container->count = bitmap_read16(data + *offset, 0);
+		*offset += 2;
+		length = (Size) container->count * 4;
+	}
+	else if (container->count <= MAX_ARRAY_VALUES)
+	{
+		container->kind = CONTAINER_ARRAY;
+		length = (Size) container->count * 2;
+	}
+	container->data = data + *offset;
+	*offset += length;
+	return *offset <= size;
+}
+
+int
+bitmap_parse(const void *bytes, Size size, Container *containers, int limit)
+{
+	const uint8 *data = bytes;
+
+	if (size < 8)
+		return -1;
+
+	bool has_runs = bitmap_read16(data, 0) == COOKIE_WITH_RUNS;
+	Size count = has_runs ? bitmap_read16(data, 1) + 1 : bitmap_read16(data, 2);
+	Size keys = has_runs ? 4 + (count + 7) / 8 : 8;
+	Size offset = keys + count * (has_runs && count < MIN_OFFSET_TABLE ? 4 : 8);
+
+	if ((!has_runs && bitmap_read16(data, 0) != COOKIE_WITHOUT_RUNS) || count > (Size) limit ||
+	    offset > size)
+		return -1;
+	for (Size i = 0; i < count; i++)
+	{
+		bool runs = has_runs && (data[4 + i / 8] >> (i % 8) & 1);
+
+		containers[i].base = bitmap_read16(data + keys, 2 * i) << 16;
+		containers[i].count = bitmap_read16(data + keys, 2 * i + 1) + 1;
+		if (!parse_container(data, size, &offset, runs, &containers[i]))
+			return -1;
+	}
+	return (int) count;
+}
+
+uint32
+container_search(const Container *container, uint32 value)
+{
+	uint32 low = 0;
+	uint32 high = container->count;
+
+	while (low < high)
+	{
+		uint32 middle = (low + high) / 2;
+		uint32 first;
+		uint32 last;
+
+		container_range(container, middle, &first, &last);
+		if (last < value)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+void
+container_to_bits(const Container *container, uint64 *words)
+{
+	if (container->kind == CONTAINER_BITSET)
+	{
+		memcpy(words, container->data, CONTAINER_VALUES / 8);
+		return;
+	}
+	for (uint32 i = 0; i < container->count; i++)
+	{
+		uint32 first;
+		uint32 last;
+
+		container_range(container, i, &first, &last);
+		bits_fill(words, first, last + 1, true);
+	}
+}

@@ -1,0 +1,163 @@
+/*
+ * The meta page, and the creation of a table's fixed pages.
+ */
+#include "storage/meta.h"
+
+#include "storage/change.h"
+
+#include "common/pg_prng.h"
+#include "utils/guc.h"
+#include "utils/memutils.h"
+
+/* A real only because integer settings have 32 bits. */
+static double first_row_number = 0;
+
+void
+meta_init(void)
+{
+	DefineCustomRealVariable("columnar.debug_first_row_number",
+	                         "The row number that new tables start at, for tests.", NULL,
+	                         &first_row_number, 0, 0, ROW_NUMBER_END, PGC_SUSET, GUC_NOT_IN_SAMPLE,
+	                         NULL, NULL, NULL);
+}
+
+/* Comes before the checksum, which another format may compute differently. */
+static void
+check_format(Relation rel, const Meta *meta)
+{
+	if (meta->magic != FORMAT_MAGIC)
+		page_corrupt(rel, META_BLOCK, "not a meta page");
+	if (meta->version != FORMAT_VERSION)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+		        errmsg("columnar table \"%s\" has unknown format version %u",
+		               RelationGetRelationName(rel), meta->version),
+		        errdetail("This release reads format version %d.", FORMAT_VERSION),
+		        errhint("Install the release of columnar that wrote the table, or a later one."));
+}
+
+bool
+meta_exists(Relation rel)
+{
+	/* The relation cache entry remembers a yes, until the table gets another file. */
+	if (rel->rd_amcache != NULL)
+		return true;
+
+	BlockNumber blocks = RelationGetNumberOfBlocks(rel);
+
+	if (blocks == 0)
+		return false;
+
+	Buffer buffer = ReadBuffer(rel, META_BLOCK);
+
+	LockBuffer(buffer, BUFFER_LOCK_SHARE);
+
+	/* Any row needs a further block, so only a larger file with a blank meta page is damaged. */
+	bool exists = blocks > FIXED_BLOCKS || !PageIsNew(BufferGetPage(buffer));
+
+	if (exists)
+	{
+		check_format(rel, buffer_body(buffer));
+		page_check(rel, buffer);
+		rel->rd_amcache = MemoryContextAlloc(CacheMemoryContext, 1);
+	}
+	UnlockReleaseBuffer(buffer);
+	return exists;
+}
+
+void
+meta_forget(Relation rel)
+{
+	if (rel->rd_amcache != NULL)
+		pfree(rel->rd_amcache);
+	rel->rd_amcache = NULL;
+}
+
+static void
+write_fixed_pages(Relation rel, Buffer meta_buffer)
+{
+	Buffer buffers[FIXED_BLOCKS] = {meta_buffer};
+	PGAlignedBlock images[FIXED_BLOCKS];
+	Meta *meta = page_init(images[META_BLOCK].data, PAGE_META, 0, sizeof(Meta));
+	SpaceMap *map = page_init(images[FIRST_MAP_BLOCK].data, PAGE_SPACE_MAP, 0, sizeof(SpaceMap));
+
+	/* Starting blob IDs at random keeps them apart from those the same file had before. */
+	*meta = (Meta){.magic = FORMAT_MAGIC,
+	               .version = FORMAT_VERSION,
+	               .next_row = (RowNumber) first_row_number,
+	               .next_blob_id = pg_prng_uint64(&pg_global_prng_state) / 2 + 1,
+	               .tail = InvalidBlockNumber};
+	map->map_count = 1;
+	map->words[0] = (1 << FIXED_BLOCKS) - 1;
+	page_init(images[DIRECTORY_ROOT].data, PAGE_TREE, DIRECTORY_ROOT, sizeof(TreeNode));
+	page_init(images[MARK_TREE_ROOT].data, PAGE_TREE, MARK_TREE_ROOT, sizeof(TreeNode));
+
+	for (int block = 1; block < FIXED_BLOCKS; block++)
+		buffers[block] = page_lock_new(rel, block);
+	change_begin(rel);
+	for (int block = 0; block < FIXED_BLOCKS; block++)
+		change_replace(buffers[block], images[block].data);
+	change_finish();
+	for (int block = 1; block < FIXED_BLOCKS; block++)
+		UnlockReleaseBuffer(buffers[block]);
+}
+
+void
+meta_ensure(Relation rel)
+{
+	if (meta_exists(rel))
+		return;
+
+	page_extend(rel, FIXED_BLOCKS);
+
+	Buffer buffer = page_lock(rel, META_BLOCK, BUFFER_LOCK_EXCLUSIVE);
+
+	if (PageIsNew(BufferGetPage(buffer)))
+		write_fixed_pages(rel, buffer);
+	UnlockReleaseBuffer(buffer);
+}
+
+Buffer
+meta_lock(Relation rel, int mode)
+{
+	return page_lock_owned(rel, META_BLOCK, mode, PAGE_META, 0);
+}
+
+Meta
+meta_read(Relation rel)
+{
+	if (!meta_exists(rel))
+		return (Meta){0};
+
+	Buffer buffer = meta_lock(rel, BUFFER_LOCK_SHARE);
+	Meta meta = *(Meta *) buffer_body(buffer);
+
+	UnlockReleaseBuffer(buffer);
+	return meta;
+}
+
+uint64
+meta_new_blob_id(Relation rel)
+{
+	Buffer buffer = meta_lock(rel, BUFFER_LOCK_EXCLUSIVE);
+	const Meta *meta = buffer_body(buffer);
+	uint64 id = meta->next_blob_id;
+
+	change_begin(rel);
+	change_set(buffer, meta->next_blob_id, id + 1);
+	change_finish();
+	UnlockReleaseBuffer(buffer);
+	return id;
+}
+
+void
+meta_note_dropped(Relation rel, int64 rows)
+{
+	Buffer buffer = meta_lock(rel, BUFFER_LOCK_EXCLUSIVE);
+	const Meta *meta = buffer_body(buffer);
+
+	change_begin(rel);
+	change_set(buffer, meta->epoch, meta->epoch + 1);
+	change_set(buffer, meta->dropped_rows, meta->dropped_rows + rows);
+	change_finish();
+	UnlockReleaseBuffer(buffer);
+}

@@ -1,0 +1,128 @@
+/*
+ * Reading and building pages.
+ */
+#include "storage/page.h"
+
+#include "vector/simd.h"
+
+#include "storage/lmgr.h"
+
+/*
+ * The checksum is a sum of the page's 32-bit words, each times an odd factor of its own. That
+ * finds any change of one word for certain, and a writer can update it from the bytes it touches.
+ */
+#define SUM_FACTOR 0x9E3779B1U
+#define SUM_SEED UINT64CONST(0x636F6C756D6E6172)
+
+/*
+ * Which page this backend last checked in each buffer. Writers keep a checksum right, so once is
+ * enough for as long as the page stays there.
+ */
+#define CHECKED_BUFFERS (1 << 19)
+static uint32 checked[CHECKED_BUFFERS];
+static uint32 checked_salt = 1;
+
+SIMD_INLINE uint64
+sum_words_body(const uint32 *words, uint32 first, uint32 end)
+{
+	uint64 sum = 0;
+	uint32 factor = (2 * first + 1) * SUM_FACTOR;
+
+	for (Size i = first; i < end; i++, factor += 2 * SUM_FACTOR)
+		sum += (uint64) words[i] * factor;
+	return sum;
+}
+
+static SIMD_KERNEL(uint64, sum_words, (const uint32 *words, uint32 first, uint32 end),
+                   (words, first, end));
+
+uint64
+page_sum(const char *page, Size offset, Size length)
+{
+	return sum_words((const uint32 *) page, offset / 4, (offset + length + 3) / 4);
+}
+
+uint64
+page_checksum(const char *page)
+{
+	Size header = offsetof(PageHeaderData, pd_lower);
+	Size rest = SizeOfPageHeaderData + offsetof(PageTag, owner);
+
+	return SUM_SEED + page_sum(page, header, SizeOfPageHeaderData - header) +
+	       page_sum(page, rest, BLCKSZ - rest);
+}
+
+void
+page_corrupt(Relation rel, BlockNumber block, const char *problem)
+{
+	ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
+	        errmsg("block %u of columnar table \"%s\" is damaged: %s", block,
+	               RelationGetRelationName(rel), problem),
+	        errhint("Restore the table from a backup. columnar.verify() lists what is damaged."));
+}
+
+void
+page_check(Relation rel, Buffer buffer)
+{
+	Page page = BufferGetPage(buffer);
+
+	/* A block that is allocated but not yet written is all zeroes, which matches no tag. */
+	if (!PageIsNew(page) && page_tag(page)->checksum != page_checksum(page))
+		page_corrupt(rel, BufferGetBlockNumber(buffer), "wrong checksum");
+}
+
+void
+page_forget_checks(void)
+{
+	checked_salt += SUM_FACTOR;
+}
+
+Buffer
+page_lock(Relation rel, BlockNumber block, int mode)
+{
+	Buffer buffer = ReadBuffer(rel, block);
+	uint32 *last = &checked[(uint32) buffer % CHECKED_BUFFERS];
+	uint32 identity = compat_file_number(rel) * SUM_FACTOR + block + checked_salt;
+
+	LockBuffer(buffer, mode);
+	if (*last != identity)
+	{
+		page_check(rel, buffer);
+		*last = identity;
+	}
+	return buffer;
+}
+
+Buffer
+page_lock_owned(Relation rel, BlockNumber block, int mode, PageKind kind, uint64 owner)
+{
+	Buffer buffer = page_lock(rel, block, mode);
+
+	if (!buffer_is(buffer, kind, owner))
+		page_corrupt(rel, block, "page of the wrong kind or owner");
+	return buffer;
+}
+
+void
+page_extend(Relation rel, BlockNumber blocks)
+{
+	LockRelationForExtension(rel, ExclusiveLock);
+	for (BlockNumber size = RelationGetNumberOfBlocks(rel); size < blocks; size++)
+		ReleaseBuffer(ReadBuffer(rel, P_NEW));
+	UnlockRelationForExtension(rel, ExclusiveLock);
+}
+
+Buffer
+page_lock_new(Relation rel, BlockNumber block)
+{
+	return ReadBufferExtended(rel, MAIN_FORKNUM, block, RBM_ZERO_AND_LOCK, NULL);
+}
+
+void *
+page_init(Page image, PageKind kind, uint64 owner, Size used)
+{
+	PageInit(image, BLCKSZ, 0);
+	((PageHeader) image)->pd_lower = PAGE_BODY_OFFSET + used;
+	*page_tag(image) = (PageTag){.kind = kind, .owner = owner};
+	return page_body(image);
+}

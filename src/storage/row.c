@@ -1,0 +1,159 @@
+/*
+ * Flattening rows, and their form in the delta store.
+ */
+#include "storage/row.h"
+
+#include "access/detoast.h"
+#include "access/htup_details.h"
+#include "access/transam.h"
+#include "executor/tuptable.h"
+#include "utils/lsyscache.h"
+
+ColumnType
+row_column_type(TupleDesc desc, int column)
+{
+	Form_pg_attribute attribute = TupleDescAttr(desc, column);
+	Oid type = attribute->atttypid;
+
+	/* No built-in type is a domain, which spares single-row fetches a catalog lookup. */
+	if (type >= FirstGenbkiObjectId)
+		type = getBaseType(type);
+	return (ColumnType){.length = attribute->attlen,
+	                    .by_value = attribute->attbyval,
+	                    .alignment = attribute->attalign,
+	                    .packable =
+	                        attribute->attlen == -1 && attribute->attstorage != TYPSTORAGE_PLAIN,
+	                    .order = column_type_order(type)};
+}
+
+static inline Datum
+flatten_value(Form_pg_attribute attribute, Datum value)
+{
+	struct varlena *pointer = (struct varlena *) DatumGetPointer(value);
+
+	if (attribute->attbyval)
+		return vector_normalize_datum(value, attribute->attlen);
+	if (attribute->attlen == -1 && (VARATT_IS_EXTERNAL(pointer) || VARATT_IS_COMPRESSED(pointer)))
+		return PointerGetDatum(detoast_attr(pointer));
+	return value;
+}
+
+Datum
+row_missing_value(TupleDesc desc, int column, bool *isnull)
+{
+	Datum value = getmissingattr(desc, column + 1, isnull);
+
+	return *isnull ? 0 : flatten_value(TupleDescAttr(desc, column), value);
+}
+
+Row
+row_flatten(TupleDesc desc, const Datum *in_values, const bool *in_nulls, Datum *values,
+            bool *nulls)
+{
+	for (int i = 0; i < desc->natts; i++)
+	{
+		Form_pg_attribute attribute = TupleDescAttr(desc, i);
+
+		nulls[i] = in_nulls[i] || attribute->attisdropped;
+		values[i] = nulls[i] ? 0 : flatten_value(attribute, in_values[i]);
+	}
+	return (Row){desc, values, nulls};
+}
+
+Size
+row_size(const Row *row, bool *has_nulls)
+{
+	Size size = sizeof(uint16);
+
+	*has_nulls = false;
+	for (int i = 0; i < row->desc->natts; i++)
+	{
+		if (row->nulls[i])
+			*has_nulls = true;
+		else
+			size += row_value_size(TupleDescAttr(row->desc, i), row->values[i]);
+	}
+	return size + (*has_nulls ? BITMAPLEN(row->desc->natts) : 0);
+}
+
+void
+row_write(const Row *row, bool has_nulls, char *out)
+{
+	uint16 natts = row->desc->natts;
+	uint8 *nulls = (uint8 *) out + sizeof(natts);
+	Size bitmap = has_nulls ? BITMAPLEN(natts) : 0;
+
+	memcpy(out, &natts, sizeof(natts));
+	memset(nulls, 0, bitmap);
+	out += sizeof(natts) + bitmap;
+	for (int i = 0; i < natts; i++)
+	{
+		if (row->nulls[i])
+		{
+			nulls[i / 8] |= 1 << (i % 8);
+			continue;
+		}
+
+		Form_pg_attribute attribute = TupleDescAttr(row->desc, i);
+		Size size = row_value_size(attribute, row->values[i]);
+
+		row_value_write(attribute, row->values[i], size, out);
+		out += size;
+	}
+}
+
+void
+row_cursor_open(RowCursor *cursor, Relation rel, BlockNumber block, const char *data, Size size,
+                bool has_nulls)
+{
+	uint16 natts = 0;
+
+	if (size >= sizeof(natts))
+		memcpy(&natts, data, sizeof(natts));
+
+	Size header = sizeof(natts) + (has_nulls ? BITMAPLEN(natts) : 0);
+
+	if (header > size)
+		page_corrupt(rel, block, "malformed row");
+	*cursor = (RowCursor){.next = data + header,
+	                      .end = data + size,
+	                      .nulls = has_nulls ? (const uint8 *) data + sizeof(natts) : NULL,
+	                      .natts = natts,
+	                      .block = block};
+}
+
+static Size
+unaligned_varlena_size(const char *value)
+{
+	uint32 header;
+
+	memcpy(&header, value, sizeof(header));
+	return VARSIZE_4B(&header);
+}
+
+Size
+row_cursor_measure(const RowCursor *cursor, int length)
+{
+	const char *value = cursor->next;
+	Size left = cursor->end - value;
+
+	if (length == -2)
+		return strnlen(value, left) + 1;
+	if (left > 0 && VARATT_IS_1B(value) && !VARATT_IS_1B_E(value))
+		return VARSIZE_1B(value);
+	if (left >= VARHDRSZ && VARATT_IS_4B_U(value) && unaligned_varlena_size(value) >= VARHDRSZ)
+		return unaligned_varlena_size(value);
+	return left + 1;
+}
+
+Datum
+row_value_copy(const char *value, int length)
+{
+	Size size = length;
+
+	if (length == -2)
+		size = strlen(value) + 1;
+	else if (length == -1)
+		size = VARATT_IS_1B(value) ? VARSIZE_1B(value) : unaligned_varlena_size(value);
+	return PointerGetDatum(memcpy(palloc(size), value, size));
+}

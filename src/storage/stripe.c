@@ -1,0 +1,179 @@
+/*
+ * Reading stripes.
+ */
+#include "storage/stripe.h"
+
+#include "access/htup_details.h"
+#include "access/transam.h"
+
+static void
+check_header(const Stripe *stripe)
+{
+	const StripeHeader *header = &stripe->header;
+	const SegmentShape *shape = &header->shape;
+
+	if (header->kind != STRIPE_PLAIN || header->flags != 0)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+		        errmsg("columnar table \"%s\" has a stripe of unknown kind %u with flags %u",
+		               RelationGetRelationName(stripe->blob.rel), header->kind, header->flags),
+		        errhint("Install the release of columnar that wrote the table, or a later one."));
+	if (header->natts > MaxHeapAttributeNumber || shape->rows == 0 ||
+	    shape->rows > SEGMENT_MAX_ROWS || shape->vector_rows == 0 ||
+	    shape->vector_rows > VECTOR_SIZE || shape->group_vectors == 0 ||
+	    header->span > STRIPE_MAX_SPAN || header->span < shape->rows ||
+	    (header->bitmap_bytes == 0 && header->span != shape->rows) ||
+	    header->bitmap_bytes > STRIPE_MAX_SPAN || header->run_count == 0 ||
+	    header->run_count > shape->rows)
+		blob_corrupt(&stripe->blob, 0, "malformed stripe header");
+}
+
+static bool
+read_offsets(Stripe *stripe, uint64 *position)
+{
+	Size size = (stripe->header.natts + 1) * sizeof(uint64);
+
+	stripe->offsets = palloc(size);
+	if (!blob_read(&stripe->blob, *position, size, stripe->offsets))
+		return false;
+	for (int i = 0; i < stripe->header.natts; i++)
+		if (stripe->offsets[i + 1] - stripe->offsets[i] > PG_INT32_MAX)
+			blob_corrupt(&stripe->blob, *position, "malformed segment offsets");
+	*position += size;
+	return true;
+}
+
+static bool
+read_runs(Stripe *stripe, uint64 *position, bool frozen)
+{
+	uint32 rows = stripe->header.shape.rows;
+	uint64 start = *position;
+
+	*position += stripe->header.run_count * sizeof(OriginRun);
+	stripe->run_count = frozen ? 1 : stripe->header.run_count;
+	stripe->runs = palloc(stripe->run_count * sizeof(OriginRun));
+	stripe->runs[0] = (OriginRun){rows, {FrozenTransactionId, FirstCommandId}};
+	if (!frozen && !blob_read(&stripe->blob, start, *position - start, stripe->runs))
+		return false;
+	for (uint32 i = 0; i < stripe->run_count; i++)
+		if (i + 1 < stripe->run_count ? stripe->runs[i].end >= stripe->runs[i + 1].end
+		                              : stripe->runs[i].end != rows)
+			blob_corrupt(&stripe->blob, start, "malformed origin runs");
+	return true;
+}
+
+static bool
+read_row_set(Stripe *stripe, uint64 position)
+{
+	const StripeHeader *header = &stripe->header;
+
+	stripe->rows =
+		(RowSet){.first = header->first_row, .span = header->span, .count = header->shape.rows};
+	if (header->bitmap_bytes == 0)
+		return true;
+
+	char *bitmap = palloc(header->bitmap_bytes);
+
+	if (!blob_read(&stripe->blob, position, header->bitmap_bytes, bitmap))
+		return false;
+	if (!row_set_load(&stripe->rows, bitmap, header->bitmap_bytes))
+		blob_corrupt(&stripe->blob, position, "malformed bitmap of row numbers");
+	pfree(bitmap);
+	return true;
+}
+
+static bool
+read_stripe(Stripe *stripe, bool frozen)
+{
+	uint64 position = sizeof(StripeHeader);
+
+	if (!blob_read(&stripe->blob, 0, sizeof(StripeHeader), &stripe->header))
+		return false;
+	check_header(stripe);
+	return read_offsets(stripe, &position) && read_runs(stripe, &position, frozen) &&
+	       read_row_set(stripe, position);
+}
+
+bool
+stripe_open(Stripe *stripe, Relation rel, const RangeEntry *entry)
+{
+	if (!blob_open(&stripe->blob, rel, entry, entry->blob_id, entry->block) ||
+	    !read_stripe(stripe, entry->flags & ENTRY_FROZEN))
+		return false;
+	if (stripe->rows.count != entry->rows || stripe->rows.first < entry->first ||
+	    stripe->rows.first + stripe->rows.span - 1 > entry->last)
+		blob_corrupt(&stripe->blob, 0, "stripe disagrees with the directory");
+	return true;
+}
+
+bool
+stripe_open_overflow(Stripe *stripe, Relation rel, const RangeEntry *holder, const OverflowRow *row)
+{
+	return blob_open(&stripe->blob, rel, holder, row->blob_id, row->block) &&
+	       read_stripe(stripe, true);
+}
+
+Origin
+stripe_origin(const Stripe *stripe, uint32 position)
+{
+	uint32 low = 0;
+	uint32 high = stripe->run_count - 1;
+
+	while (low < high)
+	{
+		uint32 middle = (low + high) / 2;
+
+		if (stripe->runs[middle].end <= position)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return stripe->runs[low].origin;
+}
+
+static bool
+read_segment(SegmentSource *source, uint32 offset, uint32 length, void *out)
+{
+	const StripeSegment *segment = (const StripeSegment *) source;
+
+	return blob_read(segment->blob, segment->start + offset, length, out);
+}
+
+static void
+report_segment(SegmentSource *source, uint32 offset, const char *problem)
+{
+	const StripeSegment *segment = (const StripeSegment *) source;
+
+	blob_corrupt(segment->blob, segment->start + Min(offset, source->size), problem);
+}
+
+void
+stripe_segment(const Stripe *stripe, int column, StripeSegment *segment)
+{
+	uint64 start = stripe->offsets[column];
+
+	*segment = (StripeSegment){.source = {.size = stripe->offsets[column + 1] - start,
+	                                      .read = read_segment,
+	                                      .corrupt = report_segment},
+	                           .blob = &stripe->blob,
+	                           .start = start};
+}
+
+SegmentReader *
+stripe_column_open(StripeColumn *state, const Stripe *stripe, int column, const ColumnType *type,
+                   MemoryContext context)
+{
+	if (state->reader == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(context);
+
+		state->reader = segment_reader_create(type);
+		MemoryContextSwitchTo(caller);
+	}
+	if (state->blob_id != stripe->blob.id)
+	{
+		stripe_segment(stripe, column, &state->segment);
+		segment_reader_open(state->reader, &state->segment.source, &stripe->header.shape);
+		state->blob_id = stripe->blob.id;
+	}
+	return state->reader;
+}
