@@ -27,6 +27,9 @@ typedef struct ColumnFilter
 	 * must then remove it every time.
 	 */
 	bool steady;
+
+	/* A hint that it will tighten sooner if a table is read from its newest rows to its oldest. */
+	bool newest_first;
 } ColumnFilter;
 
 /*

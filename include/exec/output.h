@@ -32,9 +32,15 @@ typedef struct NodeOutput
 	/* The producer sets bit i while every row of its batch passes the plan's qual i. */
 	uint64 proven;
 
-	List *filters;              /* of harmless quals, one for each value of `proven` seen */
-	VectorFilter *risky_filter; /* the other quals, or NULL */
-	ExprState *risky_qual;
+	/* How many of the plan's first quals a row-by-row plan would have evaluated by now. */
+	int quals_reached;
+
+	/* Optional: the producer's own filter, which runs between the harmless quals and the others. */
+	void (*narrow)(void *producer, Batch *batch);
+
+	List *harmless_quals;
+	List *filters;       /* of the harmless quals, one for each value of `proven` seen */
+	List *risky_quals;   /* the others, in order */
 	List *risky_targets; /* positions of the targets that are not harmless */
 	bool is_volatile;
 	VectorExpr **targets; /* NULL for a plain column */
@@ -54,8 +60,28 @@ extern NodeOutput *output_create(PlanState *state, TupleTableSlot *scan_slot,
 extern TupleTableSlot *output_next(NodeOutput *output);
 extern void output_rescan(NodeOutput *output);
 
+/* The quals and targets that ran as each row was asked for, with kernels or without. */
+extern List *output_row_exprs(const NodeOutput *output);
+
 /* The column of the producer's batches that a target repeats and that compares alike, or -1. */
 extern int output_source_column(const NodeOutput *output, int target);
+
+/* Starts a batch that has the rows of `source` and columns derived from its columns. */
+static inline void
+batch_mirror(Batch *batch, const Batch *source)
+{
+	batch->size = source->size;
+	selection_copy(&batch->selection, &source->selection);
+	memset(batch->columns, 0, batch->ncolumns * sizeof(Vector *));
+}
+
+/* Narrows the source's selection as its mirror's was. Equal counts mean equal rows. */
+static inline void
+selection_follow(Selection *source, const Selection *mirror)
+{
+	if (source->count != mirror->count)
+		selection_copy(source, mirror);
+}
 
 extern const TupleTableSlotOps output_carrier_ops;
 

@@ -60,6 +60,8 @@ node_explain_exprs(BatchNode *node, const char *label, List *exprs, List *ancest
 void
 node_explain_fallbacks(BatchNode *node, List *more, List *ancestors, ExplainState *es)
 {
-	node_explain_exprs(node, "Row-by-Row",
-	                   list_concat_copy(expr_scope_fallbacks(node->scope), more), ancestors, es);
+	List *exprs = list_concat_copy(expr_scope_fallbacks(node->scope), more);
+
+	exprs = list_concat(exprs, output_row_exprs(node->output));
+	node_explain_exprs(node, "Row-by-Row", exprs, ancestors, es);
 }

@@ -23,6 +23,13 @@ typedef struct ProvenFilter
 	VectorFilter *filter; /* NULL if no qual is left */
 } ProvenFilter;
 
+typedef struct RiskyQual
+{
+	int index;
+	VectorFilter *filter;
+	ExprState *by_row; /* made at first use */
+} RiskyQual;
+
 static void
 carrier_clear(TupleTableSlot *slot)
 {
@@ -45,6 +52,12 @@ output_all_harmless(List *exprs)
 	return true;
 }
 
+static bool
+is_proven(uint64 proven, int qual)
+{
+	return qual < OUTPUT_MAX_PROVEN && (proven >> qual & 1);
+}
+
 static ProvenFilter *
 add_filter(NodeOutput *output, uint64 proven)
 {
@@ -54,13 +67,9 @@ add_filter(NodeOutput *output, uint64 proven)
 	ListCell *cell;
 
 	foreach(cell, output->state->plan->qual)
-	{
-		int index = foreach_current_index(cell);
-
-		if ((index >= OUTPUT_MAX_PROVEN || !(proven >> index & 1)) &&
-		    expr_is_harmless(lfirst(cell)))
+		if (!is_proven(proven, foreach_current_index(cell)) &&
+		    list_member_ptr(output->harmless_quals, lfirst(cell)))
 			quals = lappend(quals, lfirst(cell));
-	}
 	entry->proven = proven;
 	entry->filter = quals != NIL ? filter_compile(output->scope, quals) : NULL;
 	output->filters = lappend(output->filters, entry);
@@ -87,9 +96,7 @@ load_target(Batch *batch, int target)
 	NodeOutput *output = batch->owner;
 	Selection *selection = &output->source->selection;
 
-	/* Selections only narrow, so equal counts mean equal rows. */
-	if (selection->count != batch->selection.count)
-		selection_copy(selection, &batch->selection);
+	selection_follow(selection, &batch->selection);
 	if (output->targets[target] == NULL)
 		return batch_column(output->source, output->target_columns[target]);
 	return expr_eval(output->targets[target], output->source, selection);
@@ -121,16 +128,45 @@ compile_targets(NodeOutput *output, List *tlist)
 	output->batch.owner = output;
 }
 
-static List *
-risky_quals(const Plan *plan)
+static void
+compile_quals(NodeOutput *output, List *quals)
 {
-	List *quals = NIL;
 	ListCell *cell;
 
-	foreach(cell, plan->qual)
-		if (!expr_is_harmless(lfirst(cell)))
-			quals = lappend(quals, lfirst(cell));
-	return quals;
+	foreach(cell, quals)
+	{
+		if (expr_is_harmless(lfirst(cell)))
+		{
+			output->harmless_quals = lappend(output->harmless_quals, lfirst(cell));
+			continue;
+		}
+
+		RiskyQual *qual = palloc0(sizeof(RiskyQual));
+
+		qual->index = foreach_current_index(cell);
+		qual->filter = filter_compile(output->scope, list_make1(lfirst(cell)));
+		output->risky_quals = lappend(output->risky_quals, qual);
+	}
+	add_filter(output, 0);
+}
+
+/* What is evaluated for each row when the node does not run all in vectors. */
+static List *
+row_exprs(const NodeOutput *output)
+{
+	Plan *plan = output->state->plan;
+	List *exprs = list_difference_ptr(plan->qual, output->harmless_quals);
+	ListCell *cell;
+
+	foreach(cell, plan->targetlist)
+		exprs = lappend(exprs, lfirst_node(TargetEntry, cell)->expr);
+	return exprs;
+}
+
+static bool
+is_risky(const NodeOutput *output)
+{
+	return output->risky_quals != NIL || output->risky_targets != NIL;
 }
 
 NodeOutput *
@@ -140,7 +176,6 @@ output_create(PlanState *state, TupleTableSlot *scan_slot, Batch *(*next)(void *
 	NodeOutput *output = palloc0(sizeof(NodeOutput));
 	TupleTableSlot carrier = {.type = T_TupleTableSlot, .tts_ops = &output_carrier_ops};
 	Plan *plan = state->plan;
-	List *risky = risky_quals(plan);
 
 	memcpy(&output->carrier, &carrier, sizeof(carrier));
 	output->state = state;
@@ -149,15 +184,10 @@ output_create(PlanState *state, TupleTableSlot *scan_slot, Batch *(*next)(void *
 	output->next = next;
 	output->producer = producer;
 
-	add_filter(output, 0);
-	if (risky != NIL)
-	{
-		output->risky_filter = filter_compile(output->scope, risky);
-		output->risky_qual = ExecInitQual(risky, state);
-	}
+	compile_quals(output, plan->qual);
 	compile_targets(output, plan->targetlist);
-	output->is_volatile = (risky != NIL || output->risky_targets != NIL) &&
-	                      contain_volatile_functions((Node *) list_make2(risky, plan->targetlist));
+	output->is_volatile =
+		is_risky(output) && contain_volatile_functions((Node *) row_exprs(output));
 	return output;
 }
 
@@ -165,7 +195,21 @@ void
 output_rescan(NodeOutput *output)
 {
 	output->rows = NULL;
+	output->quals_reached = 0;
 	expr_scope_rescan(output->scope);
+}
+
+List *
+output_row_exprs(const NodeOutput *output)
+{
+	List *exprs = NIL;
+	ListCell *cell;
+
+	if (output->is_volatile || output->scan_rows != NULL)
+		foreach(cell, row_exprs(output))
+			if (!IsA(lfirst(cell), Var) && !IsA(lfirst(cell), Const))
+				exprs = lappend(exprs, lfirst(cell));
+	return exprs;
 }
 
 int
@@ -188,24 +232,41 @@ output_source_column(const NodeOutput *output, int target)
 	return seen == stored || (seen == TEXTOID && stored == VARCHAROID) ? column : -1;
 }
 
+static void
+apply_filter(NodeOutput *output, VectorFilter *filter)
+{
+	Selection *selection = &output->source->selection;
+	int offered = selection->count;
+
+	if (filter != NULL)
+		filter_apply(filter, output->source);
+	InstrCountFiltered1(output->state, offered - selection->count);
+}
+
 /* Makes `source` the producer's next batch that has a row left after the filters. */
 static bool
 next_source(NodeOutput *output, bool by_row)
 {
 	while ((output->source = output->next(output->producer)) != NULL)
 	{
-		Batch *source = output->source;
-		int offered = source->selection.count;
-		VectorFilter *filter = harmless_filter(output);
+		Selection *selection = &output->source->selection;
+		ListCell *cell;
 
 		CHECK_FOR_INTERRUPTS();
 		expr_scope_next_batch(output->scope);
-		if (filter != NULL)
-			filter_apply(filter, source);
-		if (!by_row && output->risky_filter != NULL && source->selection.count > 0)
-			filter_apply(output->risky_filter, source);
-		InstrCountFiltered1(output->state, offered - source->selection.count);
-		if (source->selection.count > 0)
+		apply_filter(output, harmless_filter(output));
+		if (output->narrow != NULL)
+			output->narrow(output->producer, output->source);
+		foreach(cell, by_row ? NIL : output->risky_quals)
+		{
+			RiskyQual *qual = lfirst(cell);
+
+			if (selection->count == 0 || is_proven(output->proven, qual->index))
+				continue;
+			output->quals_reached = Max(output->quals_reached, qual->index + 1);
+			apply_filter(output, qual->filter);
+		}
+		if (selection->count > 0)
 			return true;
 	}
 	return false;
@@ -217,9 +278,7 @@ project_source(NodeOutput *output)
 	Batch *batch = &output->batch;
 	ListCell *cell;
 
-	batch->size = output->source->size;
-	selection_copy(&batch->selection, &output->source->selection);
-	memset(batch->columns, 0, batch->ncolumns * sizeof(Vector *));
+	batch_mirror(batch, output->source);
 
 	/* These raise their errors whether or not the consumer looks at them. */
 	foreach(cell, output->risky_targets)
@@ -230,16 +289,23 @@ static RowFormer *
 create_former(NodeOutput *output, bool by_row)
 {
 	MemoryContext caller = MemoryContextSwitchTo(output->state->state->es_query_cxt);
-	Plan *plan = output->state->plan;
 	List *columns = NIL;
 	ListCell *cell;
 
 	if (by_row)
-		foreach(cell, pull_var_clause((Node *) list_make2(risky_quals(plan), plan->targetlist), 0))
+		foreach(cell, pull_var_clause((Node *) row_exprs(output), 0))
 			columns = list_append_unique_int(columns, lfirst_node(Var, cell)->varattno - 1);
 	else
 		for (int i = 0; i < output->batch.ncolumns; i++)
 			columns = lappend_int(columns, i);
+
+	foreach(cell, by_row ? output->risky_quals : NIL)
+	{
+		RiskyQual *qual = lfirst(cell);
+		Expr *expr = list_nth(output->state->plan->qual, qual->index);
+
+		qual->by_row = ExecInitQual(list_make1(expr), output->state);
+	}
 
 	RowFormer *former =
 		row_former_create(by_row ? output->scan_slot : output->state->ps_ResultTupleSlot, columns);
@@ -265,13 +331,20 @@ evaluate_row(NodeOutput *output)
 {
 	PlanState *state = output->state;
 	ExprContext *econtext = state->ps_ExprContext;
+	ListCell *cell;
 
 	ResetExprContext(econtext);
 	econtext->ecxt_scantuple = econtext->ecxt_outertuple = output->scan_slot;
-	if (!ExecQual(output->risky_qual, econtext))
+	foreach(cell, output->risky_quals)
 	{
-		InstrCountFiltered1(state, 1);
-		return NULL;
+		RiskyQual *qual = lfirst(cell);
+
+		output->quals_reached = Max(output->quals_reached, qual->index + 1);
+		if (!ExecQual(qual->by_row, econtext))
+		{
+			InstrCountFiltered1(state, 1);
+			return NULL;
+		}
 	}
 	return state->ps_ProjInfo != NULL ? ExecProject(state->ps_ProjInfo) : output->scan_slot;
 }
@@ -295,8 +368,7 @@ output_next(NodeOutput *output)
 		}
 		output->rows = NULL;
 
-		bool risky = output->risky_filter != NULL || output->risky_targets != NIL;
-		bool by_row = output->is_volatile || (risky && !output->drained);
+		bool by_row = output->is_volatile || (is_risky(output) && !output->drained);
 
 		if (!next_source(output, by_row))
 			return NULL;

@@ -7,6 +7,7 @@
 #include "exec/hooks.h"
 #include "plan/agg_path.h"
 #include "plan/join_plan.h"
+#include "plan/scan_path.h"
 
 #include "optimizer/pathnode.h"
 #include "utils/guc.h"
@@ -22,6 +23,7 @@ plan_init(void)
 	exec_hooks_init();
 	join_path_init();
 	agg_path_init();
+	scan_path_init();
 }
 
 /* The share of a path's rows that arrive in batches. */

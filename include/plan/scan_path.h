@@ -1,0 +1,34 @@
+/*
+ * Paths for reading a columnar table.
+ */
+#ifndef COLUMNAR_PLAN_SCAN_PATH_H
+#define COLUMNAR_PLAN_SCAN_PATH_H
+
+#include "plan/plan.h"
+
+extern void scan_path_init(void);
+
+/*
+ * A ColumnarScan for the relation's target and restrictions, partial if `workers` is not 0. NULL if
+ * the relation is not a plain columnar table, or the query needs what only core's scans give.
+ */
+extern Path *scan_path_create(PlannerInfo *root, RelOptInfo *rel, int workers);
+
+extern bool scan_path_is_scan(const Path *path);
+
+/* How well an expression's order follows the rows' physical order, from -1 to 1; 0 if unknown. */
+extern double scan_cost_correlation(PlannerInfo *root, Node *expr);
+
+/* The rest is private to the planning of scans. */
+
+/* No ColumnarScan of more than a few rows costs less: it sets up readers and vectors. */
+#define COST_SCAN_STARTUP (cpu_tuple_cost * 1000)
+
+/* The sets are of the columns that the quals read and of all columns read, as pull_varattnos(). */
+extern void scan_cost_path(PlannerInfo *root, Path *path, const Bitmapset *filtered,
+                           const Bitmapset *used);
+
+/* Corrects the cost of a path of core's that fetches rows by TID. */
+extern void scan_cost_fetches(Path *path, int columns);
+
+#endif

@@ -1,0 +1,73 @@
+/*
+ * Makes core's scans of a columnar table decode only the columns that they use. Left alone, they
+ * ask for every column up to the last one used.
+ */
+#include "exec/hooks.h"
+
+#include "am/am.h"
+
+#include "nodes/nodeFuncs.h"
+
+/* Returns true, to stop, at a whole row. */
+static bool
+collect_columns(Node *node, void *columns)
+{
+	if (node == NULL)
+		return false;
+	if (!IsA(node, Var))
+		return expression_tree_walker(node, collect_columns, columns);
+
+	AttrNumber attno = ((Var *) node)->varattno;
+
+	if (attno > 0)
+		*(Bitmapset **) columns = bms_add_member(*(Bitmapset **) columns, attno);
+	return attno == InvalidAttrNumber;
+}
+
+/* `rechecks` and `order` are what the scan evaluates besides its qual and target list. */
+static void
+limit_scan(ScanState *scan, List *rechecks, List *order)
+{
+	Plan *plan = scan->ps.plan;
+	Bitmapset *columns = NULL;
+
+	/* Without a projection the slot itself leaves the node. */
+	if (scan->ps.ps_ProjInfo == NULL || !am_is_columnar(scan->ss_currentRelation))
+		return;
+	if (!collect_columns((Node *) plan->targetlist, &columns) &&
+	    !collect_columns((Node *) plan->qual, &columns) &&
+	    !collect_columns((Node *) rechecks, &columns) && !collect_columns((Node *) order, &columns))
+		am_slot_limit_columns(scan->ss_ScanTupleSlot, columns);
+}
+
+static bool
+visit_node(PlanState *state, void *context)
+{
+	Plan *plan = state->plan;
+
+	switch (nodeTag(state))
+	{
+		case T_IndexScanState:
+			limit_scan((ScanState *) state, ((IndexScan *) plan)->indexqualorig,
+			           ((IndexScan *) plan)->indexorderbyorig);
+			break;
+		case T_BitmapHeapScanState:
+			limit_scan((ScanState *) state, ((BitmapHeapScan *) plan)->bitmapqualorig, NIL);
+			break;
+		case T_SeqScanState:
+		case T_SampleScanState:
+		case T_TidScanState:
+		case T_TidRangeScanState:
+			limit_scan((ScanState *) state, NIL, NIL);
+			break;
+		default:
+			break;
+	}
+	return planstate_tree_walker(state, visit_node, context);
+}
+
+void
+slot_columns_limit(PlanState *state)
+{
+	visit_node(state, NULL);
+}

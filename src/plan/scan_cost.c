@@ -1,0 +1,155 @@
+/*
+ * What reading a columnar table costs, by scan and by index.
+ */
+#include "plan/scan_path.h"
+
+#include "access/sysattr.h"
+#include "catalog/pg_statistic.h"
+#include "utils/lsyscache.h"
+#include "utils/selfuncs.h"
+
+#include <math.h>
+
+/* The usual sizes; a table's own options would change the estimate little. */
+#define ROWS_PER_GROUP 8192.0
+#define COST_VISIT_GROUP (cpu_tuple_cost * 2)
+
+/* Finding a row by TID and checking that it is visible, and fetching one of its values. */
+#define COST_FETCH_ROW (cpu_tuple_cost * 4)
+#define COST_FETCH_VALUE (cpu_tuple_cost * 2)
+
+/* Compressed pages are mostly cached, and the scan is priced so. This share is taken to be not. */
+#define UNCACHED_SHARE 0.05
+
+double
+scan_cost_correlation(PlannerInfo *root, Node *expr)
+{
+	VariableStatData variable;
+	AttStatsSlot slot;
+	double correlation = 0;
+
+	examine_variable(root, expr, 0, &variable);
+	if (HeapTupleIsValid(variable.statsTuple) &&
+	    get_attstatsslot(&slot, variable.statsTuple, STATISTIC_KIND_CORRELATION, InvalidOid,
+	                     ATTSTATSSLOT_NUMBERS))
+	{
+		correlation = slot.nnumbers > 0 ? slot.numbers[0] : 0;
+		free_attstatsslot(&slot);
+	}
+	ReleaseVariableStats(variable);
+	return correlation;
+}
+
+/* The column that a restriction compares with something else, or NULL. */
+static Node *
+compared_column(const RestrictInfo *restriction)
+{
+	List *args = NIL;
+	ListCell *cell;
+
+	if (IsA(restriction->clause, OpExpr))
+		args = ((OpExpr *) restriction->clause)->args;
+	else if (IsA(restriction->clause, ScalarArrayOpExpr))
+		args = ((ScalarArrayOpExpr *) restriction->clause)->args;
+	foreach(cell, args)
+		if (IsA(lfirst(cell), Var) && !OidIsValid(((Var *) lfirst(cell))->varcollid))
+			return lfirst(cell);
+	return NULL;
+}
+
+/* The share of the rows that zone maps do not rule out. */
+static double
+unpruned_share(PlannerInfo *root, const RelOptInfo *rel)
+{
+	List *pruning = NIL;
+	double disorder = 1;
+	ListCell *cell;
+
+	if (rel->tuples <= ROWS_PER_GROUP)
+		return 1;
+	foreach(cell, rel->baserestrictinfo)
+	{
+		Node *column = compared_column(lfirst(cell));
+		double correlation = column != NULL ? fabs(scan_cost_correlation(root, column)) : 0;
+
+		/* A few stray values widen every zone, so only a nearly sorted column counts. */
+		if (correlation < 0.9)
+			continue;
+		pruning = lappend(pruning, lfirst(cell));
+		disorder = Min(disorder, sqrt(1 - Min(correlation * correlation, 1)));
+	}
+	if (pruning == NIL)
+		return 1;
+	return Min(1, clauselist_selectivity(root, pruning, 0, JOIN_INNER, NULL) + disorder +
+	                  ROWS_PER_GROUP / rel->tuples);
+}
+
+static int
+count_columns(const RelOptInfo *rel, const Bitmapset *columns)
+{
+	if (bms_is_member(InvalidAttrNumber - FirstLowInvalidHeapAttributeNumber, columns))
+		return rel->max_attr;
+	return bms_num_members(columns);
+}
+
+void
+scan_cost_path(PlannerInfo *root, Path *path, const Bitmapset *filtered, const Bitmapset *used)
+{
+	RelOptInfo *rel = path->parent;
+	double divisor = path->parallel_workers > 0 ? plan_parallel_divisor(path->parallel_workers) : 1;
+	double share = unpruned_share(root, rel);
+	double read = rel->tuples * share;
+	int early = count_columns(rel, filtered);
+	int late = count_columns(rel, used) - early;
+
+	/* Core's estimate sets the rows, and the penalty for enable_seqscan = off. */
+	cost_seqscan(path, root, rel, path->param_info);
+
+	/* The other columns are decoded for whole vectors unless very few rows pass. */
+	double late_values = late * Min(read, rel->rows * 16);
+	Cost decoding = (read * (early + 0.25) + late_values) * COST_DECODE_VALUE;
+	Cost pages = seq_page_cost * rel->pages * (read * early + late_values) /
+	             Max(rel->tuples * rel->max_attr, 1);
+	Cost filtering = read * plan_exprs_cost(root, rel->baserestrictinfo) +
+	                 rel->tuples / ROWS_PER_GROUP * COST_VISIT_GROUP;
+	Cost forming = path->rows * (COST_FORM_ROW + path->pathtarget->cost.per_tuple);
+	Cost run = COST_SCAN_STARTUP + (decoding + pages + filtering) / divisor + forming;
+
+	/* A small table is priced as core does it, so that it gets the plans that heap would. */
+	path->total_cost = Min(path->total_cost, path->startup_cost + run);
+}
+
+void
+scan_cost_fetches(Path *path, int columns)
+{
+	RelOptInfo *rel = path->parent;
+	Selectivity selectivity;
+	Cost index_cost;
+
+	if (IsA(path, IndexPath))
+	{
+		selectivity = ((IndexPath *) path)->indexselectivity;
+		index_cost = Max(((IndexPath *) path)->indextotalcost, path->startup_cost);
+	}
+	else if (IsA(path, BitmapHeapPath))
+	{
+		cost_bitmap_tree_node(((BitmapHeapPath *) path)->bitmapqual, &index_cost, &selectivity);
+		index_cost = path->startup_cost;
+	}
+	else
+		return;
+
+	double rows = clamp_row_est(selectivity * rel->tuples);
+
+	if (path->parallel_workers > 0)
+		rows /= plan_parallel_divisor(path->parallel_workers);
+	if (path->pathtype == T_IndexOnlyScan)
+		columns = 0;
+
+	/* What core has charged beyond the index and the quals is for reading the table's pages. */
+	Cost quals = rows * (cpu_tuple_cost + rel->baserestrictcost.per_tuple);
+	Cost pages = Max(path->total_cost - index_cost - quals, 0);
+
+	path->total_cost += Min(pages, random_page_cost + pages * UNCACHED_SHARE) - pages;
+	path->total_cost += Max(rows - 1, 0) * (COST_FETCH_ROW + columns * COST_FETCH_VALUE);
+}
