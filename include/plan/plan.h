@@ -41,6 +41,12 @@ extern bool plan_delivers_batches(const Path *path);
 /* Whether a columnar table is among those of a scan or join, or in their subqueries. */
 extern bool plan_rel_reads_columnar(PlannerInfo *root, const RelOptInfo *rel);
 
+/* The same for a whole query level, once its scans are planned. */
+extern bool plan_query_reads_columnar(const PlannerInfo *root);
+
+/* Makes the answer yes for a table or subquery, and for its topmost parent. */
+extern void plan_mark_reads_columnar(PlannerInfo *root, RelOptInfo *rel);
+
 /* The total cost of reading a path through a BatchInput. */
 extern Cost plan_input_cost(const Path *path);
 

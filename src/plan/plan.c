@@ -8,9 +8,13 @@
 #include "plan/agg_path.h"
 #include "plan/join_plan.h"
 #include "plan/scan_path.h"
+#include "plan/topn_path.h"
 
 #include "optimizer/pathnode.h"
 #include "utils/guc.h"
+
+/* Core hands out the bits of RelOptInfo.amflags from the other end. */
+#define AMFLAG_READS_COLUMNAR (1U << 31)
 
 bool plan_enable_custom_scan = true;
 
@@ -24,6 +28,7 @@ plan_init(void)
 	join_path_init();
 	agg_path_init();
 	scan_path_init();
+	topn_path_init();
 }
 
 /* The share of a path's rows that arrive in batches. */
@@ -66,12 +71,17 @@ plan_delivers_batches(const Path *path)
 }
 
 static bool
-any_delivers_batches(List *paths)
+is_marked(const RelOptInfo *rel)
 {
-	ListCell *cell;
+	/* Outer joins have numbers too, but no relation. */
+	return rel != NULL && (rel->amflags & AMFLAG_READS_COLUMNAR) != 0;
+}
 
-	foreach(cell, paths)
-		if (plan_delivers_batches(lfirst(cell)))
+bool
+plan_query_reads_columnar(const PlannerInfo *root)
+{
+	for (int relid = 1; relid < root->simple_rel_array_size; relid++)
+		if (is_marked(root->simple_rel_array[relid]))
 			return true;
 	return false;
 }
@@ -80,20 +90,19 @@ bool
 plan_rel_reads_columnar(PlannerInfo *root, const RelOptInfo *rel)
 {
 	for (int relid = -1; (relid = bms_next_member(rel->relids, relid)) >= 0;)
-	{
-		RelOptInfo *base = root->simple_rel_array[relid];
-
-		/* Outer joins have numbers too. */
-		if (base == NULL)
-			continue;
-		if (any_delivers_batches(base->pathlist))
+		if (is_marked(root->simple_rel_array[relid]))
 			return true;
-		if (base->subroot != NULL && base->subroot->all_baserels != NULL &&
-		    plan_rel_reads_columnar(base->subroot,
-		                            &(RelOptInfo){.relids = base->subroot->all_baserels}))
-			return true;
-	}
 	return false;
+}
+
+void
+plan_mark_reads_columnar(PlannerInfo *root, RelOptInfo *rel)
+{
+	int parent;
+
+	rel->amflags |= AMFLAG_READS_COLUMNAR;
+	if (bms_get_singleton_member(rel->top_parent_relids, &parent))
+		root->simple_rel_array[parent]->amflags |= AMFLAG_READS_COLUMNAR;
 }
 
 /* What core charges for each row that passes through the Appends and projections of a path. */

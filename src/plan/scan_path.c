@@ -212,8 +212,11 @@ set_paths(PlannerInfo *root, RelOptInfo *rel, Index index, RangeTblEntry *rte)
 {
 	if (next_pathlist_hook != NULL)
 		next_pathlist_hook(root, rel, index, rte);
+	if (rel->subroot != NULL && plan_query_reads_columnar(rel->subroot))
+		plan_mark_reads_columnar(root, rel);
 	if (!is_columnar_table(rte) || IS_DUMMY_REL(rel))
 		return;
+	plan_mark_reads_columnar(root, rel);
 	keep_target_list_exact(rel);
 	if (plan_enable_custom_scan)
 		add_scan_paths(root, rel);
