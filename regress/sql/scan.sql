@@ -1,0 +1,75 @@
+-- The plans that read a columnar table, and how much of it they read.
+CREATE SCHEMA scan;
+SET search_path = scan;
+SET max_parallel_workers_per_gather = 0;
+SET columnar.stripe_row_limit = 32768;
+SET columnar.chunk_group_row_limit = 8192;
+CREATE TABLE event (id int, day date, kind text, tag text COLLATE "C", amount numeric(8,2), late int) USING columnar;
+INSERT INTO event SELECT i, date '2020-01-01' + i / 1000, CASE WHEN i < 32768 THEN (ARRAY['a', 'c'])[i % 2 + 1] ELSE 'b' END,
+  lpad(i::text, 6, '0'), i % 1000 / 4.0, CASE WHEN i >= 90112 THEN i END FROM generate_series(0, 98303) i;
+ANALYZE event;
+
+-- The nodes of a plan, with the properties whose names match.
+CREATE FUNCTION plan(query text, properties text DEFAULT '^$') RETURNS SETOF text LANGUAGE plpgsql AS $$
+DECLARE whole jsonb;
+BEGIN
+  EXECUTE 'EXPLAIN (ANALYZE, FORMAT JSON) ' || query INTO whole;
+  RETURN QUERY
+    SELECT coalesce(node ->> 'Custom Plan Provider', node ->> 'Node Type') || coalesce(': ' ||
+      (SELECT string_agg(key || '=' || regexp_replace(value, '\.0+$', ''), ', ' ORDER BY key COLLATE "C")
+         FROM jsonb_each_text(node) WHERE key ~ properties), '')
+    FROM jsonb_path_query(whole, 'strict $.** ? (exists (@."Node Type"))') node;
+END$$;
+\pset format unaligned
+\pset tuples_only on
+
+EXPLAIN (COSTS OFF) SELECT amount FROM event WHERE id < 10 AND md5(kind) > 'a';
+SELECT plan('SELECT id FROM event WHERE id < 10000', 'Stripes|Groups|Actual Rows|Removed by Filter');
+
+-- Of twelve chunk groups
+SELECT condition, plan('SELECT id FROM event WHERE ' || condition, 'Groups Read') FROM unnest(ARRAY[
+  'id = 50000::int8', 'id IN (1, 90000)', 'id < 5 OR id > 98000', 'id = (SELECT 7)', 'id = NULL::int OR id = 3',
+  'day < timestamp ''2020-01-03''', 'day > current_date - 1', 'late IS NOT NULL', 'late IS NULL', 'kind = ''b''', 'kind <> ''b''',
+  'tag LIKE ''0500%''', 'tag > ''095''', 'amount > 250', 'id + 0 = 7']) condition;
+SET plan_cache_mode = force_generic_plan;
+PREPARE since(int) AS SELECT id FROM event WHERE id >= $1;
+SELECT plan('EXECUTE since(95000)', 'Groups');
+
+-- What can throw runs in vectors only where every row is read.
+SELECT plan('SELECT id FROM event WHERE id * 2 < 10', 'Vectorized|Row-by');
+SELECT plan('SELECT id FROM event WHERE id * 2 < 10 LIMIT 1', 'Vectorized|Row-by');
+SELECT plan('UPDATE event SET late = 1 WHERE id < 0', 'Vectorized|Groups Read');
+SELECT plan('SELECT xmin FROM event WHERE id < 0');
+
+-- Top-N reads the end of the table that has the winners, and no other.
+SELECT plan('SELECT * FROM event ORDER BY id DESC LIMIT 3', 'Sort Key|Columns|Groups Read');
+SELECT plan('SELECT id FROM event ORDER BY day NULLS FIRST, amount LIMIT 3', 'Sort Key|Columns|Groups Read');
+SELECT plan('SELECT id FROM event ORDER BY day FETCH FIRST 3 ROWS WITH TIES');
+
+-- Batches pass through Append, with their rows counted.
+CREATE TABLE recent (LIKE event) USING heap;
+INSERT INTO recent (id) VALUES (-1), (-2);
+SELECT plan('SELECT id FROM event WHERE id < 500 UNION ALL SELECT id FROM recent', 'Actual Rows');
+CREATE VIEW everything AS SELECT * FROM recent UNION ALL SELECT * FROM event;
+SELECT plan('SELECT id FROM everything ORDER BY id LIMIT 600', 'Actual Rows|Groups Read');
+
+-- Workers' counts are included.
+SET max_parallel_workers_per_gather = 2;
+SET parallel_setup_cost = 0;
+SET parallel_tuple_cost = 0;
+SET min_parallel_table_scan_size = 0;
+SET parallel_leader_participation = off;
+SELECT plan('SELECT id FROM event WHERE amount = 1 AND tag >= ''04''', 'Groups');
+SELECT plan('SELECT id FROM event ORDER BY amount LIMIT 3');
+SET max_parallel_workers_per_gather = 0;
+
+-- An index serves a few rows and the scan many.
+CREATE INDEX ON event (id);
+CREATE INDEX ON event (amount);
+SELECT plan('SELECT * FROM event WHERE id = 5');
+SELECT plan('SELECT * FROM event WHERE amount < 50');
+
+SET columnar.enable_custom_scan = off;
+SELECT plan('SELECT id FROM event ORDER BY day LIMIT 1');
+SET client_min_messages = warning;
+DROP SCHEMA scan CASCADE;
