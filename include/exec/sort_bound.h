@@ -14,7 +14,7 @@ typedef struct SortBound SortBound;
 /* The keys of `sort` name columns of `desc`. Allocates in the current context, now and later. */
 extern SortBound *sort_bound_create(const Sort *sort, TupleDesc desc, bool newest_first);
 
-/* Starts over. Lets every row pass if `limit` is 0, or once the keys exceed `memory` bytes. */
+/* Starts over. A limit of 0 lets every row pass. Past `memory` bytes it tightens no more. */
 extern void sort_bound_reset(SortBound *bound, int64 limit, Size memory);
 
 /* A filter on the first key. */

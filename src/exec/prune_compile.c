@@ -57,7 +57,7 @@ prune_operator_strategy(Oid opno, Oid collation, Oid stored, ColumnType *type)
 	if (!OidIsValid(collation))
 		return InvalidStrategy;
 	if (strategy == BTEqualStrategyNumber ? get_collation_isdeterministic(collation)
-	                                      : lc_collate_is_c(collation))
+	                                      : COLLATION_IS_C(collation))
 		return strategy;
 	return InvalidStrategy;
 }

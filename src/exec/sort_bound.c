@@ -214,7 +214,8 @@ sort_bound_create(const Sort *sort, TupleDesc desc, bool newest_first)
 {
 	SortBound *bound = palloc0(sizeof(SortBound));
 
-	bound->filter = (ColumnFilter){bound_excludes, bound_apply, newest_first};
+	bound->filter = (ColumnFilter){
+		.excludes = bound_excludes, .apply = bound_apply, .newest_first = newest_first};
 	bound->desc = desc;
 	bound->nkeys = sort->numCols;
 	bound->keys = palloc0(sort->numCols * sizeof(SortSupportData));
@@ -314,7 +315,8 @@ sort_bound_admit(SortBound *bound, Batch *batch)
 	int kept = 0;
 
 	bound_apply(&bound->filter, batch, bound->keys->ssup_attno - 1);
-	if (bound->heap == NULL || selection->count == 0)
+	if (bound->heap == NULL || selection->count == 0 ||
+	    MemoryContextMemAllocated(bound->context, false) > bound->memory)
 		return;
 	for (int i = 0; i < bound->nkeys; i++)
 		batch_column(batch, bound->keys[i].ssup_attno - 1);
@@ -335,6 +337,4 @@ sort_bound_admit(SortBound *bound, Batch *batch)
 		if (admitted[i])
 			selection->rows[kept++] = selection->rows[i];
 	selection->count = kept;
-	if (MemoryContextMemAllocated(bound->context, false) > bound->memory)
-		sort_bound_reset(bound, 0, 0);
 }
