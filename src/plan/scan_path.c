@@ -12,6 +12,7 @@
 #include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
 #include "optimizer/tlist.h"
+#include "parser/parsetree.h"
 
 /* Parallel workers are chosen as for a heap with this many rows on a page. */
 #define ROWS_PER_HEAP_PAGE 64
