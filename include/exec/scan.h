@@ -55,7 +55,6 @@ typedef struct ScanNode
 	Pruner *pruner;
 	Reader *reader; /* made at first use */
 	bool started;
-	uint64 delta_rows_at_visit;
 
 	SharedScan *shared;
 	SharedScan alone;

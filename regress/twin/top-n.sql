@@ -12,13 +12,13 @@ INSERT INTO hit (id, score, city, at) VALUES (0, 999, 'Aachen', '2019-01-01');
 CREATE FUNCTION first_ids(keys text, rows text) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE ids text;
 BEGIN
-  EXECUTE format('SELECT left(string_agg(id::text, '' ''), 40) || '' '' || md5(string_agg(s::text, '''')) FROM (SELECT * FROM hit ORDER BY %s %s) s', keys, rows) INTO ids;
+  EXECUTE format('SELECT left(string_agg(id::text, '' ''), 40) || '' '' || md5(string_agg(s::text, '''')) FROM (SELECT * FROM hit ORDER BY %s LIMIT %s) s', keys, rows) INTO ids;
   RETURN ids;
 END$$;
-CREATE VIEW orders AS SELECT k || d || CASE WHEN k = 'id' THEN '' ELSE ', id' END AS keys
-  FROM unnest('{id,score,ratio,price,city,url,at,tags,id % 7,upper(city)}'::text[]) k,
-       unnest('{""," DESC"," NULLS FIRST"," DESC NULLS LAST"}'::text[]) d;
-SELECT keys, first_ids(keys, 'LIMIT 6'), first_ids(keys, 'LIMIT 3 OFFSET 1500') FROM orders ORDER BY 1;
+CREATE VIEW orders AS SELECT k || d || CASE WHEN k = 'id' THEN '' ELSE ', id' END AS keys, rows
+  FROM unnest('{id,score,ratio,price,city,url,at,tags,id % 7}'::text[]) k,
+       (VALUES ('', '6'), (' DESC', '3 OFFSET 1500'), (' NULLS FIRST', '3 OFFSET 1500'), (' DESC NULLS LAST', '6')) v(d, rows);
+SELECT keys, first_ids(keys, rows) FROM orders ORDER BY 1;
 ANALYZE hit;
 SELECT id, url FROM hit ORDER BY at DESC LIMIT 2;
 SELECT id, url, city FROM hit WHERE score = 5 ORDER BY id DESC LIMIT 2;

@@ -66,8 +66,6 @@ visit_zone(void *arg, const ZoneView *view)
 	ScanNode *scan = arg;
 	NodeOutput *output = scan->node.output;
 
-	scan->delta_rows_at_visit = reader_stats(scan->reader)->delta_rows;
-
 	Verdict verdict = pruner_judge(scan->pruner, view, output->quals_reached, &output->proven);
 
 	if (verdict == VERDICT_NONE || filters_exclude(scan, view))
@@ -146,7 +144,6 @@ start_reading(ScanNode *scan)
 	}
 	else if (scan->shared != NULL)
 		reader_attach_shared(scan->reader, &scan->shared->reader);
-	scan->node.output->proven = 0;
 	scan->started = true;
 }
 
@@ -169,9 +166,6 @@ scan_next(BatchNode *node)
 			return NULL;
 		}
 
-		/* The last zone that was visited says nothing about delta rows. */
-		if (reader_stats(scan->reader)->delta_rows != scan->delta_rows_at_visit)
-			node->output->proven = 0;
 		batch = scan_columns_wrap(&scan->columns, scan->reader, batch);
 		if (scan->filters_first)
 			apply_filters(scan, batch);

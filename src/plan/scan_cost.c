@@ -151,5 +151,9 @@ scan_cost_fetches(Path *path, int columns)
 	Cost pages = Max(path->total_cost - index_cost - quals, 0);
 
 	path->total_cost += Min(pages, random_page_cost + pages * UNCACHED_SHARE) - pages;
-	path->total_cost += Max(rows - 1, 0) * (COST_FETCH_ROW + columns * COST_FETCH_VALUE);
+
+	/* The first page covers the first row, unless the loops of a join share that page's cost. */
+	if (path->param_info == NULL)
+		rows = Max(rows - 1, 0);
+	path->total_cost += rows * (COST_FETCH_ROW + columns * COST_FETCH_VALUE);
 }
