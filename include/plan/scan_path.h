@@ -16,17 +16,23 @@ extern Path *scan_path_create(PlannerInfo *root, RelOptInfo *rel, int workers);
 
 extern bool scan_path_is_scan(const Path *path);
 
-/* How well an expression's order follows the rows' physical order, from -1 to 1; 0 if unknown. */
-extern double scan_cost_correlation(PlannerInfo *root, Node *expr);
+/* How well a column's order follows the rows' physical order, from -1 to 1; 0 if unknown. */
+extern double scan_cost_correlation(PlannerInfo *root, const Var *column);
 
 /* The rest is private to the planning of scans. */
 
 /* No ColumnarScan of more than a few rows costs less: it sets up readers and vectors. */
 #define COST_SCAN_STARTUP (cpu_tuple_cost * 1000)
 
-/* The sets are of the columns that the quals read and of all columns read, as pull_varattnos(). */
-extern void scan_cost_path(PlannerInfo *root, Path *path, const Bitmapset *filtered,
-                           const Bitmapset *used);
+/*
+ * The cost of decoding and filtering, for all processes together. The sets are of the columns that
+ * the quals read and of all columns read, as pull_varattnos() makes them.
+ */
+extern Cost scan_cost_reading(PlannerInfo *root, const RelOptInfo *rel, const Bitmapset *filtered,
+                              const Bitmapset *used);
+
+/* Sets a ColumnarScan's rows and costs. */
+extern void scan_cost_path(PlannerInfo *root, Path *path, Cost reading);
 
 /* Corrects the cost of a path of core's that fetches rows by TID. */
 extern void scan_cost_fetches(Path *path, int columns);

@@ -6,7 +6,7 @@
 #include "access/sysattr.h"
 #include "catalog/pg_statistic.h"
 #include "utils/lsyscache.h"
-#include "utils/selfuncs.h"
+#include "utils/syscache.h"
 
 #include <math.h>
 
@@ -22,26 +22,28 @@
 #define UNCACHED_SHARE 0.05
 
 double
-scan_cost_correlation(PlannerInfo *root, Node *expr)
+scan_cost_correlation(PlannerInfo *root, const Var *column)
 {
-	VariableStatData variable;
+	const RangeTblEntry *rte = root->simple_rte_array[column->varno];
+	HeapTuple statistics = SearchSysCache3(STATRELATTINH, ObjectIdGetDatum(rte->relid),
+	                                       Int16GetDatum(column->varattno), BoolGetDatum(rte->inh));
 	AttStatsSlot slot;
 	double correlation = 0;
 
-	examine_variable(root, expr, 0, &variable);
-	if (HeapTupleIsValid(variable.statsTuple) &&
-	    get_attstatsslot(&slot, variable.statsTuple, STATISTIC_KIND_CORRELATION, InvalidOid,
+	if (!HeapTupleIsValid(statistics))
+		return 0;
+	if (get_attstatsslot(&slot, statistics, STATISTIC_KIND_CORRELATION, InvalidOid,
 	                     ATTSTATSSLOT_NUMBERS))
 	{
 		correlation = slot.nnumbers > 0 ? slot.numbers[0] : 0;
 		free_attstatsslot(&slot);
 	}
-	ReleaseVariableStats(variable);
+	ReleaseSysCache(statistics);
 	return correlation;
 }
 
 /* The column that a restriction compares with something else, or NULL. */
-static Node *
+static Var *
 compared_column(const RestrictInfo *restriction)
 {
 	List *args = NIL;
@@ -69,7 +71,7 @@ unpruned_share(PlannerInfo *root, const RelOptInfo *rel)
 		return 1;
 	foreach(cell, rel->baserestrictinfo)
 	{
-		Node *column = compared_column(lfirst(cell));
+		Var *column = compared_column(lfirst(cell));
 		double correlation = column != NULL ? fabs(scan_cost_correlation(root, column)) : 0;
 
 		/* A few stray values widen every zone, so only a nearly sorted column counts. */
@@ -92,18 +94,14 @@ count_columns(const RelOptInfo *rel, const Bitmapset *columns)
 	return bms_num_members(columns);
 }
 
-void
-scan_cost_path(PlannerInfo *root, Path *path, const Bitmapset *filtered, const Bitmapset *used)
+Cost
+scan_cost_reading(PlannerInfo *root, const RelOptInfo *rel, const Bitmapset *filtered,
+                  const Bitmapset *used)
 {
-	RelOptInfo *rel = path->parent;
-	double divisor = path->parallel_workers > 0 ? plan_parallel_divisor(path->parallel_workers) : 1;
 	double share = unpruned_share(root, rel);
 	double read = rel->tuples * share;
 	int early = count_columns(rel, filtered);
 	int late = count_columns(rel, used) - early;
-
-	/* Core's estimate sets the rows, and the penalty for enable_seqscan = off. */
-	cost_seqscan(path, root, rel, path->param_info);
 
 	/* The other columns are decoded for whole vectors unless very few rows pass. */
 	double late_values = late * Min(read, rel->rows * 16);
@@ -112,8 +110,20 @@ scan_cost_path(PlannerInfo *root, Path *path, const Bitmapset *filtered, const B
 	             Max(rel->tuples * rel->max_attr, 1);
 	Cost filtering = read * plan_exprs_cost(root, rel->baserestrictinfo) +
 	                 rel->tuples / ROWS_PER_GROUP * COST_VISIT_GROUP;
+
+	return decoding + pages + filtering;
+}
+
+void
+scan_cost_path(PlannerInfo *root, Path *path, Cost reading)
+{
+	/* Core's estimate sets the rows, and the penalty for enable_seqscan = off. */
+	cost_seqscan(path, root, path->parent, path->param_info);
+	if (path->parallel_workers > 0)
+		reading /= plan_parallel_divisor(path->parallel_workers);
+
 	Cost forming = path->rows * (COST_FORM_ROW + path->pathtarget->cost.per_tuple);
-	Cost run = COST_SCAN_STARTUP + (decoding + pages + filtering) / divisor + forming;
+	Cost run = COST_SCAN_STARTUP + reading + forming;
 
 	/* A small table is priced as core does it, so that it gets the plans that heap would. */
 	path->total_cost = Min(path->total_cost, path->startup_cost + run);

@@ -102,7 +102,7 @@ used_columns(const RelOptInfo *rel, Bitmapset **filtered)
 }
 
 static bool
-needs_core_scan(const RelOptInfo *rel, const Bitmapset *used)
+needs_core_scan(PlannerInfo *root, const RelOptInfo *rel, const Bitmapset *used)
 {
 	ListCell *cell;
 
@@ -113,23 +113,12 @@ needs_core_scan(const RelOptInfo *rel, const Bitmapset *used)
 	foreach(cell, rel->baserestrictinfo)
 		if (IsA(lfirst_node(RestrictInfo, cell)->clause, CurrentOfExpr))
 			return true;
-	return false;
+	return planner_rt_fetch(rel->relid, root)->tablesample != NULL;
 }
 
-Path *
-scan_path_create(PlannerInfo *root, RelOptInfo *rel, int workers)
+static Path *
+create_path(PlannerInfo *root, RelOptInfo *rel, int workers, Cost reading)
 {
-	RangeTblEntry *rte = planner_rt_fetch(rel->relid, root);
-	Bitmapset *filtered;
-
-	if (!is_columnar_table(rte) || rte->tablesample != NULL)
-		return NULL;
-
-	Bitmapset *used = used_columns(rel, &filtered);
-
-	if (needs_core_scan(rel, used))
-		return NULL;
-
 	CustomPath *scan = makeNode(CustomPath);
 	Path *path = &scan->path;
 
@@ -142,8 +131,19 @@ scan_path_create(PlannerInfo *root, RelOptInfo *rel, int workers)
 	path->parallel_aware = workers > 0;
 	path->parallel_safe = rel->consider_parallel;
 	path->parallel_workers = workers;
-	scan_cost_path(root, path, filtered, used);
+	scan_cost_path(root, path, reading);
 	return path;
+}
+
+Path *
+scan_path_create(PlannerInfo *root, RelOptInfo *rel, int workers)
+{
+	Bitmapset *filtered;
+	Bitmapset *used = used_columns(rel, &filtered);
+
+	if (!is_columnar_table(planner_rt_fetch(rel->relid, root)) || needs_core_scan(root, rel, used))
+		return NULL;
+	return create_path(root, rel, workers, scan_cost_reading(root, rel, filtered, used));
 }
 
 /* Whether an index finds the rows for less than any ColumnarScan of the table costs. */
@@ -158,11 +158,10 @@ has_cheap_lookup(const RelOptInfo *rel)
 
 /* Corrects the costs of core's paths, and drops its sequential scan if `replaced`. */
 static void
-revise_paths(RelOptInfo *rel, List **list, void (*add)(RelOptInfo *, Path *), bool replaced)
+revise_paths(RelOptInfo *rel, List **list, void (*add)(RelOptInfo *, Path *), int columns,
+             bool replaced)
 {
 	List *paths = *list;
-	Bitmapset *filtered;
-	int columns = bms_num_members(used_columns(rel, &filtered));
 	ListCell *cell;
 
 	*list = NIL;
@@ -179,14 +178,18 @@ revise_paths(RelOptInfo *rel, List **list, void (*add)(RelOptInfo *, Path *), bo
 static void
 add_scan_paths(PlannerInfo *root, RelOptInfo *rel)
 {
-	Path *path = has_cheap_lookup(rel) ? NULL : scan_path_create(root, rel, 0);
+	Bitmapset *filtered;
+	Bitmapset *used = used_columns(rel, &filtered);
+	bool replaced = !has_cheap_lookup(rel) && !needs_core_scan(root, rel, used);
 
-	revise_paths(rel, &rel->pathlist, add_path, path != NULL);
-	if (rel->partial_pathlist != NIL)
-		revise_paths(rel, &rel->partial_pathlist, add_partial_path, path != NULL);
-	if (path == NULL)
+	revise_paths(rel, &rel->pathlist, add_path, bms_num_members(used), replaced);
+	revise_paths(rel, &rel->partial_pathlist, add_partial_path, bms_num_members(used), replaced);
+	if (!replaced)
 		return;
-	add_path(rel, path);
+
+	Cost reading = scan_cost_reading(root, rel, filtered, used);
+
+	add_path(rel, create_path(root, rel, 0, reading));
 	if (!rel->consider_parallel || rel->lateral_relids != NULL)
 		return;
 
@@ -194,7 +197,7 @@ add_scan_paths(PlannerInfo *root, RelOptInfo *rel)
 	                                      -1, max_parallel_workers_per_gather);
 
 	if (workers > 0)
-		add_partial_path(rel, scan_path_create(root, rel, workers));
+		add_partial_path(rel, create_path(root, rel, workers, reading));
 }
 
 /*
