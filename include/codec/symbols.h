@@ -92,7 +92,7 @@ symbols_decode(const SymbolTable *table, const char *codes, Size count, char *te
 			continue;
 		}
 
-		Size plain = escapes == 0 ? 8 : __builtin_ctzll(escapes) / 8;
+		Size plain = __builtin_ctzll(escapes | UINT64CONST(1) << 63) / 8;
 
 		plain = Min(plain, count - at);
 		word |= PG_UINT64_MAX << 8 * plain;

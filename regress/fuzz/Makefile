@@ -15,7 +15,7 @@ objects := $(addprefix $(build)/,$(notdir $(sources:.c=.o)))
 
 sanitizers := -fsanitize=address,undefined -fno-sanitize-recover=all
 flags := -std=gnu11 -g -O1 -fno-strict-aliasing -Wall -D_GNU_SOURCE \
-	-I$(root)/include -I$(root)/regress/unit -isystem $(shell $(PG_CONFIG) --includedir-server)
+	-I$(root)/include -isystem $(shell $(PG_CONFIG) --includedir-server)
 
 vpath %.c $(sort $(dir $(sources)))
 

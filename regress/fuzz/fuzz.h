@@ -4,7 +4,7 @@
 #ifndef COLUMNAR_REGRESS_FUZZ_H
 #define COLUMNAR_REGRESS_FUZZ_H
 
-#include "segment_check.h"
+#include "../unit/segment_check.h"
 
 #include "catalog/pg_type_d.h"
 

@@ -25,7 +25,7 @@ fuzz_one(Bytes input)
 	                        .rows = shape.rows,
 	                        .index_size = sizeof(BlockEntry) + sizeof(SymbolTable)};
 	ZoneRecord zones[2] = {{0}};
-	SymbolTable symbols = {{0}};
+	SymbolTable symbols = {0};
 	BlockEntry entry;
 	StringInfoData segment;
 

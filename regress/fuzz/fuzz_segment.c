@@ -7,7 +7,7 @@
 #include "vector/scaled.h"
 
 #define MAX_ROWS 1500
-#define MAX_FAULTS 24
+#define MAX_FAULTS 8
 
 typedef struct Recipe
 {

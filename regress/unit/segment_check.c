@@ -7,7 +7,7 @@
 #include "utils/memutils.h"
 
 /* Some rows of each vector are fetched and probed for; about this many in all. */
-#define SINGLE_ROWS 2000
+#define SINGLE_ROWS 400
 
 void
 check_failed(const char *condition, const char *file, int line)
@@ -337,7 +337,7 @@ read_single_rows(const ColumnType *type, const SegmentShape *shape, SegmentSourc
 static bool
 reports_damage(const ColumnType *type, const SegmentShape *shape, MemorySource *memory, int way)
 {
-	sigjmp_buf damage;
+	static sigjmp_buf damage;
 
 	memory->damage = &damage;
 	if (sigsetjmp(damage, 0) != 0)

@@ -63,7 +63,7 @@ try_frames(BlockWriter *writer, const Values *values, Size total)
 {
 	char *raw = palloc(FRAME_TARGET_SIZE);
 	char *compressed = palloc(FRAME_TARGET_SIZE);
-	Size places = Min(total / (16 * (Size) FRAME_TARGET_SIZE) + 1, 4);
+	Size places = total < 32 * (Size) FRAME_TARGET_SIZE ? 1 : 4;
 	FrameTrial trial = {0};
 
 	for (Size place = 0; place < places; place++)

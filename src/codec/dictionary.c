@@ -15,6 +15,7 @@
 
 /* Marks a key that is only a hash. Integers and strings of under 8 bytes are their own keys. */
 #define KEY_IS_HASH (UINT64CONST(1) << 63)
+#define KEY_SIZE_UNIT (UINT64CONST(1) << 56) /* a short string has its size in the top byte */
 
 typedef struct Slot
 {
@@ -87,9 +88,9 @@ find_code(Builder *builder, const ColumnType *type, Datum value)
 	{
 		bytes = bytes_of_datum(type, value);
 		if (bytes.size == 1)
-			key = (uint8) bytes.data[0] | UINT64CONST(1) << 56;
+			key = (uint8) bytes.data[0] | KEY_SIZE_UNIT;
 		else if (bytes.size < 8)
-			key = bytes_load_short(bytes) | (uint64) bytes.size << 56;
+			key = bytes_load_short(bytes) | bytes.size * KEY_SIZE_UNIT;
 		else
 			key = quick_hash(bytes) | KEY_IS_HASH;
 	}

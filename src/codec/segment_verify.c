@@ -135,9 +135,9 @@ verify_groups(Verifier *verifier)
 
 	uint32 vectors = segment_pieces(shape->rows, shape->vector_rows);
 
-	for (uint32 first = 0; first < vectors; first += shape->group_vectors)
+	for (uint32 first = 0, count = 0; first < vectors; first += shape->group_vectors)
 	{
-		Tally group = {.group = (int) (first / shape->group_vectors)};
+		Tally group = {.group = (int) count++};
 
 		for (uint32 number = first; number < Min(first + shape->group_vectors, vectors); number++)
 		{
