@@ -31,7 +31,7 @@ extern void store_append(RowStore *store, const Vector *const *columns, const Se
  * A vector that has stored row ids[row] at each of `rows`, valid until the column is gathered
  * again. Values that are passed by reference come as a dictionary where that is small.
  */
-extern const Vector *store_gather(RowStore *store, int column, const uint32 *ids,
+extern const Vector *store_gather(RowStore *store, int position, const uint32 *ids,
                                   const Selection *rows);
 
 /* A column that is passed by value, as a flat vector of any length, indexed by row number. */

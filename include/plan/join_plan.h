@@ -43,13 +43,22 @@ extern const CustomPathMethods hash_join_path_methods;
 /* Raises the estimated rows of an inner join on a composite key. */
 extern void join_estimate_composite_key(PlannerInfo *root, RelOptInfo *joinrel,
                                         const JoinShape *shape);
-extern void join_estimate_shape(PlannerInfo *root, RelOptInfo *joinrel, JoinShape *shape);
+extern void join_estimate_shape(PlannerInfo *root, JoinShape *shape);
 
 /* Sets the rows and costs of a path that is otherwise complete. */
-extern void join_estimate_path(HashJoinPath *path);
+extern void join_estimate_path(HashJoinPath *join);
 
-/* Whether an expression reads a parameter that an enclosing query sets for each of its rows. */
-extern bool join_is_correlated(PlannerInfo *root, Node *expr);
+/* False where a row may be rechecked after a concurrent update, which needs core's joins. */
+extern bool join_needs_no_recheck(const PlannerInfo *root);
+
+/* How many scans a table that survives rescans is taken to serve. */
+#define EXPECTED_RESCANS 100
+
+/* Whether the rows of one of the relations depend on the row of an enclosing query. */
+extern bool join_changes_with_rescan(PlannerInfo *root, Relids relids);
+
+/* The column of a table, `level` queries up, that an expression is no more than; or NULL. */
+extern Var *probe_column(Node *expr, Index level);
 
 /* Whether an index can find the rows that have a given value in a column. */
 extern bool probe_has_index(Oid relid, AttrNumber column);

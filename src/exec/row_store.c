@@ -397,9 +397,9 @@ gather_codes(const RowStore *store, StoreColumn *column, const uint32 *ids, cons
 }
 
 const Vector *
-store_gather(RowStore *store, int number, const uint32 *ids, const Selection *rows)
+store_gather(RowStore *store, int position, const uint32 *ids, const Selection *rows)
 {
-	StoreColumn *column = &store->columns[number];
+	StoreColumn *column = &store->columns[position];
 	bool pointers = !column->type.by_value && !column->scaled;
 
 	if (column->gathered == NULL)

@@ -28,9 +28,6 @@
 /* The share of an input's cost that is spent before a run-time filter can drop a row. */
 #define UNFILTERED_SHARE 0.3
 
-/* How many scans a table that survives rescans is taken to serve. */
-#define EXPECTED_RESCANS 100
-
 /* The selectivity of a key among all pairs of rows, whatever the kind of join. */
 static Selectivity
 key_selectivity(PlannerInfo *root, const JoinShape *shape, RestrictInfo *key)
@@ -130,7 +127,8 @@ reads_outer_row(Node *node, void *root)
 		return false;
 	if (!IsA(node, Param))
 		return expression_tree_walker(node, reads_outer_row, root);
-	for (PlannerInfo *outer = ((PlannerInfo *) root)->parent_root; outer; outer = outer->parent_root)
+	for (PlannerInfo *outer = ((PlannerInfo *) root)->parent_root; outer;
+	     outer = outer->parent_root)
 	{
 		ListCell *cell;
 
@@ -143,17 +141,9 @@ reads_outer_row(Node *node, void *root)
 }
 
 bool
-join_is_correlated(PlannerInfo *root, Node *expr)
+join_changes_with_rescan(PlannerInfo *root, Relids relids)
 {
-	return reads_outer_row(expr, root);
-}
-
-/* Whether a relation's rows change from one scan of the query to the next. */
-static bool
-changes_with_rescan(PlannerInfo *root, const RelOptInfo *rel)
-{
-	for (int relid = -1;
-	     root->query_level > 1 && (relid = bms_next_member(rel->relids, relid)) >= 0;)
+	for (int relid = -1; root->query_level > 1 && (relid = bms_next_member(relids, relid)) >= 0;)
 	{
 		RelOptInfo *base = root->simple_rel_array[relid];
 		ListCell *cell;
@@ -163,7 +153,7 @@ changes_with_rescan(PlannerInfo *root, const RelOptInfo *rel)
 		if (base->rtekind == RTE_CTE && root->simple_rte_array[relid]->self_reference)
 			return true;
 		foreach(cell, base->baserestrictinfo)
-			if (join_is_correlated(root, (Node *) lfirst_node(RestrictInfo, cell)->clause))
+			if (reads_outer_row((Node *) lfirst_node(RestrictInfo, cell)->clause, root))
 				return true;
 	}
 	return false;
@@ -179,7 +169,7 @@ probe_argument(const JoinShape *shape, const RestrictInfo *key)
 }
 
 void
-join_estimate_shape(PlannerInfo *root, RelOptInfo *joinrel, JoinShape *shape)
+join_estimate_shape(PlannerInfo *root, JoinShape *shape)
 {
 	bool filters = join_traits[shape->kind].probe != LONE_UNMATCHED;
 	bool exact = list_length(shape->keys) == 1;
@@ -206,7 +196,8 @@ join_estimate_shape(PlannerInfo *root, RelOptInfo *joinrel, JoinShape *shape)
 	if (!exact)
 		shape->pair_cost += 3 * plan_exprs_cost(root, shape->keys);
 	shape->build_share = 1;
-	if (changes_with_rescan(root, shape->probe_rel) && !changes_with_rescan(root, shape->build_rel))
+	if (join_changes_with_rescan(root, shape->probe_rel->relids) &&
+	    !join_changes_with_rescan(root, shape->build_rel->relids))
 		shape->build_share = 1.0 / EXPECTED_RESCANS;
 }
 

@@ -285,14 +285,18 @@ has_plain_columns(const RelOptInfo *rel)
 	return true;
 }
 
-/* Rechecking a row after a concurrent update needs core's joins. */
-static bool
-may_join(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer, RelOptInfo *inner)
+bool
+join_needs_no_recheck(const PlannerInfo *root)
 {
 	CmdType command = root->parse->commandType;
 
-	return plan_enable_custom_scan && enable_hashjoin && root->rowMarks == NIL &&
-	       (command == CMD_SELECT || command == CMD_INSERT) &&
+	return root->rowMarks == NIL && (command == CMD_SELECT || command == CMD_INSERT);
+}
+
+static bool
+may_join(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer, RelOptInfo *inner)
+{
+	return plan_enable_custom_scan && enable_hashjoin && join_needs_no_recheck(root) &&
 	       bms_is_empty(joinrel->lateral_relids) && has_plain_columns(outer) &&
 	       has_plain_columns(inner) && plan_rel_reads_columnar(root, joinrel);
 }
@@ -329,7 +333,7 @@ offer_hash_joins(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer, RelO
 	Side outer_side = side_of(root, outer, type == JOIN_UNIQUE_OUTER, extra->sjinfo);
 	Side inner_side = side_of(root, inner, type == JOIN_UNIQUE_INNER, extra->sjinfo);
 
-	join_estimate_shape(root, joinrel, &shape);
+	join_estimate_shape(root, &shape);
 	if (type == JOIN_INNER && list_length(shape.keys) > 1)
 		join_estimate_composite_key(root, joinrel, &shape);
 	add_paths(joinrel, &shape, outer_side, inner_side);
@@ -339,7 +343,7 @@ offer_hash_joins(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer, RelO
 	shape.kind = type == JOIN_SEMI ? JOIN_KIND_RIGHT_SEMI : JOIN_KIND_RIGHT_ANTI;
 	shape.probe_rel = inner;
 	shape.build_rel = outer;
-	join_estimate_shape(root, joinrel, &shape);
+	join_estimate_shape(root, &shape);
 	add_paths(joinrel, &shape, inner_side, outer_side);
 }
 

@@ -29,6 +29,8 @@ plan_init(void)
 	agg_path_init();
 	scan_path_init();
 	topn_path_init();
+	probe_path_init();
+	decorrelate_init();
 }
 
 /* The share of a path's rows that arrive in batches. */

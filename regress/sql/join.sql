@@ -1,0 +1,80 @@
+-- Joins and correlated subqueries take the vectorized paths. The twin scripts check their rows.
+CREATE SCHEMA join_test;
+SET search_path = join_test;
+SET max_parallel_workers_per_gather = 0;
+
+-- The lines of a query's EXPLAIN ANALYZE that match a pattern, without costs and counts.
+CREATE FUNCTION plan(query text, pattern text DEFAULT '') RETURNS SETOF text LANGUAGE plpgsql AS $$
+DECLARE line text;
+BEGIN
+  FOR line IN EXECUTE 'EXPLAIN (ANALYZE, COSTS OFF, TIMING OFF, SUMMARY OFF) ' || query LOOP
+    IF line ~ ('Join Type|(Hash|Merge) .*Join|Nested Loop|ColumnarProbe' || coalesce('|' || nullif(pattern, ''), '')) THEN
+      RETURN NEXT regexp_replace(line, '^[ >-]+| \((actual|never).*', '', 'g');
+    END IF;
+  END LOOP;
+END $$;
+
+CREATE TABLE sale (id int, shop int, item bigint, code text, qty int) USING columnar;
+INSERT INTO sale SELECT i, i % 100, i / 10, 'c' || i % 5000, i % 7 FROM generate_series(0, 99999) i;
+CREATE TABLE shop (id int, region int, code text);
+INSERT INTO shop SELECT i, i % 10, 'c' || i FROM generate_series(0, 119) i;
+CREATE TABLE item (id int, weight int) USING columnar;
+INSERT INTO item SELECT i, i % 50 FROM generate_series(0, 9999) i;
+ANALYZE sale, shop, item;
+
+-- The smaller side is built, whatever the kind of join.
+SELECT plan('SELECT sum(qty) FROM sale s JOIN shop h ON h.id = s.shop');
+SELECT plan('SELECT sum(region) FROM sale s LEFT JOIN shop h ON h.id = s.shop');
+SELECT plan('SELECT sum(qty) FROM shop h LEFT JOIN sale s ON h.id = s.shop');
+SELECT plan('SELECT sum(qty) FROM shop h FULL JOIN sale s ON h.id = s.shop');
+SELECT plan('SELECT sum(qty) FROM sale s WHERE EXISTS (SELECT FROM shop h WHERE h.id = s.shop AND h.region > s.qty)');
+SELECT plan('SELECT sum(qty) FROM sale s WHERE NOT EXISTS (SELECT FROM shop h WHERE h.id = s.shop)');
+SELECT plan('SELECT sum(weight) FROM item i WHERE weight = 3 AND EXISTS (SELECT FROM sale s WHERE i.id = s.item AND s.qty > i.weight)');
+SELECT plan('SELECT sum(weight) FROM item i WHERE NOT EXISTS (SELECT FROM sale s WHERE i.id = s.item)');
+
+-- The table suits the keys, and the keys filter the scan.
+SELECT plan('SELECT sum(qty) FROM sale s JOIN shop h ON h.id = s.shop WHERE region = 3', 'Table:|Key Filter');
+SELECT plan('SELECT sum(qty) FROM sale s JOIN item i ON i.id = s.item WHERE weight = 3', 'Table:|Key Filter');
+SELECT plan('SELECT sum(qty) FROM sale s JOIN shop h ON h.code = s.code', 'Table:');
+SELECT plan('SELECT sum(qty) FROM sale s JOIN item i ON i.id = s.item WHERE i.id < 50', 'Groups Skipped');
+
+-- A table is built once for all rescans, unless its parameters change.
+SELECT plan('SELECT (SELECT sum(qty) FROM sale s JOIN shop h ON h.id = s.shop WHERE qty > r) FROM generate_series(1, 3) r', 'Builds');
+SELECT plan('SELECT (SELECT sum(qty) FROM sale s JOIN shop h ON h.id = s.shop WHERE region > r AND qty > r) FROM generate_series(1, 3) r', 'Builds');
+
+-- Correlated subqueries become joins, or probes.
+SELECT plan('SELECT count(*) FROM item i WHERE weight < (SELECT 2 * avg(qty) FROM sale s WHERE s.item = i.id)', 'SubPlan');
+SELECT plan('SELECT count(*) FROM item i WHERE weight < (SELECT count(*) FROM sale s WHERE s.item = i.id)', 'Table:');
+SELECT plan('SELECT (SELECT count(*) FROM sale s WHERE s.item = i.id) FROM item i WHERE id < 2', 'Table:');
+SET enable_hashjoin = off;
+SET enable_mergejoin = off;
+SELECT plan('SELECT sum(qty) FROM shop h JOIN sale s ON s.code = h.code', 'Table:');
+RESET enable_hashjoin;
+RESET enable_mergejoin;
+
+-- With little memory both spill, and stay within it.
+SET work_mem = '256kB';
+SELECT regexp_replace(plan, 'Disk: \d+', 'Disk') AS plan
+FROM plan('SELECT sum(a.qty + b.qty) FROM sale a JOIN sale b USING (id)', 'Passes');
+SELECT substring(plan, '\d+')::int <= 512 AS within_limit
+FROM plan('SELECT max(a.code || b.code) FROM sale a JOIN sale b USING (id)', 'Table Memory') WHERE plan ~ 'Memory';
+SELECT plan('SELECT count(*) FROM item i WHERE weight < (SELECT count(*) FROM sale s WHERE s.item = i.id)', 'Table:');
+RESET work_mem;
+
+-- Processes share the build side where they must agree on which of its rows matched.
+SET max_parallel_workers_per_gather = 2;
+SET parallel_setup_cost = 0;
+SET parallel_tuple_cost = 0;
+SET min_parallel_table_scan_size = 0;
+SELECT plan('SELECT sum(qty) FROM sale s JOIN shop h ON h.id = s.shop', 'Gather|ColumnarHashJoin');
+SELECT plan('SELECT sum(qty) FROM shop h LEFT JOIN sale s ON h.id = s.shop', 'Gather|ColumnarHashJoin');
+SET max_parallel_workers_per_gather = 0;
+
+-- Core keeps joins of heap tables, joins that lock rows, and lookups of a few rows by index.
+SELECT plan('SELECT count(*) FROM shop a JOIN shop b USING (id)');
+SELECT plan('SELECT FROM item i JOIN shop h USING (id) FOR SHARE');
+CREATE INDEX ON sale (id);
+SELECT plan('SELECT sum(qty) FROM shop h JOIN sale s ON s.id = h.region WHERE h.id = 7');
+
+SET client_min_messages = warning;
+DROP SCHEMA join_test CASCADE;

@@ -1,0 +1,43 @@
+-- Correlated subqueries give heap's rows and errors, whether they become joins or probe a hash
+-- table in memory or on disk.
+\set VERBOSITY terse
+CREATE TABLE sale (id int, buyer int, region int8, code text, qty int, price numeric(8, 2), ratio float8);
+INSERT INTO sale SELECT i, CASE WHEN i % 4 = 0 THEN 7 ELSE nullif(i % 150, 9) END, i % 6, 'c' || i % 90, i % 23, i % 700 / 7.0, i % 10
+FROM generate_series(1, 12000) i;
+CREATE TABLE buyer (id int, region int2, code varchar(5), budget int);
+INSERT INTO buyer SELECT nullif(i * 2, 20), i % 7, 'c' || i, i % 30 FROM generate_series(1, 90) i;
+INSERT INTO buyer VALUES (7, 2, NULL, 10), (7, 3, 'c7', 12);
+ANALYZE sale, buyer;
+
+CREATE VIEW queries AS SELECT * FROM unnest(ARRAY[
+  'SELECT count(*), sum(id) FROM buyer b WHERE budget < (SELECT 1.5 * avg(qty) FROM sale s WHERE s.buyer = b.id)',
+  'SELECT count(*), sum(id) FROM buyer b WHERE budget = (SELECT max(qty) - min(qty) FROM sale WHERE b.id = buyer AND region = b.region AND price > 3)',
+  'SELECT count(*), sum(id) FROM buyer b WHERE (SELECT sum(price) FROM sale s WHERE s.code = b.code) > 300 * budget AND region > 0',
+  'SELECT count(*), sum(id) FROM buyer b WHERE budget > (SELECT count(*) FROM sale s WHERE s.buyer = b.id AND qty < 3)',
+  'SELECT count(*), sum(id) FROM buyer b WHERE budget > coalesce((SELECT min(qty) FROM sale s WHERE s.buyer = b.id), 5)',
+  'SELECT count(*), sum(id) FROM buyer b WHERE budget > 25 OR budget < (SELECT avg(qty) FROM sale s WHERE s.buyer = b.id)',
+  'SELECT count(*) FROM buyer b WHERE (SELECT sum(qty) FROM sale s WHERE s.buyer = b.id) IS NULL',
+  'SELECT count(*) FROM buyer b WHERE id <> 8 AND (SELECT 1000 / (min(buyer) - 8) FROM sale s WHERE s.buyer = b.id) > 9',
+  'SELECT count(*) FROM buyer b WHERE (SELECT sum(1000 / (buyer - 11)) FROM sale s WHERE s.buyer = b.id) > 9',
+  'SELECT count(*) FROM buyer b WHERE budget < (SELECT avg(qty) FROM sale s WHERE s.buyer = b.id AND s.region < b.region)',
+  'SELECT count(*) FROM sale x LEFT JOIN buyer b ON b.id = x.id WHERE x.id < 200 AND x.qty < (SELECT max(s.qty) FROM sale s JOIN buyer c ON c.code = s.code WHERE s.buyer = b.id)',
+  'SELECT count(*) FROM sale WHERE buyer IN (SELECT id FROM buyer b WHERE budget > (SELECT avg(qty) FROM sale s WHERE s.buyer = b.id))',
+  'SELECT sum((SELECT avg(ratio)::int FROM sale s WHERE s.buyer = b.id + 1)), count((SELECT max(code) FROM sale WHERE code = b.code)) FROM buyer b',
+  'SELECT count(*) FROM buyer b WHERE budget = 3 OR EXISTS (SELECT FROM sale s WHERE s.buyer = b.id AND s.qty > b.budget)',
+  'SELECT count(*), sum(x.id), sum(x.price) FROM buyer b, LATERAL (SELECT id, price FROM sale s WHERE s.buyer = b.id AND s.region = b.region ORDER BY price, id LIMIT 3) x',
+  'SELECT count(*), count(x.id) FROM buyer b LEFT JOIN LATERAL (SELECT id FROM sale s WHERE s.code = b.code AND qty > 20 OFFSET 0) x ON true',
+  'SELECT sum((SELECT count(*) FROM sale s JOIN buyer c ON c.id = s.qty WHERE s.buyer = b.id)) FROM buyer b',
+  'SELECT sum((SELECT sum(t.price) FROM sale s JOIN sale t ON t.id = s.id + 1 AND t.qty > s.qty WHERE s.code = b.code)) FROM buyer b',
+  'SELECT sum((SELECT count(t.id) FROM buyer c LEFT JOIN sale t ON t.code = c.code WHERE c.id = b.id)) FROM buyer b',
+  'SELECT count(*), sum(s.id) FROM buyer b, generate_series(b.id, b.id + 1) g JOIN sale s ON s.buyer = g'
+]) WITH ORDINALITY u(query, n);
+
+SELECT query FROM queries ORDER BY n \gexec
+SET work_mem = '64kB';
+SELECT query FROM queries ORDER BY n \gexec
+SET enable_hashjoin = off;
+SET enable_mergejoin = off;
+SELECT count(*), count(s.id), sum(s.price) FROM buyer b LEFT JOIN sale s ON s.buyer = b.id AND s.qty < b.budget;
+SELECT count(*) FROM buyer b WHERE NOT EXISTS (SELECT FROM sale s WHERE s.code = b.code AND s.region = b.region);
+RESET ALL;
+SELECT count(*) FROM buyer b WHERE (SELECT 1000 / (min(buyer) - 8) FROM sale s WHERE s.buyer = b.id) > 9; -- fails

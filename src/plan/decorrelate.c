@@ -1,0 +1,320 @@
+/*
+ * Turns a correlated aggregate in WHERE into a join with the same aggregate, grouped:
+ *
+ *     WHERE t.x < (SELECT 2 * avg(u.y) FROM u WHERE u.k = t.k)
+ *     , (SELECT u.k, avg(u.y) FROM u GROUP BY u.k) g WHERE g.k = t.k AND t.x < 2 * g.avg
+ *
+ * The two agree if a row with no group fails the condition, as it does when the aggregates are
+ * NULL and the condition is strict, and if no error can come from a group that no row asks for.
+ */
+#include "plan/join_plan.h"
+
+#include "am/am.h"
+#include "exec/expr.h"
+
+#include "catalog/pg_namespace.h"
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/planner.h"
+#include "parser/parse_oper.h"
+#include "parser/parse_relation.h"
+#include "parser/parsetree.h"
+#include "utils/lsyscache.h"
+
+static planner_hook_type previous_hook;
+
+/* The conversion of one subquery. */
+typedef struct Rewrite
+{
+	int depth;      /* of the outer query: how many enclose it */
+	Index relid;    /* that the grouped query gets in it */
+	Query *grouped; /* NULL until a subquery qualifies */
+	List *keys;     /* the join's clauses */
+} Rewrite;
+
+static List *
+conjuncts(Node *qual)
+{
+	List *result = NIL;
+	ListCell *cell;
+
+	if (!is_andclause(qual))
+		return qual != NULL ? list_make1(qual) : NIL;
+	foreach(cell, ((BoolExpr *) qual)->args)
+		result = list_concat(result, conjuncts(lfirst(cell)));
+	return result;
+}
+
+static bool
+is_harmless(Node *expr)
+{
+	return expr == NULL || expr_is_harmless((Expr *) eval_const_expressions(NULL, expr));
+}
+
+static bool
+is_harmless_from(Node *node)
+{
+	ListCell *cell;
+
+	if (IsA(node, JoinExpr))
+	{
+		JoinExpr *join = (JoinExpr *) node;
+
+		return is_harmless(join->quals) && is_harmless_from(join->larg) &&
+		       is_harmless_from(join->rarg);
+	}
+	if (!IsA(node, FromExpr))
+		return true;
+	foreach(cell, ((FromExpr *) node)->fromlist)
+		if (!is_harmless_from(lfirst(cell)))
+			return false;
+	return is_harmless(((FromExpr *) node)->quals);
+}
+
+/* Finds an aggregate that is not NULL over no rows, or that can raise an error. */
+static bool
+has_unfit_aggregate(Node *node, void *context)
+{
+	if (node == NULL)
+		return false;
+	if (!IsA(node, Aggref))
+		return IsA(node, GroupingFunc) ||
+		       expression_tree_walker(node, has_unfit_aggregate, context);
+
+	Aggref *call = (Aggref *) node;
+
+	if (list_length(call->args) != 1 || get_func_namespace(call->aggfnoid) != PG_CATALOG_NAMESPACE)
+		return true;
+
+	const char *name = get_func_name(call->aggfnoid);
+	Oid type = linitial_oid(call->aggargtypes);
+	bool exact = type == INT2OID || type == INT4OID || type == INT8OID || type == NUMERICOID;
+	bool adds = strcmp(name, "sum") == 0 || strcmp(name, "avg") == 0;
+	bool picks = strcmp(name, "min") == 0 || strcmp(name, "max") == 0;
+
+	return !(picks || (adds && exact)) || call->aggorder != NIL ||
+	       !is_harmless((Node *) linitial_node(TargetEntry, call->args)->expr) ||
+	       !is_harmless((Node *) call->aggfilter);
+}
+
+static bool
+is_plain_aggregate(const Query *query)
+{
+	ListCell *cell;
+
+	if (!query->hasAggs || query->hasWindowFuncs || query->hasTargetSRFs || query->hasSubLinks ||
+	    query->groupClause || query->groupingSets || query->havingQual || query->distinctClause ||
+	    query->sortClause || query->limitCount || query->limitOffset || query->cteList)
+		return false;
+	foreach(cell, query->rtable)
+	{
+		RangeTblEntry *entry = lfirst(cell);
+
+		if ((entry->rtekind != RTE_RELATION && entry->rtekind != RTE_JOIN) ||
+		    entry->securityQuals != NIL || entry->tablesample != NULL)
+			return false;
+	}
+	return !has_unfit_aggregate((Node *) query->targetList, NULL) &&
+	       !contain_volatile_functions((Node *) query->targetList);
+}
+
+/* Adds a column to the grouped query, and returns how the outer query refers to it. */
+static Node *
+add_output(Rewrite *rewrite, Expr *expr, const char *name)
+{
+	Query *grouped = rewrite->grouped;
+	TargetEntry *entry = makeTargetEntry(expr, (AttrNumber) (list_length(grouped->targetList) + 1),
+	                                     pstrdup(name), false);
+
+	grouped->targetList = lappend(grouped->targetList, entry);
+	return (Node *) makeVarFromTargetEntry((int) rewrite->relid, entry);
+}
+
+/* Groups by the inner side of `inner column = outer column`. False if it is no such clause. */
+static bool
+add_key(Rewrite *rewrite, Node *clause)
+{
+	OpExpr *op = (OpExpr *) clause;
+
+	if (!IsA(op, OpExpr) || list_length(op->args) != 2)
+		return false;
+
+	int side = probe_column(linitial(op->args), 0) == NULL;
+	Node *inner = list_nth(op->args, side);
+	Var *column = probe_column(inner, 0);
+
+	if (column == NULL || probe_column(list_nth(op->args, !side), 1) == NULL)
+		return false;
+
+	RangeTblEntry *table = rt_fetch(column->varno, rewrite->grouped->rtable);
+	SortGroupClause *group = makeNode(SortGroupClause);
+
+	get_sort_group_operators(exprType(inner), false, false, false, &group->sortop, &group->eqop,
+	                         NULL, &group->hashable);
+	if (table->rtekind != RTE_RELATION || !am_oid_is_columnar(table->relid) ||
+	    probe_has_index(table->relid, column->varattno) || !group->hashable ||
+	    !op_hashjoinable(op->opno, exprType(inner)) || !op_strict(op->opno) ||
+	    !equality_ops_are_compatible(op->opno, group->eqop) ||
+	    op->inputcollid != exprCollation(inner))
+		return false;
+
+	op = copyObjectImpl(op);
+	probe_column(list_nth(op->args, !side), 1)->varlevelsup = 0;
+	lfirst(list_nth_cell(op->args, side)) =
+		add_output(rewrite, (Expr *) inner, get_attname(table->relid, column->varattno, false));
+	group->tleSortGroupRef = list_length(rewrite->grouped->targetList);
+	llast_node(TargetEntry, rewrite->grouped->targetList)->ressortgroupref = group->tleSortGroupRef;
+	rewrite->grouped->groupClause = lappend(rewrite->grouped->groupClause, group);
+	rewrite->keys = lappend(rewrite->keys, op);
+	return true;
+}
+
+static Node *
+move_aggregates(Node *node, void *rewrite)
+{
+	if (node != NULL && IsA(node, Aggref))
+		return add_output(rewrite, (Expr *) node, get_func_name(((Aggref *) node)->aggfnoid));
+	return expression_tree_mutator(node, move_aggregates, rewrite);
+}
+
+/* Makes the grouped query, and returns what stands for the subquery's value. NULL if it cannot. */
+static Node *
+group_subquery(Rewrite *rewrite, const Query *subquery)
+{
+	Query *grouped = copyObjectImpl(subquery);
+	Node *result = (Node *) linitial_node(TargetEntry, grouped->targetList)->expr;
+	List *others = NIL;
+	ListCell *cell;
+
+	rewrite->grouped = grouped;
+	rewrite->keys = grouped->targetList = NIL;
+	foreach(cell, conjuncts(grouped->jointree->quals))
+		if (!add_key(rewrite, lfirst(cell)))
+			others = lappend(others, lfirst(cell));
+	grouped->jointree->quals = others != NIL ? (Node *) make_ands_explicit(others) : NULL;
+	for (int level = 1; level <= rewrite->depth + 1; level++)
+		if (contain_vars_of_level((Node *) grouped, level) || contain_vars_of_level(result, level))
+			return NULL;
+	if (rewrite->keys == NIL || !is_harmless_from((Node *) grouped->jointree))
+		return NULL;
+	return move_aggregates(result, rewrite);
+}
+
+/* Replaces the first subquery that qualifies. */
+static Node *
+replace_subquery(Node *node, void *context)
+{
+	Rewrite *rewrite = context;
+
+	if (node == NULL || rewrite->grouped != NULL)
+		return node;
+	if (!IsA(node, SubLink))
+		return expression_tree_mutator(node, replace_subquery, rewrite);
+
+	SubLink *link = (SubLink *) node;
+	Node *value = NULL;
+
+	if (link->subLinkType == EXPR_SUBLINK && is_plain_aggregate((Query *) link->subselect))
+		value = group_subquery(rewrite, (Query *) link->subselect);
+	if (value == NULL)
+		rewrite->grouped = NULL;
+	return value != NULL ? value : node;
+}
+
+/* Keeps the planner from testing a condition on groups that no row has been paired with. */
+static Node *
+guard_condition(Node *condition, List *keys)
+{
+	CaseExpr *guard = makeNode(CaseExpr);
+	CaseWhen *when = makeNode(CaseWhen);
+
+	when->expr = make_ands_explicit(copyObjectImpl(keys));
+	when->result = (Expr *) condition;
+	when->location = guard->location = -1;
+	guard->casetype = BOOLOID;
+	guard->args = list_make1(when);
+	guard->defresult = (Expr *) makeBoolConst(false, false);
+	return (Node *) guard;
+}
+
+/* The conditions that take the place of one, or NIL if it stays. */
+static List *
+decorrelate_condition(Query *query, Node *condition, int depth)
+{
+	Rewrite rewrite = {.depth = depth, .relid = list_length(query->rtable) + 1};
+
+	condition = replace_subquery(condition, &rewrite);
+	if (rewrite.grouped == NULL || contain_volatile_functions(condition) ||
+	    !bms_is_member((int) rewrite.relid, find_nonnullable_rels(condition)))
+		return NIL;
+
+	ParseNamespaceItem *item = addRangeTableEntryForSubquery(
+		make_parsestate(NULL), rewrite.grouped, makeAlias("grouped", NIL), false, false);
+	RangeTblRef *reference = makeNode(RangeTblRef);
+
+	reference->rtindex = (int) rewrite.relid;
+	query->rtable = lappend(query->rtable, item->p_rte);
+	query->jointree->fromlist = lappend(query->jointree->fromlist, reference);
+	if (contain_subplans(condition) || !is_harmless(condition))
+		condition = guard_condition(condition, rewrite.keys);
+	return lappend(rewrite.keys, condition);
+}
+
+static void
+decorrelate_query(Query *query, int depth)
+{
+	List *conditions = NIL;
+	bool changed = false;
+	ListCell *cell;
+
+	foreach(cell, conjuncts(query->jointree->quals))
+	{
+		List *replacement = decorrelate_condition(query, lfirst(cell), depth);
+
+		changed |= replacement != NIL;
+		conditions = list_concat(conditions, replacement ? replacement : list_make1(lfirst(cell)));
+	}
+	if (changed)
+		query->jointree->quals = (Node *) make_ands_explicit(conditions);
+}
+
+static bool
+visit_queries(Node *node, void *depth)
+{
+	if (node == NULL)
+		return false;
+	if (!IsA(node, Query))
+		return expression_tree_walker(node, visit_queries, depth);
+
+	Query *query = (Query *) node;
+	int below = *(int *) depth + 1;
+
+	/* A join would lock the grouped rows too, and could not recheck them. */
+	if (query->rowMarks != NIL)
+		return false;
+	query_tree_walker(query, visit_queries, &below, QTW_IGNORE_JOINALIASES);
+	if (query->hasSubLinks && query->commandType == CMD_SELECT)
+		decorrelate_query(query, *(int *) depth);
+	return false;
+}
+
+static PlannedStmt *
+plan_decorrelated(Query *query, const char *text, int options, ParamListInfo parameters)
+{
+	int depth = 0;
+
+	if (plan_enable_custom_scan && enable_hashjoin &&
+	    (query->commandType == CMD_SELECT || query->commandType == CMD_INSERT))
+		visit_queries((Node *) query, &depth);
+	return (previous_hook != NULL ? previous_hook : standard_planner)(query, text, options,
+	                                                                  parameters);
+}
+
+void
+decorrelate_init(void)
+{
+	previous_hook = planner_hook;
+	planner_hook = plan_decorrelated;
+}
