@@ -58,7 +58,7 @@ scan_slots_begin(ScanNode *scan)
 	table->ss_currentRelation = own->ss_currentRelation;
 	table->ss_ScanTupleSlot = table_slot_create(own->ss_currentRelation, &estate->es_tupleTable);
 	limit_columns(&scan->columns, table->ss_ScanTupleSlot);
-	scan_slots_rescan(scan);
+	scan->slots->in_batches = estate->es_epq_active == NULL;
 }
 
 static TupleTableSlot *
