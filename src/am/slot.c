@@ -182,6 +182,9 @@ slot_copy_heap_tuple(TupleTableSlot *slot)
 	tuple->t_tableOid = slot->tts_tableOid;
 	if (identity->stored && identity->has_origin)
 	{
+		/* Newer minor versions mark a formed tuple as a datum, whose header these overwrite. */
+		tuple->t_data->t_infomask &= ~HEAP_XACT_MASK;
+		tuple->t_data->t_ctid = slot->tts_tid;
 		HeapTupleHeaderSetXmin(tuple->t_data, identity->place.origin.xid);
 		HeapTupleHeaderSetCmin(tuple->t_data, identity->place.origin.cid);
 		HeapTupleHeaderSetXmax(tuple->t_data, identity->has_xmax ? identity->xmax : 0);
