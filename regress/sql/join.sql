@@ -74,7 +74,7 @@ SET max_parallel_workers_per_gather = 0;
 SELECT plan('SELECT count(*) FROM shop a JOIN shop b USING (id)');
 SELECT plan('SELECT FROM item i JOIN shop h USING (id) FOR SHARE');
 CREATE INDEX ON sale (id);
-SELECT plan('SELECT sum(qty) FROM shop h JOIN sale s ON s.id = h.region WHERE h.id = 7');
+SELECT plan('SELECT sum(qty) FROM shop h JOIN sale s ON s.id = h.region * 9000 WHERE h.id = 7');
 
 SET client_min_messages = warning;
 DROP SCHEMA join_test CASCADE;

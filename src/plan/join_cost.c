@@ -19,14 +19,17 @@
 #define COST_LOOKUP (2 * NANOSECOND)
 #define COST_GATHER_BYTE (0.1 * NANOSECOND)
 #define COST_CACHE_MISS (6 * NANOSECOND)
-#define COST_FILE_ROW (10 * NANOSECOND)
-#define COST_FILE_BYTE (1 * NANOSECOND)
+#define COST_FILE_ROW (4 * NANOSECOND)
+#define COST_FILE_BYTE (0.4 * NANOSECOND)
 
 #define COST_EXCHANGE_SETUP (200000 * NANOSECOND)
 #define CACHE_BYTES (2.0 * 1024 * 1024)
 
 /* The share of an input's cost that is spent before a run-time filter can drop a row. */
 #define UNFILTERED_SHARE 0.3
+
+/* What it adds that all processes produce the same rows, competing for memory and cores. */
+#define REPEATED_WORK_SHARE 0.4
 
 /* The selectivity of a key among all pairs of rows, whatever the kind of join. */
 static Selectivity
@@ -242,6 +245,8 @@ join_estimate_path(HashJoinPath *join)
 
 	if (path->parallel_aware)
 		startup += COST_EXCHANGE_SETUP + file_cost(build, build_rows);
+	else if (path->parallel_workers > 0)
+		startup += plan_input_cost(build) * REPEATED_WORK_SHARE;
 
 	Cost input = plan_input_cost(probe);
 	Cost floor = floor_cost(probe, input);
@@ -256,14 +261,14 @@ join_estimate_path(HashJoinPath *join)
 	           pairs * (shape->pair_cost + miss + row_bytes(build) * COST_GATHER_BYTE);
 
 	if (bytes > (double) get_hash_memory_limit())
-		startup += file_cost(build, build_rows) * 2 + file_cost(probe, probed);
+		startup += 3 * (file_cost(build, build_rows) + file_cost(probe, probed));
 	else if (!path->parallel_aware)
 		startup *= shape->build_share;
 
 	path->rows = path->parent->rows;
 	if (path->parallel_workers > 0)
 		path->rows = clamp_row_est(path->rows / plan_parallel_divisor(path->parallel_workers));
-	join->floor_cost = floor + startup * (1 + UNFILTERED_SHARE) / 2;
+	join->floor_cost = floor + startup;
 	path->startup_cost = startup + Min(probe->startup_cost, floor) + path->pathtarget->cost.startup;
 	path->total_cost = startup + run + path->pathtarget->cost.startup +
 	                   path->rows * (COST_FORM_ROW + path->pathtarget->cost.per_tuple);
