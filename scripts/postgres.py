@@ -121,15 +121,23 @@ class Installation:
         variables = [f"PG_CONFIG={self.pg_config}", f"DESTDIR={self.root}"]
         run("make", "-s", f"-j{CORES}", "-f", makefile, *variables, "install", *targets, cwd=build)
 
-    def preload_sanitizer(self, runtime: Path) -> None:
-        """AddressSanitizer's runtime must be the first library of a process that loads ours."""
+    def preload_sanitizer(self) -> None:
+        """AddressSanitizer's runtime must be the first library of a process that loads ours.
+
+        An empty instrumented library starts it before any other constructor runs. Started by an
+        allocation inside newlocale(), it would leave the C library's locale lock broken.
+        """
+        starter = self.bin / "sanitizer.so"
+        run("gcc", "-fsanitize=address", "-shared", "-Wl,-z,initfirst", "-xc", "/dev/null",
+            "-o", starter)
+        preloaded = f"{run('gcc', '-print-file-name=libasan.so').strip()}:{starter}"
         server = self.bin / "postgres"
         server.rename(self.bin / "postgres.real")
         server.write_text(
             "#!/bin/sh\n"
             "export ASAN_OPTIONS=detect_leaks=0:abort_on_error=1:detect_stack_use_after_return=0\n"
             "export UBSAN_OPTIONS=print_stacktrace=1:abort_on_error=1\n"
-            f'LD_PRELOAD={shlex.quote(str(runtime))} exec "$0.real" "$@"\n'
+            f'LD_PRELOAD={shlex.quote(preloaded)} exec "$0.real" "$@"\n'
         )
         server.chmod(0o755)
 

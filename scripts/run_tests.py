@@ -161,7 +161,7 @@ def main() -> int:
     parser.add_argument("--build", type=Path, default=CHECKOUT, help="the folder to compile in")
     parser.add_argument("--jobs", type=int, default=min(CORES, 8), help="tests to run at once")
     parser.add_argument("--standby", action="store_true", help="replay the WAL on standbys")
-    parser.add_argument("--sanitizer", type=Path, help="the sanitizer's runtime library")
+    parser.add_argument("--sanitizer", action="store_true", help="preload ASan into the servers")
     arguments = parser.parse_args()
     tests = select_tests(arguments.patterns)
     RESULTS.mkdir(exist_ok=True)
@@ -170,7 +170,7 @@ def main() -> int:
         installation = Installation(scratch / "root")
         installation.install("install-unit", build=arguments.build)
         if arguments.sanitizer:
-            installation.preload_sanitizer(arguments.sanitizer)
+            installation.preload_sanitizer()
         copy_tests(scratch / "tree")
         lanes = [
             start_lane(stack, Server(installation, scratch / str(number)), arguments.standby)

@@ -28,7 +28,7 @@ test-long:
 test-sanitize: prerequisites
 	@$(MAKE) test BUILD=build/sanitize WERROR= \
 		COPT='-fsanitize=address,undefined -fno-sanitize-recover=all' \
-		TEST_OPTIONS="--sanitizer $$(gcc -print-file-name=libasan.so)"
+		TEST_OPTIONS=--sanitizer
 
 test-assert:
 	@scripts/install-packages dpkg-dev bzip2 bison flex libicu-dev zlib1g-dev
