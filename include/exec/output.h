@@ -39,10 +39,10 @@ typedef struct NodeOutput
 	void (*narrow)(void *producer, Batch *batch);
 
 	List *harmless_quals;
-	List *filters;       /* of the harmless quals, one for each value of `proven` seen */
-	List *risky_quals;   /* the others, in order */
-	List *risky_targets; /* positions of the targets that are not harmless */
-	bool is_volatile;
+	List *filters;        /* of the harmless quals, one for each value of `proven` seen */
+	List *risky_quals;    /* the others, in order */
+	List *risky_targets;  /* positions of the targets that are not harmless */
+	bool always_by_row;   /* and then no target is compiled */
 	VectorExpr **targets; /* NULL for a plain column */
 	int *target_columns;  /* -1 for an expression */
 

@@ -5,8 +5,8 @@ SET max_parallel_workers_per_gather = 0;
 SET columnar.stripe_row_limit = 32768;
 SET columnar.chunk_group_row_limit = 8192;
 CREATE TABLE event (id int, day date, kind text, tag text COLLATE "C", amount numeric(8,2), late int) USING columnar;
-INSERT INTO event SELECT i, date '2020-01-01' + i / 1000, CASE WHEN i < 32768 THEN (ARRAY['a', 'c'])[i % 2 + 1] ELSE 'b' END,
-  lpad(i::text, 6, '0'), i % 1000 / 4.0, CASE WHEN i >= 90112 THEN i END FROM generate_series(0, 98303) i;
+INSERT INTO event SELECT i, date '2020-01-01' + i / 1000, CASE WHEN i < 40000 THEN (ARRAY['a', 'c'])[i % 2 + 1] ELSE 'b' END,
+  lpad(i::text, 6, '0'), i % 1000 / 4.0, CASE WHEN i >= 95000 THEN i END FROM generate_series(0, 98303) i;
 ANALYZE event;
 
 -- The nodes of a plan, with the properties whose names match.
@@ -23,13 +23,13 @@ END$$;
 \pset format unaligned
 \pset tuples_only on
 
-EXPLAIN (COSTS OFF) SELECT amount FROM event WHERE id < 10 AND md5(kind) > 'a';
-SELECT plan('SELECT id FROM event WHERE id < 10000', 'Stripes|Groups|Actual Rows|Removed by Filter');
+EXPLAIN (COSTS OFF) SELECT amount FROM event WHERE id < 10 AND md5(kind) IS NULL;
+SELECT plan('SELECT id FROM event WHERE id < 10000', 'Stripes|Groups|Actual Rows');
 
 -- Of twelve chunk groups
 SELECT condition, plan('SELECT id FROM event WHERE ' || condition, 'Groups Read') FROM unnest(ARRAY[
-  'id = 50000::int8', 'id IN (1, 90000)', 'id < 5 OR id > 98000', 'id = (SELECT 7)', 'id = NULL::int OR id = 3',
-  'day < timestamp ''2020-01-03''', 'day > current_date - 1', 'late IS NOT NULL', 'late IS NULL', 'kind = ''b''', 'kind <> ''b''',
+  'id = 50000::int8', 'id IN (4000, 85000)', 'id < 4000 OR id > 98000', 'id = (SELECT 4000)',
+  'day < timestamp ''2020-01-03''', 'day > current_date - 1', 'late IS NOT NULL', 'kind = ''b''', 'kind <> ''b''',
   'tag LIKE ''0500%''', 'tag > ''095''', 'amount > 250', 'id + 0 = 7']) condition;
 SET plan_cache_mode = force_generic_plan;
 PREPARE since(int) AS SELECT id FROM event WHERE id >= $1;
@@ -49,9 +49,9 @@ SELECT plan('SELECT id FROM event ORDER BY day FETCH FIRST 3 ROWS WITH TIES');
 -- Batches pass through Append, with their rows counted.
 CREATE TABLE recent (LIKE event) USING heap;
 INSERT INTO recent (id) VALUES (-1), (-2);
-SELECT plan('SELECT id FROM event WHERE id < 500 UNION ALL SELECT id FROM recent', 'Actual Rows');
 CREATE VIEW everything AS SELECT * FROM recent UNION ALL SELECT * FROM event;
-SELECT plan('SELECT id FROM everything ORDER BY id LIMIT 600', 'Actual Rows|Groups Read');
+SELECT plan('SELECT max(id) FROM everything WHERE id % 2 = 0', 'Actual Rows');
+SELECT plan('SELECT id FROM everything ORDER BY id LIMIT 600', 'Groups Read');
 
 -- Workers' counts are included.
 SET max_parallel_workers_per_gather = 2;

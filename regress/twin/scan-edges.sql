@@ -41,6 +41,7 @@ FETCH BACKWARD 2 FROM tail;
 COMMIT;
 
 UPDATE item SET amount = amount * 2, note = note || '!' WHERE id % 10 = 3 AND amount < 4000;
+UPDATE item i SET (divisor, added) = (SELECT i.added, i.id + 1) WHERE id IN (900, 901) RETURNING divisor, added;
 DELETE FROM item WHERE note LIKE 'n1%!';
 SELECT count(*), sum(amount), count(note) FROM item;
 SELECT id FROM item WHERE id BETWEEN 700 AND 702 ORDER BY id FOR UPDATE;

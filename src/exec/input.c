@@ -376,7 +376,7 @@ offer_zones(BatchInput *input, ZoneConsumer consumer, void *arg, List *columns)
 		List *sources = list_copy(columns);
 		ListCell *source;
 
-		if (output->risky_targets != NIL)
+		if (output->always_by_row || output->risky_targets != NIL)
 			continue;
 		foreach(source, sources)
 			if (lfirst_int(source) >= 0)

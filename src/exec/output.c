@@ -11,6 +11,7 @@
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
 
@@ -185,9 +186,13 @@ output_create(PlanState *state, TupleTableSlot *scan_slot, Batch *(*next)(void *
 	output->producer = producer;
 
 	compile_quals(output, plan->qual);
-	compile_targets(output, plan->targetlist);
-	output->is_volatile =
-		is_risky(output) && contain_volatile_functions((Node *) row_exprs(output));
+
+	/* A subquery may be volatile within, and that of SET (a, b) = ... sets other targets' values.
+	 */
+	output->always_by_row = contain_subplans((Node *) plan->targetlist) ||
+	                        contain_volatile_functions((Node *) row_exprs(output));
+	if (!output->always_by_row)
+		compile_targets(output, plan->targetlist);
 	return output;
 }
 
@@ -205,7 +210,7 @@ output_row_exprs(const NodeOutput *output)
 	List *exprs = NIL;
 	ListCell *cell;
 
-	if (output->is_volatile || output->scan_rows != NULL)
+	if (output->always_by_row || output->scan_rows != NULL)
 		foreach(cell, row_exprs(output))
 			if (!IsA(lfirst(cell), Var) && !IsA(lfirst(cell), Const))
 				exprs = lappend(exprs, lfirst(cell));
@@ -215,9 +220,9 @@ output_row_exprs(const NodeOutput *output)
 int
 output_source_column(const NodeOutput *output, int target)
 {
-	int column = output->target_columns[target];
+	int column = output->always_by_row ? -1 : output->target_columns[target];
 
-	if (column < 0 || output->is_volatile)
+	if (column < 0)
 		return -1;
 
 	TargetEntry *entry = list_nth(output->state->plan->targetlist, target);
@@ -368,7 +373,7 @@ output_next(NodeOutput *output)
 		}
 		output->rows = NULL;
 
-		bool by_row = output->is_volatile || (is_risky(output) && !output->drained);
+		bool by_row = output->always_by_row || (is_risky(output) && !output->drained);
 
 		if (!next_source(output, by_row))
 			return NULL;
