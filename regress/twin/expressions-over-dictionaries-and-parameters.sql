@@ -13,8 +13,11 @@ SELECT sum(small::int) FROM visits WHERE digit <> 0;
 SELECT sum(small::int) FROM visits;
 SELECT sum(CASE WHEN small <> 'bad' THEN small::int END) FROM visits;
 SELECT count(*) FROM visits WHERE digit > 0 AND small::int > 3;
+-- Nor does a subquery that no row gets to, unless a Gather runs it for its workers.
+SET max_parallel_workers_per_gather = 0;
 SELECT count(*) FROM visits WHERE CASE WHEN small = 'none' THEN (SELECT 1 / (min(id) - 1) FROM visits) > 0 END;
-SELECT count(*) FROM visits WHERE id >= 40000 AND id <= (SELECT 1 / (min(id) - 1) FROM visits);
+SELECT count(*) FROM visits WHERE id >= 40000 AND id <= 1 / (SELECT min(id) - 1 FROM visits);
+RESET max_parallel_workers_per_gather;
 
 -- Entries become known batch by batch, and NULL is an entry too.
 SELECT md5(string_agg(k || n, '' ORDER BY k)) FROM (
