@@ -80,16 +80,42 @@
 /* What 16 renamed. */
 #if PG_VERSION_NUM >= 160000
 #define compat_file_number(rel) ((rel)->rd_locator.relNumber)
-#define compat_file_locator(rel) ((rel)->rd_locator)
+#define compat_new_file_subtransaction(rel) ((rel)->rd_newRelfilelocatorSubid)
 #define compat_table_counter(rel, name) ((rel)->pgstat_info->counts.name)
 #define compat_fill_reuse_record(record, rel, horizon)                                             \
 	((record).locator = (rel)->rd_locator, (record).snapshotConflictHorizon = (horizon))
 #else
 #define compat_file_number(rel) ((rel)->rd_node.relNode)
-#define compat_file_locator(rel) ((rel)->rd_node)
+#define compat_new_file_subtransaction(rel) ((rel)->rd_newRelfilenodeSubid)
 #define compat_table_counter(rel, name) ((rel)->pgstat_info->t_counts.t_##name)
 #define compat_fill_reuse_record(record, rel, horizon)                                             \
 	((record).node = (rel)->rd_node, (record).latestRemovedFullXid = (horizon))
+#endif
+
+/* Maintenance calls whose arguments 18 changed. */
+#if PG_VERSION_NUM >= 180000
+#define compat_vacuum_delay_point() vacuum_delay_point(false)
+#define compat_update_relstats(rel, pages, rows, has_index, xid, multi)                            \
+	vac_update_relstats(rel, pages, rows, 0, 0, has_index, xid, multi, NULL, NULL, false)
+#define compat_report_vacuum(rel, live, dead, start)                                               \
+	pgstat_report_vacuum(RelationGetRelid(rel), false, live, dead, start)
+#define compat_index_beginscan(rel, index, snapshot)                                               \
+	index_beginscan(rel, index, snapshot, NULL, 0, 0)
+#else
+#define compat_vacuum_delay_point() vacuum_delay_point()
+#define compat_update_relstats(rel, pages, rows, has_index, xid, multi)                            \
+	vac_update_relstats(rel, pages, rows, 0, has_index, xid, multi, NULL, NULL, false)
+#define compat_report_vacuum(rel, live, dead, start)                                               \
+	pgstat_report_vacuum(RelationGetRelid(rel), false, live, dead)
+#define compat_index_beginscan(rel, index, snapshot) index_beginscan(rel, index, snapshot, 0, 0)
+#endif
+
+#if PG_VERSION_NUM >= 160000
+#define compat_owns_relation(relid) object_ownercheck(RelationRelationId, relid, GetUserId())
+#define compat_set_index_table(info, rel) ((info).heaprel = (rel))
+#else
+#define compat_owns_relation(relid) pg_class_ownercheck(relid, GetUserId())
+#define compat_set_index_table(info, rel) ((void) 0)
 #endif
 
 /* Lock attempts that do not wait. Need storage/lmgr.h. */

@@ -9,6 +9,8 @@
 /* The first entry that ends at or after `row`. It holds the row only if it starts early enough. */
 extern bool directory_next(Relation rel, RowNumber row, RangeEntry *entry);
 
+extern bool directory_is_current(Relation rel, const RangeEntry *entry);
+
 /* For a reader who found another owner's page: raises an error unless the entry was replaced. */
 extern void directory_confirm_replaced(Relation rel, const RangeEntry *entry, BlockNumber block);
 

@@ -62,9 +62,9 @@ typedef struct Meta
 	uint32 version;
 	RowNumber next_row;
 	uint64 next_blob_id;
-	uint64 epoch;        /* advances before the dead bits of dropped rows are cleared */
-	uint64 dropped_rows; /* since the indexes were last vacuumed */
-	BlockNumber tail;    /* the one delta page that takes new rows, if any */
+	uint64 epoch;       /* advances before the dead bits of dropped rows are cleared */
+	int64 dropped_rows; /* since the last index vacuum, less the dead rows that that one saw */
+	BlockNumber tail;   /* the one delta page that takes new rows, if any */
 	uint32 reserved;
 } Meta;
 

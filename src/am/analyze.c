@@ -27,7 +27,7 @@ typedef struct AnalyzeScan
 	double rows;
 	BlockNumber blocks;
 	double dropped_per_block;
-	uint64 hidden_counted;
+	BlockNumber slices; /* read so far */
 } AnalyzeScan;
 
 static void
@@ -53,8 +53,10 @@ begin_analyze(RowScan *scan)
 	analyze->blocks = RelationGetNumberOfBlocks(rel);
 
 	/* Indexes still point to the rows that compaction dropped, which autovacuum has to learn. */
-	if (rel->rd_rel->relhasindex)
-		analyze->dropped_per_block = (double) meta_read(rel).dropped_rows / analyze->blocks;
+	int64 dropped = meta_read(rel).dropped_rows;
+
+	analyze->dropped_per_block =
+		(double) (rel->rd_rel->relhasindex ? dropped : Min(dropped, 0)) / analyze->blocks;
 	scan->analyze = analyze;
 	scan->reader = reader_begin_as(rel, SnapshotSelf, RelationGetDescr(rel), false);
 	MemoryContextSwitchTo(caller);
@@ -124,8 +126,8 @@ analyze_next_tuple(TableScanDesc base, TransactionId oldest_xmin, double *live, 
 	{
 		uint64 hidden = reader_stats(scan->reader)->hidden_rows;
 
-		*dead += (double) (hidden - analyze->hidden_counted) + analyze->dropped_per_block;
-		analyze->hidden_counted = hidden;
+		analyze->slices++;
+		*dead = Max(0, (double) hidden + analyze->slices * analyze->dropped_per_block);
 		ExecClearTuple(slot);
 		return false;
 	}

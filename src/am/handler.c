@@ -6,6 +6,8 @@
 #include "am/hooks.h"
 #include "am/scan.h"
 #include "am/slot.h"
+#include "maintain/compact.h"
+#include "maintain/worker.h"
 #include "mvcc/xid.h"
 #include "storage/fault.h"
 #include "storage/load.h"
@@ -42,6 +44,8 @@ am_init(void)
 	options_init();
 	load_init();
 	xid_init();
+	compact_init();
+	worker_init();
 	hooks_init();
 }
 

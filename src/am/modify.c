@@ -4,6 +4,7 @@
 #include "am/scan.h"
 
 #include "am/slot.h"
+#include "maintain/worker.h"
 #include "mvcc/row_lock.h"
 #include "storage/delta.h"
 #include "storage/load.h"
@@ -92,6 +93,7 @@ static void
 note_new_row(Relation rel, TupleTableSlot *slot, RowNumber row, CommandId cid, TransactionId xmax)
 {
 	slot_identify_new(slot, rel, row, (Origin){GetCurrentTransactionId(), cid}, xmax);
+	worker_note_write(rel, row);
 }
 
 /* A reader locks the table and then reads, so looking for readers afterwards misses none. */
@@ -180,7 +182,10 @@ delete_row(Relation rel, ItemPointer tid, CommandId cid, Snapshot snapshot, Snap
 
 	end_write(caller);
 	if (result == TM_Ok)
+	{
 		pgstat_count_heap_delete(rel);
+		worker_note_write(rel, claim.row);
+	}
 	return result == TM_WouldBlock ? TM_BeingModified : result;
 }
 

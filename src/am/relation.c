@@ -3,6 +3,8 @@
  */
 #include "am/scan.h"
 
+#include "maintain/rewrite.h"
+#include "maintain/vacuum.h"
 #include "storage/load.h"
 #include "storage/meta.h"
 #include "storage/tree.h"
@@ -159,6 +161,8 @@ relation_register(TableAmRoutine *routine)
 #endif
 	routine->relation_nontransactional_truncate = truncate_in_place;
 	routine->relation_copy_data = copy_file;
+	routine->relation_copy_for_cluster = rewrite_table;
+	routine->relation_vacuum = vacuum_table;
 	routine->relation_size = table_block_relation_size;
 	routine->relation_needs_toast_table = needs_toast_table;
 	routine->relation_estimate_size = estimate_size;

@@ -13,13 +13,20 @@ directory_next(Relation rel, RowNumber row, RangeEntry *entry)
 	return meta_exists(rel) && tree_read(rel, DIRECTORY_ROOT, row, entry, 1) == 1;
 }
 
-void
-directory_confirm_replaced(Relation rel, const RangeEntry *entry, BlockNumber block)
+bool
+directory_is_current(Relation rel, const RangeEntry *entry)
 {
 	RangeEntry now;
 
-	if (directory_next(rel, entry->last, &now) && now.kind == entry->kind &&
-	    now.first == entry->first && now.block == entry->block && now.blob_id == entry->blob_id)
+	return directory_next(rel, entry->last, &now) && now.last == entry->last &&
+	       now.first == entry->first && now.kind == entry->kind && now.block == entry->block &&
+	       now.blob_id == entry->blob_id;
+}
+
+void
+directory_confirm_replaced(Relation rel, const RangeEntry *entry, BlockNumber block)
+{
+	if (directory_is_current(rel, entry))
 		page_corrupt(rel, block, "page of the wrong kind or owner");
 }
 

@@ -1,0 +1,30 @@
+/*
+ * Maintenance of mark pages. The caller holds ShareUpdateExclusiveLock.
+ */
+#ifndef COLUMNAR_MVCC_MARK_TIDY_H
+#define COLUMNAR_MVCC_MARK_TIDY_H
+
+#include "mvcc/mark_page.h"
+#include "storage/row_set.h"
+
+/* Folds the page that starts at or after `row`, if that settles at least `least` rows. */
+typedef struct FoldStep
+{
+	RowNumber next;      /* where the following page starts, or ROW_NUMBER_END after the last */
+	uint64 rows_waiting; /* ended by committed transactions that some snapshot does not see yet */
+} FoldStep;
+
+extern FoldStep mark_tidy_fold(Relation rel, RowNumber row, TransactionId horizon, uint32 least);
+
+/* Clears the dead bits in [first, end) of the rows that `kept` does not hold. */
+extern void mark_tidy_retain(Relation rel, RowNumber first, RowNumber end, const RowSet *kept);
+
+/* Merges neighbouring pages that have little in them, and frees those of empty windows. */
+extern void mark_tidy_merge(Relation rel);
+
+/* Calls `visit` for every mark page and overflow page, while it is share-locked. */
+typedef void (*MarkPageVisitor)(void *arg, const MarkView *view);
+
+extern void mark_tidy_visit(Relation rel, MarkPageVisitor visit, void *arg);
+
+#endif
