@@ -25,6 +25,9 @@ SELECT count(*), sum(n), avg(i), min(t), stddev(f), max(v), bool_or(flag) FROM m
 SELECT g, count(*) FILTER (WHERE flag), sum(n) FILTER (WHERE i > 0), count(n) FILTER (WHERE i > 0), sum(n),
   sum(100 / s) FILTER (WHERE s <> 0), min(t) FILTER (WHERE id < 0) FROM m GROUP BY g ORDER BY g;
 
+SELECT g, sum(CASE WHEN flag THEN n ELSE 0 END), avg(coalesce(n, 1)), sum(CASE WHEN id < 0 THEN n ELSE 0.0 END),
+  sum(CASE WHEN g < 2 THEN 0.000 WHEN flag THEN i END) FROM m GROUP BY g ORDER BY g;
+
 -- The scale of an average depends on the leading digits of its sum and count.
 SELECT md5(string_agg(x::text, '' ORDER BY k)) FROM (
   SELECT i % 4000 AS k, avg(s), avg(i), avg(n), avg(v), avg(n * 0.00001), avg(i::int8 * i * s), stddev(n), variance(i)
@@ -54,7 +57,7 @@ CREATE FUNCTION longer(text, text) RETURNS text STRICT LANGUAGE sql
 CREATE AGGREGATE longest(text) (sfunc = longer, stype = text, finalfunc = upper);
 SET enable_sort = off; -- a sort by group would shuffle each group's rows
 SELECT g, product(n), gather(s), longest(t), string_agg(t, c), json_agg(d), array_agg(n), sum(n)
-FROM (SELECT * FROM m WHERE id < 12 OR id > 30000 ORDER BY id) x GROUP BY g ORDER BY g;
+FROM (SELECT * FROM m WHERE id < 12 OR id > 30000 ORDER BY id) x GROUP BY g ORDER BY g + 0;
 RESET enable_sort;
 SELECT product(n), gather(s), longest(t), array_agg(i) FROM m WHERE id < 0;
 SELECT g, corr(f, i)::numeric(9, 6), regr_count(f, n), avg(n), avg(i), count(*), max(t) FROM m GROUP BY g ORDER BY g;

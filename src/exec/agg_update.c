@@ -3,6 +3,9 @@
  */
 #include "exec/agg_update.h"
 
+#include "vector/lanes.h"
+#include "vector/select.h"
+
 #include "miscadmin.h"
 
 /*
@@ -28,71 +31,13 @@ typedef struct Targets
 	uint16 runs[FEW_GROUPS][VECTOR_SIZE + PG_CACHE_LINE_SIZE];
 } Targets;
 
-typedef struct FlatVector
-{
-	Vector vector;
-	union
-	{
-		Datum datums[VECTOR_SIZE];
-		int128 wide[VECTOR_SIZE];
-	};
-} FlatVector;
-
 const Selection *
 agg_filter_rows(VectorExpr *filter, Batch *batch, const Selection *rows, Selection *passed)
 {
 	if (filter == NULL)
 		return rows;
-
-	const Vector truth = *expr_eval(filter, batch, rows);
-	int count = 0;
-
-	for (int i = 0; i < rows->count; i++)
-	{
-		int row = rows->rows[i];
-
-		passed->rows[count] = row;
-		count += !vector_is_null(&truth, row) & (truth.datums[vector_lane(&truth, row)] != 0);
-	}
-	passed->count = count;
-	return count == rows->count ? rows : passed;
-}
-
-/* Returns `rows` if none is NULL. `kept` may be `rows`. */
-static const Selection *
-drop_nulls(const bool *nulls, const Selection *rows, Selection *kept)
-{
-	int total = rows->count;
-	int count = 0;
-
-	for (int i = 0; i < total; i++)
-	{
-		int row = rows->rows[i];
-
-		kept->rows[count] = row;
-		count += !nulls[row];
-	}
-	kept->count = count;
-	return count == total ? rows : kept;
-}
-
-static const Vector *
-flatten(const Vector *source, const Selection *rows, FlatVector *flat)
-{
-	const Vector vector = *source;
-	int count = rows->count;
-
-	flat->vector = (Vector){.lanes = vector.lanes, .scale = vector.scale, .datums = flat->datums};
-	if (vector.lanes == LANES_SCALED_WIDE)
-		for (int i = 0; i < count; i++)
-			flat->wide[rows->rows[i]] = vector.wide[vector_lane(&vector, rows->rows[i])];
-	else if (vector.form == VECTOR_DICTIONARY)
-		for (int i = 0; i < count; i++)
-			flat->datums[rows->rows[i]] = vector.datums[vector.codes[rows->rows[i]]];
-	else
-		for (int row = rows->rows[count - 1]; row >= 0; row--)
-			flat->datums[row] = vector.datums[0];
-	return &flat->vector;
+	expr_select(filter, batch, rows, true, passed);
+	return passed;
 }
 
 static char *const *
@@ -136,7 +81,7 @@ run_kernel(const Accumulator *accumulator, const Vector *const *args, const Sele
 
 	if (targets->table == NULL)
 		kernel->add(accumulator, targets->only + accumulator->offset, &input);
-	else if (targets->nruns == 0 || rows != targets->rows || kernel->merge == NULL)
+	else if (targets->nruns == 0 || rows->count != targets->rows->count || kernel->merge == NULL)
 		kernel->scatter(accumulator, group_pointers(targets), &input);
 	else
 		for (int group = 0; group < targets->nruns; group++)
@@ -150,25 +95,47 @@ run_kernel(const Accumulator *accumulator, const Vector *const *args, const Sele
 }
 
 static void
-apply_update(const AggUpdate *update, Batch *batch, Targets *targets)
+add_values(const Accumulator *accumulator, ExprPart part, Targets *targets)
 {
-	const AggKernel *kernel = update->accumulator->kernel;
-	const Vector *args[FUNC_MAX_ARGS];
-	Selection narrowed;
-	FlatVector flat;
-	const Selection *rows = agg_filter_rows(update->filter, batch, targets->rows, &narrowed);
+	Selection present;
+	LaneBuffer flat;
+	const Selection *rows = select_not_null(part.values, part.rows, &present);
 
 	if (rows->count == 0)
 		return;
-	for (int a = 0; a < update->nargs; a++)
-		args[a] = expr_eval(update->args[a], batch, rows);
-	if (update->nargs == 1 && !kernel->takes_nulls && args[0]->nulls != NULL)
-		rows = drop_nulls(args[0]->nulls, rows, &narrowed);
+	if (accumulator->kernel->wants_flat)
+		part.values = lanes_flatten(part.values, rows, &flat);
+	run_kernel(accumulator, &part.values, rows, targets);
+}
+
+static void
+apply_update(const AggUpdate *update, Batch *batch, Targets *targets)
+{
+	const Accumulator *accumulator = update->accumulator;
+	Selection passed;
+	const Selection *rows = agg_filter_rows(update->filter, batch, targets->rows, &passed);
+
 	if (rows->count == 0)
 		return;
-	if (update->nargs == 1 && kernel->wants_flat && args[0]->form != VECTOR_FLAT)
-		args[0] = flatten(args[0], rows, &flat);
-	run_kernel(update->accumulator, args, rows, targets);
+	if (update->nargs == 0 || accumulator->kernel->takes_nulls)
+	{
+		const Vector *args[FUNC_MAX_ARGS];
+
+		for (int a = 0; a < update->nargs; a++)
+			args[a] = expr_eval(update->args[a], batch, rows);
+		run_kernel(accumulator, args, rows, targets);
+	}
+	else if (accumulator->kernel->add_total != NULL)
+	{
+		/* An exact total does not depend on the order of its terms. */
+		ExprPart parts[EXPR_MAX_PARTS];
+		int nparts = expr_eval_parts(update->args[0], batch, rows, parts);
+
+		for (int p = 0; p < nparts; p++)
+			add_values(accumulator, parts[p], targets);
+	}
+	else
+		add_values(accumulator, (ExprPart){expr_eval(update->args[0], batch, rows), rows}, targets);
 }
 
 static void

@@ -175,7 +175,7 @@ add_scaled(const Accumulator *accumulator, ExactSum *state, int64 count, int128 
 	state->count += count;
 	if (likely(scale == state->scale && !__builtin_add_overflow(state->sum, value, &sum)))
 		state->sum = sum;
-	else
+	else if (value != 0 || scale > state->scale)
 		add_rescaled(accumulator, state, value, scale);
 }
 
