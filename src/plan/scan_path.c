@@ -211,12 +211,30 @@ keep_target_list_exact(RelOptInfo *rel)
 		rel->attr_needed[0] = bms_copy(rel->relids);
 }
 
+/* The planner state of a CTE's query, or NULL from within that query. */
+static const PlannerInfo *
+cte_root(const PlannerInfo *root, const RangeTblEntry *rte)
+{
+	ListCell *cte;
+	ListCell *plan_id;
+
+	for (Index level = 0; level < rte->ctelevelsup; level++)
+		root = root->parent_root;
+	forboth(cte, root->parse->cteList, plan_id, root->cte_plan_ids)
+		if (strcmp(lfirst_node(CommonTableExpr, cte)->ctename, rte->ctename) == 0)
+			return list_nth(root->glob->subroots, lfirst_int(plan_id) - 1);
+	return NULL;
+}
+
 static void
 set_paths(PlannerInfo *root, RelOptInfo *rel, Index index, RangeTblEntry *rte)
 {
 	if (next_pathlist_hook != NULL)
 		next_pathlist_hook(root, rel, index, rte);
-	if (rel->subroot != NULL && plan_query_reads_columnar(rel->subroot))
+
+	const PlannerInfo *subroot = rte->rtekind == RTE_CTE ? cte_root(root, rte) : rel->subroot;
+
+	if (subroot != NULL && plan_query_reads_columnar(subroot))
 		plan_mark_reads_columnar(root, rel);
 	if (!is_columnar_table(rte) || IS_DUMMY_REL(rel))
 		return;
