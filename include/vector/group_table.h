@@ -48,7 +48,7 @@ extern void group_table_find_words(GroupTable *table, const uint64 *const *probe
 extern void group_table_find_rows(GroupTable *table, const Vector *const *vectors,
                                   const Selection *rows, bool create, uint32 *groups);
 
-/* The bytes in use, and those that the slots would grow by for another batch. */
+/* The bytes in use, and those that another batch of new groups is likely to add. */
 extern Size group_table_bytes(const GroupTable *table);
 extern Size group_table_growth(const GroupTable *table);
 

@@ -4,6 +4,8 @@
 #include "vector/group_codes.h"
 
 #include "vector/arena.h"
+#include "vector/lanes.h"
+#include "vector/select.h"
 #include "vector/simd.h"
 
 #define MAX_ENTRIES (1 << 20)
@@ -53,54 +55,27 @@ group_codes_forget(GroupCodes *codes)
 	memset(codes->domains, 0, codes->keys->nkeys * sizeof(KeyDomain));
 }
 
-/* Leaves low above high if every row is NULL. */
-SIMD_INLINE void
-measure_range_body(const Vector *vector, const Selection *rows, KeyDomain *domain)
-{
-	const int64 *values = vector->integers;
-	int count = rows->count;
-	int64 low = PG_INT64_MAX;
-	int64 high = PG_INT64_MIN;
-
-	if (vector->form == VECTOR_FLAT && vector->nulls == NULL && rows->rows[count - 1] == count - 1)
-		for (int row = 0; row < count; row++)
-		{
-			low = Min(low, values[row]);
-			high = Max(high, values[row]);
-		}
-	else
-		for (int i = 0; i < count; i++)
-		{
-			if (vector_is_null(vector, rows->rows[i]))
-				continue;
-			low = Min(low, values[vector_lane(vector, rows->rows[i])]);
-			high = Max(high, values[vector_lane(vector, rows->rows[i])]);
-		}
-	domain->low = low;
-	domain->high = high;
-}
-
-static SIMD_KERNEL(void, measure_range,
-                   (const Vector *vector, const Selection *rows, KeyDomain *domain),
-                   (vector, rows, domain));
-
 static KeyDomain
 vector_domain(const KeyType *type, const Vector *vector, const Selection *rows)
 {
-	KeyDomain domain = {.kind = DOMAIN_RANGE, .low = vector->min, .high = vector->max};
+	Selection present;
 
 	if (vector->form == VECTOR_DICTIONARY)
 		return (KeyDomain){DOMAIN_DICTIONARY, vector->dictionary_id, 0,
 		                   vector->dictionary_size - 1};
 	if (type->kind != KEY_INTEGER && vector->lanes != LANES_SCALED)
 		return (KeyDomain){.kind = vector->form == VECTOR_CONSTANT ? DOMAIN_CONSTANT : DOMAIN_NONE};
-	if (vector->lanes == LANES_SCALED)
-		domain.identity = vector->scale;
-	if (!vector->has_range)
-		measure_range(vector, rows, &domain);
-	if (domain.low > domain.high)
+	if (!vector->has_range || vector->form == VECTOR_CONSTANT)
+		rows = select_not_null(vector, rows, &present);
+	if (rows->count == 0)
 		return (KeyDomain){.kind = DOMAIN_CONSTANT};
-	return domain;
+
+	LaneRange range = lanes_range(vector, rows);
+
+	if (range.min > range.max)
+		return (KeyDomain){.kind = DOMAIN_CONSTANT};
+	return (KeyDomain){DOMAIN_RANGE, vector->lanes == LANES_SCALED ? vector->scale : 0, range.min,
+	                   range.max};
 }
 
 static inline bool

@@ -135,7 +135,7 @@ group_table_growth(const GroupTable *table)
 {
 	int bits = bits_for_groups(table->count + VECTOR_SIZE);
 
-	return bits > table->slot_bits ? sizeof(uint64) << bits : 0;
+	return 2 * table->arena.max_block_size + (bits > table->slot_bits ? sizeof(uint64) << bits : 0);
 }
 
 static pg_noinline void

@@ -1,0 +1,96 @@
+-- ColumnarAgg is chosen, uses metadata, spills within its memory and runs in parallel.
+CREATE SCHEMA aggregate;
+SET search_path = aggregate;
+SET max_parallel_workers_per_gather = 0;
+CREATE TABLE t (id int, g int, v numeric(9, 2), word text) USING columnar;
+INSERT INTO t SELECT k, k % 7, k % 1000 / 10.0, md5((k % 50000)::text) FROM generate_series(1, 100000) k;
+CREATE TABLE h USING heap AS SELECT * FROM t WHERE id < 100;
+ANALYZE t, h;
+
+-- The nodes that group or gather, from the top.
+CREATE FUNCTION nodes(query text) RETURNS SETOF jsonb LANGUAGE plpgsql AS $$
+DECLARE plan jsonb;
+BEGIN
+  EXECUTE 'EXPLAIN (ANALYZE, FORMAT JSON) ' || query INTO plan;
+  RETURN QUERY SELECT node FROM jsonb_path_query(plan, 'strict $.** ? (exists (@."Node Type"))') node
+    WHERE node->>'Custom Plan Provider' = 'ColumnarAgg' OR node->>'Node Type' IN ('Aggregate', 'Unique', 'Gather');
+END $$;
+CREATE FUNCTION shape(query text) RETURNS text LANGUAGE sql AS $$
+  SELECT string_agg(concat_ws(' ', CASE WHEN node->'Parallel Aware' = 'true' THEN 'Parallel' END,
+    nullif(node->>'Partial Mode', 'Simple'), coalesce(node->>'Custom Plan Provider', node->>'Node Type'),
+    'by ' || (node->>'Group Key'), 'row by row ' || (node->>'Row-by-Row')), ' < ')
+  FROM nodes(query) node
+$$;
+
+\pset format unaligned
+\pset tuples_only on
+SELECT shape('SELECT count(*), sum(v), stddev(id), max(word) FROM t');
+SELECT shape('SELECT g, word, avg(v) FILTER (WHERE id > 5) FROM t GROUP BY g, word HAVING count(*) > 1');
+SELECT shape('SELECT g, count(DISTINCT word) FROM t GROUP BY g');
+SELECT shape('SELECT DISTINCT word FROM t');
+SELECT shape('SELECT g, array_agg(id), min(reverse(word)) FROM t GROUP BY g');
+SELECT shape('SELECT count(*) FROM t JOIN h USING (id)');
+SELECT shape('SELECT sum(id) FROM (SELECT id FROM t UNION ALL SELECT g FROM h) u');
+SELECT shape('WITH w AS MATERIALIZED (SELECT v FROM t) SELECT sum(v) FROM w');
+
+-- These stay in core.
+SELECT shape('SELECT count(*) FROM h');
+SELECT shape('SELECT array_agg(DISTINCT g) FROM t');
+SELECT shape('SELECT count(*) FROM t GROUP BY ROLLUP (g)');
+
+-- Zone maps answer for all rows but those of a chunk group with a deleted row.
+CREATE VIEW metadata AS
+  SELECT (node->>'Rows From Metadata')::int AS n FROM nodes('SELECT count(*), avg(v), max(id) FROM t') node;
+SELECT n > 90000 FROM metadata;
+SELECT n AS before FROM metadata \gset
+DELETE FROM t WHERE id = 50000;
+SELECT :before - n BETWEEN 1 AND 20000 FROM metadata;
+
+-- Groups, distinct sets and rows for states that cannot be merged all spill.
+CREATE VIEW memory AS
+  SELECT query, (node->>'Memory Usage')::int AS kb, (node->>'Disk Usage')::int > 0 AS spilled
+  FROM unnest(ARRAY['SELECT sum(v) FROM t GROUP BY id, word', 'SELECT count(DISTINCT word) FROM t',
+    'SELECT regr_count(id, g) FROM t GROUP BY word']) query, nodes(query) node;
+SET hash_mem_multiplier = 2;
+SET work_mem = '32MB';
+SELECT query, kb > 2048, spilled FROM memory;
+SET work_mem = '1MB';
+SELECT query, kb <= 2048, spilled FROM memory;
+
+-- Enough groups to empty the table early: first all different, then all repeated.
+SET work_mem = '64MB';
+SELECT count(*), min(n), max(n) FROM (
+  SELECT count(*) AS n FROM (SELECT (id * 4 + k % 4) * 1000003::int8 AS key FROM generate_series(0, 7) k,
+    LATERAL (SELECT id FROM t WHERE id > -k OFFSET 0) x) keys GROUP BY key) groups;
+RESET work_mem;
+
+SET max_parallel_workers_per_gather = 2;
+SET parallel_setup_cost = 0;
+SET parallel_tuple_cost = 0;
+SET min_parallel_table_scan_size = 0;
+SELECT shape('SELECT sum(v * id) FROM t');
+SELECT shape('SELECT g, count(DISTINCT word) FROM t GROUP BY g');
+SELECT shape('SELECT max(n) FROM (SELECT count(*) AS n FROM t GROUP BY word) groups');
+SELECT shape('SELECT regr_count(id, g) FROM t');
+SET max_parallel_workers_per_gather = 0;
+
+CREATE TABLE p (k int, v int) PARTITION BY LIST (k);
+CREATE TABLE p0 PARTITION OF p FOR VALUES IN (0, 1, 2) USING columnar;
+CREATE TABLE p1 PARTITION OF p DEFAULT USING columnar;
+INSERT INTO p SELECT g, id FROM t;
+ANALYZE p;
+SET enable_partitionwise_aggregate = on;
+SELECT count(*) FROM nodes('SELECT k, sum(v) FROM p GROUP BY k') node WHERE node->>'Node Type' = 'Aggregate';
+
+CREATE ROLE regress_aggregate;
+GRANT USAGE ON SCHEMA aggregate TO regress_aggregate;
+GRANT SELECT ON t TO regress_aggregate;
+BEGIN;
+REVOKE EXECUTE ON FUNCTION sum(int) FROM PUBLIC;
+SET LOCAL ROLE regress_aggregate;
+SELECT sum(id) FROM t;
+ROLLBACK;
+
+SET client_min_messages = warning;
+DROP SCHEMA aggregate CASCADE;
+DROP ROLE regress_aggregate;
