@@ -131,9 +131,10 @@ link_rows_body(WordIndex *index, const int64 *words, const bool *nulls, uint32 c
 
 static SIMD_KERNEL(void, link_rows,
                    (WordIndex * index, const int64 *words, const bool *nulls, uint32 count),
-                   (index, words, nulls, count))
+                   (index, words, nulls, count));
 
-	void word_index_build(WordIndex *index, const int64 *words, const bool *nulls, uint32 count)
+void
+word_index_build(WordIndex *index, const int64 *words, const bool *nulls, uint32 count)
 {
 	*index = (WordIndex){0};
 	measure_words(index, words, nulls, count);
@@ -191,10 +192,10 @@ find_words_body(const WordIndex *shared, const int64 *words, const Selection *ro
 static SIMD_KERNEL(void, find_words,
                    (const WordIndex *index, const int64 *words, const Selection *rows,
                     uint32 *heads),
-                   (index, words, rows, heads))
+                   (index, words, rows, heads));
 
-	void word_index_find(const WordIndex *index, const Vector *words, const Selection *rows,
-                         uint32 *heads)
+void
+word_index_find(const WordIndex *index, const Vector *words, const Selection *rows, uint32 *heads)
 {
 	find_words(index, words->integers, rows, heads);
 	if (words->nulls != NULL)
