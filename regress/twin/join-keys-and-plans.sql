@@ -61,6 +61,9 @@ SELECT r, (SELECT count(*) FROM item i WHERE NOT EXISTS (SELECT FROM fact f WHER
 SELECT r, (SELECT count(*) FROM fact f JOIN item i ON i.id = f.item JOIN shop s ON s.id * 20 = i.id AND s.region < r) FROM generate_series(1, 4) r;
 WITH RECURSIVE chain(id, depth) AS (SELECT 1, 0 UNION ALL SELECT f.id, depth + 1 FROM chain c JOIN fact f ON f.item = c.id AND f.qty = 0)
 SELECT depth, count(*) FROM chain GROUP BY 1 ORDER BY 1;
+SET enable_material = off;
+SELECT * FROM (SELECT count(*), count(f.id) AS sold FROM item i LEFT JOIN fact f ON f.item = i.id) x RIGHT JOIN (VALUES (1), (2), (3)) v ON true;
+RESET enable_material;
 BEGIN;
 DECLARE pairs SCROLL CURSOR FOR SELECT i.kind FROM fact f JOIN item i ON i.id = f.item WHERE i.id = 200;
 FETCH 2 FROM pairs;
@@ -68,6 +71,19 @@ FETCH BACKWARD 1 FROM pairs;
 MOVE ALL IN pairs;
 FETCH FIRST FROM pairs;
 COMMIT;
+
+-- Partitions joined pair by pair, and outer joins that the planner may reorder.
+CREATE TABLE parted (id int, v int) PARTITION BY HASH (id);
+CREATE TABLE parted0 PARTITION OF parted FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+CREATE TABLE parted1 PARTITION OF parted FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+INSERT INTO parted SELECT id, qty FROM fact WHERE id < 9000;
+ANALYZE parted;
+SET enable_partitionwise_join = on;
+SELECT count(*), count(b.v) FROM parted a LEFT JOIN parted b ON a.id = b.id AND b.v > 3;
+SELECT count(b) FROM parted a LEFT JOIN parted b ON a.id = b.id AND b.v > 3;
+SELECT sum((SELECT sum(v) FROM parted p WHERE p.id = s.id)) FROM shop s;
+SELECT count(*), count(i.kind), count(s.name) FROM fact f LEFT JOIN item i ON i.id = f.item LEFT JOIN shop s ON s.id = i.id - 90 AND s.region < i.price;
+SELECT count(*), count(i.kind), count(f.qty) FROM shop s LEFT JOIN (item i LEFT JOIN fact f ON i.id = f.item) ON i.id = s.id + 90;
 
 -- Joins that lock or change rows.
 SELECT f.id FROM fact f JOIN item i ON i.id = f.item WHERE i.id = 100 AND f.qty = 0 ORDER BY 1 FOR UPDATE;
