@@ -122,7 +122,12 @@ def run_tap(job: Job) -> str:
     shutil.rmtree(logs, ignore_errors=True)
     if (output / "log").exists():
         shutil.copytree(output / "log", logs)
-    return f"{done.stdout}Logs are in {logs}\n" if done.returncode else ""
+    if done.returncode == 0:
+        return ""
+    # Why a test died is written only to its log.
+    last_lines = [line for log in logs.glob("regress_log_*")
+                  for line in log.read_text(errors="replace").splitlines(True)[-15:]]
+    return f"Logs are in {logs}\n{done.stdout}{''.join(last_lines)}"
 
 
 @dataclass(frozen=True)
