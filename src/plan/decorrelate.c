@@ -102,6 +102,7 @@ has_unfit_aggregate(Node *node, void *context)
 static bool
 is_plain_aggregate(const Query *query)
 {
+	bool columnar = false;
 	ListCell *cell;
 
 	if (!query->hasAggs || query->hasWindowFuncs || query->hasTargetSRFs || query->hasSubLinks ||
@@ -115,8 +116,9 @@ is_plain_aggregate(const Query *query)
 		if ((entry->rtekind != RTE_RELATION && entry->rtekind != RTE_JOIN) ||
 		    entry->securityQuals != NIL || entry->tablesample != NULL)
 			return false;
+		columnar |= entry->rtekind == RTE_RELATION && am_oid_is_columnar(entry->relid);
 	}
-	return !has_unfit_aggregate((Node *) query->targetList, NULL) &&
+	return columnar && !has_unfit_aggregate((Node *) query->targetList, NULL) &&
 	       !contain_volatile_functions((Node *) query->targetList);
 }
 

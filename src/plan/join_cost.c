@@ -46,8 +46,8 @@ key_selectivity(PlannerInfo *root, const JoinShape *shape, RestrictInfo *key)
 }
 
 /*
- * Core takes the columns of a composite key as independent, and so expects almost no rows. Unless
- * a foreign key tells it better, this takes them as a key of the smaller of two tables that both
+ * Core takes the columns of a composite key as independent, and so expects almost no rows.
+ * This takes them as a key of the smaller of two tables that both
  * have them. Returns by how much that raises the selectivity.
  */
 static double
