@@ -4,6 +4,7 @@
  */
 #include "vector/word_index.h"
 
+#include "vector/arena.h"
 #include "vector/hash.h"
 #include "vector/simd.h"
 
@@ -29,7 +30,7 @@ typedef struct __attribute__((packed, aligned(4))) HashedWord
 static void *
 allocate_zeroed(Size size)
 {
-	return palloc_extended(size, MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
+	return memset(arena_allocate_pages(CurrentMemoryContext, size), 0, size);
 }
 
 /* Takes the hash's upper half, because spilling partitions by its lower. */
