@@ -73,32 +73,46 @@ agg_final_count(const AggResult *result, void *state, VectorBuilder *out, int ro
 	vector_builder_set_datum(out, row, Int64GetDatum(*(int64 *) state));
 }
 
-/* The wrapping sum and the sum of the high halves cannot both overflow, and give the total. */
-SIMD_INLINE int128
-sum_lanes_body(const int64 *values, const AggInput *input)
+/* Modulo 2^64, of each value shifted right. The empty asm keeps gathers, which are slow, out. */
+SIMD_INLINE uint64
+sum_shifted(const int64 *values, const AggInput *input, int shift)
 {
 	const uint16 *rows = input->rows;
 	int count = input->count;
-	uint64 wrapped = 0;
-	int64 high = 0;
+	uint64 sum = 0;
+	int i = 0;
 
 	if (agg_input_is_dense(input))
-		for (int row = 0; row < count; row++)
-		{
-			wrapped += values[row];
-			high += values[row] >> 32;
-		}
-	else
-		for (int i = 0; i < count; i++)
-		{
-			wrapped += values[rows[i]];
-			high += values[rows[i]] >> 32;
-		}
+		for (; i < count; i++)
+			sum += values[i] >> shift;
+	for (; i + 4 <= count; i += 4)
+	{
+		sum += (uint64) (values[rows[i]] >> shift) + (values[rows[i + 1]] >> shift) +
+		       (values[rows[i + 2]] >> shift) + (values[rows[i + 3]] >> shift);
+		__asm__("" : "+r"(sum));
+	}
+	for (; i < count; i++)
+		sum += values[rows[i]] >> shift;
+	return sum;
+}
+
+/* Unless the range rules out a carry, the sum of the high halves says how often it wrapped. */
+SIMD_INLINE int128
+sum_lanes_body(const AggInput *input, bool may_wrap)
+{
+	const Vector *values = input->args[0];
+	const int64 limit = PG_INT64_MAX / VECTOR_SIZE;
+	uint64 wrapped = sum_shifted(values->integers, input, 0);
+
+	if (may_wrap || (values->has_range && values->min >= -limit && values->max <= limit))
+		return (int64) wrapped;
+
+	int64 high = (int64) sum_shifted(values->integers, input, 32);
+
 	return (int128) high * ((int64) 1 << 32) + (wrapped - ((uint64) high << 32));
 }
 
-static SIMD_KERNEL(int128, sum_lanes, (const int64 *values, const AggInput *input),
-                   (values, input));
+static SIMD_KERNEL(int128, sum_lanes, (const AggInput *input, bool may_wrap), (input, may_wrap));
 
 static void
 small_sum_add_total(const Accumulator *accumulator, void *state, int64 count, int128 sum, int scale)
@@ -119,8 +133,7 @@ AGG_DEFINE_SCATTER(small_sum, SmallSum)
 static void
 small_sum_add(const Accumulator *accumulator, void *state, const AggInput *input)
 {
-	small_sum_add_total(accumulator, state, input->count,
-	                    sum_lanes(input->args[0]->integers, input), 0);
+	small_sum_add_total(accumulator, state, input->count, sum_lanes(input, true), 0);
 }
 
 static void
@@ -237,8 +250,7 @@ exact_sum_add(const Accumulator *accumulator, void *state, const AggInput *input
 	const Vector *values = input->args[0];
 
 	if (has_narrow_lanes(accumulator, values))
-		add_scaled(accumulator, state, input->count, sum_lanes(values->integers, input),
-		           lane_scale(values));
+		add_scaled(accumulator, state, input->count, sum_lanes(input, false), lane_scale(values));
 	else
 		wide_sum_add(accumulator, state, input);
 }
