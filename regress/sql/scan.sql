@@ -4,10 +4,12 @@ SET search_path = scan;
 SET max_parallel_workers_per_gather = 0;
 SET columnar.stripe_row_limit = 32768;
 SET columnar.chunk_group_row_limit = 8192;
-CREATE TABLE event (id int, day date, kind text, tag text COLLATE "C", amount numeric(8,2), late int) USING columnar;
+CREATE TABLE event (id int, day date, kind text, tag text COLLATE "C", amount numeric(8,2), late int, key int8) USING columnar;
 INSERT INTO event SELECT i, date '2020-01-01' + i / 1000, CASE WHEN i < 40000 THEN (ARRAY['a', 'c'])[i % 2 + 1] ELSE 'b' END,
-  lpad(i::text, 6, '0'), i % 1000 / 4.0, CASE WHEN i >= 95000 THEN i END FROM generate_series(0, 98303) i;
-ANALYZE event;
+  lpad(i::text, 6, '0'), i % 1000 / 4.0, CASE WHEN i >= 95000 THEN i END, hashint4(i)
+  FROM generate_series(0, 98303) i;
+SELECT FROM columnar.set_options('event', bloom_columns => '{key}');
+VACUUM (FULL, ANALYZE) event;
 
 -- The nodes of a plan, with the properties whose names match.
 CREATE FUNCTION plan(query text, properties text DEFAULT '^$') RETURNS SETOF text LANGUAGE plpgsql AS $$
@@ -30,7 +32,7 @@ SELECT plan('SELECT id FROM event WHERE id < 10000', 'Stripes|Groups|Actual Rows
 SELECT condition, plan('SELECT id FROM event WHERE ' || condition, 'Groups Read') FROM unnest(ARRAY[
   'id = 50000::int8', 'id IN (4000, 85000)', 'id < 4000 OR id > 98000', 'id = (SELECT 4000)',
   'day < timestamp ''2020-01-03''', 'day > current_date - 1', 'late IS NOT NULL', 'kind = ''b''', 'kind <> ''b''',
-  'tag LIKE ''0500%''', 'tag > ''095''', 'amount > 250', 'id + 0 = 7']) condition;
+  'tag LIKE ''0500%''', 'tag > ''095''', 'amount > 250', 'key = hashint4(50000)', 'id + 0 = 7']) condition;
 SET plan_cache_mode = force_generic_plan;
 PREPARE since(int) AS SELECT id FROM event WHERE id >= $1;
 SELECT plan('EXECUTE since(95000)', 'Groups');
