@@ -14,7 +14,6 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/pathnode.h"
-#include "optimizer/paths.h"
 #include "optimizer/planner.h"
 #include "optimizer/tlist.h"
 #include "utils/lsyscache.h"
@@ -309,21 +308,40 @@ describe_query(PlannerInfo *root, Topn *topn)
 	return !isinf(topn->rows);
 }
 
+/*
+ * The paths to put a top-N on. They are taken from under core's sorts, because the input's own
+ * list may by now hold freed paths: those that were in order already, and lost.
+ */
+static List *
+unsorted_paths(PlannerInfo *root, RelOptInfo *input, const RelOptInfo *ordered)
+{
+	Path *scan = IS_SIMPLE_REL(input) ? scan_path_create(root, input, 0) : NULL;
+	List *paths = NIL;
+	ListCell *cell;
+
+	if (scan != NULL)
+		return list_make1(scan);
+	foreach(cell, ordered->pathlist)
+	{
+		Path *path = lfirst(cell);
+
+		if (IsA(path, ProjectionPath))
+			path = ((ProjectionPath *) path)->subpath;
+		if (IsA(path, SortPath))
+			paths = lappend(paths, ((SortPath *) path)->subpath);
+	}
+	return paths;
+}
+
 static void
 add_topn_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *ordered)
 {
 	Topn topn = {.root = root, .rel = ordered};
-	List *unsorted = NIL;
 	ListCell *cell;
 
 	if (!plan_query_reads_columnar(root) || !describe_query(root, &topn))
 		return;
-
-	/* A path that is in order already is also one of `ordered`, and add_path() may free it. */
-	foreach(cell, input->pathlist)
-		if (!pathkeys_contained_in(root->sort_pathkeys, ((Path *) lfirst(cell))->pathkeys))
-			unsorted = lappend(unsorted, lfirst(cell));
-	foreach(cell, unsorted)
+	foreach(cell, unsorted_paths(root, input, ordered))
 	{
 		Path *path = create_topn_path(&topn, lfirst(cell));
 		Path *partial = gathered_path(root, lfirst(cell));
