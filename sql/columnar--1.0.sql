@@ -36,7 +36,7 @@ CREATE FUNCTION table_options(
 COMMENT ON FUNCTION table_options IS 'the options in effect for a columnar table; no row for any other';
 
 CREATE VIEW options AS
-    SELECT c.oid::pg_catalog.regclass AS relation, o.*
+    SELECT c.oid::pg_catalog.regclass AS rel, o.*
     FROM pg_catalog.pg_class c, table_options(c.oid) o
     WHERE c.relam = (SELECT oid FROM pg_catalog.pg_am WHERE amname = 'columnar');
 COMMENT ON VIEW options IS 'the options in effect for each columnar table';

@@ -1,0 +1,102 @@
+# Each step of a flush, a fold, a compaction and a VACUUM is made to fail in turn. A full disk is
+# injected at every step; crashes, cancels and terminations at every step in the long run only.
+use strict;
+use warnings;
+
+use Events qw(start_server);
+use Test::More;
+use Twins qw(both configure start_standby twins_agree is_long);
+
+my $server = start_server('primary', allows_streaming => 1);
+configure($server, 'restart_after_crash = on', 'autovacuum = off', 'columnar.auto_compact = off',
+	'columnar.stripe_row_limit = 1500');
+my $standby = start_standby($server);
+
+my $create = q{
+	DROP TABLE IF EXISTS c, h;
+	CREATE TABLE c (id int PRIMARY KEY, body text) USING columnar;
+	CREATE TABLE h (LIKE c) USING heap;
+};
+my $fill = both(q{INSERT INTO @ SELECT i, 'b' || i % 50 FROM generate_series(1, 3700) i});
+my $churn = both(q{DELETE FROM @ WHERE id % 3 = 0 AND id < 1700 OR id > 3650})
+  . both(q{INSERT INTO @ VALUES (0, repeat('wide', 3000))});
+
+# What comes first, the statement that fails, and how many page changes to step over at a time.
+my %operations = (
+	'first write' => [ '', q{INSERT INTO @ VALUES (1, repeat('wide', 3000))} ],
+	'flush' => [
+		both(q{INSERT INTO @ VALUES (0)}),
+		q{COPY @ (id) FROM PROGRAM 'seq 2200'}
+	],
+	'fold' => [
+		$fill . both(q{DELETE FROM @ WHERE id % 2 = 0 AND id <= 810}),
+		q{DELETE FROM @ WHERE id % 100 = 1 AND id < 600}
+	],
+	'split' => [
+		$fill . "BEGIN;\n" . both(q{DELETE FROM @ WHERE id % 2 = 0 AND id <= 810}),
+		q{UPDATE @ SET body = 'u' WHERE id IN (1, 101, 201)}
+	],
+	'compaction' => [ $fill . $churn, q{SELECT columnar.compact('c')} ],
+	'vacuum' => [ $fill . $churn . both(q{DELETE FROM @ WHERE id > 1000}), q{VACUUM c} ]);
+
+# Returns whether the fault struck.
+sub run_with_fault
+{
+	my ($name, $fault, $step) = @_;
+	my ($before, $statement) = @{ $operations{$name} };
+	my $arm = "SET columnar.debug_fault = $fault; SET columnar.debug_fault_step = $step;\n";
+	my $sql = $statement =~ /@/ ? "BEGIN; $arm" . both($statement) . 'COMMIT;' : "$arm$statement;";
+	my ($status, undef, $errors) = $server->psql('postgres', $create . $before . $sql);
+
+	return 0 if $status == 0;
+	like($errors, qr/injected fault|canceling|terminating|closed the connection/,
+		"$name, $fault at step $step: fails for that reason");
+	return 1;
+}
+
+sub check_after_fault
+{
+	my ($what, $thorough) = @_;
+	$server->poll_query_until('postgres', 'SELECT true') or die 'the server did not come back';
+	twins_agree($server, $what);
+	if ($thorough)
+	{
+		$server->wait_for_catchup($standby, 'replay', $server->lsn('flush'));
+		twins_agree($standby, "$what, standby");
+	}
+
+	# Emptying the table shows that VACUUM finds whatever the fault leaked.
+	is( $server->safe_psql(
+			'postgres', q{
+			DO $$ BEGIN PERFORM columnar.compact('c'); END $$;
+			SELECT count(*) FROM ((TABLE c EXCEPT ALL TABLE h) UNION ALL (TABLE h EXCEPT ALL TABLE c)) d;
+			SELECT * FROM columnar.verify('c');
+			DELETE FROM c;
+			VACUUM c;
+			SELECT pg_relation_size('c') <= 4 * 8192}),
+		"0\nt",
+		"$what: is cleaned up");
+}
+
+srand(4);
+for my $name (sort keys %operations)
+{
+	my $steps = 0;
+	while (run_with_fault($name, 'disk_full', $steps + 1))
+	{
+		$steps++;
+		check_after_fault("$name, disk full at step $steps", is_long());
+	}
+	cmp_ok($steps, '>', 3, "$name has several steps");
+
+	for my $fault (qw(crash cancel terminate))
+	{
+		for my $step (is_long() ? 1 .. $steps : 1 + int rand $steps)
+		{
+			run_with_fault($name, $fault, $step);
+			check_after_fault("$name, $fault at step $step", 1);
+		}
+	}
+}
+
+done_testing();
