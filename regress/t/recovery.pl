@@ -27,6 +27,7 @@ sub under_standby_snapshot
 {
 	my ($change, $maintenance) = @_;
 	my $primary = $server->connstr('postgres');
+	$change =~ tr/\n/ /;
 	$server->wait_for_catchup($standby);
 	my (undef, $rows, $errors) = $standby->psql(
 		'postgres', qq{

@@ -62,3 +62,6 @@ RESET enable_sort;
 SELECT product(n), gather(s), longest(t), array_agg(i) FROM m WHERE id < 0;
 SELECT g, corr(f, i)::numeric(9, 6), regr_count(f, n), avg(n), avg(i), count(*), max(t) FROM m GROUP BY g ORDER BY g;
 SELECT covar_pop(f, g)::numeric(9, 6), sum(b), range_intersect_agg(int4range(-id, id)) FROM m;
+-- The squares overflow, but the variance does not.
+CREATE TABLE vast AS SELECT 9e131071 + i AS x FROM generate_series(1, 5) i;
+SELECT variance(x) FROM vast;

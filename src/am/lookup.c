@@ -93,6 +93,7 @@ index_delete_rows(Relation rel, TM_IndexDeleteOp *operation)
 {
 	GlobalVisState *horizon = GlobalVisTestFor(rel);
 	TransactionId newest = InvalidTransactionId;
+	int considered = 0;
 
 	for (int i = 0; i < operation->ndeltids; i++)
 	{
@@ -109,7 +110,12 @@ index_delete_rows(Relation rel, TM_IndexDeleteOp *operation)
 			if (xid_state(version.ender.xid) == XID_COMMITTED)
 				xid_keep_newest(&newest, version.ender.xid);
 		}
+		if (status->knowndeletable)
+			considered = i + 1;
 	}
+
+	/* The index expects the list to end with an entry that it can delete. */
+	operation->ndeltids = considered;
 	return newest;
 }
 

@@ -114,12 +114,11 @@ data_pages(BlockNumber blocks)
 }
 
 static double
-delta_rows_per_page(Relation rel, int32 *widths)
+heap_rows_per_page(Relation rel, int32 *widths)
 {
 	Size heap_overhead = MAXALIGN(SizeofHeapTupleHeader) + sizeof(ItemIdData);
 
-	return floor((double) PAGE_BODY_SIZE /
-	             (double) (get_rel_data_width(rel, widths) + heap_overhead));
+	return floor((double) (BLCKSZ - SizeOfPageHeaderData) / (double) (get_rel_data_width(rel, widths) + heap_overhead));
 }
 
 /*
@@ -141,7 +140,7 @@ estimate_size(Relation rel, int32 *widths, BlockNumber *pages, double *tuples, d
 	if (class->reltuples < 0 && *pages < MIN_UNANALYZED_PAGES && !class->relhassubclass)
 	{
 		*pages = MIN_UNANALYZED_PAGES;
-		*tuples = Max(counted, *pages * delta_rows_per_page(rel, widths));
+		*tuples = Max(counted, *pages * heap_rows_per_page(rel, widths));
 	}
 	else if (counted >= 0)
 		*tuples = counted;

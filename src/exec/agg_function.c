@@ -10,6 +10,7 @@
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
 #include "parser/parse_agg.h"
 #include "utils/acl.h"
 #include "utils/fmgroids.h"
@@ -130,6 +131,11 @@ choose_implementation(const Aggref *aggref, HeapTuple row)
 	if (found.kernel == &agg_pick &&
 	    (!OidIsValid(aggref->inputcollid) || !get_collation_isdeterministic(aggref->inputcollid)))
 		return fold;
+
+	/* Without a precision a square can exceed numeric's range, which the server's state does not. */
+	if (form->aggtransfn == F_NUMERIC_ACCUM &&
+	    exprTypmod((Node *) linitial_node(TargetEntry, aggref->args)->expr) < 0)
+		return generic;
 	if (!OidIsValid(form->aggfinalfn))
 		return found;
 	if (form->aggfinalfn == F_FLOAT8_AVG)

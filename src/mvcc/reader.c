@@ -98,12 +98,24 @@ reader_set_visitor(Reader *reader, ZoneVisitor visitor, void *arg)
 	reader->visitor_arg = arg;
 }
 
+static void
+count_rows(Reader *reader, uint32 rows)
+{
+	if (reader->counted && pgstat_should_count_relation(reader->rel))
+		compat_table_counter(reader->rel, tuples_returned) += rows;
+}
+
 bool
 reader_visit(Reader *reader, int group, uint32 rows, bool all_visible)
 {
 	ZoneView view = {reader, group, rows, all_visible};
 
-	return reader->visitor == NULL || reader->visitor(reader->visitor_arg, &view);
+	if (reader->visitor == NULL || reader->visitor(reader->visitor_arg, &view))
+		return true;
+
+	/* Rows that were answered from their zone maps, or ruled out, count as they would on heap. */
+	count_rows(reader, all_visible ? rows : 0);
+	return false;
 }
 
 bool
@@ -232,8 +244,7 @@ reader_next(Reader *reader)
 			return NULL;
 	}
 	memset(reader->batch.columns, 0, reader->batch.ncolumns * sizeof(Vector *));
-	if (reader->counted && pgstat_should_count_relation(reader->rel))
-		compat_table_counter(reader->rel, tuples_returned) += reader->batch.selection.count;
+	count_rows(reader, reader->batch.selection.count);
 	return &reader->batch;
 }
 
