@@ -88,4 +88,7 @@ extern const TupleTableSlotOps output_carrier_ops;
 /* Whether every expression of a list is harmless. Target entries stand for their expressions. */
 extern bool output_all_harmless(List *exprs);
 
+/* How many quals precede the first volatile one, whose side effects no later qual may prevent. */
+extern int output_movable_quals(List *quals);
+
 #endif

@@ -34,6 +34,7 @@ bytes_equal(Bytes a, Bytes b)
 extern void text_select_compared(const Vector *left, Comparison comparison, const Vector *right,
                                  bool padded, const Selection *rows, Selection *out);
 
+/* These two return NULL on meeting broken UTF-8, for which only the real function will do. */
 extern Vector *text_lengths(const Vector *vector, bool padded, bool utf8, const Selection *rows,
                             LaneBuffer *out);
 

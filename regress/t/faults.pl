@@ -9,7 +9,7 @@ use Twins qw(both configure start_standby twins_agree is_long);
 
 my $server = start_server('primary', allows_streaming => 1);
 configure($server, 'restart_after_crash = on', 'autovacuum = off', 'columnar.auto_compact = off',
-	'columnar.stripe_row_limit = 1500');
+	'columnar.stripe_row_limit = 1500', 'wal_keep_size = 4GB');
 my $standby = start_standby($server);
 
 my $create = q{

@@ -56,3 +56,10 @@ SELECT a.note, b.amount FROM item a JOIN item b ON b.id = a.divisor WHERE a.id =
 SELECT (SELECT a.note || b.note FROM item b WHERE b.id = a.id + 1) FROM item a WHERE id = 21;
 SET enable_indexscan = off;
 SELECT sum(amount) FROM item WHERE id < 50 OR id > 19990;
+-- A volatile qual that the plan puts first runs for every row, whatever the later quals remove.
+CREATE TABLE watched AS SELECT i AS id FROM generate_series(1, 20000) i;
+CREATE SEQUENCE looks;
+CREATE FUNCTION look(int) RETURNS bool LANGUAGE plpgsql COST 0.0001
+    AS $$ BEGIN RETURN nextval('looks') > 0; END $$;
+SELECT count(*) FROM watched WHERE id < 10 AND look(id);
+SELECT last_value FROM looks;

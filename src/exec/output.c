@@ -53,6 +53,16 @@ output_all_harmless(List *exprs)
 	return true;
 }
 
+int
+output_movable_quals(List *quals)
+{
+	int count = 0;
+
+	while (count < list_length(quals) && !contain_volatile_functions(list_nth(quals, count)))
+		count++;
+	return count;
+}
+
 static bool
 is_proven(uint64 proven, int qual)
 {
@@ -132,11 +142,12 @@ compile_targets(NodeOutput *output, List *tlist)
 static void
 compile_quals(NodeOutput *output, List *quals)
 {
+	int movable = output_movable_quals(quals);
 	ListCell *cell;
 
 	foreach(cell, quals)
 	{
-		if (expr_is_harmless(lfirst(cell)))
+		if (foreach_current_index(cell) < movable && expr_is_harmless(lfirst(cell)))
 		{
 			output->harmless_quals = lappend(output->harmless_quals, lfirst(cell));
 			continue;

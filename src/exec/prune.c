@@ -3,6 +3,8 @@
  */
 #include "exec/prune.h"
 
+#include "exec/output.h"
+
 #include "access/stratnum.h"
 #include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
@@ -22,13 +24,14 @@ Pruner *
 pruner_create(PlanState *parent, List *scan_tlist)
 {
 	Pruner *pruner = palloc0(sizeof(Pruner));
+	int movable = output_movable_quals(parent->plan->qual);
 	ListCell *cell;
 
 	pruner->parent = parent;
 	pruner->values =
 		AllocSetContextCreate(CurrentMemoryContext, "columnar pruning", ALLOCSET_SMALL_SIZES);
 	foreach(cell, parent->plan->qual)
-		pruner->tests = lappend(pruner->tests, prune_compile(lfirst(cell), scan_tlist));
+		pruner->tests = lappend(pruner->tests, foreach_current_index(cell) < movable ? prune_compile(lfirst(cell), scan_tlist) : NULL);
 	return pruner;
 }
 

@@ -229,14 +229,6 @@ become_the_worker(const LOCKTAG *tag)
 	return false;
 }
 
-/* Only an aborting transaction would release a session's lock at exit. */
-static void
-release_locks(int code, Datum argument)
-{
-	AbortOutOfAnyTransaction();
-	LockReleaseSession(DEFAULT_LOCKMETHOD);
-}
-
 void
 columnar_worker_main(Datum argument)
 {
@@ -244,7 +236,6 @@ columnar_worker_main(Datum argument)
 	pqsignal(SIGTERM, die);
 	BackgroundWorkerUnblockSignals();
 	BackgroundWorkerInitializeConnectionByOid(DatumGetObjectId(argument), InvalidOid, 0);
-	before_shmem_exit(release_locks, 0);
 	MemoryContextSwitchTo(TopMemoryContext);
 
 	LOCKTAG tag = worker_lock_tag();

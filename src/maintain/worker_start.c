@@ -4,9 +4,9 @@
 #include "maintain/worker.h"
 
 #include "maintain/compact.h"
+#include "storage/layout.h"
 
 #include "access/xact.h"
-#include "catalog/pg_am.h"
 #include "miscadmin.h"
 #include "postmaster/bgworker.h"
 #include "utils/guc.h"
@@ -29,11 +29,11 @@ static TimestampTz last_start = 0;
 LOCKTAG
 worker_lock_tag(void)
 {
-	LOCKTAG tag;
-
-	/* No access method has this OID or any sub-object. */
-	SET_LOCKTAG_OBJECT(tag, MyDatabaseId, AccessMethodRelationId, InvalidOid, 'c');
-	return tag;
+	/* A user lock, unlike the server's own kinds, outlasts an aborted transaction. */
+	return (LOCKTAG){.locktag_field1 = MyDatabaseId,
+	                 .locktag_field2 = FORMAT_MAGIC,
+	                 .locktag_type = LOCKTAG_USERLOCK,
+	                 .locktag_lockmethodid = USER_LOCKMETHOD};
 }
 
 /* The row numbers catch the many connections that each write too little to be counted. */

@@ -126,7 +126,8 @@ scan_cost_path(PlannerInfo *root, Path *path, Cost reading)
 	Cost run = COST_SCAN_STARTUP + reading + forming;
 
 	/* A small table is priced as core does it, so that it gets the plans that heap would. */
-	path->total_cost = Min(path->total_cost, path->startup_cost + run);
+	if (path->parent->tuples > ROWS_PER_GROUP)
+		path->total_cost = Min(path->total_cost, path->startup_cost + run);
 }
 
 void
@@ -136,6 +137,9 @@ scan_cost_fetches(Path *path, int columns)
 	Selectivity selectivity;
 	Cost index_cost;
 
+	/* A small table keeps core's prices here too. */
+	if (rel->tuples <= ROWS_PER_GROUP)
+		return;
 	if (IsA(path, IndexPath))
 	{
 		selectivity = ((IndexPath *) path)->indexselectivity;

@@ -55,53 +55,84 @@ text_select_compared(const Vector *left, Comparison comparison, const Vector *ri
 	out->count = kept;
 }
 
-static Size
-count_continuations(const char *at, const char *end)
+/* The characters of a UTF-8 string, or -1 if it has a NUL or a sequence of the wrong length. */
+static int64
+count_characters(const char *at, const char *end)
 {
-	Size count = 0;
+	int64 count = 0;
 
-	for (; at < end; at++)
-		count += IS_CONTINUATION(*at);
+	for (; at < end; count++)
+	{
+		uint8 lead = *at++;
+		int more = lead < 0x80 ? 0 : lead < 0xE0 ? 1 : lead < 0xF0 ? 2 : 3;
+
+		if (lead == 0 || IS_CONTINUATION(lead) || lead >= 0xF8 || end - at < more)
+			return -1;
+		for (; more > 0; more--, at++)
+			if (!IS_CONTINUATION(*at))
+				return -1;
+	}
 	return count;
 }
 
 #ifdef SIMD_HAVE_AVX2
 /* Bytes up to `readable` may be loaded, which spares a string's last ones a loop of their own. */
-static SIMD_TARGET_AVX2 Size
-count_continuations_avx2(const char *at, const char *end, const char *readable)
+static SIMD_TARGET_AVX2 int64
+count_characters_avx2(const char *at, const char *end, const char *readable)
 {
-	Size count = 0;
+	int64 count = end - at;
+	uint64 expected = 0; /* the continuation bytes that the leading ones call for */
+	uint32 wrong = 0;
 
-	for (; at < end && readable - at >= 32; at += 32)
+	if (readable - at < (int64) TYPEALIGN(32, count))
+		return count_characters(at, end);
+	for (; at < end; at += 32, expected >>= 32)
 	{
 		__m256i bytes = _mm256_loadu_si256((const __m256i *) at);
-		uint32 mask = _mm256_movemask_epi8(_mm256_cmpgt_epi8(_mm256_set1_epi8(-64), bytes));
+		uint32 within = _bzhi_u32(PG_UINT32_MAX, Min(end - at, 32));
+		uint32 high = _mm256_movemask_epi8(bytes) & within;
 
-		count += __builtin_popcount(_bzhi_u32(mask, Min(end - at, 32)));
+		wrong |= _mm256_movemask_epi8(_mm256_cmpeq_epi8(bytes, _mm256_setzero_si256())) & within;
+		if ((high | expected) == 0)
+			continue;
+
+		uint64 two = high & _mm256_movemask_epi8(_mm256_slli_epi16(bytes, 1));
+		uint64 three = two & _mm256_movemask_epi8(_mm256_slli_epi16(bytes, 2));
+		uint64 four = three & _mm256_movemask_epi8(_mm256_slli_epi16(bytes, 3));
+
+		expected |= two << 1 | three << 2 | four << 3;
+		wrong |= (expected ^ (high & ~two)) | (four & _mm256_movemask_epi8(_mm256_slli_epi16(bytes, 4)));
+		count -= __builtin_popcount(high & ~two);
 	}
-	return at < end ? count + count_continuations(at, end) : count;
+	return wrong == 0 && expected == 0 ? count : -1;
 }
 #else
-#define count_continuations_avx2(at, end, readable)                                                \
-	((void) (readable), count_continuations(at, end))
+#define count_characters_avx2(at, end, readable) ((void) (readable), count_characters(at, end))
 #endif
+
+static inline int64
+measure(const Vector *vector, Bytes string, bool utf8)
+{
+	const char *end = string.start + string.length;
+
+	if (!utf8)
+		return (int64) string.length;
+	if (!simd_use_avx2)
+		return count_characters(string.start, end);
+	return count_characters_avx2(string.start, end,
+	                             vector->bytes != NULL ? vector->bytes + vector->byte_count : end);
+}
 
 Vector *
 text_lengths(const Vector *vector, bool padded, bool utf8, const Selection *rows, LaneBuffer *out)
 {
 	const Datum *strings = lanes_flatten(vector, rows, out)->datums;
-	const char *readable = vector->bytes != NULL ? vector->bytes + vector->byte_count : NULL;
 
 	foreach_row(row, rows)
 	{
-		Bytes string = text_bytes(strings[row], padded);
-		const char *end = string.start + string.length;
-
-		if (utf8)
-			string.length -= simd_use_avx2 ? count_continuations_avx2(string.start, end,
-			                                                          readable ? readable : end)
-			                               : count_continuations(string.start, end);
-		out->integers[row] = (int64) string.length;
+		out->integers[row] = measure(vector, text_bytes(strings[row], padded), utf8);
+		if (out->integers[row] < 0)
+			return NULL;
 	}
 	return lanes_publish(out);
 }
@@ -128,9 +159,15 @@ text_substrings(const Vector *vector, int64 skip, int64 count, bool utf8, const 
 	foreach_row(row, rows)
 	{
 		Bytes string = text_bytes(strings[row], false);
+		int64 characters = measure(vector, string, utf8);
+
+		if (characters < 0)
+			return NULL;
+
+		bool multibyte = (Size) characters < string.length;
 		const char *end = string.start + string.length;
-		const char *start = skip_characters(string.start, end, skip, utf8);
-		Size length = skip_characters(start, end, count, utf8) - start;
+		const char *start = skip_characters(string.start, end, skip, multibyte);
+		Size length = skip_characters(start, end, count, multibyte) - start;
 		char *copy = palloc(VARHDRSZ + length);
 
 		SET_VARSIZE(copy, VARHDRSZ + length);
