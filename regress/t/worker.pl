@@ -20,7 +20,7 @@ sub eventually
 	return ok($server->poll_query_until($database // 'postgres', "SELECT $condition"), $what);
 }
 
-# ON CONFLICT sends every row to the delta store.
+# With a unique index, ON CONFLICT sends every row to the delta store.
 sub trickle
 {
 	my ($table, $rows) = @_;
@@ -29,8 +29,8 @@ sub trickle
 
 $server->safe_psql(
 	'postgres', q{
-	CREATE TABLE broken (id int, body text) USING columnar;
-	CREATE TABLE manual (LIKE broken) USING columnar;
+	CREATE TABLE broken (id int PRIMARY KEY, body text) USING columnar;
+	CREATE TABLE manual (LIKE broken INCLUDING INDEXES) USING columnar;
 	CREATE TABLE c (id int PRIMARY KEY, body text) USING columnar;
 	CREATE TABLE h (LIKE c INCLUDING INDEXES) USING heap;
 	SELECT columnar.set_options('manual', auto_compact => false);
@@ -56,7 +56,7 @@ eventually("$workers = 0", 'it exits again');
 $server->safe_psql('postgres', 'CREATE DATABASE slow');
 $server->safe_psql('postgres', "ALTER DATABASE slow SET columnar.worker_delay = '1h'");
 $server->safe_psql('slow',
-	'CREATE EXTENSION columnar; CREATE TABLE t (id int, body text) USING columnar;' . trickle('t', 20000));
+	'CREATE EXTENSION columnar; CREATE TABLE t (id int PRIMARY KEY, body text) USING columnar;' . trickle('t', 20000));
 eventually("stripes = 1 FROM columnar.stats('t')", 'worker_delay paces it', 'slow');
 is( $server->safe_psql(
 		'slow', q{
