@@ -8,6 +8,9 @@
 #include "mvcc/xid.h"
 #include "storage/meta.h"
 
+/* So many duplicates in a row that are all still needed mean that an old snapshot holds them. */
+#define MAX_BOTTOM_UP_MISSES 16
+
 bool
 lookup_row(Relation rel, RowNumber row, Snapshot snapshot, TupleTableSlot *slot, bool *all_dead)
 {
@@ -94,8 +97,9 @@ index_delete_rows(Relation rel, TM_IndexDeleteOp *operation)
 	GlobalVisState *horizon = GlobalVisTestFor(rel);
 	TransactionId newest = InvalidTransactionId;
 	int considered = 0;
+	int misses = 0;
 
-	for (int i = 0; i < operation->ndeltids; i++)
+	for (int i = 0; i < operation->ndeltids && misses < MAX_BOTTOM_UP_MISSES; i++)
 	{
 		TM_IndexStatus *status = &operation->status[operation->deltids[i].id];
 		RowVersion version;
@@ -112,6 +116,7 @@ index_delete_rows(Relation rel, TM_IndexDeleteOp *operation)
 		}
 		if (status->knowndeletable)
 			considered = i + 1;
+		misses = status->knowndeletable ? 0 : misses + operation->bottomup;
 	}
 
 	/* The index expects the list to end with an entry that it can delete. */

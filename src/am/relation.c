@@ -118,7 +118,8 @@ heap_rows_per_page(Relation rel, int32 *widths)
 {
 	Size heap_overhead = MAXALIGN(SizeofHeapTupleHeader) + sizeof(ItemIdData);
 
-	return floor((double) (BLCKSZ - SizeOfPageHeaderData) / (double) (get_rel_data_width(rel, widths) + heap_overhead));
+	return floor((double) (BLCKSZ - SizeOfPageHeaderData) /
+	             (double) (get_rel_data_width(rel, widths) + heap_overhead));
 }
 
 /*

@@ -15,6 +15,9 @@
 /* Less text than this does not repay a symbol table. */
 #define SYMBOLS_MIN_TOTAL 16384
 
+/* Compressing less than this in short values saves too little to slow every lookup for. */
+#define FRAMES_MIN_TOTAL 16384
+
 /* Larger blocks are not worth a copy, and a long wait for interrupts. */
 #define SYMBOLS_MAX_BLOCK ((Size) 8 * 1024 * 1024)
 
@@ -108,7 +111,8 @@ block_plan_bytes(BlockWriter *writer, const Values *values)
 	               total / values->count * Min(values->count, VECTOR_SIZE) <= SYMBOLS_MAX_BLOCK;
 	Size light = symbols ? plan_symbols(writer, values, total) : total;
 
-	if (writer->options->compression == COMPRESSION_NONE)
+	if (writer->options->compression == COMPRESSION_NONE ||
+	    (total < FRAMES_MIN_TOTAL && in_long_values == 0))
 		return;
 
 	FrameTrial trial = try_frames(writer, values, total);

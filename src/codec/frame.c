@@ -34,7 +34,7 @@ frame_pays(const SegmentOptions *options, const FrameTrial *trial)
 		return saved >= trial->light_size / 8 && saved >= 64;
 	if (!zstd)
 		return saved >= trial->light_size / 3 && saved >= 512;
-	return saved >= trial->light_size * 2 / 3 && saved >= trial->raw_size / 8 + 2048;
+	return saved >= trial->light_size * 5 / 6 && saved >= trial->raw_size / 8 + 2048;
 }
 
 static void *

@@ -31,7 +31,9 @@ pruner_create(PlanState *parent, List *scan_tlist)
 	pruner->values =
 		AllocSetContextCreate(CurrentMemoryContext, "columnar pruning", ALLOCSET_SMALL_SIZES);
 	foreach(cell, parent->plan->qual)
-		pruner->tests = lappend(pruner->tests, foreach_current_index(cell) < movable ? prune_compile(lfirst(cell), scan_tlist) : NULL);
+		pruner->tests = lappend(pruner->tests, foreach_current_index(cell) < movable
+		                                           ? prune_compile(lfirst(cell), scan_tlist)
+		                                           : NULL);
 	return pruner;
 }
 

@@ -29,20 +29,20 @@ int compact_delta_rows = 16384;
 static double compact_dead_fraction = 0.2;
 
 /* Neighbouring parts that together fit one stripe. */
-typedef struct Group
+typedef struct PartGroup
 {
 	Part *parts;
 	int count;
 	uint64 rows;
 	double raw_bytes;
-} Group;
+} PartGroup;
 
-typedef struct Plan
+typedef struct Schedule
 {
 	Compaction *compaction;
 	bool delta_is_due;
-	Group group;
-} Plan;
+	PartGroup group;
+} Schedule;
 
 void
 compact_init(void)
@@ -78,13 +78,13 @@ live_raw_bytes(const Part *part)
 
 /* Whether the part is to be rewritten even if there is nothing to merge it with. */
 static bool
-is_due(const Plan *plan, const Part *part)
+is_due(const Schedule *schedule, const Part *part)
 {
-	const Compaction *compaction = plan->compaction;
+	const Compaction *compaction = schedule->compaction;
 	double fraction = compaction->effort == COMPACT_ALL ? 0 : compact_dead_fraction;
 
 	if (part->entry.kind != ENTRY_STRIPE)
-		return plan->delta_is_due;
+		return schedule->delta_is_due;
 
 	/* A stripe cannot be frozen while it has rows that were rolled back. */
 	return part->has_aborted || (part->hidden > 0 && part->hidden >= part->rows * fraction) ||
@@ -92,17 +92,18 @@ is_due(const Plan *plan, const Part *part)
 }
 
 static bool
-is_small(const Plan *plan, const Part *part)
+is_small(const Schedule *schedule, const Part *part)
 {
 	return part->entry.kind == ENTRY_STRIPE &&
-	       live_rows(part) <= (uint32) plan->compaction->options.stripe_row_limit / 2 &&
+	       live_rows(part) <= (uint32) schedule->compaction->options.stripe_row_limit / 2 &&
 	       live_raw_bytes(part) <= (double) STRIPE_MAX_RAW_BYTES / 2;
 }
 
 static bool
-can_move(const Plan *plan, const Part *part)
+can_move(const Schedule *schedule, const Part *part)
 {
-	return !part->pinned && (!part->has_unfinished || plan->compaction->effort != COMPACT_WHEN_DUE);
+	return !part->pinned &&
+	       (!part->has_unfinished || schedule->compaction->effort != COMPACT_WHEN_DUE);
 }
 
 /*
@@ -110,7 +111,7 @@ can_move(const Plan *plan, const Part *part)
  * rewritten a logarithmic number of times, however small the batches in which rows arrive.
  */
 static void
-merge_worthwhile(Plan *plan, const Part *parts, int count)
+merge_worthwhile(Schedule *schedule, const Part *parts, int count)
 {
 	uint64 rows = 0;
 	int largest = -1;
@@ -119,60 +120,60 @@ merge_worthwhile(Plan *plan, const Part *parts, int count)
 	for (int i = 0; i < count; i++)
 	{
 		rows += live_rows(&parts[i]);
-		if (!is_due(plan, &parts[i]) &&
+		if (!is_due(schedule, &parts[i]) &&
 		    (largest < 0 || live_rows(&parts[i]) > live_rows(&parts[largest])))
 			largest = i;
 	}
-	if (largest < 0 || (count > 1 && (plan->compaction->effort == COMPACT_ALL ||
+	if (largest < 0 || (count > 1 && (schedule->compaction->effort == COMPACT_ALL ||
 	                                  rows * 2 >= (uint64) live_rows(&parts[largest]) * 3)))
-		merge_parts(plan->compaction, parts, count);
+		merge_parts(schedule->compaction, parts, count);
 	else
 	{
-		merge_worthwhile(plan, parts, largest);
-		merge_worthwhile(plan, parts + largest + 1, count - largest - 1);
+		merge_worthwhile(schedule, parts, largest);
+		merge_worthwhile(schedule, parts + largest + 1, count - largest - 1);
 	}
 }
 
 static void
-close_group(Plan *plan)
+close_group(Schedule *schedule)
 {
-	merge_worthwhile(plan, plan->group.parts, plan->group.count);
-	plan->group = (Group){.parts = plan->group.parts};
+	merge_worthwhile(schedule, schedule->group.parts, schedule->group.count);
+	schedule->group = (PartGroup){.parts = schedule->group.parts};
 }
 
 static void
-add_to_group(Plan *plan, const Part *part)
+add_to_group(Schedule *schedule, const Part *part)
 {
-	Group *group = &plan->group;
+	PartGroup *group = &schedule->group;
 
 	if (group->count > 0 &&
 	    (group->count == MAX_GROUP_PARTS ||
-	     group->rows + live_rows(part) > (uint64) plan->compaction->options.stripe_row_limit ||
+	     group->rows + live_rows(part) > (uint64) schedule->compaction->options.stripe_row_limit ||
 	     group->raw_bytes + live_raw_bytes(part) > STRIPE_MAX_RAW_BYTES ||
 	     part->entry.last - group->parts[0].first >= STRIPE_MAX_SPAN))
-		close_group(plan);
+		close_group(schedule);
 	group->parts[group->count++] = *part;
 	group->rows += live_rows(part);
 	group->raw_bytes += live_raw_bytes(part);
 }
 
 static void
-merge_pass(Plan *plan)
+merge_pass(Schedule *schedule)
 {
 	Census census;
 	Part part;
 
-	census_begin(&census, plan->compaction->rel, SnapshotAny);
-	while (compact_proceed(plan->compaction, false) && census_next(&census, &part))
+	census_begin(&census, schedule->compaction->rel, SnapshotAny);
+	while (compact_proceed(schedule->compaction, false) && census_next(&census, &part))
 	{
-		bool wanted = is_due(plan, &part) || is_small(plan, &part);
+		bool wanted = is_due(schedule, &part) || is_small(schedule, &part);
 
-		if (wanted && can_move(plan, &part))
-			add_to_group(plan, &part);
+		if (wanted && can_move(schedule, &part))
+			add_to_group(schedule, &part);
 		else
-			close_group(plan);
+			close_group(schedule);
 	}
-	close_group(plan);
+	close_group(schedule);
 	census_end(&census);
 }
 
@@ -185,10 +186,10 @@ clear_stale_bits(Relation rel, RowNumber first, RowNumber end, const RowSet *kep
 }
 
 static void
-drop_group(Plan *plan)
+drop_group(Schedule *schedule)
 {
-	merge_parts(plan->compaction, plan->group.parts, plan->group.count);
-	plan->group.count = 0;
+	merge_parts(schedule->compaction, schedule->group.parts, schedule->group.count);
+	schedule->group.count = 0;
 }
 
 /*
@@ -196,22 +197,22 @@ drop_group(Plan *plan)
  * and finishes what was interrupted.
  */
 static void
-drop_pass(Plan *plan)
+drop_pass(Schedule *schedule)
 {
-	Relation rel = plan->compaction->rel;
+	Relation rel = schedule->compaction->rel;
 	RowNumber gap = 0;
 	RowSet none = {0};
 	Census census;
 	Part part;
 
 	census_begin(&census, rel, SnapshotAny);
-	while (compact_proceed(plan->compaction, false) && census_next(&census, &part))
+	while (compact_proceed(schedule->compaction, false) && census_next(&census, &part))
 	{
 		bool interrupted = part.entry.kind == ENTRY_STRIPE && part.entry.first < part.first;
 		bool dead = live_rows(&part) == 0 && !part.pinned && !interrupted;
 
-		if (!dead || plan->group.count == MAX_GROUP_PARTS)
-			drop_group(plan);
+		if (!dead || schedule->group.count == MAX_GROUP_PARTS)
+			drop_group(schedule);
 		if (interrupted)
 		{
 			merge_finish_interrupted(rel, &part);
@@ -219,14 +220,14 @@ drop_pass(Plan *plan)
 			continue;
 		}
 		if (dead)
-			plan->group.parts[plan->group.count++] = part;
+			schedule->group.parts[schedule->group.count++] = part;
 		else if (part.stale_bits && !part.pinned)
 			clear_stale_bits(rel, part.first, census.next, &census.rows);
 		clear_stale_bits(rel, gap, part.first, &none);
 		gap = census.next;
 	}
-	drop_group(plan);
-	if (!plan->compaction->stopped)
+	drop_group(schedule);
+	if (!schedule->compaction->stopped)
 		clear_stale_bits(rel, gap, census.end, &none);
 	census_end(&census);
 }
@@ -294,25 +295,25 @@ void
 compact_table(Compaction *compaction)
 {
 	Relation rel = compaction->rel;
-	Plan plan = {.compaction = compaction};
+	Schedule schedule = {.compaction = compaction};
 
 	if (!meta_exists(rel) || columns_may_roll_back(rel))
 		return;
 	load_flush(rel);
 	compaction->options = builder_options(rel);
 	compaction->horizon = GetOldestNonRemovableTransactionId(rel);
-	plan.group.parts = palloc(MAX_GROUP_PARTS * sizeof(Part));
-	plan.delta_is_due = compaction->effort != COMPACT_WHEN_DUE || has_many_delta_rows(rel);
-	if (plan.delta_is_due)
+	schedule.group.parts = palloc(MAX_GROUP_PARTS * sizeof(Part));
+	schedule.delta_is_due = compaction->effort != COMPACT_WHEN_DUE || has_many_delta_rows(rel);
+	if (schedule.delta_is_due)
 		delta_seal(rel);
 
 	fold_pass(compaction);
-	drop_pass(&plan);
-	merge_pass(&plan);
+	drop_pass(&schedule);
+	merge_pass(&schedule);
 	if (!compaction->stopped)
 		mark_tidy_merge(rel);
-	compaction->waiting |= plan.delta_is_due && has_many_delta_rows(rel);
-	pfree(plan.group.parts);
+	compaction->waiting |= schedule.delta_is_due && has_many_delta_rows(rel);
+	pfree(schedule.group.parts);
 }
 
 void

@@ -101,7 +101,8 @@ count_characters_avx2(const char *at, const char *end, const char *readable)
 		uint64 four = three & _mm256_movemask_epi8(_mm256_slli_epi16(bytes, 3));
 
 		expected |= two << 1 | three << 2 | four << 3;
-		wrong |= (expected ^ (high & ~two)) | (four & _mm256_movemask_epi8(_mm256_slli_epi16(bytes, 4)));
+		wrong |=
+			(expected ^ (high & ~two)) | (four & _mm256_movemask_epi8(_mm256_slli_epi16(bytes, 4)));
 		count -= __builtin_popcount(high & ~two);
 	}
 	return wrong == 0 && expected == 0 ? count : -1;

@@ -1,0 +1,100 @@
+# A table that was stored in format 1 opens whole. The fixture is never written again: if this test
+# fails, the change needs a new format version and a migration.
+#
+# To store the fixture of a new format, set COLUMNAR_WRITE_FIXTURE to a folder.
+use strict;
+use warnings;
+
+use Events qw(start_server digest);
+use File::Copy qw(copy);
+use PostgreSQL::Test::Utils;
+use Test::More;
+use Twins qw(configure);
+
+# The fixture's transactions come from the start of a commit log segment of their own.
+use constant FIRST_XID => 1024 * 1024;
+use constant XID_COUNT => 1024;
+
+my $server = start_server('main');
+my $commit_log = $server->data_dir . '/pg_xact/0001';
+my $changes = slurp_file('regress/fixtures/format-1.sql');
+configure($server, 'autovacuum = off', 'columnar.auto_compact = off');
+
+sub create_table
+{
+	my ($method) = @_;
+	$server->safe_psql(
+		'postgres', qq{
+		DROP TABLE IF EXISTS fixture;
+		CREATE TABLE fixture (id int, same int2, steps int, skewed bigint, at timestamp, price float8,
+			root float4, amount numeric(8,2), loose numeric, code text, url text, body text, token uuid)
+		USING $method});
+}
+
+# Restarts at an XID of that segment, with its first bytes given.
+sub restart_at
+{
+	my ($xid, $statuses) = @_;
+	system_or_bail('pg_resetwal', '-x', $xid, $server->data_dir);
+	append_to_file($commit_log, pack 'a8192', $statuses);
+	$server->start;
+}
+
+sub stop_and_find_file
+{
+	my $file = $server->safe_psql('postgres', "SELECT pg_relation_filepath('fixture')");
+	$server->stop;
+	return $server->data_dir . "/$file";
+}
+
+create_table('heap');
+$server->safe_psql('postgres', $changes);
+my $expected = digest($server, 'postgres', 'fixture');
+create_table('columnar');
+
+my $folder = $ENV{COLUMNAR_WRITE_FIXTURE};
+if ($folder)
+{
+	$server->safe_psql('postgres',
+		    "SELECT columnar.set_options('fixture', stripe_row_limit => 1300, compression_level => 9,"
+		  . " chunk_group_row_limit => 500, bloom_columns => '{token}')");
+	$server->stop;
+	restart_at(FIRST_XID, '');
+	$server->safe_psql('postgres', $changes);
+	copy(stop_and_find_file(), "$folder/format-1.table") or die "cannot store the table: $!";
+	append_to_file("$folder/format-1.xact", substr slurp_file($commit_log), 0, XID_COUNT / 4);
+	plan skip_all => 'the fixture was written';
+}
+
+# Pages carry LSNs, which must not lie ahead of this server's WAL.
+$server->safe_psql('postgres', "ALTER TABLE fixture ADD added text DEFAULT 'filled'");
+copy('regress/fixtures/format-1.table', stop_and_find_file()) or die "cannot install the table: $!";
+system_or_bail('pg_resetwal', '-l', '000000010000000100000000', $server->data_dir);
+restart_at(FIRST_XID + XID_COUNT, slurp_file('regress/fixtures/format-1.xact'));
+
+is( $server->safe_psql(
+		'postgres', q{
+		SELECT string_agg(DISTINCT e, ' ') FROM columnar.column_stats('fixture'), unnest(encodings) e;
+		SELECT delta_rows > 0 FROM columnar.stats('fixture');
+		SELECT bool_or(pending_marks > 0), bool_or(deleted_rows > 50), bool_or(rows <= last_row - first_row)
+		FROM columnar.stripes('fixture')}),
+	"ENCODINGS\nt\nt|t|t",
+	'the fixture has every encoding, delta rows, pending and folded marks, and gaps');
+
+sub is_whole
+{
+	my ($what) = @_;
+	is(digest($server, 'postgres', 'fixture'), $expected, "$what: rows");
+	is($server->safe_psql('postgres', "SELECT * FROM columnar.verify('fixture')"), '', "$what: verifies");
+}
+
+is_whole('as stored');
+is( $server->safe_psql(
+		'postgres', q{
+		SELECT count(*), sum(hashtextextended(t::text, 0)) FROM fixture t TABLESAMPLE BERNOULLI (100)}),
+	$expected,
+	'as stored: rows fetched one by one');
+$server->safe_psql('postgres', "UPDATE fixture SET id = id WHERE id % 2 = 0; VACUUM fixture");
+is_whole('changed and vacuumed');
+
+done_testing();
