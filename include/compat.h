@@ -79,12 +79,14 @@
 
 /* What 16 renamed. */
 #if PG_VERSION_NUM >= 160000
+#define compat_file_locator(rel) ((rel)->rd_locator)
 #define compat_file_number(rel) ((rel)->rd_locator.relNumber)
 #define compat_new_file_subtransaction(rel) ((rel)->rd_newRelfilelocatorSubid)
 #define compat_table_counter(rel, name) ((rel)->pgstat_info->counts.name)
 #define compat_fill_reuse_record(record, rel, horizon)                                             \
 	((record).locator = (rel)->rd_locator, (record).snapshotConflictHorizon = (horizon))
 #else
+#define compat_file_locator(rel) ((rel)->rd_node)
 #define compat_file_number(rel) ((rel)->rd_node.relNode)
 #define compat_new_file_subtransaction(rel) ((rel)->rd_newRelfilenodeSubid)
 #define compat_table_counter(rel, name) ((rel)->pgstat_info->t_counts.t_##name)

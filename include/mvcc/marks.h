@@ -18,6 +18,7 @@ typedef struct RowMarks
 	int capacity;
 	Mark usual[USUAL_MARKS];
 	MarkView view; /* while locked */
+	int own_lock;  /* this subtransaction's lock on just this row, which its next mark replaces */
 } RowMarks;
 
 typedef enum MarksWanted

@@ -68,7 +68,7 @@ am_oid_is_columnar(Oid relid)
 	if (!HeapTupleIsValid(tuple))
 		return false;
 
-	const Form_pg_class class = (Form_pg_class) GETSTRUCT(tuple);
+	const FormData_pg_class *class = (Form_pg_class) GETSTRUCT(tuple);
 	Oid method = RELKIND_HAS_TABLE_AM(class->relkind) ? class->relam : InvalidOid;
 
 	ReleaseSysCache(tuple);

@@ -129,7 +129,7 @@ heap_rows_per_page(Relation rel, int32 *widths)
 static void
 estimate_size(Relation rel, int32 *widths, BlockNumber *pages, double *tuples, double *all_visible)
 {
-	const Form_pg_class class = rel->rd_rel;
+	const FormData_pg_class *class = rel->rd_rel;
 	double analyzed_pages = class->reltuples >= 0 ? data_pages(class->relpages) : 0;
 	double counted = -1;
 

@@ -225,43 +225,43 @@ const TupleTableSlotOps RowSlotOps = {
 };
 
 void
-slot_identify(TupleTableSlot *base, Relation rel, RowNumber row)
+slot_identify(TupleTableSlot *slot, Relation rel, RowNumber row)
 {
-	RowSlot *slot = row_slot(base);
+	RowSlot *state = row_slot(slot);
 
-	row_number_to_tid(row, &base->tts_tid);
-	base->tts_tableOid = RelationGetRelid(rel);
-	if (slot != NULL)
-		slot->identity = (Identity){.stored = true, .place.row = row};
+	row_number_to_tid(row, &slot->tts_tid);
+	slot->tts_tableOid = RelationGetRelid(rel);
+	if (state != NULL)
+		state->identity = (Identity){.stored = true, .place.row = row};
 }
 
 void
-slot_identify_new(TupleTableSlot *base, Relation rel, RowNumber row, Origin origin,
+slot_identify_new(TupleTableSlot *slot, Relation rel, RowNumber row, Origin origin,
                   TransactionId xmax)
 {
-	RowSlot *slot = row_slot(base);
+	RowSlot *state = row_slot(slot);
 
-	slot_identify(base, rel, row);
-	if (slot == NULL)
+	slot_identify(slot, rel, row);
+	if (state == NULL)
 		return;
-	slot->identity.has_origin = slot->identity.has_xmax = true;
-	slot->identity.place.origin = origin;
-	slot->identity.xmax = xmax;
+	state->identity.has_origin = state->identity.has_xmax = true;
+	state->identity.place.origin = origin;
+	state->identity.xmax = xmax;
 }
 
 void
-slot_store_place(TupleTableSlot *base, Relation rel, const RowPlace *place)
+slot_store_place(TupleTableSlot *slot, Relation rel, const RowPlace *place)
 {
-	RowSlot *slot = row_slot(base);
+	RowSlot *state = row_slot(slot);
 
-	if (slot == NULL)
+	if (state == NULL)
 		elog(ERROR, "a row of a columnar table needs a slot made for that table");
-	slot_clear(base);
-	slot_identify(base, rel, place->row);
-	slot->identity.place = *place;
-	slot->identity.has_origin = place->entry.kind != 0;
-	slot->rel = rel;
-	base->tts_flags &= ~TTS_FLAG_EMPTY;
+	slot_clear(slot);
+	slot_identify(slot, rel, place->row);
+	state->identity.place = *place;
+	state->identity.has_origin = place->entry.kind != 0;
+	state->rel = rel;
+	slot->tts_flags &= ~TTS_FLAG_EMPTY;
 }
 
 void
@@ -271,21 +271,21 @@ am_slot_store_row(TupleTableSlot *slot, Relation rel, RowNumber row)
 }
 
 void
-am_slot_limit_columns(TupleTableSlot *base, const Bitmapset *columns)
+am_slot_limit_columns(TupleTableSlot *slot, const Bitmapset *columns)
 {
-	RowSlot *slot = row_slot(base);
+	RowSlot *state = row_slot(slot);
 
-	if (slot == NULL)
+	if (state == NULL)
 		return;
-	slot->limited = true;
-	slot->columns = columns;
+	state->limited = true;
+	state->columns = columns;
 }
 
 bool
-slot_wants_column(const TupleTableSlot *base, int column)
+slot_wants_column(const TupleTableSlot *slot, int column)
 {
-	const RowSlot *slot = row_slot(base);
+	const RowSlot *state = row_slot(slot);
 
-	return !TupleDescAttr(base->tts_tupleDescriptor, column)->attisdropped &&
-	       (slot == NULL || !slot->limited || bms_is_member(column + 1, slot->columns));
+	return !TupleDescAttr(slot->tts_tupleDescriptor, column)->attisdropped &&
+	       (state == NULL || !state->limited || bms_is_member(column + 1, state->columns));
 }

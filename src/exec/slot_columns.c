@@ -17,6 +17,10 @@ collect_columns(Node *node, void *columns)
 	if (!IsA(node, Var))
 		return expression_tree_walker(node, collect_columns, columns);
 
+	/* ON CONFLICT's EXCLUDED is another slot. */
+	if (((Var *) node)->varno == INNER_VAR)
+		return false;
+
 	AttrNumber attno = ((Var *) node)->varattno;
 
 	if (attno > 0)
@@ -40,6 +44,25 @@ limit_scan(ScanState *scan, List *rechecks, List *order)
 		am_slot_limit_columns(scan->ss_ScanTupleSlot, columns);
 }
 
+/* An upsert reads the row that it meets only for the columns that it keeps or mentions. */
+static void
+limit_upsert(const ModifyTableState *state)
+{
+	const ModifyTable *plan = (ModifyTable *) state->ps.plan;
+	Relation rel = state->resultRelInfo->ri_RelationDesc;
+	Bitmapset *columns = NULL;
+
+	if (plan->onConflictAction != ONCONFLICT_UPDATE || !am_is_columnar(rel) ||
+	    plan->withCheckOptionLists != NIL || plan->returningLists != NIL ||
+	    collect_columns((Node *) plan->onConflictSet, &columns) ||
+	    collect_columns(plan->onConflictWhere, &columns))
+		return;
+	for (int attno = 1; attno <= RelationGetNumberOfAttributes(rel); attno++)
+		if (!list_member_int(plan->onConflictCols, attno))
+			columns = bms_add_member(columns, attno);
+	am_slot_limit_columns(state->resultRelInfo->ri_onConflict->oc_Existing, columns);
+}
+
 static bool
 visit_node(PlanState *state, void *context)
 {
@@ -59,6 +82,9 @@ visit_node(PlanState *state, void *context)
 		case T_TidScanState:
 		case T_TidRangeScanState:
 			limit_scan((ScanState *) state, NIL, NIL);
+			break;
+		case T_ModifyTableState:
+			limit_upsert((ModifyTableState *) state);
 			break;
 		default:
 			break;

@@ -6,10 +6,10 @@
 #include "mvcc/mark_grow.h"
 #include "mvcc/xid.h"
 #include "storage/change.h"
+#include "vector/simd.h"
 
+#include "access/xact.h"
 #include "miscadmin.h"
-
-#define SEARCH_STRIDE 16
 
 static inline bool
 covers(MarkRows rows, uint16 offset)
@@ -18,26 +18,27 @@ covers(MarkRows rows, uint16 offset)
 }
 
 /* The next mark from `i` on that covers the row, or the page's count. */
-static int
-find_mark(const MarkView *view, int i, uint16 offset)
+SIMD_INLINE int
+find_mark_body(const MarkView *view, int i, uint16 offset)
 {
+	typedef int32 Lanes __attribute__((vector_size(32), aligned(4), may_alias));
+	typedef uint64 Words __attribute__((vector_size(32)));
 	int count = view->header->count;
 
-	/* A fixed stride without a branch in it is what the compiler turns into vector code. */
-	for (; i + SEARCH_STRIDE <= count; i += SEARCH_STRIDE)
+	for (; i + 8 <= count; i += 8)
 	{
-		const MarkRows *rows = &view->rows[i];
-		uint16 any = 0;
+		Lanes rows = *(const Lanes *) &view->rows[i];
+		Words found = (Words) (((offset - rows) & 0xFFFF) <= ((rows >> 16) & 0xFFFF));
 
-		for (int j = 0; j < SEARCH_STRIDE; j++)
-			any |= covers(rows[j], offset);
-		if (any)
+		if ((found[0] | found[1] | found[2] | found[3]) != 0)
 			break;
 	}
 	while (i < count && !covers(view->rows[i], offset))
 		i++;
 	return i;
 }
+
+static SIMD_KERNEL(int, find_mark, (const MarkView *view, int i, uint16 offset), (view, i, offset));
 
 static void
 collect_page(RowMarks *marks, const MarkView *view, MarksWanted wanted)
@@ -57,6 +58,9 @@ collect_page(RowMarks *marks, const MarkView *view, MarksWanted wanted)
 			marks->marks = memcpy(palloc(marks->capacity * sizeof(Mark)), marks->marks,
 			                      marks->count * sizeof(Mark));
 		}
+		if (view == &marks->view && view->rows[i].more == 0 && mark->action == MARK_LOCK &&
+		    mark->xid == GetCurrentTransactionIdIfAny())
+			marks->own_lock = i;
 		marks->marks[marks->count++] = mark_advance(*mark, offset - view->rows[i].first);
 	}
 }
@@ -66,6 +70,7 @@ begin_marks(RowMarks *marks, RowNumber row)
 {
 	marks->row = row;
 	marks->dead = false;
+	marks->own_lock = -1;
 	marks->count = 0;
 	marks->marks = marks->usual;
 	marks->capacity = USUAL_MARKS;
@@ -125,19 +130,6 @@ marks_unlock(RowMarks *marks)
 	UnlockReleaseBuffer(marks->view.buffer);
 }
 
-/* A lock that the same subtransaction holds on just this row, which the new mark can replace. */
-static int
-find_own_lock(const MarkView *view, uint16 offset, TransactionId xid)
-{
-	int i = find_mark(view, 0, offset);
-
-	while (i < view->header->count &&
-	       (view->rows[i].more > 0 || mark_view_mark(view, i)->xid != xid ||
-	        mark_view_mark(view, i)->action != MARK_LOCK))
-		i = find_mark(view, i + 1, offset);
-	return i;
-}
-
 /* A run that ends just before this row and that the new mark continues. Only recent ones count. */
 static int
 find_run(const MarkView *view, uint16 offset, const Mark *mark)
@@ -174,11 +166,11 @@ marks_add(RowMarks *marks, Relation rel, Mark mark)
 	const MarkView *view = &marks->view;
 	uint16 offset = marks->row % WINDOW_ROWS;
 	int count = view->header->count;
-	int lock = marks->count > 0 ? find_own_lock(view, offset, mark.xid) : count;
+	int lock = marks->own_lock;
 	int run = find_run(view, offset, &mark);
 
 	change_begin(rel);
-	if (lock < count)
+	if (lock >= 0 && mark_view_mark(view, lock)->xid == mark.xid)
 	{
 		mark.mode = Max(mark.mode, mark_view_mark(view, lock)->mode);
 		change_write(view->buffer, mark_view_mark(view, lock), &mark, sizeof(mark));

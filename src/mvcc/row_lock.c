@@ -17,6 +17,26 @@ static const LOCKMODE queue_modes[] = {[LockTupleKeyShare] = AccessShareLock,
                                        [LockTupleNoKeyExclusive] = ExclusiveLock,
                                        [LockTupleExclusive] = AccessExclusiveLock};
 
+/* The row that was locked last. ON CONFLICT and rechecks update it next, and need not ask again. */
+typedef struct LockedRow
+{
+	FullTransactionId xid;
+	CommandId cid;
+	Oid file_number;
+	LockTupleMode mode;
+	RowPlace place;
+} LockedRow;
+
+static LockedRow last_locked;
+
+static bool
+was_just_locked(const RowClaim *claim)
+{
+	return last_locked.place.row == claim->row && last_locked.cid == claim->cid &&
+	       last_locked.file_number == compat_file_number(claim->rel) &&
+	       FullTransactionIdEquals(last_locked.xid, GetCurrentFullTransactionId());
+}
+
 /* What a row's marks mean to someone who wants it in some mode. */
 typedef struct Holders
 {
@@ -134,7 +154,9 @@ is_inserted(RowClaim *claim)
 {
 	RowPlace *place = &claim->place;
 
-	if (!fetch_place(claim->rel, claim->row, place))
+	if (was_just_locked(claim))
+		*place = last_locked.place;
+	else if (!fetch_place(claim->rel, claim->row, place))
 	{
 		place->entry.kind = 0;
 		return false;
@@ -314,6 +336,9 @@ row_lock(RowClaim *claim, uint8 flags)
 	{
 		TM_Result result = lock_version(claim, flags & TUPLE_LOCK_FLAG_LOCK_UPDATE_IN_PROGRESS);
 
+		if (result == TM_Ok)
+			last_locked = (LockedRow){GetCurrentFullTransactionId(), claim->cid,
+			                          compat_file_number(claim->rel), claim->mode, claim->place};
 		if (result != TM_Updated || !(flags & TUPLE_LOCK_FLAG_FIND_LAST_VERSION))
 			return result;
 		claim->failure->traversed = true;
@@ -375,6 +400,10 @@ row_begin_update(RowClaim *claim)
 {
 	RowMarks marks;
 	Holders holders;
+
+	if (was_just_locked(claim) && last_locked.mode >= claim->mode)
+		return TM_Ok;
+
 	TM_Result result = acquire(claim, &marks, &holders, false);
 
 	return result == TM_Ok ? result : leave_queue(claim, result);

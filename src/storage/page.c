@@ -5,6 +5,7 @@
 
 #include "vector/simd.h"
 
+#include "pgstat.h"
 #include "storage/lmgr.h"
 
 /*
@@ -15,12 +16,23 @@
 #define SUM_SEED UINT64CONST(0x636F6C756D6E6172)
 
 /*
- * Which page this backend last checked in each buffer. Writers keep a checksum right, so once is
- * enough for as long as the page stays there.
+ * The buffer in which this backend last found and checked each page. Going there directly saves
+ * the lookup in the buffer table; and since writers keep a checksum right, one check is enough for
+ * as long as the page stays there.
  */
-#define CHECKED_BUFFERS (1 << 19)
-static uint32 checked[CHECKED_BUFFERS];
-static uint32 checked_salt = 1;
+typedef struct KnownPage
+{
+	uint32 identity;
+	Buffer buffer;
+} KnownPage;
+
+#define KNOWN_PAGES (1 << 18)
+static KnownPage known_pages[KNOWN_PAGES];
+static uint32 identity_salt = 1;
+
+/* A direct pin does not count toward keeping a page cached, so one read in this many is not one. */
+#define ORDINARY_READ_INTERVAL 13
+static int direct_reads = 0;
 
 SIMD_INLINE uint64
 sum_words_body(const uint32 *words, uint32 first, uint32 end)
@@ -74,21 +86,35 @@ page_check(Relation rel, Buffer buffer)
 void
 page_forget_checks(void)
 {
-	checked_salt += SUM_FACTOR;
+	identity_salt += SUM_FACTOR;
+}
+
+static bool
+pin_directly(Relation rel, BlockNumber block, Buffer buffer)
+{
+	if (++direct_reads == ORDINARY_READ_INTERVAL)
+		direct_reads = 0;
+	if (direct_reads == 0 || buffer <= InvalidBuffer ||
+	    !ReadRecentBuffer(compat_file_locator(rel), MAIN_FORKNUM, block, buffer))
+		return false;
+	pgstat_count_buffer_read(rel);
+	pgstat_count_buffer_hit(rel);
+	return true;
 }
 
 Buffer
 page_lock(Relation rel, BlockNumber block, int mode)
 {
-	Buffer buffer = ReadBuffer(rel, block);
-	uint32 *last = &checked[(uint32) buffer % CHECKED_BUFFERS];
-	uint32 identity = compat_file_number(rel) * SUM_FACTOR + block + checked_salt;
+	uint32 identity = compat_file_number(rel) * SUM_FACTOR + block + identity_salt;
+	KnownPage *known = &known_pages[identity % KNOWN_PAGES];
+	Buffer last = known->identity == identity ? known->buffer : InvalidBuffer;
+	Buffer buffer = pin_directly(rel, block, last) ? last : ReadBuffer(rel, block);
 
 	LockBuffer(buffer, mode);
-	if (*last != identity)
+	if (buffer != last)
 	{
 		page_check(rel, buffer);
-		*last = identity;
+		*known = (KnownPage){identity, buffer};
 	}
 	return buffer;
 }

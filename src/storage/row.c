@@ -125,9 +125,9 @@ row_cursor_open(RowCursor *cursor, Relation rel, BlockNumber block, const char *
 static Size
 unaligned_varlena_size(const char *value)
 {
-	uint32 header;
+	varattrib_4b header = {0};
 
-	memcpy(&header, value, sizeof(header));
+	memcpy(&header, value, VARHDRSZ);
 	return VARSIZE_4B(&header);
 }
 
