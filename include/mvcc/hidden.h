@@ -19,7 +19,7 @@ typedef struct HiddenRows
 	bool stale_bits;  /* dead bits remain for rows that were dropped */
 } HiddenRows;
 
-/* Allocates in the current context, with a word to spare for readers of whole words. */
+/* Allocates in the current context, with words to spare for whoever touches two at a time. */
 extern void hidden_begin(HiddenRows *hidden, uint32 rows);
 
 extern void hidden_add_origins(HiddenRows *hidden, Relation rel, Snapshot snapshot,

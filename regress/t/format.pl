@@ -78,7 +78,7 @@ is( $server->safe_psql(
 		SELECT delta_rows > 0 FROM columnar.stats('fixture');
 		SELECT bool_or(pending_marks > 0), bool_or(deleted_rows > 50), bool_or(rows <= last_row - first_row)
 		FROM columnar.stripes('fixture')}),
-	"ENCODINGS\nt\nt|t|t",
+	"bit-packing constant decimal delta dictionary lz4 outliers raw run-length scaled symbols zstd\nt\nt|t|t",
 	'the fixture has every encoding, delta rows, pending and folded marks, and gaps');
 
 sub is_whole

@@ -69,8 +69,11 @@ is( $server->safe_psql(
 eventually("stripes = 2 FROM columnar.stats('t')", 'it takes the work up again', 'slow');
 is($server->psql('postgres', 'DROP DATABASE slow'), 0, 'it gives way to DROP DATABASE');
 
-configure($server, 'max_worker_processes = 0', 'autovacuum = on', 'autovacuum_naptime = 1');
+configure($server, 'max_worker_processes = 0');
 $server->safe_psql('postgres', both(trickle('@', 30000)));
+cmp_ok($server->safe_psql('postgres', "SELECT delta_rows FROM columnar.stats('c')"),
+	'>=', 26000, 'a writer that finds no worker slot commits all the same');
+configure($server, 'autovacuum = on', 'autovacuum_naptime = 1');
 eventually("delta_rows = 0 FROM columnar.stats('c')", 'without a worker slot, autovacuum does the work');
 twins_agree($server, 'after autovacuum');
 

@@ -12,7 +12,7 @@
 void
 hidden_begin(HiddenRows *hidden, uint32 rows)
 {
-	*hidden = (HiddenRows){.bits = palloc0((BITS_WORDS(rows) + 1) * sizeof(uint64))};
+	*hidden = (HiddenRows){.bits = palloc0((BITS_WORDS(rows) + 2) * sizeof(uint64))};
 }
 
 void
@@ -33,19 +33,19 @@ SIMD_INLINE bool
 hide(uint64 *bits, const RowSet *rows, RowNumber first, RowNumber end)
 {
 	uint32 position = row_set_rank(rows, first);
+	uint32 count = row_set_rank(rows, end) - position;
 
-	if (end - first == 1)
+	/* Most ranges are a row or two, and a branch on which would be mispredicted. */
+	if (likely(count < 64))
 	{
-		bool present = row_set_contains(rows, first);
+		uint64 mask = (UINT64CONST(1) << count) - 1;
 
-		bits[position / 64] |= (uint64) present << (position % 64);
-		return present;
+		bits[position / 64] |= mask << (position % 64);
+		bits[position / 64 + 1] |= mask >> 1 >> (63 - position % 64);
 	}
-
-	uint32 end_position = row_set_rank(rows, end);
-
-	bits_fill(bits, position, end_position, true);
-	return end_position - position == end - first;
+	else
+		bits_fill(bits, position, position + count, true);
+	return count == end - first;
 }
 
 /* A page, and the part of it that is asked about, counted within its window. */
@@ -87,27 +87,29 @@ static SIMD_KERNEL(void, hide_dead, (HiddenRows * hidden, PagePart part), (hidde
 SIMD_INLINE void
 hide_marked_body(HiddenRows *hidden, PagePart part, Relation rel, Snapshot snapshot)
 {
-	const MarkView *view = part.view;
-	int count = view->header->count;
+	const MarkView view = *part.view;
+	uint64 *bits = hidden->bits;
+	int count = view.header->count;
+	uint32 marks = 0;
 	Origin judged = {InvalidTransactionId, InvalidCommandId};
 	bool seen = false;
 
 	for (int i = 0; i < count; i++)
 	{
-		uint32 first = Max(view->rows[i].first, part.first);
-		uint32 end = Min(view->rows[i].first + view->rows[i].more + 1U, part.end);
-		const Mark *mark = mark_view_mark(view, i);
+		uint32 first = Max(view.rows[i].first, part.first);
+		uint32 end = Min(view.rows[i].first + view.rows[i].more + 1U, part.end);
+		const Mark *mark = mark_view_mark(&view, i);
 
 		if (first >= end)
 			continue;
-		hidden->marks += first == view->rows[i].first;
+		marks += first == view.rows[i].first;
 		if (mark->action == MARK_LOCK)
 			continue;
 		if (mark->xid != judged.xid || mark->cid != judged.cid)
 		{
 			/* Ending a row that the snapshot never saw is no conflict. */
 			if (end - first == 1 &&
-			    bits_test(hidden->bits, row_set_rank(&part.rows, view->base + first)))
+			    bits_test(bits, row_set_rank(&part.rows, view.base + first)))
 				continue;
 			judged = (Origin){mark->xid, mark->cid};
 			seen = visibility_sees_end(rel, snapshot, mark);
@@ -115,8 +117,9 @@ hide_marked_body(HiddenRows *hidden, PagePart part, Relation rel, Snapshot snaps
 			hidden->any |= seen;
 		}
 		if (seen)
-			hide(hidden->bits, &part.rows, view->base + first, view->base + end);
+			hide(bits, &part.rows, view.base + first, view.base + end);
 	}
+	hidden->marks += marks;
 }
 
 static SIMD_KERNEL(void, hide_marked,

@@ -41,7 +41,7 @@ sub options
 	return $server->safe_psql(
 		$database, q{
 		SELECT compression, compression_level, stripe_row_limit, order_by, bloom_columns, auto_compact
-		FROM columnar.options WHERE relation = 'events'::regclass});
+		FROM columnar.options WHERE rel = 'events'::regclass});
 }
 
 # Asserts that the table is columnar, has the rows that the digest stands for, and verifies.
