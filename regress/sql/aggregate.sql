@@ -7,7 +7,7 @@ INSERT INTO t SELECT k, k % 7, k % 1000 / 10.0, md5((k % 50000)::text) FROM gene
 CREATE TABLE h USING heap AS SELECT * FROM t WHERE id < 100;
 ANALYZE t, h;
 
--- The nodes that group or gather, from the top.
+-- The nodes that group or gather, from the top. Versions differ in whether they name the table.
 CREATE FUNCTION nodes(query text) RETURNS SETOF jsonb LANGUAGE plpgsql AS $$
 DECLARE plan jsonb;
 BEGIN
@@ -16,9 +16,9 @@ BEGIN
     WHERE node->>'Custom Plan Provider' = 'ColumnarAgg' OR node->>'Node Type' IN ('Aggregate', 'Unique', 'Gather');
 END $$;
 CREATE FUNCTION shape(query text) RETURNS text LANGUAGE sql AS $$
-  SELECT string_agg(concat_ws(' ', CASE WHEN node->'Parallel Aware' = 'true' THEN 'Parallel' END,
+  SELECT replace(string_agg(concat_ws(' ', CASE WHEN node->'Parallel Aware' = 'true' THEN 'Parallel' END,
     nullif(node->>'Partial Mode', 'Simple'), coalesce(node->>'Custom Plan Provider', node->>'Node Type'),
-    'by ' || (node->>'Group Key'), 'row by row ' || (node->>'Row-by-Row')), ' < ')
+    'by ' || (node->>'Group Key'), 'row by row ' || (node->>'Row-by-Row')), ' < '), 't.', '')
   FROM nodes(query) node
 $$;
 
