@@ -256,7 +256,11 @@ choose_rows(const Block *block, const Selection *wanted)
 {
 	if (block_is_constant(block))
 		return (Rows){NULL, 1};
-	if (wanted->count == 0 || wanted->count >= block->count - block->count / 4)
+
+	/* Symbols decode several times faster in one sweep, and can then be searched in one too. */
+	int quarters = block->entry->kind == BLOCK_SYMBOLS ? 2 : 3;
+
+	if (wanted->count == 0 || wanted->count * 4 >= block->count * quarters)
 		return (Rows){NULL, block->count};
 	return (Rows){wanted->rows, wanted->count};
 }

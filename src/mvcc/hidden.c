@@ -84,6 +84,35 @@ hide_dead_body(HiddenRows *hidden, PagePart part)
 
 static SIMD_KERNEL(void, hide_dead, (HiddenRows * hidden, PagePart part), (hidden, part));
 
+/*
+ * Applies the marks from `i` on that the same command made, while they are short and lie within
+ * the part, which is how a large DELETE leaves a page. Returns the first that it did not apply.
+ */
+SIMD_INLINE int
+hide_alike(uint64 *bits, PagePart part, MarkView view, int i, const Mark *model)
+{
+	int count = view.header->count;
+	uint64 offset = view.base - part.rows.first;
+	Origin origin = {model->xid, model->cid};
+
+	if (part.rows.words != NULL || view.base + part.first < part.rows.first ||
+	    offset + part.end > part.rows.span)
+		return i;
+	for (; i < count; i++)
+	{
+		const Mark *mark = mark_view_mark(&view, i);
+		MarkRows rows = view.rows[i];
+		uint64 position = offset + rows.first;
+
+		if (mark->xid != origin.xid || mark->cid != origin.cid || mark->action == MARK_LOCK ||
+		    rows.first < part.first || rows.first + rows.more >= part.end ||
+		    position % 64 + rows.more >= 64)
+			break;
+		bits[position / 64] |= ((UINT64CONST(2) << rows.more) - 1) << (position % 64);
+	}
+	return i;
+}
+
 SIMD_INLINE void
 hide_marked_body(HiddenRows *hidden, PagePart part, Relation rel, Snapshot snapshot)
 {
@@ -108,16 +137,21 @@ hide_marked_body(HiddenRows *hidden, PagePart part, Relation rel, Snapshot snaps
 		if (mark->xid != judged.xid || mark->cid != judged.cid)
 		{
 			/* Ending a row that the snapshot never saw is no conflict. */
-			if (end - first == 1 &&
-			    bits_test(bits, row_set_rank(&part.rows, view.base + first)))
+			if (end - first == 1 && bits_test(bits, row_set_rank(&part.rows, view.base + first)))
 				continue;
 			judged = (Origin){mark->xid, mark->cid};
 			seen = visibility_sees_end(rel, snapshot, mark);
 			hidden->has_pending = true;
 			hidden->any |= seen;
 		}
-		if (seen)
-			hide(bits, &part.rows, view.base + first, view.base + end);
+		if (!seen)
+			continue;
+		hide(bits, &part.rows, view.base + first, view.base + end);
+
+		int last = hide_alike(bits, part, view, i + 1, mark) - 1;
+
+		marks += last - i;
+		i = last;
 	}
 	hidden->marks += marks;
 }
@@ -187,10 +221,14 @@ hidden_select(const HiddenRows *hidden, uint32 start, int count, Selection *sele
 
 		if (count - row < 64)
 			word |= PG_UINT64_MAX << (count - row);
-		for (int part = 0; part < 64; part += 8, word >>= 8)
+
+		Lanes base = (Lanes){0} + (uint16) row;
+
+#pragma GCC unroll 8
+		for (int part = 0; part < 64; part += 8, word >>= 8, base += 8)
 		{
 			*(Lanes *) &selection->rows[selected] =
-				*(const Lanes *) table->rows[word & 0xFF] + (uint16) (row + part);
+				*(const Lanes *) table->rows[word & 0xFF] + base;
 			selected += table->counts[word & 0xFF];
 		}
 	}

@@ -13,6 +13,7 @@
 #endif
 
 /* Longer strings are not folded to lower case here. */
+#define SHORT_TEXT 96
 #define FOLD_BUFFER_SIZE 4096
 
 struct LikePattern
@@ -87,6 +88,15 @@ like_compile(Bytes source, bool fold)
 static const char *
 find_portable(const char *at, const char *end, Bytes literal)
 {
+	/* memmem() takes longer to set up than to search a short string. */
+	if (end - at <= SHORT_TEXT)
+	{
+		for (; end - at >= (int64) literal.length; at++)
+			if (bytes_equal((Bytes){at, literal.length}, literal))
+				return at;
+		return end;
+	}
+
 	const char *found = memmem(at, end - at, literal.start, literal.length);
 
 	return found != NULL ? found : end;

@@ -1,6 +1,7 @@
 /*
  * Kernels that narrow a selection. Contiguous rows are tested eight at a time, and a table turns
- * the eight verdicts into row numbers. Other rows go through a loop without branches.
+ * the eight verdicts into row numbers. Rows with few gaps, as deletes leave them, are tested gaps
+ * and all. Other rows go through a loop without branches.
  */
 #include "vector/select.h"
 
@@ -138,7 +139,57 @@ select_contiguous(TestKind kind, Test test, const Selection *rows, Selection *ou
 	select_rest(kind, test, rows, whole, kept, out);
 }
 
+static inline uint64
+verdict_window(const uint8 *verdicts, int row)
+{
+	uint64 window;
+
+	memcpy(&window, verdicts + row / 8, sizeof(window));
+	return window >> (row % 8);
+}
+
+/* Tests every row from the first to the last, and looks the verdicts up eight rows at a time. */
+SIMD_INLINE SIMD_TARGET_AVX2 void
+select_with_gaps(TestKind kind, Test test, const Selection *rows, Selection *out)
+{
+	uint8 verdicts[VECTOR_SIZE / 8 + sizeof(uint64)] = {0};
+	int end = (rows->rows[rows->count - 1] + 1) & ~7;
+	Size count = rows->count;
+	Size kept = 0;
+	Size i = 0;
+
+	for (int row = rows->rows[0] & ~7; row < end; row += 8)
+		verdicts[row / 8] = test_eight(kind, &test, row) ^ (test.want ? 0 : 255);
+
+	/* Few rows pass a selective test, so skip to the first that does. */
+	int passing = 0;
+
+	while (passing < end && verdict_window(verdicts, passing) == 0)
+		passing += 64;
+	for (Size step = VECTOR_SIZE / 2; step >= 8; step /= 2)
+		i += i + step <= count && rows->rows[i + step - 1] < Min(passing, end) ? step : 0;
+	for (; i + 8 <= count && rows->rows[i + 7] < end && rows->rows[i + 7] - rows->rows[i] < 32;
+	     i += 8)
+	{
+		__m128i eight = _mm_loadu_si128((const __m128i *) (rows->rows + i));
+		int first = rows->rows[i];
+		uint64 window = verdict_window(verdicts, first);
+		__m256i shifts =
+			_mm256_sub_epi32(_mm256_set1_epi32(first + 31), _mm256_cvtepu16_epi32(eight));
+		__m256i bits = _mm256_sllv_epi32(_mm256_set1_epi32((int) window), shifts);
+		unsigned mask = _mm256_movemask_ps((__m256) bits);
+		__m128i places = _mm_cvtepu8_epi16(_mm_loadl_epi64((const __m128i *) &mask_places[mask]));
+		__m128i bytes =
+			_mm_add_epi16(_mm_mullo_epi16(places, _mm_set1_epi16(0x0202)), _mm_set1_epi16(0x0100));
+
+		_mm_storeu_si128((__m128i *) (out->rows + kept), _mm_shuffle_epi8(eight, bytes));
+		kept += __builtin_popcount(mask);
+	}
+	select_rest(kind, test, rows, i, kept, out);
+}
+
 #else
+#define select_with_gaps(kind, test, rows, out) select_rest(kind, test, rows, 0, 0, out)
 #define select_contiguous(kind, test, rows, out) select_rest(kind, test, rows, 0, 0, out)
 #endif
 
@@ -146,11 +197,14 @@ select_contiguous(TestKind kind, Test test, const Selection *rows, Selection *ou
 	static SIMD_TARGET_AVX2 void name##_avx2(const Test *test, const Selection *rows,              \
 	                                         Selection *out)                                       \
 	{                                                                                              \
-		select_contiguous(kind, *test, rows, out);                                                 \
+		if (selection_is_contiguous(rows))                                                         \
+			select_contiguous(kind, *test, rows, out);                                             \
+		else                                                                                       \
+			select_with_gaps(kind, *test, rows, out);                                              \
 	}                                                                                              \
 	static void name(const Test *test, const Selection *rows, Selection *out)                      \
 	{                                                                                              \
-		if (simd_use_avx2 && rows->count >= 8 && selection_is_contiguous(rows))                    \
+		if (simd_use_avx2 && rows->count >= 8 && selection_span(rows) <= 2 * rows->count)          \
 			name##_avx2(test, rows, out);                                                          \
 		else                                                                                       \
 			select_rest(kind, *test, rows, 0, 0, out);                                             \
