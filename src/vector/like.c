@@ -12,8 +12,9 @@
 #include <immintrin.h>
 #endif
 
-/* Longer strings are not folded to lower case here. */
 #define SHORT_TEXT 96
+
+/* Longer strings are not folded to lower case here. */
 #define FOLD_BUFFER_SIZE 4096
 
 struct LikePattern
