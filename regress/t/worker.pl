@@ -77,4 +77,10 @@ configure($server, 'autovacuum = on', 'autovacuum_naptime = 1');
 eventually("delta_rows = 0 FROM columnar.stats('c')", 'without a worker slot, autovacuum does the work');
 twins_agree($server, 'after autovacuum');
 
+$server->safe_psql('postgres', 'ALTER TABLE c SET (autovacuum_enabled = off)');
+my (undef, undef, $report) = $server->psql('postgres',
+	"INSERT INTO c VALUES (0); VACUUM VERBOSE c");
+like($report, qr/finished vacuuming "public.c".* 1 moved into stripes, 30001 remain/s,
+	'VACUUM VERBOSE reports its work');
+
 done_testing();

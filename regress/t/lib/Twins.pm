@@ -26,7 +26,10 @@ sub configure
 {
 	my ($server, @settings) = @_;
 	$server->append_conf('postgresql.conf', join "\n", @settings);
-	$server->restart;
+
+	# A restart would run the server's binary directly, and so bypass a sanitizer's wrapper.
+	$server->stop;
+	$server->start;
 }
 
 sub start_standby
