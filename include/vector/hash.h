@@ -57,10 +57,8 @@ extern void key_hash_vector(KeyType *type, const Vector *vector, const Selection
 /* What key_hash_vector() gives for a first column. The value is in the form of LANES_DATUM. */
 extern uint64 key_hash_datum(KeyType *type, Datum value);
 
-/* Compare a left and a right value, neither NULL. The KeyType of either side serves. */
+/* Compares a left and a right value, neither NULL. The KeyType of either side serves. */
 extern bool key_datums_equal(KeyType *type, Datum left, Datum right);
-extern bool key_rows_equal(KeyType *type, const Vector *left, int left_row, const Vector *right,
-                           int right_row);
 
 /* Whether key_word() applies. The hash of such a value is key_hash_word() of its word. */
 static inline bool

@@ -177,14 +177,6 @@ merge_pass(Schedule *schedule)
 	census_end(&census);
 }
 
-/* Clears dead bits that a crash left behind for rows that are gone. */
-static void
-clear_stale_bits(Relation rel, RowNumber first, RowNumber end, const RowSet *kept)
-{
-	if (first < end)
-		mark_tidy_retain(rel, first, end, kept);
-}
-
 static void
 drop_group(Schedule *schedule)
 {
@@ -194,7 +186,7 @@ drop_group(Schedule *schedule)
 
 /*
  * Drops the parts in which nothing lives, which needs no decoding and makes room for the merges,
- * and finishes what was interrupted.
+ * and finishes what was interrupted: replaced entries, and dead bits of rows that are gone.
  */
 static void
 drop_pass(Schedule *schedule)
@@ -222,13 +214,13 @@ drop_pass(Schedule *schedule)
 		if (dead)
 			schedule->group.parts[schedule->group.count++] = part;
 		else if (part.stale_bits && !part.pinned)
-			clear_stale_bits(rel, part.first, census.next, &census.rows);
-		clear_stale_bits(rel, gap, part.first, &none);
+			mark_tidy_retain(rel, part.first, census.next, &census.rows);
+		mark_tidy_retain(rel, gap, part.first, &none);
 		gap = census.next;
 	}
 	drop_group(schedule);
 	if (!schedule->compaction->stopped)
-		clear_stale_bits(rel, gap, census.end, &none);
+		mark_tidy_retain(rel, gap, census.end, &none);
 	census_end(&census);
 }
 

@@ -372,11 +372,3 @@ key_datums_equal(KeyType *type, Datum left, Datum right)
 			return DatumGetBool(FunctionCall2Coll(&type->equal, type->collation, left, right));
 	}
 }
-
-bool
-key_rows_equal(KeyType *type, const Vector *left, int left_row, const Vector *right, int right_row)
-{
-	if (left->lanes != LANES_DATUM && right->lanes != LANES_DATUM && left->scale == right->scale)
-		return scaled_lane(left, left_row) == scaled_lane(right, right_row);
-	return key_datums_equal(type, vector_datum(left, left_row), vector_datum(right, right_row));
-}
