@@ -1,10 +1,14 @@
 """Dashboard queries on one wide table of page views."""
 
+import contextlib
 import statistics
+import time
+from dataclasses import replace
 from pathlib import Path
 
 from bench.harness import COLUMNAR, DUCKDB, HEAP, Dataset, Harness
 from bench.report import Figure, Report
+from bench.session import QueryError, Session
 from bench.timing import (
     engine_figures,
     mean_figure,
@@ -18,6 +22,8 @@ from scripts.postgres import CHECKOUT, run
 
 ROWS = 10_000_000
 LONG_QUERY_MILLISECONDS = 200
+# The shares of a query's time at which it is cancelled.
+CANCEL_AT = (0.1, 0.3, 0.5, 0.7, 0.9)
 
 
 def weblog_dataset(harness: Harness, rows: int) -> Dataset:
@@ -93,10 +99,37 @@ def measure_defaults(harness: Harness) -> Report:
     return report
 
 
+def cancel_delay(session: Session, query: str, milliseconds: float) -> float:
+    """How many milliseconds the query outlives a cancel that comes that long after its start."""
+    timeout = max(1, round(milliseconds))
+    session.execute(f"SET statement_timeout = {timeout}")
+    started = time.perf_counter()
+    with contextlib.suppress(QueryError):
+        session.execute(query)
+    return 1000 * (time.perf_counter() - started) - timeout
+
+
+def measure_cancel(harness: Harness) -> Report:
+    dataset = weblog_dataset(harness, harness.scaled(ROWS))
+    with harness.sessions(dataset, [COLUMNAR]) as sessions:
+        queries = read_queries("weblog")
+        timed = time_queries(replace(harness, repeat=1), sessions, queries)
+        delays = {
+            name: max(cancel_delay(sessions[COLUMNAR], queries[name], times[COLUMNAR] * share)
+                      for share in CANCEL_AT)
+            for name, times in timed.milliseconds.items()
+        }
+    worst = max(delays, key=delays.__getitem__)
+    return Report([Figure("Longest wait for a cancel", delays[worst], "ms", ("at most", 100),
+                          f"{worst}; median {statistics.median(delays.values()):.0f} ms")],
+                  failures=timed.failures)
+
+
 PARTS = {
     "queries": measure_queries,
     "q1": measure_q1,
     "parallel": measure_parallel,
     "growth": measure_growth,
     "defaults": measure_defaults,
+    "cancel": measure_cancel,
 }

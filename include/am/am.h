@@ -18,6 +18,12 @@ extern bool am_is_columnar(Relation rel);
 extern bool am_oid_is_columnar(Oid relid);
 
 /*
+ * About how many rows of a locked columnar table lie near one that was deleted, updated or locked.
+ * It takes no long look, and answers infinity if they are very many.
+ */
+extern double am_count_marked_rows(Oid relid);
+
+/*
  * A columnar table's slot (table_slot_create) decodes its row's columns when they are asked for.
  * This limits it to `columns` (attribute numbers); the others read as NULL, in copies too. The
  * set must outlive the slot. Slots of other kinds are left alone.

@@ -80,7 +80,7 @@ extern const Vector *segment_decode(SegmentReader *reader, uint32 vector, const 
 extern const Zone *segment_zone(SegmentReader *reader, int group);
 
 /*
- * False if the dictionary or a bloom filter proves that no value of the chunk group, or of
+ * False if the dictionary, a bloom filter or the runs prove that no value of the chunk group, or of
  * SEGMENT_WHOLE, equals one of `values` in the type's order.
  */
 extern bool segment_may_contain(SegmentReader *reader, int group, const Datum *values, int count);

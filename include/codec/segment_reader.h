@@ -48,6 +48,9 @@ extern const SegmentLayout *segment_reader_layout(SegmentReader *reader);
 extern const SegmentIndex *segment_reader_index(SegmentReader *reader);
 extern const LoadedDictionary *segment_reader_dictionary(SegmentReader *reader);
 
+/* Reads a block of the index together with those after it, up to `limit`, that fit the window. */
+extern void segment_reader_read_ahead(SegmentReader *reader, uint32 number, uint32 limit);
+
 /* The bloom filter of a chunk group. It has no bytes if there is none for the type's order. */
 extern Span segment_reader_bloom(SegmentReader *reader, uint32 group);
 

@@ -35,6 +35,9 @@ typedef struct StreamEncoding
 	/* Decodes at least the first `count` values. */
 	Range (*decode)(const Stream *stream, int count, int64 *out);
 	int64 (*fetch)(const Stream *stream, int index);
+
+	/* Optional. Adds up the first `count` values if it can do so without decoding them all. */
+	bool (*sum)(const Stream *stream, int count, uint64 *sum);
 } StreamEncoding;
 
 extern const StreamEncoding stream_constant, stream_packed, stream_patched, stream_runs,
@@ -42,6 +45,9 @@ extern const StreamEncoding stream_constant, stream_packed, stream_patched, stre
 
 extern StreamPlan stream_plan(const int64 *values, int count, uint32 enclosing);
 extern int64 stream_fetch(const Stream *stream, int index);
+
+/* The sum of the first `count` values, which may be none. Wraps at 64 bits. */
+extern uint64 stream_sum(const Stream *stream, int count);
 
 /* The `enclosing` of a stream nested in one of this kind. */
 static inline uint32

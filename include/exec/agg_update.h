@@ -31,6 +31,7 @@ extern const Selection *agg_filter_rows(VectorExpr *filter, Batch *batch, const 
                                         Selection *passed);
 
 /* Whether zone maps could ever stand in for the rows. */
+extern bool agg_kernel_takes_zones(const AggKernel *kernel);
 extern bool agg_updates_take_zones(List *updates);
 
 /* For such updates: adds rows from their zone maps if all of them are exact enough. */

@@ -109,5 +109,6 @@ extern VectorExpr *nullif_compile(ExprScope *scope, NullIfExpr *expr);
 
 /* expr_in_list.c */
 extern VectorExpr *in_list_compile(ExprScope *scope, ScalarArrayOpExpr *expr);
+extern VectorExpr *in_subquery_compile(ExprScope *scope, SubPlan *subquery);
 
 #endif

@@ -103,7 +103,8 @@ extern const KernelFamily kernels_integer, kernels_float, kernels_numeric, kerne
 	kernels_numeric_digits; /* the operation is whether to round */
 
 /* kernel_text.c */
-extern const KernelFamily kernels_text_compare, kernels_like, kernels_length, kernels_substring;
+extern const KernelFamily kernels_text_compare, kernels_like, kernels_length, kernels_substring,
+	kernels_lower;
 
 /* Whether equality under the collation, of a type that is text, bpchar or bytea, is of bytes. */
 extern bool text_equality_is_bytewise(Oid type, Oid collation);

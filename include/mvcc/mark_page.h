@@ -35,6 +35,9 @@ mark_view_end(const MarkView *view)
 /* Locks the first page that covers a row number in [row, end). False if there is none. */
 extern bool mark_page_lock(MarkView *view, Relation rel, RowNumber row, RowNumber end, int mode);
 
+/* The same for one row, usually without a look at the tree. The caller has no page locked. */
+extern bool mark_page_lock_row(MarkView *view, Relation rel, RowNumber row, int mode);
+
 /* Share-locks a page of the overflow chain of a window. */
 extern void mark_page_lock_overflow(MarkView *view, Relation rel, RowNumber base,
                                     BlockNumber block);

@@ -39,4 +39,7 @@ extern void row_require_inserted(RowClaim *claim);
 extern TM_Result row_begin_update(RowClaim *claim);
 extern TM_Result row_finish_update(RowClaim *claim, RowNumber successor);
 
+/* Whether this is the row that the running command deleted or updated last. Reads no page. */
+extern bool row_was_just_ended(Relation rel, RowNumber row);
+
 #endif

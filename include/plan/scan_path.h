@@ -19,6 +19,9 @@ extern bool scan_path_is_scan(const Path *path);
 /* How well a column's order follows the rows' physical order, from -1 to 1; 0 if unknown. */
 extern double scan_cost_correlation(PlannerInfo *root, const Var *column);
 
+/* The share of a path's rows that come from chunk groups of which zone maps say all. */
+extern double scan_cost_summarized_share(PlannerInfo *root, const Path *path);
+
 /* The rest is private to the planning of scans. */
 
 /* No ColumnarScan of more than a few rows costs less: it sets up readers and vectors. */

@@ -55,6 +55,9 @@ container_range(const Container *container, uint32 i, uint32 *first, uint32 *las
 /* The first element of an array or run container that ends at or after `value`. */
 extern uint32 container_search(const Container *container, uint32 value);
 
+/* The same, faster if the answer is near `guess`, which is at most the count. */
+extern uint32 container_search_from(const Container *container, uint32 value, uint32 guess);
+
 /* Sets the container's values in CONTAINER_VALUES bits. */
 extern void container_to_bits(const Container *container, uint64 *words);
 

@@ -39,7 +39,13 @@ buffer_is(Buffer buffer, PageKind kind, uint64 owner)
 /* Pins and locks a page of any kind, and checks its checksum. */
 extern Buffer page_lock(Relation rel, BlockNumber block, int mode);
 
-/* The same for a page that cannot have been freed: another tag is damage. */
+/*
+ * The same if the page is still in the buffer where this backend last found it, or else maybe
+ * InvalidBuffer. The block may be a guess, and lie past the end of the file.
+ */
+extern Buffer page_lock_known(Relation rel, BlockNumber block, int mode);
+
+/* page_lock() for a page that cannot have been freed: another tag is damage. */
 extern Buffer page_lock_owned(Relation rel, BlockNumber block, int mode, PageKind kind,
                               uint64 owner);
 

@@ -58,6 +58,10 @@ extern bool decimals_align(const Vector **left, const Vector **right, const Sele
 extern Vector *decimals_combine(Arithmetic operation, const Vector *left, const Vector *right,
                                 const Selection *rows, LaneBuffer *out);
 
+/* Quotients differ in scale, so they may come as numerics. All is put in the current context. */
+extern const Vector *decimals_divide(const Vector *left, const Vector *right,
+                                     const Selection *rows);
+
 static inline int128
 decimals_at(const Vector *vector, int row)
 {

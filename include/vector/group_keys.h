@@ -62,7 +62,7 @@ extern GroupKeys *group_keys_create(const GroupColumn *columns, int ncolumns);
 extern void group_keys_pack(GroupKeys *keys, const Vector *const *vectors, const Selection *rows,
                             const uint64 **probes);
 
-/* Sets each of `rows` to a column of groups[row]. */
+/* Sets each of `rows` to a column of groups[row]. May allocate in the current context. */
 extern void group_keys_unpack(const GroupKeys *keys, int column, char *const *groups,
                               const Selection *rows, VectorBuilder *out);
 
@@ -75,7 +75,7 @@ group_keys_hash(const uint64 *words)
 	return (uint32) words[0];
 }
 
-/* A reference is 0 for NULL, and negative for a small numeric that the word itself holds. */
+/* A reference is 0 for NULL, and negative for a small numeric or string within the word. */
 static inline bool
 group_word_is_pointer(uint64 word)
 {

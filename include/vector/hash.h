@@ -5,6 +5,7 @@
 #ifndef COLUMNAR_VECTOR_HASH_H
 #define COLUMNAR_VECTOR_HASH_H
 
+#include "vector/byte_string.h"
 #include "vector/vector.h"
 
 typedef enum KeyKind
@@ -90,16 +91,16 @@ key_hash_combine(uint64 earlier, uint64 hash)
 
 extern uint64 key_hash_bytes(const char *bytes, Size length);
 
-/* How many bytes of a KEY_BYTES or KEY_PADDED value, from VARDATA_ANY(), count for equality. */
-static inline Size
-key_string_length(KeyKind kind, const void *string)
+/* What counts for equality of a varlena: with `padded`, not its trailing blanks. */
+static inline Bytes
+text_bytes(Datum string, bool padded)
 {
-	const char *bytes = VARDATA_ANY(string);
-	Size length = VARSIZE_ANY_EXHDR(string);
+	Bytes bytes = {VARDATA_ANY(DatumGetPointer(string)),
+	               VARSIZE_ANY_EXHDR(DatumGetPointer(string))};
 
-	while (kind == KEY_PADDED && length > 0 && bytes[length - 1] == ' ')
-		length--;
-	return length;
+	while (padded && bytes.size > 0 && bytes.data[bytes.size - 1] == ' ')
+		bytes.size--;
+	return bytes;
 }
 
 /*

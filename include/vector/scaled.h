@@ -1,5 +1,5 @@
 /*
- * Conversion between numeric and scaled integers.
+ * Numerics as scaled integers: converting both ways, and dividing.
  */
 #ifndef COLUMNAR_VECTOR_SCALED_H
 #define COLUMNAR_VECTOR_SCALED_H
@@ -25,5 +25,17 @@ extern Datum scaled_to_numeric(int128 value, int scale);
 /* Writes that numeric to int-aligned memory of SCALED_NUMERIC_SIZE bytes, and returns its size. */
 #define SCALED_NUMERIC_SIZE 32
 extern Size scaled_write_numeric(int128 value, int scale, char *result);
+
+typedef struct Scaled
+{
+	int128 value;
+	int scale;
+} Scaled;
+
+/*
+ * Divides values of up to 64 bits, to the scale that numeric division chooses. False if the divisor
+ * is zero or the quotient has too many digits.
+ */
+extern bool scaled_divide(Scaled dividend, Scaled divisor, Scaled *quotient);
 
 #endif

@@ -18,6 +18,8 @@ extern void simd_init(void);
 #define SIMD_TARGET_AVX2
 #endif
 
+#define CACHE_LINE 64
+
 #define SIMD_INLINE static inline __attribute__((always_inline))
 
 /*

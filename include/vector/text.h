@@ -5,30 +5,9 @@
 #ifndef COLUMNAR_VECTOR_TEXT_H
 #define COLUMNAR_VECTOR_TEXT_H
 
+#include "vector/case_map.h"
 #include "vector/hash.h"
 #include "vector/select.h"
-
-typedef struct Bytes
-{
-	const char *start;
-	Size length;
-} Bytes;
-
-static inline Bytes
-text_bytes(Datum string, bool padded)
-{
-	const char *pointer = DatumGetPointer(string);
-
-	return (Bytes){VARDATA_ANY(pointer),
-	               key_string_length(padded ? KEY_PADDED : KEY_BYTES, pointer)};
-}
-
-static inline bool
-bytes_equal(Bytes a, Bytes b)
-{
-	return a.length == b.length &&
-	       (a.length == 0 || (a.start[0] == b.start[0] && memcmp(a.start, b.start, a.length) == 0));
-}
 
 /* text.c. Compares in byte order. */
 extern void text_select_compared(const Vector *left, Comparison comparison, const Vector *right,
@@ -42,13 +21,17 @@ extern Vector *text_lengths(const Vector *vector, bool padded, bool utf8, const 
 extern Vector *text_substrings(const Vector *vector, int64 skip, int64 count, bool utf8,
                                const Selection *rows, LaneBuffer *out);
 
+/* As new strings in the current context. NULL if the map cannot lower one. */
+extern Vector *text_lower(const Vector *vector, CaseMap *map, const Selection *rows,
+                          LaneBuffer *out);
+
 /* like.c. A LIKE pattern for UTF-8 or a single-byte encoding. */
 typedef struct LikePattern LikePattern;
 
-/* NULL if it ends in an escape, or if `fold` (ignore the case of ASCII) meets other characters. */
-extern LikePattern *like_compile(Bytes source, bool fold);
+/* NULL if it ends in an escape, or if `fold`, which is given to ignore case, cannot lower it. */
+extern LikePattern *like_compile(Bytes source, CaseMap *fold);
 
-/* Finds the rows that match, and those that may: it judges neither _ nor case beyond ASCII. */
+/* Finds the rows that match, and those that may: it judges neither _ nor what `fold` cannot. */
 extern void like_select(const LikePattern *pattern, const Vector *vector, const Selection *rows,
                         Selection *matches, Selection *unsure);
 

@@ -38,6 +38,12 @@ SELECT shape('SELECT count(*) FROM h');
 SELECT shape('SELECT array_agg(DISTINCT g) FROM t');
 SELECT shape('SELECT count(*) FROM t GROUP BY ROLLUP (g)');
 
+-- Work that zone maps do is not worth starting a worker for.
+SET max_parallel_workers_per_gather = 2;
+SET parallel_setup_cost = 10;
+SELECT shape('SELECT count(*), max(id) FROM t'), shape('SELECT count(*), max(id * 2) FROM t');
+SET max_parallel_workers_per_gather = 0;
+
 -- Zone maps answer for all rows but those of a chunk group with a deleted row.
 CREATE VIEW metadata AS
   SELECT (node->>'Rows From Metadata')::int AS n FROM nodes('SELECT count(*), avg(v), max(id) FROM t') node;

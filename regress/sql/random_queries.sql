@@ -112,6 +112,7 @@ INSERT INTO grammar VALUES
 ('num', $$@.price | @.price | @.rate | @.rate | 0::numeric | 1.0 | 0.05 | 0.055 | (-12.50) | 1e20
     'NaN'::numeric | NULL::numeric$$,
  $$(<num> + <num>) | (<num> - <num>) | (<num> * <num>) | (<num> * (1 - <num>)) | (<num> / 7)
+    (<num> / nullif(<num>, 0)) | (<int>::numeric / nullif(@.price, 0)) | (@.rate / nullif(<int>, 0))
     (-<num>) | abs(<num>) | round(<num>, 1) | round(<num>) | trunc(<num>, 2) | round(<num>, -1)
     <int>::numeric | <num>::numeric(9, 1) | <num>::numeric(30, 12) | (<num> + <int>)
     extract(<field> FROM <stamp>) | extract(<field> FROM <zoned>) | extract(<day_field> FROM <date>)
@@ -209,11 +210,19 @@ INSERT INTO grammar VALUES
  NULL),
 ('joined_groups',
  'SELECT <key>, <aggregate> FROM facts# f <side> JOIN <labels> l ON <on> WHERE <rows> GROUP BY 1', NULL),
+('member', $$small <not> IN (SELECT l.big FROM <labels> l WHERE l.zone <op> 1)
+    whole <not> IN (SELECT l.whole FROM <labels> l WHERE l.zone <op> 0)
+    price <not> IN (SELECT round(l.price, l.id % 4) FROM <labels> l WHERE l.zone <op> 2)
+    double <not> IN (SELECT l.single FROM <labels> l WHERE l.zone <op> 1)
+    note <not> IN (SELECT l.note FROM <labels> l WHERE l.zone <op> 0)
+    padded <not> IN (SELECT l.padded FROM <labels> l WHERE l.id < 60)$$, NULL),
 ('subquery', $$SELECT f.id FROM facts# f WHERE <not> EXISTS (SELECT FROM <labels> l WHERE <on>)
     SELECT l.id FROM labels# l WHERE <not> EXISTS (SELECT FROM facts# f WHERE <on>)
     SELECT l.id, (SELECT count(*) FILTER (WHERE f.flag) FROM facts# f WHERE <on>) FROM labels# l
     SELECT l.id FROM labels# l WHERE l.price < (SELECT avg(f.price) FROM facts# f WHERE <on>)
-    SELECT f.id FROM facts# f WHERE f.small > 5 OR f.whole <not> IN (SELECT l.whole FROM labels# l)$$,
+    SELECT f.id FROM facts# f WHERE f.small > 5 OR f.whole <not> IN (SELECT l.whole FROM labels# l)
+    SELECT f.id FROM facts# f WHERE (f.<member>) IS <not> TRUE
+    SELECT count(*) FILTER (WHERE f.<member>), count(f.<member>) FROM facts# f WHERE f.id > 9$$,
  NULL);
 
 CREATE TABLE choices USING heap AS

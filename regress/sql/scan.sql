@@ -37,6 +37,10 @@ SET plan_cache_mode = force_generic_plan;
 PREPARE since(int) AS SELECT id FROM event WHERE id >= $1;
 SELECT plan('EXECUTE since(95000)', 'Groups');
 
+-- Runs of unordered integers are searched without being expanded.
+CREATE TABLE visit USING columnar AS SELECT i, hashint8extended(i / 5, 0) AS session FROM generate_series(1, 50000) i;
+SELECT plan('SELECT i FROM visit WHERE session = hashint8extended(4000, 0)', 'Groups Read|Actual Rows');
+
 -- What can throw runs in vectors only where every row is read.
 SELECT plan('SELECT id FROM event WHERE id * 2 < 10', 'Vectorized|Row-by');
 SELECT plan('SELECT id FROM event WHERE id * 2 < 10 LIMIT 1', 'Vectorized|Row-by');

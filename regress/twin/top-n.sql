@@ -62,3 +62,15 @@ SELECT lo, (SELECT day FROM sale WHERE day BETWEEN lo AND lo + 3000 ORDER BY tot
 SELECT * FROM (SELECT id::int8, city FROM hit UNION ALL SELECT day + 5::int8, left(shop, 3) FROM sale) u ORDER BY 1 DESC, 2 LIMIT 2 OFFSET 4530;
 SELECT lo, (SELECT k FROM (SELECT id * 2 AS k, score FROM hit WHERE id > lo OFFSET 0) s WHERE score < 9 AND lo > 0 ORDER BY k LIMIT 1)
   FROM generate_series(0, 20000, 10000) lo;
+
+-- A cursor over a top-N moves backward without SCROLL, as one over a sort does.
+CREATE TABLE ranked AS SELECT i, i * 7919 % 30011 AS score, 'n' || i AS name, i % 7 AS kind
+FROM generate_series(1, 30000) i;
+ANALYZE ranked;
+BEGIN;
+DECLARE best CURSOR FOR SELECT *, 100 / (kind + 1) FROM ranked ORDER BY score DESC LIMIT 6 OFFSET 2;
+FETCH 3 FROM best; FETCH BACKWARD 2 FROM best; FETCH ALL FROM best; FETCH BACKWARD ALL FROM best;
+FETCH ABSOLUTE 4 FROM best; FETCH LAST FROM best; FETCH FIRST FROM best;
+DECLARE few CURSOR FOR SELECT i, name FROM ranked WHERE score < 4 ORDER BY score LIMIT 10;
+FETCH ALL FROM few; FETCH BACKWARD ALL FROM few; FETCH 1 FROM few;
+COMMIT;

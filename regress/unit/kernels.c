@@ -256,14 +256,14 @@ check_strings(const Selection *rows)
 		Bytes string = text_bytes(strings->datums[row], false);
 		int64 characters = 0;
 
-		for (Size i = 0; i < string.length; i += pg_utf_mblen((const uint8 *) string.start + i))
+		for (Size i = 0; i < string.size; i += pg_utf_mblen((const uint8 *) string.data + i))
 			characters++;
 		EXPECT(lengths.integers[row] == characters);
 	}
 
 	for (int i = below(sizeof(pattern)) - 1; i >= 0; i--)
 		pattern[i] = "%%%aabc"[below(7)];
-	like_select(like_compile((Bytes){pattern, strlen(pattern)}, false), strings, rows, &matches,
+	like_select(like_compile((Bytes){pattern, strlen(pattern)}, NULL), strings, rows, &matches,
 	            &unsure);
 	EXPECT(unsure.count == 0);
 	EXPECT_SELECTED(matches, DatumGetBool(DirectFunctionCall2(bytealike, strings->datums[row],

@@ -4,6 +4,7 @@
 #include "am/scan.h"
 
 #include "am/slot.h"
+#include "mvcc/row_lock.h"
 #include "mvcc/visibility.h"
 #include "mvcc/xid.h"
 #include "storage/meta.h"
@@ -47,8 +48,14 @@ static bool
 index_fetch_row(IndexFetchTableData *fetch, ItemPointer tid, Snapshot snapshot,
                 TupleTableSlot *slot, bool *call_again, bool *all_dead)
 {
+	RowNumber row = row_number_from_tid(tid);
+
 	*call_again = false;
-	return lookup_row(fetch->rel, row_number_from_tid(tid), snapshot, slot, all_dead);
+	if (all_dead != NULL)
+		*all_dead = false;
+	if (snapshot->snapshot_type == SNAPSHOT_DIRTY && row_was_just_ended(fetch->rel, row))
+		return false;
+	return lookup_row(fetch->rel, row, snapshot, slot, all_dead);
 }
 
 static bool

@@ -3,8 +3,10 @@
  */
 #include "am/scan.h"
 
+#include "am/am.h"
 #include "maintain/rewrite.h"
 #include "maintain/vacuum.h"
+#include "mvcc/mark_layout.h"
 #include "storage/load.h"
 #include "storage/meta.h"
 #include "storage/tree.h"
@@ -13,6 +15,7 @@
 
 #include "access/htup_details.h"
 #include "access/multixact.h"
+#include "access/table.h"
 #include "catalog/storage.h"
 #include "catalog/storage_xlog.h"
 #include "optimizer/plancat.h"
@@ -105,6 +108,18 @@ count_stored_rows(Relation rel)
 		row = entries[count - 1].last + 1;
 	}
 	return -1;
+}
+
+double
+am_count_marked_rows(Oid relid)
+{
+	Relation rel = table_open(relid, NoLock);
+	RangeEntry entries[TREE_NODE_ENTRIES];
+	int pages =
+		meta_exists(rel) ? tree_read(rel, MARK_TREE_ROOT, 0, entries, TREE_NODE_ENTRIES) : 0;
+
+	table_close(rel, NoLock);
+	return pages < (int) TREE_NODE_ENTRIES / 2 ? (double) pages * WINDOW_ROWS : INFINITY;
 }
 
 static BlockNumber

@@ -1,5 +1,6 @@
 /*
- * Answers from a segment's zone maps, bloom filters and dictionary, without decoding a vector.
+ * Answers from a segment's zone maps, bloom filters, dictionary and runs, without decoding a
+ * vector.
  */
 #include "codec/segment_reader.h"
 
@@ -14,6 +15,9 @@
 
 /* From this many probes on, a filter is read whole. */
 #define MANY_PROBES 8
+
+/* Searching runs for more values than this costs about what decoding them does. */
+#define MAX_SOUGHT_IN_RUNS 4
 
 static pg_noinline void
 read_zone(SegmentReader *reader, int group)
@@ -112,11 +116,38 @@ dictionary_contains(SegmentReader *reader, const Datum *values, int count)
 	return false;
 }
 
+/* Only a group whose vectors are all runs of integers is searched. */
+static bool
+runs_may_contain(SegmentReader *reader, uint32 group, const Datum *values, int count)
+{
+	if (reader->type.order != ORDER_SIGNED || count > MAX_SOUGHT_IN_RUNS)
+		return true;
+
+	const SegmentIndex *index = segment_reader_index(reader);
+	uint32 first = index->layout.dictionary_blocks + group * reader->shape.group_vectors;
+	uint32 end = Min(first + reader->shape.group_vectors, index->layout.blocks);
+	Block block;
+
+	for (uint32 number = first; number < end; number++)
+		if (index->directory[number].kind != BLOCK_INTEGERS ||
+		    index->directory[number].stream.kind != STREAM_RUNS)
+			return true;
+	for (uint32 number = first; number < end; number++)
+	{
+		segment_reader_read_ahead(reader, number, end);
+		segment_open_block(index, &reader->input, &reader->type, number, VECTOR_SIZE, &block);
+		if (stream_runs_contain(&block.stream, (const int64 *) values, count))
+			return true;
+	}
+	return false;
+}
+
 static pg_noinline bool
 may_contain(SegmentReader *reader, int group, const Datum *values, int count)
 {
 	if (group != SEGMENT_WHOLE)
-		return filter_may_contain(reader, group, values, count);
+		return filter_may_contain(reader, group, values, count) &&
+		       runs_may_contain(reader, group, values, count);
 	if (dictionary_is_searchable(reader, count))
 		return dictionary_contains(reader, values, count);
 	for (uint32 each = 0; each < reader->layout.groups; each++)

@@ -62,9 +62,8 @@ segment_reader_index(SegmentReader *reader)
 	return reader->index;
 }
 
-/* Reads a block together with those after it, up to `limit`, that fit the window. */
-static void
-read_ahead(SegmentReader *reader, uint32 number, uint32 limit)
+void
+segment_reader_read_ahead(SegmentReader *reader, uint32 number, uint32 limit)
 {
 	const SegmentIndex *index = reader->index;
 	uint32 start = segment_block_offset(index, number);
@@ -133,7 +132,7 @@ segment_reader_dictionary(SegmentReader *reader)
 		Block block;
 
 		CHECK_FOR_INTERRUPTS();
-		read_ahead(reader, number, layout->dictionary_blocks);
+		segment_reader_read_ahead(reader, number, layout->dictionary_blocks);
 		segment_open_block(reader->index, &reader->input, &reader->type, number,
 		                   DICTIONARY_BLOCK_ROWS, &block);
 		block_decode(&block, (Rows){NULL, block.count}, &piece);
@@ -319,7 +318,7 @@ decode_vector(SegmentReader *reader, uint32 vector, const Selection *wanted)
 	bool few_strings = entry->kind >= BLOCK_BYTES && wanted->count < FEW_STRINGS;
 
 	if (vector == reader->next_vector && !lookups && !few_strings)
-		read_ahead(reader, number, index->layout.blocks);
+		segment_reader_read_ahead(reader, number, index->layout.blocks);
 	reader->next_vector = vector + 1;
 
 	segment_open_block(index, &reader->input, &reader->type, number, wanted->count, &block);

@@ -151,3 +151,28 @@ stream_decode(const Stream *stream, Rows rows, int64 *out)
 	}
 	return range;
 }
+
+SIMD_INLINE uint64
+stream_sum_values_body(const int64 *values, int count)
+{
+	uint64 sum = 0;
+
+	for (int i = 0; i < count; i++)
+		sum += values[i];
+	return sum;
+}
+
+SIMD_KERNEL(uint64, stream_sum_values, (const int64 *values, int count), (values, count));
+
+uint64
+stream_sum(const Stream *stream, int count)
+{
+	const StreamEncoding *encoding = encodings[stream->header.kind];
+	int64 values[STREAM_CAPACITY];
+	uint64 sum = 0;
+
+	if (count == 0 || (encoding->sum != NULL && encoding->sum(stream, count, &sum)))
+		return sum;
+	stream_decode(stream, (Rows){NULL, count}, values);
+	return stream_sum_values(values, count);
+}

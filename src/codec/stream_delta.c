@@ -3,8 +3,6 @@
  */
 #include "codec/stream_encoding.h"
 
-#include "vector/simd.h"
-
 /* The first difference is free to choose. Repeating the second keeps a steady series constant. */
 static void
 take_differences(const StreamPlan *plan, int64 *differences)
@@ -70,30 +68,13 @@ delta_decode(const Stream *stream, int count, int64 *out)
 	return range_of_values(out, count);
 }
 
-SIMD_INLINE uint64
-stream_sum_values_body(const int64 *values, int count)
-{
-	uint64 sum = 0;
-
-	for (int i = 0; i < count; i++)
-		sum += values[i];
-	return sum;
-}
-
-SIMD_KERNEL(uint64, stream_sum_values, (const int64 *values, int count), (values, count));
-
 static int64
 delta_fetch(const Stream *stream, int index)
 {
-	int64 differences[STREAM_CAPACITY];
 	Span rest = stream->body;
 	Stream nested = stream_take_nested(stream, &rest, stream->count);
-	uint64 base = stream->header.base;
 
-	if (nested.header.kind == STREAM_CONSTANT)
-		return (int64) (base + (uint64) nested.header.base * (index + 1));
-	stream_decode(&nested, (Rows){NULL, index + 1}, differences);
-	return (int64) (base + stream_sum_values(differences, index + 1));
+	return (int64) (stream->header.base + stream_sum(&nested, index + 1));
 }
 
 const StreamEncoding stream_delta = {

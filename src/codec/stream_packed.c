@@ -34,6 +34,13 @@ constant_fetch(const Stream *stream, int index)
 	return stream->header.base;
 }
 
+static bool
+constant_sum(const Stream *stream, int count, uint64 *sum)
+{
+	*sum = (uint64) stream->header.base * count;
+	return true;
+}
+
 const StreamEncoding stream_constant = {
 	.name = "constant",
 	.fetch_cost = 32,
@@ -41,6 +48,7 @@ const StreamEncoding stream_constant = {
 	.encode = constant_encode,
 	.decode = constant_decode,
 	.fetch = constant_fetch,
+	.sum = constant_sum,
 };
 
 static uint32
@@ -278,6 +286,22 @@ patched_fetch(const Stream *stream, int index)
 	return stream_fetch(&nested, rank - 1);
 }
 
+/* The steps of a key with holes are a constant with outliers, and its lookups add them up. */
+static bool
+patched_sum(const Stream *stream, int count, uint64 *sum)
+{
+	if (stream->header.width > 0)
+		return false;
+
+	Span rest = after_packed_numbers(stream);
+	bool found;
+	int outliers = positions_rank(stream, &rest, count - 1, &found);
+	Stream nested = stream_take_nested(stream, &rest, stream->header.positions);
+
+	*sum = (uint64) stream->header.base * (count - outliers) + stream_sum(&nested, outliers);
+	return true;
+}
+
 const StreamEncoding stream_patched = {
 	.name = "outliers",
 	.handicap = 15,
@@ -286,4 +310,5 @@ const StreamEncoding stream_patched = {
 	.encode = patched_encode,
 	.decode = patched_decode,
 	.fetch = patched_fetch,
+	.sum = patched_sum,
 };

@@ -95,6 +95,37 @@ runs_decode(const Stream *stream, int count, int64 *out)
 	return range;
 }
 
+SIMD_INLINE bool
+any_equal_body(const int64 *values, int count, int64 sought)
+{
+	int64 found = 0;
+
+	for (int i = 0; i < count; i++)
+		found |= -(int64) (values[i] == sought);
+	return found != 0;
+}
+
+static SIMD_KERNEL(bool, any_equal, (const int64 *values, int count, int64 sought),
+                   (values, count, sought));
+
+bool
+stream_runs_contain(const Stream *stream, const int64 *sought, int count)
+{
+	int64 values[STREAM_CAPACITY];
+	Span rest = stream->body;
+	int runs = stream->header.positions;
+	bool found = false;
+
+	span_take(&rest, positions_size(runs, stream->count));
+
+	Stream nested = stream_take_nested(stream, &rest, runs);
+
+	stream_decode(&nested, (Rows){NULL, runs}, values);
+	for (int i = 0; i < count && !found; i++)
+		found = any_equal(values, runs, sought[i]);
+	return found;
+}
+
 static int64
 runs_fetch(const Stream *stream, int index)
 {

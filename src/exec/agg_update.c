@@ -196,6 +196,12 @@ takes_maximum(const AggKernel *kernel)
 }
 
 bool
+agg_kernel_takes_zones(const AggKernel *kernel)
+{
+	return kernel->add_total != NULL || takes_minimum(kernel) || takes_maximum(kernel);
+}
+
+bool
 agg_updates_take_zones(List *updates)
 {
 	ListCell *cell;
@@ -203,10 +209,9 @@ agg_updates_take_zones(List *updates)
 	foreach(cell, updates)
 	{
 		const AggUpdate *update = lfirst(cell);
-		const AggKernel *kernel = update->accumulator->kernel;
 
 		if (update->filter != NULL || (update->nargs > 0 && update->column < 0) ||
-		    !(kernel->add_total != NULL || takes_minimum(kernel) || takes_maximum(kernel)))
+		    !agg_kernel_takes_zones(update->accumulator->kernel))
 			return false;
 	}
 	return true;

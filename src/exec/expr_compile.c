@@ -119,6 +119,8 @@ compile_operation(ExprScope *scope, Expr *expr)
 			return nullif_compile(scope, (NullIfExpr *) expr);
 		case T_ScalarArrayOpExpr:
 			return in_list_compile(scope, (ScalarArrayOpExpr *) expr);
+		case T_SubPlan:
+			return in_subquery_compile(scope, (SubPlan *) expr);
 		default:
 			return NULL;
 	}

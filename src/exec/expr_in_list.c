@@ -1,12 +1,14 @@
 /*
- * IN, NOT IN and their ANY and ALL forms, as lookups in a set that is built once per scan. Short
- * constant lists under another operator become an OR or an AND.
+ * IN, NOT IN and their ANY and ALL forms, as lookups in a set that is built once from an array or
+ * from a hashed subquery. Short constant lists under another operator become an OR or an AND.
  */
 #include "exec/kernel.h"
 
 #include "vector/value_set.h"
 
 #include "catalog/pg_type.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
@@ -20,15 +22,16 @@ typedef struct InListNode
 {
 	VectorExpr base;
 	VectorExpr *subject;
-	VectorExpr *array;
+	VectorExpr *array; /* or else a subquery */
+	SubPlanState *subquery;
 	VectorExpr *backstop; /* for batches whose values have no keys */
 	Oid *types;           /* of the subject and the elements */
 	KeyKind kind;
 	bool verdict; /* of a value that is in the list */
 
-	/* What was built from the array, in `memory`. */
+	/* What was built from the elements, in `memory`. */
 	MemoryContext memory;
-	uint64 scan_number;
+	uint64 scan_number; /* 0 if it is out of date */
 	int scale;
 	ValueSet *set; /* NULL if an element has no key */
 	bool has_null;
@@ -49,12 +52,40 @@ split_array(Datum datum, Datum **elements, bool **nulls)
 	return count;
 }
 
+/* The rows of the subquery's hash table, and a NULL if it had any. */
+static int
+split_subquery(const InListNode *node, Datum **elements, bool **nulls)
+{
+	TupleHashTable table = node->subquery->hashtable;
+	Size most = (Size) table->hashtab->members + 1;
+	TupleHashIterator iterator;
+	TupleHashEntry entry;
+	int count = 0;
+
+	*elements = MemoryContextAllocHuge(CurrentMemoryContext, most * sizeof(Datum));
+	*nulls = palloc0(most);
+	InitTupleHashIterator(table, &iterator);
+	for (; (entry = ScanTupleHashTable(table, &iterator)) != NULL; count++)
+	{
+		ExecStoreMinimalTuple(entry->firstTuple, table->tableslot, false);
+
+		Datum value = slot_getattr(table->tableslot, 1, &(*nulls)[count]);
+		bool is_varlena = TupleDescAttr(table->tableslot->tts_tupleDescriptor, 0)->attlen == -1;
+
+		(*elements)[count] = is_varlena ? PointerGetDatum(PG_DETOAST_DATUM_PACKED(value)) : value;
+		CHECK_FOR_INTERRUPTS();
+	}
+	(*nulls)[count] = true;
+	return count + node->subquery->havenullrows;
+}
+
 static ValueSet *
-build_set(InListNode *node, Datum array)
+build_set(InListNode *node, const Vector *array)
 {
 	Datum *elements;
 	bool *nulls;
-	int count = split_array(array, &elements, &nulls);
+	int count = array != NULL ? split_array(array->datums[0], &elements, &nulls)
+	                          : split_subquery(node, &elements, &nulls);
 	int kept = 0;
 
 	node->has_null = false;
@@ -77,11 +108,11 @@ build_set(InListNode *node, Datum array)
 }
 
 static const ValueSet *
-current_set(InListNode *node, Datum array, int scale)
+current_set(InListNode *node, const Vector *array, int scale)
 {
 	ExprScope *scope = node->base.scope;
-	bool outdated = node->scan_number == 0 ||
-	                (node->scan_number != scope->scan_number && !IsA(node->array->source, Const));
+	bool lasts = array == NULL || IsA(node->array->source, Const);
+	bool outdated = node->scan_number == 0 || (node->scan_number != scope->scan_number && !lasts);
 
 	if (outdated || node->scale != scale)
 	{
@@ -100,8 +131,16 @@ current_set(InListNode *node, Datum array, int scale)
 	return node->set;
 }
 
-/* Finds the rows whose result is not NULL, and those in the list. False if it takes the backstop.
- */
+/* An empty list decides even for a NULL subject, and a NULL array for none. */
+static bool
+has_elements(const InListNode *node, const Vector *array)
+{
+	if (array == NULL)
+		return node->subquery->havehashrows;
+	return array->nulls == NULL && ARR_NDIM(DatumGetArrayTypeP(array->datums[0])) > 0;
+}
+
+/* Finds the rows whose result is not NULL, and those in the list. False if it cannot. */
 static pg_noinline bool
 look_up(InListNode *node, const Vector *subject, const Vector *array, const Selection *rows,
         Selection *known, Selection *found)
@@ -109,10 +148,7 @@ look_up(InListNode *node, const Vector *subject, const Vector *array, const Sele
 	LaneBuffer buffer;
 
 	selection_assign(known, select_not_null(subject, rows, known));
-
-	/* An empty array decides even for a NULL subject, and a NULL array for none. */
-	if (known->count == 0 || array->nulls != NULL ||
-	    ARR_NDIM(DatumGetArrayTypeP(array->datums[0])) == 0)
+	if (known->count == 0 || !has_elements(node, array))
 		return false;
 
 	const Vector *keys = node->kind == KEY_INTEGER
@@ -120,7 +156,7 @@ look_up(InListNode *node, const Vector *subject, const Vector *array, const Sele
 	                         : lanes_flatten(subject, known, &buffer);
 
 	if (keys == NULL || keys->lanes == LANES_SCALED_WIDE ||
-	    current_set(node, array->datums[0], keys->lanes == LANES_SCALED ? keys->scale : 0) == NULL)
+	    current_set(node, array, keys->lanes == LANES_SCALED ? keys->scale : 0) == NULL)
 		return false;
 	value_set_select(node->set, keys, known, found);
 	if (node->has_null)
@@ -132,8 +168,17 @@ static bool
 in_list_run(InListNode *node, Batch *batch, const Selection *rows, Selection *known,
             Selection *found)
 {
+	const SubPlanState *subquery = node->subquery;
+
+	/* The backstop runs the subquery, at first and after its parameters have changed. */
+	if (subquery != NULL && (subquery->hashtable == NULL || subquery->planstate->chgParam != NULL))
+	{
+		node->scan_number = 0;
+		return false;
+	}
+
 	const Vector *subject = expr_eval(node->subject, batch, rows);
-	const Vector *array = expr_eval(node->array, batch, rows);
+	const Vector *array = subquery == NULL ? expr_eval(node->array, batch, rows) : NULL;
 	MemoryContext caller = MemoryContextSwitchTo(node->base.scope->batch_memory);
 	bool done = look_up(node, subject, array, rows, known, found);
 
@@ -177,25 +222,34 @@ in_list_eval(VectorExpr *base, Batch *batch, const Selection *rows)
 	return result;
 }
 
-static VectorExpr *
-compile_lookup(ExprScope *scope, ScalarArrayOpExpr *expr, const Kernel *kernel)
+/* NULL unless the test's operator is `comparison` of values that a set can hold. */
+static InListNode *
+create_lookup(ExprScope *scope, Expr *source, const OpExpr *test, Comparison comparison)
 {
-	InListNode *node = expr_create(scope, &expr->xpr, sizeof(InListNode), in_list_eval);
+	const Kernel *kernel = kernel_find(test->opfuncid);
+	Oid *types;
 	int nargs;
 
-	get_func_signature(expr->opfuncid, &node->types, &nargs);
-	if (kernel->family == &kernels_compare)
-		node->kind = KEY_INTEGER;
-	else if (text_equality_is_bytewise(node->types[0], expr->inputcollid))
-		node->kind = node->types[0] == BPCHAROID ? KEY_PADDED : KEY_BYTES;
-	else
+	if (kernel == NULL || kernel->operation != (int) comparison ||
+	    contain_subplans((Node *) test->args))
 		return NULL;
+	get_func_signature(test->opfuncid, &types, &nargs);
+	if (kernel->family != &kernels_compare &&
+	    (kernel->family != &kernels_text_compare ||
+	     !text_equality_is_bytewise(types[0], test->inputcollid)))
+		return NULL;
+
+	InListNode *node = expr_create(scope, source, sizeof(InListNode), in_list_eval);
+
 	node->base.select = in_list_select;
-	node->verdict = expr->useOr;
-	node->subject = expr_compile(scope, linitial(expr->args));
-	node->array = expr_compile(scope, lsecond(expr->args));
-	node->backstop = rowwise_compile_backstop(scope, &expr->xpr);
-	return &node->base;
+	node->types = types;
+	node->kind = kernel->family == &kernels_compare ? KEY_INTEGER
+	             : types[0] == BPCHAROID            ? KEY_PADDED
+	                                                : KEY_BYTES;
+	node->verdict = comparison == COMPARE_EQUAL;
+	node->subject = expr_compile(scope, linitial(test->args));
+	node->backstop = rowwise_compile_backstop(scope, source);
+	return node;
 }
 
 static VectorExpr *
@@ -226,15 +280,41 @@ in_list_compile(ExprScope *scope, ScalarArrayOpExpr *expr)
 {
 	set_sa_opfuncid(expr);
 
-	const Kernel *kernel = kernel_find(expr->opfuncid);
+	OpExpr test = {
+		.opfuncid = expr->opfuncid, .inputcollid = expr->inputcollid, .args = expr->args};
 	Const *array = lsecond(expr->args);
 
-	if (kernel == NULL || contain_subplans((Node *) expr) || expr_vars(&array->xpr) != NIL)
+	if (kernel_find(expr->opfuncid) == NULL || expr_vars(&array->xpr) != NIL)
 		return NULL;
-	if ((kernel->family == &kernels_compare || kernel->family == &kernels_text_compare) &&
-	    kernel->operation == (expr->useOr ? COMPARE_EQUAL : COMPARE_UNEQUAL))
-		return compile_lookup(scope, expr, kernel);
+
+	InListNode *node =
+		create_lookup(scope, &expr->xpr, &test, expr->useOr ? COMPARE_EQUAL : COMPARE_UNEQUAL);
+
+	if (node != NULL)
+	{
+		node->array = expr_compile(scope, &array->xpr);
+		return &node->base;
+	}
 	if (IsA(array, Const) && !array->constisnull && expr_is_repeatable(linitial(expr->args)))
 		return compile_expanded(scope, expr, array);
 	return NULL;
+}
+
+VectorExpr *
+in_subquery_compile(ExprScope *scope, SubPlan *subquery)
+{
+	if (!subquery->useHashTable || !IsA(subquery->testexpr, OpExpr))
+		return NULL;
+
+	InListNode *node =
+		create_lookup(scope, &subquery->xpr, (OpExpr *) subquery->testexpr, COMPARE_EQUAL);
+
+	if (node == NULL)
+		return NULL;
+	scope->hazards++;
+
+	/* Preparing the backstop has added its state to the plan node's. */
+	if (scope->parent != NULL)
+		node->subquery = llast_node(SubPlanState, scope->parent->subPlan);
+	return &node->base;
 }

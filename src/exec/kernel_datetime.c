@@ -200,10 +200,10 @@ find_unit(const Call *call, bool special)
 {
 	Bytes name = text_bytes(call_setting(call, 0), false);
 
-	if (name.length >= NAMEDATALEN)
+	if (name.size >= NAMEDATALEN)
 		return NULL;
 
-	char *lower = downcase_truncate_identifier(name.start, (int) name.length, false);
+	char *lower = downcase_truncate_identifier(name.data, (int) name.size, false);
 	int token;
 	int type = DecodeUnits(0, lower, &token);
 

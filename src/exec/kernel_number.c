@@ -65,7 +65,16 @@ numeric_eval(Call *call, const Selection *rows, LaneBuffer *out)
 	const Vector *left = decimals_load(call->values[0], rows, &buffers[0]);
 	const Vector *right = left != NULL ? decimals_load(call->values[1], rows, &buffers[1]) : NULL;
 
-	return right != NULL ? decimals_combine(call->kernel->operation, left, right, rows, out) : NULL;
+	if (right == NULL)
+		return NULL;
+	if (call->kernel->operation != ARITHMETIC_DIVIDE)
+		return decimals_combine(call->kernel->operation, left, right, rows, out);
+
+	MemoryContext caller = MemoryContextSwitchTo(call->base.scope->batch_memory);
+	const Vector *quotients = decimals_divide(left, right, rows);
+
+	MemoryContextSwitchTo(caller);
+	return quotients;
 }
 
 /* Clears the sign bit of floats, or else flips it. */

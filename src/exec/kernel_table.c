@@ -100,6 +100,7 @@ static const Kernel kernels[] = {
 	{F_NUMERIC_ADD, ARITHMETIC_ADD, &kernels_numeric},
 	{F_NUMERIC_SUB, ARITHMETIC_SUBTRACT, &kernels_numeric},
 	{F_NUMERIC_MUL, ARITHMETIC_MULTIPLY, &kernels_numeric},
+	{F_NUMERIC_DIV, ARITHMETIC_DIVIDE, &kernels_numeric},
 	{F_NUMERIC_UMINUS, 0, &kernels_negate},
 	{F_NUMERIC_ABS, 0, &kernels_absolute},
 	{F_ABS_NUMERIC, 0, &kernels_absolute},
@@ -166,6 +167,7 @@ static const Kernel kernels[] = {
 	{F_OCTET_LENGTH_BYTEA, LENGTH_IN_BYTES, &kernels_length},
 	SUBSTRINGS(TEXT),
 	SUBSTRINGS(BYTEA),
+	{F_LOWER_TEXT, 0, &kernels_lower},
 
 	COMPARISONS(BOOL, ),
 	COMPARISONS(TIME_, ),

@@ -8,7 +8,6 @@
 
 #include "catalog/pg_type.h"
 #include "mb/pg_wchar.h"
-#include "utils/formatting.h"
 #include "utils/lsyscache.h"
 #include "utils/pg_locale.h"
 
@@ -49,27 +48,19 @@ compare_select(Call *call, const Selection *rows, Selection *out)
 	return true;
 }
 
-/* It does not in Turkish. */
-static bool
-lowers_as_ascii(Oid collation)
-{
-	const char *upper = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
-
-	return strcmp(str_tolower(upper, strlen(upper), collation), "abcdefghijklmnopqrstuvwxyz") == 0;
-}
-
 static bool
 like_accepts(const Call *call)
 {
 	return encoding_accepts(call) && text_equality_is_bytewise(call->types[0], call->collation) &&
-	       (!(call->kernel->operation & LIKE_FOLDED) || lowers_as_ascii(call->collation));
+	       (!(call->kernel->operation & LIKE_FOLDED) || case_map_suits(call->collation));
 }
 
 static void *
 like_prepare(const Call *call)
 {
-	return like_compile(text_bytes(call_setting(call, 1), false),
-	                    call->kernel->operation & LIKE_FOLDED);
+	CaseMap *fold = call->kernel->operation & LIKE_FOLDED ? case_map_create(call->collation) : NULL;
+
+	return like_compile(text_bytes(call_setting(call, 1), false), fold);
 }
 
 static bool
@@ -124,6 +115,28 @@ substring_eval(Call *call, const Selection *rows, LaneBuffer *out)
 	return result;
 }
 
+static bool
+lower_accepts(const Call *call)
+{
+	return encoding_accepts(call) && OidIsValid(call->collation) && case_map_suits(call->collation);
+}
+
+static void *
+lower_prepare(const Call *call)
+{
+	return case_map_create(call->collation);
+}
+
+static const Vector *
+lower_eval(Call *call, const Selection *rows, LaneBuffer *out)
+{
+	MemoryContext caller = MemoryContextSwitchTo(call->base.scope->batch_memory);
+	const Vector *result = text_lower(call->values[0], call->state, rows, out);
+
+	MemoryContextSwitchTo(caller);
+	return result;
+}
+
 const KernelFamily kernels_text_compare = {
 	.harmless = true, .accepts = compare_accepts, .select = compare_select};
 const KernelFamily kernels_like = {.harmless = true,
@@ -135,3 +148,5 @@ const KernelFamily kernels_length = {
 	.harmless = true, .accepts = encoding_accepts, .eval = length_eval};
 const KernelFamily kernels_substring = {
 	.setting_args = 1 << 1 | 1 << 2, .accepts = encoding_accepts, .eval = substring_eval};
+const KernelFamily kernels_lower = {
+	.accepts = lower_accepts, .prepare = lower_prepare, .eval = lower_eval};

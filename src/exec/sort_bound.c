@@ -13,6 +13,8 @@
 #include "utils/memutils.h"
 #include "utils/sortsupport.h"
 
+#define REJECTED PG_UINT8_MAX
+
 struct SortBound
 {
 	ColumnFilter filter;
@@ -28,9 +30,10 @@ struct SortBound
 	binaryheap *heap;          /* of arrays of nkeys NullableDatum; NULL when there is no limit */
 	const NullableDatum *last; /* the heap's top once it is full, else NULL */
 
-	/* The entries of the first key's dictionary that are known to be past the bound. */
+	/* By entry of the first key's dictionary: REJECTED, or the last `version` that let it pass. */
 	uint64 dictionary_id;
-	bool *rejected;
+	uint8 *verdicts;
+	uint8 version; /* of the bound. It wraps around, which only lets a few more rows pass. */
 };
 
 static int
@@ -93,9 +96,10 @@ any_at_most_body(const int64 *lanes, int count, int64 flip, int64 most)
 }
 
 static SIMD_KERNEL(bool, any_at_most, (const int64 *lanes, int count, int64 flip, int64 most),
-                   (lanes, count, flip, most))
+                   (lanes, count, flip, most));
 
-	static inline double float_of(const SortBound *bound, Datum value)
+static inline double
+float_of(const SortBound *bound, Datum value)
 {
 	return bound->first_type.length == sizeof(float4) ? DatumGetFloat4(value)
 	                                                  : DatumGetFloat8(value);
@@ -132,11 +136,12 @@ integer_bound(const SortBound *bound, const Vector *vector, int64 *value)
 static bool
 entry_may_enter(SortBound *bound, const Vector *vector, int row)
 {
-	bool *rejected = &bound->rejected[vector->codes[row]];
+	uint8 *verdict = &bound->verdicts[vector->codes[row]];
 
-	if (!*rejected)
-		*rejected = !value_may_enter(bound, vector_datum(vector, row), false);
-	return !*rejected;
+	if (*verdict != REJECTED && *verdict != bound->version)
+		*verdict =
+			value_may_enter(bound, vector_datum(vector, row), false) ? bound->version : REJECTED;
+	return *verdict != REJECTED;
 }
 
 /* Works for any type, through its comparison function. */
@@ -145,9 +150,9 @@ filter_values(SortBound *bound, const Vector *vector, Selection *selection, bool
 {
 	if (vector->form == VECTOR_DICTIONARY && vector->dictionary_id != bound->dictionary_id)
 	{
-		if (bound->rejected != NULL)
-			pfree(bound->rejected);
-		bound->rejected = MemoryContextAllocZero(bound->context, vector->dictionary_size);
+		if (bound->verdicts != NULL)
+			pfree(bound->verdicts);
+		bound->verdicts = MemoryContextAllocZero(bound->context, vector->dictionary_size);
 		bound->dictionary_id = vector->dictionary_id;
 	}
 
@@ -244,7 +249,7 @@ sort_bound_reset(SortBound *bound, int64 limit, Size memory)
 	MemoryContextReset(bound->context);
 	bound->heap = NULL;
 	bound->last = NULL;
-	bound->rejected = NULL;
+	bound->verdicts = NULL;
 	bound->dictionary_id = 0;
 	bound->memory = memory;
 	if (limit == 0 || (Size) limit > Min(memory, MaxAllocSize) / sizeof(NullableDatum))
@@ -282,6 +287,7 @@ keep_keys(SortBound *bound, const NullableDatum *keys)
 	}
 	MemoryContextSwitchTo(caller);
 
+	bound->version = bound->version % (REJECTED - 1) + 1;
 	if (old != NULL)
 		binaryheap_replace_first(bound->heap, PointerGetDatum(copy));
 	else

@@ -30,6 +30,7 @@ typedef struct TopnNode
 
 	Tuplesortstate *sort; /* NULL until the input is read */
 	int64 remaining;
+	bool scrolls; /* under a cursor that may move backward */
 	TupleTableSlot *sorted;
 	RowCollector *winners;
 
@@ -62,12 +63,13 @@ sort_input(TopnNode *topn)
 	MemoryContext caller = MemoryContextSwitchTo(topn->node.css.ss.ps.state->es_query_cxt);
 	const Sort *keys = &topn->keys;
 	int64 limit = evaluate_limit(topn);
+	int options = TUPLESORT_ALLOWBOUNDED | (topn->scrolls ? TUPLESORT_RANDOMACCESS : 0);
 	Batch *batch;
 
 	topn->remaining = limit > 0 ? limit : PG_INT64_MAX;
 	topn->sort = tuplesort_begin_heap(topn->sorted->tts_tupleDescriptor, keys->numCols,
 	                                  keys->sortColIdx, keys->sortOperators, keys->collations,
-	                                  keys->nullsFirst, work_mem, NULL, TUPLESORT_ALLOWBOUNDED);
+	                                  keys->nullsFirst, work_mem, NULL, options);
 	if (limit > 0)
 		tuplesort_set_bound(topn->sort, limit);
 	sort_bound_reset(topn->bound, limit, (Size) work_mem * 1024);
@@ -105,24 +107,30 @@ fetch_late_columns(TopnNode *topn)
 	return ExecStoreVirtualTuple(row);
 }
 
+/* Collects the next sorted row. Returns whether there was one, and there is room for another. */
+static bool
+collect_winner(TopnNode *topn, bool forward)
+{
+	if (!tuplesort_gettupleslot(topn->sort, forward, false, topn->sorted, NULL))
+		return false;
+	return row_collector_add(topn->winners,
+	                         topn->rel != NULL ? fetch_late_columns(topn) : topn->sorted);
+}
+
+/* A cursor that scrolls gets a row at a time, so that the sort's position is its own. */
 static Batch *
 topn_next(BatchNode *node)
 {
 	TopnNode *topn = (TopnNode *) node;
-	bool has_room = true;
 
 	if (topn->sort == NULL)
 		sort_input(topn);
 	row_collector_reset(topn->winners);
-	while (has_room && topn->remaining > 0)
-	{
-		topn->remaining--;
-		if (!tuplesort_gettupleslot(topn->sort, true, false, topn->sorted, NULL))
-			topn->remaining = 0;
-		else
-			has_room = row_collector_add(topn->winners, topn->rel != NULL ? fetch_late_columns(topn)
-			                                                              : topn->sorted);
-	}
+	if (topn->scrolls)
+		collect_winner(topn, ScanDirectionIsForward(node->css.ss.ps.state->es_direction));
+	else
+		while (topn->remaining-- > 0 && collect_winner(topn, true))
+			;
 	return row_collector_batch(topn->winners);
 }
 
@@ -176,6 +184,7 @@ topn_begin(CustomScanState *state, EState *estate, int eflags)
 
 	node_begin(&topn->node, &topn_node_methods);
 	topn->input = input_begin(&topn->node, linitial(plan->custom_plans), eflags);
+	topn->scrolls = (eflags & EXEC_FLAG_BACKWARD) != 0;
 	topn->limits = ExecInitExprList(plan->custom_exprs, &state->ss.ps);
 	read_keys(&topn->keys, plan->custom_private);
 

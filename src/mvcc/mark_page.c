@@ -6,8 +6,15 @@
 #include "storage/meta.h"
 #include "storage/tree.h"
 
+#include "common/hashfn.h"
+
 /* A page can split and merge back between two looks at the tree, but not time after time. */
 #define MAX_MISSES 100
+
+/* Where this backend last found the marks of each run of row numbers. All tables share them. */
+#define HINT_ROWS 1024
+#define HINTS 16384
+static BlockNumber hints[HINTS];
 
 static void
 open_view(MarkView *view, Relation rel, Buffer buffer)
@@ -26,34 +33,60 @@ open_view(MarkView *view, Relation rel, Buffer buffer)
 		page_corrupt(rel, BufferGetBlockNumber(buffer), "malformed mark page");
 }
 
-bool
-mark_page_lock(MarkView *view, Relation rel, RowNumber row, RowNumber end, int mode)
+/* Mark pages are blanked when they are unlinked, so one that covers the row is current. */
+static bool
+open_if_covers(MarkView *view, Relation rel, Buffer buffer, RowNumber row)
+{
+	const MarkPage *header = buffer_body(buffer);
+	uint16 offset = row % WINDOW_ROWS;
+	bool covers = buffer_is(buffer, PAGE_MARKS, row / WINDOW_ROWS) && header->first <= offset &&
+	              offset <= header->last;
+
+	if (covers)
+		open_view(view, rel, buffer);
+	else
+		UnlockReleaseBuffer(buffer);
+	return covers;
+}
+
+static bool
+lock_through_tree(MarkView *view, Relation rel, RowNumber row, RowNumber end, int mode)
 {
 	BlockNumber missed = InvalidBlockNumber;
 	int misses = 0;
 	RangeEntry entry;
 
-	while (row < end && meta_exists(rel) && tree_read(rel, MARK_TREE_ROOT, row, &entry, 1) == 1 &&
-	       entry.first < end)
+	while (tree_read(rel, MARK_TREE_ROOT, row, &entry, 1) == 1 && entry.first < end)
 	{
-		Buffer buffer = page_lock(rel, entry.block, mode);
-		const MarkPage *header = buffer_body(buffer);
-		uint16 offset = Max(row, entry.first) % WINDOW_ROWS;
-
-		/* Mark pages are blanked when they are unlinked, so one that covers the row is current. */
-		if (buffer_is(buffer, PAGE_MARKS, entry.first / WINDOW_ROWS) && header->first <= offset &&
-		    offset <= header->last)
-		{
-			open_view(view, rel, buffer);
+		if (open_if_covers(view, rel, page_lock(rel, entry.block, mode), Max(row, entry.first)))
 			return true;
-		}
-		UnlockReleaseBuffer(buffer);
 		misses = entry.block == missed ? misses + 1 : 0;
 		missed = entry.block;
 		if (misses == MAX_MISSES)
 			page_corrupt(rel, missed, "page of the wrong kind or owner");
 	}
 	return false;
+}
+
+bool
+mark_page_lock(MarkView *view, Relation rel, RowNumber row, RowNumber end, int mode)
+{
+	return row < end && meta_exists(rel) && lock_through_tree(view, rel, row, end, mode);
+}
+
+bool
+mark_page_lock_row(MarkView *view, Relation rel, RowNumber row, int mode)
+{
+	BlockNumber *hint = &hints[(murmurhash32(compat_file_number(rel)) + row / HINT_ROWS) % HINTS];
+	Buffer buffer = *hint >= FIXED_BLOCKS ? page_lock_known(rel, *hint, mode) : InvalidBuffer;
+
+	if (buffer != InvalidBuffer && open_if_covers(view, rel, buffer, row))
+		return true;
+
+	bool found = mark_page_lock(view, rel, row, row + 1, mode);
+
+	*hint = found ? BufferGetBlockNumber(view->buffer) : META_BLOCK;
+	return found;
 }
 
 void
@@ -64,10 +97,13 @@ mark_page_lock_overflow(MarkView *view, Relation rel, RowNumber base, BlockNumbe
 		page_lock_owned(rel, block, BUFFER_LOCK_SHARE, PAGE_LOCK_OVERFLOW, base / WINDOW_ROWS));
 }
 
+/* Starting where evenly spread rows would put it spares the search most of its cache misses. */
 bool
 mark_page_is_dead(const MarkView *view, uint16 offset)
 {
-	uint32 index = container_search(&view->dead, offset);
+	const MarkPage *header = view->header;
+	uint32 guess = view->dead.count * (offset - header->first) / (header->last - header->first + 1);
+	uint32 index = container_search_from(&view->dead, offset, guess);
 	uint32 first;
 	uint32 last;
 

@@ -81,6 +81,8 @@ collect(RowMarks *marks, Relation rel, MarksWanted wanted)
 {
 	BlockNumber next = marks->view.header->overflow;
 
+	for (int i = 0; i < marks->view.header->count; i += CACHE_LINE / sizeof(MarkRows))
+		__builtin_prefetch(&marks->view.rows[i]);
 	marks->dead = mark_page_is_dead(&marks->view, marks->row % WINDOW_ROWS);
 	collect_page(marks, &marks->view, wanted);
 	while (wanted == MARKS_WITH_LOCKS && next != InvalidBlockNumber)
@@ -98,7 +100,7 @@ void
 marks_read(RowMarks *marks, Relation rel, RowNumber row, MarksWanted wanted)
 {
 	begin_marks(marks, row);
-	if (!mark_page_lock(&marks->view, rel, row, row + 1, BUFFER_LOCK_SHARE))
+	if (!mark_page_lock_row(&marks->view, rel, row, BUFFER_LOCK_SHARE))
 		return;
 	collect(marks, rel, wanted);
 	marks_unlock(marks);
@@ -110,7 +112,7 @@ marks_lock(RowMarks *marks, Relation rel, RowNumber row)
 	begin_marks(marks, row);
 	for (;;)
 	{
-		if (!mark_page_lock(&marks->view, rel, row, row + 1, BUFFER_LOCK_EXCLUSIVE))
+		if (!mark_page_lock_row(&marks->view, rel, row, BUFFER_LOCK_EXCLUSIVE))
 			mark_grow_create(rel, row);
 		else if (PageGetExactFreeSpace(BufferGetPage(marks->view.buffer)) >= MARK_BYTES)
 			break;

@@ -17,24 +17,47 @@ static const LOCKMODE queue_modes[] = {[LockTupleKeyShare] = AccessShareLock,
                                        [LockTupleNoKeyExclusive] = ExclusiveLock,
                                        [LockTupleExclusive] = AccessExclusiveLock};
 
-/* The row that was locked last. ON CONFLICT and rechecks update it next, and need not ask again. */
-typedef struct LockedRow
+/* A row that a command of some (sub)transaction has acted on. */
+typedef struct RecentRow
 {
 	FullTransactionId xid;
 	CommandId cid;
 	Oid file_number;
 	LockTupleMode mode;
 	RowPlace place;
-} LockedRow;
+} RecentRow;
 
-static LockedRow last_locked;
+/* ON CONFLICT and rechecks update the row that they locked next, and need not ask again. */
+static RecentRow last_locked;
+
+/* A unique index meets the row that was updated next, as it takes in the new version. */
+static RecentRow last_ended;
+
+static RecentRow
+recent_row(const RowClaim *claim)
+{
+	return (RecentRow){GetCurrentFullTransactionId(), claim->cid, compat_file_number(claim->rel),
+	                   claim->mode, claim->place};
+}
+
+static bool
+is_recent(const RecentRow *recent, Relation rel, RowNumber row, CommandId cid)
+{
+	return recent->place.row == row && recent->cid == cid &&
+	       recent->file_number == compat_file_number(rel) &&
+	       FullTransactionIdEquals(recent->xid, GetCurrentFullTransactionIdIfAny());
+}
 
 static bool
 was_just_locked(const RowClaim *claim)
 {
-	return last_locked.place.row == claim->row && last_locked.cid == claim->cid &&
-	       last_locked.file_number == compat_file_number(claim->rel) &&
-	       FullTransactionIdEquals(last_locked.xid, GetCurrentFullTransactionId());
+	return is_recent(&last_locked, claim->rel, claim->row, claim->cid);
+}
+
+bool
+row_was_just_ended(Relation rel, RowNumber row)
+{
+	return is_recent(&last_ended, rel, row, GetCurrentCommandId(false));
 }
 
 /* What a row's marks mean to someone who wants it in some mode. */
@@ -337,8 +360,7 @@ row_lock(RowClaim *claim, uint8 flags)
 		TM_Result result = lock_version(claim, flags & TUPLE_LOCK_FLAG_LOCK_UPDATE_IN_PROGRESS);
 
 		if (result == TM_Ok)
-			last_locked = (LockedRow){GetCurrentFullTransactionId(), claim->cid,
-			                          compat_file_number(claim->rel), claim->mode, claim->place};
+			last_locked = recent_row(claim);
 		if (result != TM_Updated || !(flags & TUPLE_LOCK_FLAG_FIND_LAST_VERSION))
 			return result;
 		claim->failure->traversed = true;
@@ -382,6 +404,7 @@ end_row(RowClaim *claim, RowMarks *marks, Mark mark)
 
 	claim->was_locked = holders.own_mode >= 0 || holders.shared;
 	marks_add(marks, claim->rel, mark);
+	last_ended = recent_row(claim);
 	CheckForSerializableConflictIn(claim->rel, &tid, ItemPointerGetBlockNumber(&tid));
 	return leave_queue(claim, TM_Ok);
 }

@@ -5,7 +5,7 @@
 
 #include "exec/agg_function.h"
 #include "exec/agg_node.h"
-#include "plan/plan.h"
+#include "plan/scan_path.h"
 
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
@@ -21,6 +21,9 @@
 
 /* Setting the node up does not pay for a few rows from an index. */
 #define COST_START_ON_ROWS (cpu_operator_cost * 200)
+
+/* What answering from zone maps costs, as a share of reading the rows. */
+#define COST_ZONE_SHARE 0.03
 
 /* About what a group's hash, slots and each of its states take. */
 #define GROUP_OVERHEAD_BYTES 32
@@ -40,7 +43,8 @@ typedef struct Grouping
 	List *clauses; /* SortGroupClause */
 	List *keys;    /* their expressions */
 	List *aggrefs;
-	bool mergeable; /* every aggregate has a kernel */
+	bool mergeable;   /* every aggregate has a kernel */
+	bool takes_zones; /* zone maps can stand in for the rows */
 } Grouping;
 
 static create_upper_paths_hook_type previous_hook;
@@ -89,6 +93,14 @@ is_supported(const Aggref *aggref)
 	                                      agg_function_kernel(aggref) != &agg_generic);
 }
 
+static bool
+takes_zones(const Aggref *aggref)
+{
+	return aggref->aggfilter == NULL && aggref->aggdistinct == NIL &&
+	       (aggref->args == NIL || IsA(linitial_node(TargetEntry, aggref->args)->expr, Var)) &&
+	       agg_kernel_takes_zones(agg_function_kernel(aggref));
+}
+
 /* Finds the aggregates in the target and in HAVING. False if one must stay in core. */
 static bool
 find_aggrefs(Grouping *grouping)
@@ -97,6 +109,7 @@ find_aggrefs(Grouping *grouping)
 
 	grouping->aggrefs = NIL;
 	grouping->mergeable = true;
+	grouping->takes_zones = !grouping->grouped;
 	foreach(cell, pull_var_clause((Node *) list_make2(grouping->target->exprs, grouping->having),
 	                              PVC_INCLUDE_AGGREGATES | PVC_INCLUDE_PLACEHOLDERS))
 	{
@@ -108,6 +121,7 @@ find_aggrefs(Grouping *grouping)
 			return false;
 		grouping->aggrefs = list_append_unique(grouping->aggrefs, lfirst(cell));
 		grouping->mergeable &= agg_function_kernel(lfirst(cell)) != &agg_generic;
+		grouping->takes_zones &= takes_zones(lfirst(cell));
 	}
 	return true;
 }
@@ -213,8 +227,11 @@ create_path(const Grouping *grouping, Path *input, double groups, bool shared)
 	CustomPath *custom = makeNode(CustomPath);
 	Path *path = &custom->path;
 	PlannerInfo *root = grouping->root;
+	Cost work = reading_cost(input) + aggregation_cost(grouping, input, shared);
 	QualCost having;
 
+	if (grouping->takes_zones)
+		work *= 1 - scan_cost_summarized_share(root, input) * (1 - COST_ZONE_SHARE);
 	cost_qual_eval(&having, grouping->having, root);
 	path->pathtype = T_CustomScan;
 	path->parent = grouping->rel;
@@ -224,8 +241,7 @@ create_path(const Grouping *grouping, Path *input, double groups, bool shared)
 	path->parallel_workers = input->parallel_workers;
 	path->rows =
 		clamp_row_est(groups * clauselist_selectivity(root, grouping->having, 0, JOIN_INNER, NULL));
-	path->startup_cost = reading_cost(input) + aggregation_cost(grouping, input, shared) +
-	                     having.startup + grouping->target->cost.startup;
+	path->startup_cost = work + having.startup + grouping->target->cost.startup;
 	path->total_cost =
 		path->startup_cost + groups * having.per_tuple * COST_VECTOR_SHARE +
 		path->rows * (COST_FORM_ROW + grouping->target->cost.per_tuple * COST_VECTOR_SHARE);

@@ -3,6 +3,8 @@
  */
 #include "plan/scan_path.h"
 
+#include "am/am.h"
+
 #include "access/sysattr.h"
 #include "catalog/pg_statistic.h"
 #include "utils/lsyscache.h"
@@ -86,6 +88,28 @@ unpruned_share(PlannerInfo *root, const RelOptInfo *rel)
 	                  ROWS_PER_GROUP / rel->tuples);
 }
 
+double
+scan_cost_summarized_share(PlannerInfo *root, const Path *path)
+{
+	double rows = 0;
+	ListCell *cell;
+
+	if (IsA(path, ProjectionPath))
+		return scan_cost_summarized_share(root, ((const ProjectionPath *) path)->subpath);
+	if (scan_path_is_scan(path) && path->parent->baserestrictinfo == NIL)
+	{
+		double marked = am_count_marked_rows(root->simple_rte_array[path->parent->relid]->relid);
+
+		return Max(1 - marked / Max(path->parent->tuples, 1), 0);
+	}
+	if (!IsA(path, AppendPath))
+		return 0;
+	foreach(cell, ((const AppendPath *) path)->subpaths)
+		rows +=
+			((Path *) lfirst(cell))->parent->rows * scan_cost_summarized_share(root, lfirst(cell));
+	return Min(rows / Max(path->parent->rows, 1), 1);
+}
+
 static int
 count_columns(const RelOptInfo *rel, const Bitmapset *columns)
 {
@@ -114,6 +138,16 @@ scan_cost_reading(PlannerInfo *root, const RelOptInfo *rel, const Bitmapset *fil
 	return decoding + pages + filtering;
 }
 
+/* Loading this library about doubles a worker's start. The partitions of a table share that. */
+static void
+charge_worker_start(const PlannerInfo *root, Path *path)
+{
+	int sharers = IS_OTHER_REL(path->parent) ? list_length(root->append_rel_list) : 1;
+
+	path->startup_cost += parallel_setup_cost / sharers;
+	path->total_cost += parallel_setup_cost / sharers;
+}
+
 void
 scan_cost_path(PlannerInfo *root, Path *path, Cost reading)
 {
@@ -126,8 +160,11 @@ scan_cost_path(PlannerInfo *root, Path *path, Cost reading)
 	Cost run = COST_SCAN_STARTUP + reading + forming;
 
 	/* A small table is priced as core does it, so that it gets the plans that heap would. */
-	if (path->parent->tuples > ROWS_PER_GROUP)
-		path->total_cost = Min(path->total_cost, path->startup_cost + run);
+	if (path->parent->tuples <= ROWS_PER_GROUP)
+		return;
+	path->total_cost = Min(path->total_cost, path->startup_cost + run);
+	if (path->parallel_workers > 0)
+		charge_worker_start(root, path);
 }
 
 void

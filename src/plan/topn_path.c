@@ -193,7 +193,7 @@ create_topn_path(const Topn *topn, Path *input)
 	Path *path = &custom->path;
 
 	custom->methods = &topn_path_methods;
-	custom->flags = CUSTOMPATH_SUPPORT_PROJECTION;
+	custom->flags = CUSTOMPATH_SUPPORT_PROJECTION | CUSTOMPATH_SUPPORT_BACKWARD_SCAN;
 	custom->custom_paths = list_make1(input);
 	custom->custom_private = list_make3(keys, topn->limits, late);
 	path->pathtype = T_CustomScan;

@@ -5,6 +5,9 @@
 
 #include "storage/bits.h"
 
+/* How many elements a guess may be off. */
+#define GUESS_MARGIN 40
+
 #define COOKIE_WITHOUT_RUNS 12346
 #define COOKIE_WITH_RUNS 12347
 #define MIN_OFFSET_TABLE 4
@@ -92,25 +95,47 @@ bitmap_parse(const void *bytes, Size size, Container *containers, int limit)
 	return (int) count;
 }
 
-uint32
-container_search(const Container *container, uint32 value)
+static inline bool
+ends_before(const Container *container, uint32 index, uint32 value)
 {
-	uint32 low = 0;
-	uint32 high = container->count;
+	uint32 first;
+	uint32 last;
 
+	container_range(container, index, &first, &last);
+	return last < value;
+}
+
+static uint32
+search_between(const Container *container, uint32 value, uint32 low, uint32 high)
+{
 	while (low < high)
 	{
 		uint32 middle = (low + high) / 2;
-		uint32 first;
-		uint32 last;
 
-		container_range(container, middle, &first, &last);
-		if (last < value)
+		if (ends_before(container, middle, value))
 			low = middle + 1;
 		else
 			high = middle;
 	}
 	return low;
+}
+
+uint32
+container_search(const Container *container, uint32 value)
+{
+	return search_between(container, value, 0, container->count);
+}
+
+uint32
+container_search_from(const Container *container, uint32 value, uint32 guess)
+{
+	uint32 low = guess - Min(guess, GUESS_MARGIN);
+	uint32 high = Min(guess + GUESS_MARGIN, container->count);
+
+	if ((low > 0 && !ends_before(container, low - 1, value)) |
+	    (high < container->count && ends_before(container, high, value)))
+		return container_search(container, value);
+	return search_between(container, value, low, high);
 }
 
 void

@@ -89,32 +89,56 @@ page_forget_checks(void)
 	identity_salt += SUM_FACTOR;
 }
 
-static bool
-pin_directly(Relation rel, BlockNumber block, Buffer buffer)
+static inline uint32
+page_identity(Relation rel, BlockNumber block)
 {
+	return compat_file_number(rel) * SUM_FACTOR + block + identity_salt;
+}
+
+static inline Buffer
+known_buffer(uint32 identity)
+{
+	const KnownPage *known = &known_pages[identity % KNOWN_PAGES];
+
+	return known->identity == identity ? known->buffer : InvalidBuffer;
+}
+
+Buffer
+page_lock_known(Relation rel, BlockNumber block, int mode)
+{
+	Buffer buffer = known_buffer(page_identity(rel, block));
+
 	if (++direct_reads == ORDINARY_READ_INTERVAL)
 		direct_reads = 0;
-	if (direct_reads == 0 || buffer <= InvalidBuffer ||
-	    !ReadRecentBuffer(compat_file_locator(rel), MAIN_FORKNUM, block, buffer))
-		return false;
+	if (direct_reads == 0 || buffer <= InvalidBuffer)
+		return InvalidBuffer;
+
+	/* The buffer's header and the page's are each likely to miss the cache. */
+	__builtin_prefetch(page_tag(BufferGetPage(buffer)));
+	if (!ReadRecentBuffer(compat_file_locator(rel), MAIN_FORKNUM, block, buffer))
+		return InvalidBuffer;
 	pgstat_count_buffer_read(rel);
 	pgstat_count_buffer_hit(rel);
-	return true;
+	LockBuffer(buffer, mode);
+	return buffer;
 }
 
 Buffer
 page_lock(Relation rel, BlockNumber block, int mode)
 {
-	uint32 identity = compat_file_number(rel) * SUM_FACTOR + block + identity_salt;
-	KnownPage *known = &known_pages[identity % KNOWN_PAGES];
-	Buffer last = known->identity == identity ? known->buffer : InvalidBuffer;
-	Buffer buffer = pin_directly(rel, block, last) ? last : ReadBuffer(rel, block);
+	Buffer buffer = page_lock_known(rel, block, mode);
 
+	if (buffer != InvalidBuffer)
+		return buffer;
+
+	uint32 identity = page_identity(rel, block);
+
+	buffer = ReadBuffer(rel, block);
 	LockBuffer(buffer, mode);
-	if (buffer != last)
+	if (buffer != known_buffer(identity))
 	{
 		page_check(rel, buffer);
-		*known = (KnownPage){identity, buffer};
+		known_pages[identity % KNOWN_PAGES] = (KnownPage){identity, buffer};
 	}
 	return buffer;
 }

@@ -25,6 +25,11 @@ typedef struct CachedColumn
 	SegmentIndex *index;
 	Oid type_id; /* that `type` was derived from */
 	ColumnType type;
+
+	/* The last value, if it is passed by value. An update asks for its key more than once. */
+	bool has_last;
+	uint32 last_position;
+	Datum last_value;
 } CachedColumn;
 
 typedef struct CachedStripe
@@ -87,6 +92,20 @@ admit(const CacheKey *key, Relation rel, const RangeEntry *entry, const Overflow
 	return cached;
 }
 
+/* Most lookups are for the stripe of the one before. */
+static CachedStripe *
+find(const CacheKey *key)
+{
+	if (!dlist_is_empty(&by_use))
+	{
+		CachedStripe *latest = dlist_head_element(CachedStripe, by_use, &by_use);
+
+		if (memcmp(&latest->key, key, sizeof(CacheKey)) == 0)
+			return latest;
+	}
+	return hash_search(cache, key, HASH_FIND, NULL);
+}
+
 static Stripe *
 get(Relation rel, const RangeEntry *entry, const OverflowRow *row)
 {
@@ -102,7 +121,7 @@ get(Relation rel, const RangeEntry *entry, const OverflowRow *row)
 	while (cache_bytes > MAX_CACHE_BYTES)
 		evict(dlist_tail_element(CachedStripe, by_use, &by_use));
 
-	CachedStripe *cached = hash_search(cache, &key, HASH_FIND, NULL);
+	CachedStripe *cached = find(&key);
 
 	/* Once a stripe is frozen, the XIDs that were read from it may have wrapped around. */
 	if (cached != NULL && cached->stripe.blob.holder.flags != entry->flags)
@@ -137,6 +156,7 @@ load_column(CachedStripe *cached, CachedColumn *state, TupleDesc desc, int colum
 	if (state->index != NULL)
 		pfree(state->index);
 	state->index = NULL;
+	state->has_last = false;
 	state->type = row_column_type(desc, column);
 	state->type_id = TupleDescAttr(desc, column)->atttypid;
 
@@ -166,5 +186,14 @@ stripe_cache_fetch(Stripe *stripe, TupleDesc desc, int column, uint32 position, 
 	if ((state->index == NULL || state->type_id != TupleDescAttr(desc, column)->atttypid) &&
 	    !load_column(cached, state, desc, column, &segment.source))
 		return false;
-	return segment_fetch(state->index, &segment.source, &state->type, position, value, isnull);
+	*value = state->last_value;
+	*isnull = false;
+	if (state->has_last && state->last_position == position)
+		return true;
+	if (!segment_fetch(state->index, &segment.source, &state->type, position, value, isnull))
+		return false;
+	state->has_last = state->type.by_value && !*isnull;
+	state->last_position = position;
+	state->last_value = *value;
+	return true;
 }

@@ -7,13 +7,8 @@
 #include "utils/fmgrprotos.h"
 #include "utils/numeric.h"
 
-/* The server's numerics have digits of four decimals, and its quotients at least four digits. */
-#define DIGIT_DECIMALS 4
-#define DIGIT_BASE 10000
-#define QUOTIENT_DECIMALS 16
-
-/* Averages of sums below 10^this are divided in integers. */
-#define QUICK_SUM_DECIMALS 15
+/* The squares of a batch of lanes up to this size add up within 128 bits. */
+#define MAX_SQUARED_LANE (INT64CONST(1) << 58)
 
 typedef struct SmallSum
 {
@@ -305,7 +300,28 @@ exact_moments_step(const Accumulator *accumulator, ExactMoments *state, const Ve
 	add_scaled(accumulator, &state->squares, 1, (int128) value * value, 2 * scale);
 }
 
-AGG_DEFINE_LOOPS(exact_moments, ExactMoments)
+AGG_DEFINE_SCATTER(exact_moments, ExactMoments)
+
+static void
+exact_moments_add(const Accumulator *accumulator, void *state, const AggInput *input)
+{
+	const Vector *values = input->args[0];
+	ExactMoments *moments = state;
+	uint128 squares = 0;
+
+	if (!has_narrow_lanes(accumulator, values) || !values->has_range ||
+	    values->min < -MAX_SQUARED_LANE || values->max > MAX_SQUARED_LANE)
+	{
+		for (int i = 0; i < input->count; i++)
+			exact_moments_step(accumulator, moments, values, input->rows[i]);
+		return;
+	}
+	for (int i = 0; i < input->count; i++)
+		squares += (int128) values->integers[input->rows[i]] * values->integers[input->rows[i]];
+	exact_sum_add(accumulator, &moments->values, input);
+	add_scaled(accumulator, &moments->squares, input->count, (int128) squares,
+	           2 * lane_scale(values));
+}
 
 static void
 exact_moments_merge(const Accumulator *accumulator, void *state, const void *from)
@@ -357,58 +373,17 @@ agg_final_exact_sum(const AggResult *result, void *state, VectorBuilder *out, in
 		vector_builder_set_datum(out, row, sum_to_numeric(sum));
 }
 
-/* The first digit of magnitude / 10^scale as a numeric, and the power of the base that it counts.
- */
-static uint64
-leading_digit(uint64 magnitude, int scale, int *weight)
-{
-	int padding = -scale & (DIGIT_DECIMALS - 1);
-
-	*weight = magnitude == 0 ? 0 : -(scale + padding) / DIGIT_DECIMALS;
-	for (magnitude *= (uint64) scaled_power_of_ten(padding); magnitude >= DIGIT_BASE; ++*weight)
-		magnitude /= DIGIT_BASE;
-	return magnitude;
-}
-
-/* Divides a small sum by its count, to the scale that numeric division would choose. */
-static bool
-divide_quickly(const ExactSum *state, int128 *quotient, int *scale)
-{
-	int128 limit = scaled_power_of_ten(QUICK_SUM_DECIMALS);
-
-	if (state->rest != 0 || state->sum <= -limit || state->sum >= limit)
-		return false;
-
-	uint64 magnitude = (uint64) (state->sum < 0 ? -state->sum : state->sum);
-	uint64 count = state->count;
-	int sum_weight;
-	int count_weight;
-	bool smaller = leading_digit(magnitude, state->scale, &sum_weight) <=
-	               leading_digit(count, 0, &count_weight);
-	int weight = sum_weight - count_weight - smaller;
-	int128 dividend;
-
-	*scale = Max(QUOTIENT_DECIMALS - weight * DIGIT_DECIMALS, state->scale);
-	if (*scale > SCALED_WIDE_MAX_DIGITS ||
-	    __builtin_mul_overflow(magnitude, scaled_power_of_ten(*scale - state->scale), &dividend))
-		return false;
-	*quotient = (int128) (((uint128) dividend + count / 2) / count);
-	if (state->sum < 0)
-		*quotient = -*quotient;
-	return true;
-}
-
 void
 agg_final_exact_avg(const AggResult *result, void *state, VectorBuilder *out, int row)
 {
 	const ExactSum *sum = state;
-	int128 quotient;
-	int scale;
+	Scaled quotient;
 
 	if (sum->count == 0)
 		vector_builder_set_null(out, row);
-	else if (divide_quickly(sum, &quotient, &scale))
-		vector_builder_set_scaled(out, row, quotient, scale);
+	else if (sum->rest == 0 && sum->sum == (int64) sum->sum &&
+	         scaled_divide((Scaled){sum->sum, sum->scale}, (Scaled){sum->count, 0}, &quotient))
+		vector_builder_set_scaled(out, row, quotient.value, quotient.scale);
 	else
 		vector_builder_set_datum(out, row,
 		                         DirectFunctionCall2(numeric_div, sum_to_numeric(sum),

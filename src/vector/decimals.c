@@ -3,7 +3,7 @@
  */
 #include "vector/arithmetic.h"
 
-#include "vector/scaled.h"
+#include "vector/builder.h"
 
 static const Selection first_row = {.count = 1};
 
@@ -174,4 +174,24 @@ decimals_combine(Arithmetic operation, const Vector *left, const Vector *right,
 	if (!decimals_align(&left, &right, rows, &aligned))
 		return NULL;
 	return combine_lanes(operation, left, right, left->scale, rows, out);
+}
+
+const Vector *
+decimals_divide(const Vector *left, const Vector *right, const Selection *rows)
+{
+	if (left->lanes != LANES_SCALED || right->lanes != LANES_SCALED)
+		return NULL;
+
+	VectorBuilder *out = palloc0(sizeof(VectorBuilder));
+	Scaled quotient;
+
+	vector_builder_begin(out);
+	foreach_row(row, rows)
+	{
+		if (!scaled_divide((Scaled){decimals_at(left, row), left->scale},
+		                   (Scaled){decimals_at(right, row), right->scale}, &quotient))
+			return NULL;
+		vector_builder_set_scaled(out, row, quotient.value, quotient.scale);
+	}
+	return vector_builder_finish(out, rows);
 }

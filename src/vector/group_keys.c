@@ -11,6 +11,9 @@
 #define SMALL_VALUE_BITS 56
 #define SMALL_SCALE_MASK 0x7F
 
+/* A string in a word is laid out alike, with its size for a scale. */
+#define SMALL_STRING_SIZE (SMALL_VALUE_BITS / 8)
+
 /* Hands out bits in the first word, from `first` on, that has room. */
 typedef struct BitAllocator
 {
@@ -35,6 +38,12 @@ static inline bool
 is_kind(const GroupField *field, KeyKind kind)
 {
 	return field->column.type != NULL && field->column.type->kind == kind;
+}
+
+static inline bool
+is_string(const GroupField *field)
+{
+	return is_kind(field, KEY_BYTES) || is_kind(field, KEY_PADDED);
 }
 
 static void
@@ -108,6 +117,30 @@ small_scale(uint64 word)
 	return (int) (word >> SMALL_VALUE_BITS) & SMALL_SCALE_MASK;
 }
 
+static inline uint64
+small_word(uint64 value, Size scale)
+{
+	return (scale | (SMALL_SCALE_MASK + 1)) << SMALL_VALUE_BITS | (value << 8 >> 8);
+}
+
+static inline uint64
+string_word(Datum string)
+{
+	Bytes bytes = text_bytes(string, false);
+
+	return bytes.size <= SMALL_STRING_SIZE ? small_word(bytes_load_short(bytes), bytes.size)
+	                                       : string;
+}
+
+/* Turns a small string's word into a varlena with a short header. */
+static inline Datum
+unfold_string(uint64 word, uint64 *room)
+{
+	*room = word << 8;
+	SET_VARSIZE_SHORT(room, VARHDRSZ_SHORT + small_scale(word));
+	return PointerGetDatum(room);
+}
+
 static uint64
 numeric_word(const Vector *vector, int row)
 {
@@ -121,8 +154,7 @@ numeric_word(const Vector *vector, int row)
 		scaled = scaled_from_numeric(vector_datum(vector, row), &value, &scale);
 	if (!scaled || small_value(value) != value || scale > SCALED_WIDE_MAX_DIGITS)
 		return vector_datum(vector, row);
-	return (uint64) (scale | (SMALL_SCALE_MASK + 1)) << SMALL_VALUE_BITS |
-	       ((uint64) value << 8 >> 8);
+	return small_word(value, scale);
 }
 
 static void
@@ -148,6 +180,7 @@ pack_datums(const GroupField *field, const Vector *vector, const Selection *rows
             Size stride)
 {
 	bool numeric = is_kind(field, KEY_NUMERIC);
+	bool string = is_string(field);
 	uint64 *out = words + field->value.word;
 
 	for (int i = 0; i < rows->count; i++)
@@ -158,6 +191,8 @@ pack_datums(const GroupField *field, const Vector *vector, const Selection *rows
 			continue;
 		if (numeric)
 			out[i * stride] = numeric_word(vector, row);
+		else if (string)
+			out[i * stride] = string_word(vector->datums[vector_lane(vector, row)]);
 		else if (vector->lanes == LANES_DATUM)
 			out[i * stride] = vector->datums[vector_lane(vector, row)];
 		else
@@ -221,6 +256,7 @@ group_keys_unpack(const GroupKeys *keys, int column, char *const *groups, const 
 	const GroupField field = keys->fields[column];
 	bool packed = is_kind(&field, KEY_INTEGER);
 	bool numeric = is_kind(&field, KEY_NUMERIC);
+	uint64 *strings = is_string(&field) ? palloc(rows->count * sizeof(uint64)) : NULL;
 
 	for (int i = 0; i < rows->count; i++)
 	{
@@ -232,18 +268,22 @@ group_keys_unpack(const GroupKeys *keys, int column, char *const *groups, const 
 			vector_builder_set_null(out, row);
 		else if (numeric && !group_word_is_pointer(word))
 			vector_builder_set_scaled(out, row, small_value(word), small_scale(word));
+		else if (strings != NULL && !group_word_is_pointer(word))
+			vector_builder_set_datum(out, row, unfold_string(word, &strings[i]));
 		else
 			vector_builder_set_datum(
 				out, row, packed ? vector_normalize_datum(word, field.column.length) : word);
 	}
 }
 
-static Datum
-word_datum(const GroupField *field, uint64 word)
+static inline Datum
+word_datum(const GroupField *field, uint64 word, uint64 *room)
 {
-	if (is_kind(field, KEY_NUMERIC) && !group_word_is_pointer(word))
+	if (group_word_is_pointer(word))
+		return word;
+	if (is_kind(field, KEY_NUMERIC))
 		return scaled_to_numeric(small_value(word), small_scale(word));
-	return word;
+	return is_string(field) ? unfold_string(word, room) : word;
 }
 
 bool
@@ -254,10 +294,12 @@ group_keys_match_loose(const GroupKeys *keys, const uint64 *a, const uint64 *b)
 		const GroupField *field = keys->loose[k];
 		uint64 left = a[field->value.word];
 		uint64 right = b[field->value.word];
+		uint64 room[2];
 
 		/* The NULL bits are equal, so a NULL never gets past the first test. */
-		if (left != right && !key_datums_equal(field->column.type, word_datum(field, left),
-		                                       word_datum(field, right)))
+		if (left != right &&
+		    !key_datums_equal(field->column.type, word_datum(field, left, &room[0]),
+		                      word_datum(field, right, &room[1])))
 			return false;
 	}
 	return true;

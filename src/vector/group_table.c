@@ -17,7 +17,6 @@
 
 /* How many rows ahead of its use a cache line is asked for. */
 #define PREFETCH_DISTANCE 16
-#define CACHE_LINE 64
 
 static inline Size
 slot_count(const GroupTable *table)
@@ -254,6 +253,8 @@ prefetch_values(const GroupTable *table, uint32 group)
 	{
 		const char *value = DatumGetPointer(words[table->keys->references[r].word]);
 
+		if (!group_word_is_pointer(PointerGetDatum(value)))
+			continue;
 		__builtin_prefetch(value);
 		__builtin_prefetch(value + CACHE_LINE);
 	}

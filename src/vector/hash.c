@@ -131,15 +131,6 @@ fold_product(uint64 a, uint64 b)
 	return (uint64) product ^ (uint64) (product >> 64);
 }
 
-static inline uint64
-load_bytes(const char *bytes, int count)
-{
-	uint64 word = 0;
-
-	memcpy(&word, bytes, count);
-	return word;
-}
-
 /* The state is added back in so that no block can erase what came before it. */
 static inline uint64
 absorb_block(uint64 state, uint64 a, uint64 b)
@@ -157,15 +148,13 @@ key_hash_bytes(const char *bytes, Size length)
 	if (length > 16)
 	{
 		for (; end - bytes > 16; bytes += 16)
-			state = absorb_block(state, load_bytes(bytes, 8), load_bytes(bytes + 8, 8));
-		state = absorb_block(state, load_bytes(end - 16, 8), load_bytes(end - 8, 8));
+			state = absorb_block(state, bytes_load64(bytes), bytes_load64(bytes + 8));
+		state = absorb_block(state, bytes_load64(end - 16), bytes_load64(end - 8));
 	}
 	else if (length >= 8)
-		state = absorb_block(state, load_bytes(bytes, 8), load_bytes(end - 8, 8));
-	else if (length >= 4)
-		state ^= load_bytes(bytes, 4) << 32 | load_bytes(end - 4, 4);
-	else if (length > 0)
-		state ^= (uint8) bytes[0] << 16 | (uint8) bytes[length / 2] << 8 | (uint8) end[-1];
+		state = absorb_block(state, bytes_load64(bytes), bytes_load64(end - 8));
+	else
+		state ^= bytes_load_short((Bytes){bytes, length});
 	return key_hash_word(state);
 }
 
@@ -250,15 +239,17 @@ key_words(const KeyType *type, const Vector *vector, const Selection *rows, uint
 uint64
 key_hash_datum(KeyType *type, Datum value)
 {
-	const char *pointer = DatumGetPointer(value);
-
 	switch (type->kind)
 	{
 		case KEY_BYTES:
 		case KEY_PADDED:
-			return key_hash_bytes(VARDATA_ANY(pointer), key_string_length(type->kind, pointer));
+		{
+			Bytes string = text_bytes(value, type->kind == KEY_PADDED);
+
+			return key_hash_bytes(string.data, string.size);
+		}
 		case KEY_UUID:
-			return key_hash_bytes(pointer, UUID_LEN);
+			return key_hash_bytes(DatumGetPointer(value), UUID_LEN);
 		case KEY_NUMERIC:
 			return hash_numeric_datum(value);
 		case KEY_OTHER:
@@ -347,15 +338,6 @@ key_hash_vector(KeyType *type, const Vector *vector, const Selection *rows, bool
 			hashes[i] = key_hash_combine(hashes[i], column[i]);
 }
 
-static bool
-strings_equal(KeyKind kind, const char *left, const char *right)
-{
-	Size length = key_string_length(kind, left);
-
-	return length == key_string_length(kind, right) &&
-	       memcmp(VARDATA_ANY(left), VARDATA_ANY(right), length) == 0;
-}
-
 bool
 key_datums_equal(KeyType *type, Datum left, Datum right)
 {
@@ -364,8 +346,9 @@ key_datums_equal(KeyType *type, Datum left, Datum right)
 		case KEY_INTEGER:
 			return left == right;
 		case KEY_BYTES:
+			return bytes_equal(text_bytes(left, false), text_bytes(right, false));
 		case KEY_PADDED:
-			return strings_equal(type->kind, DatumGetPointer(left), DatumGetPointer(right));
+			return bytes_equal(text_bytes(left, true), text_bytes(right, true));
 		case KEY_UUID:
 			return memcmp(DatumGetPointer(left), DatumGetPointer(right), UUID_LEN) == 0;
 		default:

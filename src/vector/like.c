@@ -15,71 +15,60 @@
 #define SHORT_TEXT 96
 
 /* Longer strings are not folded to lower case here. */
-#define FOLD_BUFFER_SIZE 4096
+#define FOLD_MAX_SIZE 4096
 
 struct LikePattern
 {
-	bool fold;
-	bool exact; /* false if a _ was taken for a %, so that a match is only a candidate */
+	CaseMap *fold; /* NULL if case matters */
+	bool exact;    /* false if a _ was taken for a %, so that a match is only a candidate */
 	Bytes longest_inner;
 	int nparts; /* the literals around the wildcards; only the first and last may be empty */
 	Bytes parts[FLEXIBLE_ARRAY_MEMBER];
 };
 
-SIMD_INLINE char
-fold_byte(char byte)
-{
-	return (char) (byte + ((uint8) (byte - 'A') < 26 ? 'a' - 'A' : 0));
-}
-
-/* False if a byte is not ASCII. */
-static bool
-fold_ascii(Bytes string, char *restrict out)
-{
-	char seen = 0;
-
-	for (Size i = 0; i < string.length; i++)
-	{
-		seen = (char) (seen | string.start[i]);
-		out[i] = fold_byte(string.start[i]);
-	}
-	return !IS_HIGHBIT_SET(seen);
-}
-
 LikePattern *
-like_compile(Bytes source, bool fold)
+like_compile(Bytes source, CaseMap *fold)
 {
 	Size wildcards = 0;
 
-	for (Size i = 0; i < source.length; i++)
-		wildcards += source.start[i] == '%' || source.start[i] == '_';
+	if (fold != NULL)
+	{
+		char *lower = source.size <= FOLD_MAX_SIZE ? palloc(CASE_MAP_ROOM(source.size)) : NULL;
+		int64 size = lower != NULL ? case_map_lower(fold, source, lower) : -1;
+
+		if (size < 0)
+			return NULL;
+		source = (Bytes){lower, size};
+	}
+	for (Size i = 0; i < source.size; i++)
+		wildcards += source.data[i] == '%' || source.data[i] == '_';
 	if (wildcards > VECTOR_SIZE)
 		return NULL;
 
 	LikePattern *pattern = palloc0(sizeof(LikePattern) + (wildcards + 1) * sizeof(Bytes));
-	char *literals = palloc(source.length);
+	char *literals = palloc(source.size);
 	Bytes *part = pattern->parts;
 
 	pattern->fold = fold;
 	pattern->exact = true;
-	part->start = literals;
-	for (Size i = 0; i < source.length; i++)
+	part->data = literals;
+	for (Size i = 0; i < source.size; i++)
 	{
-		char byte = source.start[i];
+		char byte = source.data[i];
 
 		if (byte == '%' || byte == '_')
 		{
 			pattern->exact &= byte == '%';
-			if (part != pattern->parts && part->length > pattern->longest_inner.length)
+			if (part != pattern->parts && part->size > pattern->longest_inner.size)
 				pattern->longest_inner = *part;
-			if (part == pattern->parts || part->length > 0)
-				(++part)->start = literals;
+			if (part == pattern->parts || part->size > 0)
+				(++part)->data = literals;
 			continue;
 		}
-		if ((byte == '\\' && ++i == source.length) || (fold && IS_HIGHBIT_SET(source.start[i])))
+		if (byte == '\\' && ++i == source.size)
 			return NULL;
-		*literals++ = (char) (fold ? fold_byte(source.start[i]) : source.start[i]);
-		part->length++;
+		*literals++ = source.data[i];
+		part->size++;
 	}
 	pattern->nparts = (int) (part - pattern->parts) + 1;
 	return pattern;
@@ -92,13 +81,13 @@ find_portable(const char *at, const char *end, Bytes literal)
 	/* memmem() takes longer to set up than to search a short string. */
 	if (end - at <= SHORT_TEXT)
 	{
-		for (; end - at >= (int64) literal.length; at++)
-			if (bytes_equal((Bytes){at, literal.length}, literal))
+		for (; end - at >= (int64) literal.size; at++)
+			if (bytes_equal((Bytes){at, literal.size}, literal))
 				return at;
 		return end;
 	}
 
-	const char *found = memmem(at, end - at, literal.start, literal.length);
+	const char *found = memmem(at, end - at, literal.data, literal.size);
 
 	return found != NULL ? found : end;
 }
@@ -108,16 +97,16 @@ find_portable(const char *at, const char *end, Bytes literal)
 static SIMD_TARGET_AVX2 const char *
 find_avx2(const char *at, const char *end, Bytes literal)
 {
-	Size last = literal.length - 1;
-	Size middle = literal.length / 2;
+	Size last = literal.size - 1;
+	Size middle = literal.size / 2;
 
 	if ((Size) (end - at) < 32 + last)
 		return find_portable(at, end, literal);
 
 	const char *final = end - 32 - last;
-	__m256i first_byte = _mm256_set1_epi8(literal.start[0]);
-	__m256i middle_byte = _mm256_set1_epi8(literal.start[middle]);
-	__m256i last_byte = _mm256_set1_epi8(literal.start[last]);
+	__m256i first_byte = _mm256_set1_epi8(literal.data[0]);
+	__m256i middle_byte = _mm256_set1_epi8(literal.data[middle]);
+	__m256i last_byte = _mm256_set1_epi8(literal.data[last]);
 
 	for (;; at = Min(at + 32, final))
 	{
@@ -127,7 +116,7 @@ find_avx2(const char *at, const char *end, Bytes literal)
 			_mm256_cmpeq_epi8(last_byte, _mm256_loadu_si256((const __m256i *) (at + last)));
 
 		for (uint32 mask = _mm256_movemask_epi8(equal); unlikely(mask != 0); mask &= mask - 1)
-			if (memcmp(at + __builtin_ctz(mask), literal.start, last) == 0)
+			if (memcmp(at + __builtin_ctz(mask), literal.data, last) == 0)
 				return at + __builtin_ctz(mask);
 		if (at == final)
 			return end;
@@ -141,7 +130,7 @@ static inline const char *
 find_literal(const char *at, const char *end, Bytes literal)
 {
 	/* With long literals, only the portable search stays linear on repetitive text. */
-	if (simd_use_avx2 && literal.length <= 64)
+	if (simd_use_avx2 && literal.size <= 64)
 		return find_avx2(at, end, literal);
 	return find_portable(at, end, literal);
 }
@@ -154,21 +143,21 @@ like_matches(const LikePattern *pattern, Bytes string)
 
 	if (pattern->nparts == 1)
 		return bytes_equal(string, prefix);
-	if (string.length < prefix.length + suffix.length)
+	if (string.size < prefix.size + suffix.size)
 		return false;
 
-	const char *at = string.start + prefix.length;
-	const char *end = string.start + string.length - suffix.length;
+	const char *at = string.data + prefix.size;
+	const char *end = string.data + string.size - suffix.size;
 
-	if (!bytes_equal((Bytes){string.start, prefix.length}, prefix) ||
-	    !bytes_equal((Bytes){end, suffix.length}, suffix))
+	if (!bytes_equal((Bytes){string.data, prefix.size}, prefix) ||
+	    !bytes_equal((Bytes){end, suffix.size}, suffix))
 		return false;
 	for (int i = 1; i < pattern->nparts - 1; i++)
 	{
 		at = find_literal(at, end, pattern->parts[i]);
 		if (at == end)
 			return false;
-		at += pattern->parts[i].length;
+		at += pattern->parts[i].size;
 	}
 	return true;
 }
@@ -185,12 +174,12 @@ sweep_for_literal(const Datum *strings, Bytes literal, const Selection *rows, Se
 	{
 		Bytes string = text_bytes(strings[row], false);
 
-		if (found == NULL || found < string.start)
-			found = find_literal(string.start, last.start + last.length, literal);
-		if (found == last.start + last.length)
+		if (found == NULL || found < string.data)
+			found = find_literal(string.data, last.data + last.size, literal);
+		if (found == last.data + last.size)
 			break;
 		out->rows[kept] = row;
-		kept += found - string.start + literal.length <= string.length;
+		kept += found - string.data + literal.size <= string.size;
 	}
 	out->count = kept;
 }
@@ -200,12 +189,12 @@ like_select(const LikePattern *pattern, const Vector *vector, const Selection *r
             Selection *matches, Selection *unsure)
 {
 	LaneBuffer buffer;
-	char folded[FOLD_BUFFER_SIZE] = {0};
+	char folded[CASE_MAP_ROOM(FOLD_MAX_SIZE)];
 	int nmatches = 0;
 	int nunsure = 0;
 
 	vector = lanes_flatten(vector, rows, &buffer);
-	if (vector->bytes != NULL && pattern->longest_inner.length > 0 && !pattern->fold &&
+	if (vector->bytes != NULL && pattern->longest_inner.size > 0 && pattern->fold == NULL &&
 	    selection_span(rows) <= 4 * rows->count)
 	{
 		sweep_for_literal(vector->datums, pattern->longest_inner, rows, matches);
@@ -214,15 +203,18 @@ like_select(const LikePattern *pattern, const Vector *vector, const Selection *r
 	foreach_row(row, rows)
 	{
 		Bytes string = text_bytes(vector->datums[row], false);
+		bool judged = pattern->fold == NULL;
 
-		if (unlikely(string.length > sizeof(folded)))
+		if (unlikely(string.size > FOLD_MAX_SIZE))
 			CHECK_FOR_INTERRUPTS();
+		else if (!judged)
+		{
+			int64 size = case_map_lower(pattern->fold, string, folded);
 
-		bool judged =
-			!pattern->fold || (string.length <= sizeof(folded) && fold_ascii(string, folded));
-
-		if (judged &&
-		    !like_matches(pattern, pattern->fold ? (Bytes){folded, string.length} : string))
+			judged = size >= 0;
+			string = (Bytes){folded, size};
+		}
+		if (judged && !like_matches(pattern, string))
 			continue;
 		if (judged && pattern->exact)
 			matches->rows[nmatches++] = row;

@@ -5,6 +5,9 @@
 
 #include "vector/numeric_layout.h"
 
+/* The server gives a quotient at least this many significant decimals. */
+#define QUOTIENT_DECIMALS 16
+
 #define TEN_TO_19 UINT64CONST(10000000000000000000)
 #define POWERS_OF_FIVE_PLACES(base) (base), (base) *10, (base) *100, (base) *1000, (base) *10000
 
@@ -181,4 +184,47 @@ scaled_to_numeric(int128 value, int scale)
 
 	scaled_write_numeric(value, scale, result);
 	return PointerGetDatum(result);
+}
+
+/* The first of a numeric's digits, and the power of the base that it counts. */
+static uint64
+leading_digit(uint64 magnitude, int scale, int *weight)
+{
+	uint64 first_unit = (uint64) scaled_power_of_ten(scale % NUMERIC_BASE_DIGITS);
+
+	*weight = magnitude == 0 ? 0 : -(scale / NUMERIC_BASE_DIGITS);
+	if (magnitude > 0 && magnitude < first_unit)
+	{
+		--*weight;
+		return magnitude * (NUMERIC_BASE / first_unit);
+	}
+	for (magnitude /= first_unit; magnitude >= NUMERIC_BASE; ++*weight)
+		magnitude /= NUMERIC_BASE;
+	return magnitude;
+}
+
+bool
+scaled_divide(Scaled dividend, Scaled divisor, Scaled *quotient)
+{
+	uint64 top = (uint64) (dividend.value < 0 ? -dividend.value : dividend.value);
+	uint64 bottom = (uint64) (divisor.value < 0 ? -divisor.value : divisor.value);
+	int top_weight;
+	int bottom_weight;
+	bool smaller = leading_digit(top, dividend.scale, &top_weight) <=
+	               leading_digit(bottom, divisor.scale, &bottom_weight);
+	int weight = top_weight - bottom_weight - smaller;
+	int scale =
+		Max(QUOTIENT_DECIMALS - weight * NUMERIC_BASE_DIGITS, Max(dividend.scale, divisor.scale));
+	int shift = scale - dividend.scale + divisor.scale;
+	int128 shifted;
+
+	if (bottom == 0 || Max(scale, shift) > SCALED_WIDE_MAX_DIGITS ||
+	    __builtin_mul_overflow(top, scaled_power_of_ten(shift), &shifted))
+		return false;
+
+	int128 magnitude = (int128) (((uint128) shifted + bottom / 2) / bottom);
+
+	*quotient =
+		(Scaled){(dividend.value < 0) != (divisor.value < 0) ? -magnitude : magnitude, scale};
+	return true;
 }

@@ -1,13 +1,18 @@
 /*
- * Comparison, length and substrings of strings.
+ * Comparison, length, substrings and lower case of strings.
  */
 #include "vector/text.h"
 
 #include "vector/simd.h"
 
+#include "utils/builtins.h"
+
 #ifdef SIMD_HAVE_AVX2
 #include <immintrin.h>
 #endif
+
+/* Longer strings are not lowered here, so that a batch takes no long time. */
+#define LOWER_MAX_SIZE 8192
 
 #define IS_CONTINUATION(byte) ((int8) (byte) < -64)
 
@@ -17,10 +22,9 @@ bytes_satisfy(Bytes a, Comparison comparison, Bytes b)
 	if (comparison == COMPARE_EQUAL || comparison == COMPARE_UNEQUAL)
 		return bytes_equal(a, b) == (comparison == COMPARE_EQUAL);
 
-	int order = memcmp(a.start, b.start, Min(a.length, b.length));
+	int order = memcmp(a.data, b.data, Min(a.size, b.size));
 
-	return comparison_holds(comparison,
-	                        order != 0 ? order : (a.length > b.length) - (a.length < b.length));
+	return comparison_holds(comparison, order != 0 ? order : (a.size > b.size) - (a.size < b.size));
 }
 
 void
@@ -114,13 +118,13 @@ count_characters_avx2(const char *at, const char *end, const char *readable)
 static inline int64
 measure(const Vector *vector, Bytes string, bool utf8)
 {
-	const char *end = string.start + string.length;
+	const char *end = string.data + string.size;
 
 	if (!utf8)
-		return (int64) string.length;
+		return (int64) string.size;
 	if (!simd_use_avx2)
-		return count_characters(string.start, end);
-	return count_characters_avx2(string.start, end,
+		return count_characters(string.data, end);
+	return count_characters_avx2(string.data, end,
 	                             vector->bytes != NULL ? vector->bytes + vector->byte_count : end);
 }
 
@@ -165,15 +169,30 @@ text_substrings(const Vector *vector, int64 skip, int64 count, bool utf8, const 
 		if (characters < 0)
 			return NULL;
 
-		bool multibyte = (Size) characters < string.length;
-		const char *end = string.start + string.length;
-		const char *start = skip_characters(string.start, end, skip, multibyte);
-		Size length = skip_characters(start, end, count, multibyte) - start;
-		char *copy = palloc(VARHDRSZ + length);
+		bool multibyte = (Size) characters < string.size;
+		const char *end = string.data + string.size;
+		const char *start = skip_characters(string.data, end, skip, multibyte);
+		int size = (int) (skip_characters(start, end, count, multibyte) - start);
 
-		SET_VARSIZE(copy, VARHDRSZ + length);
-		memcpy(VARDATA(copy), start, length);
-		out->integers[row] = (int64) PointerGetDatum(copy);
+		out->integers[row] = (int64) PointerGetDatum(cstring_to_text_with_len(start, size));
+	}
+	return lanes_publish(out);
+}
+
+Vector *
+text_lower(const Vector *vector, CaseMap *map, const Selection *rows, LaneBuffer *out)
+{
+	const Datum *strings = lanes_flatten(vector, rows, out)->datums;
+	char lower[CASE_MAP_ROOM(LOWER_MAX_SIZE)];
+
+	foreach_row(row, rows)
+	{
+		Bytes string = text_bytes(strings[row], false);
+		int64 size = string.size <= LOWER_MAX_SIZE ? case_map_lower(map, string, lower) : -1;
+
+		if (size < 0)
+			return NULL;
+		out->integers[row] = (int64) PointerGetDatum(cstring_to_text_with_len(lower, (int) size));
 	}
 	return lanes_publish(out);
 }

@@ -41,7 +41,7 @@ find_string(const ValueSet *set, Datum value)
 {
 	bool padded = set->kind == KEY_PADDED;
 	Bytes string = text_bytes(value, padded);
-	uint64 slot = key_hash_bytes(string.start, string.length) & set->slot_mask;
+	uint64 slot = key_hash_bytes(string.data, string.size) & set->slot_mask;
 
 	while (set->slots[slot] != 0 && !bytes_equal(text_bytes(set->slots[slot], padded), string))
 		slot = (slot + 1) & set->slot_mask;

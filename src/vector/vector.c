@@ -33,10 +33,15 @@ vector_new_dictionary_id(void)
 	return ++last_id;
 }
 
+/* Every batch starts with this, and copying is several times faster than counting. */
 void
 selection_fill(Selection *selection, int count)
 {
+	static uint16 all_rows[VECTOR_SIZE];
+
+	if (unlikely(all_rows[1] == 0))
+		for (int row = 0; row < VECTOR_SIZE; row++)
+			all_rows[row] = row;
 	selection->count = count;
-	for (int row = 0; row < count; row++)
-		selection->rows[row] = row;
+	memcpy(selection->rows, all_rows, count * sizeof(uint16));
 }
