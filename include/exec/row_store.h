@@ -6,6 +6,7 @@
 #define COLUMNAR_EXEC_ROW_STORE_H
 
 #include "exec/spill.h"
+#include "vector/arena.h"
 
 typedef struct RowStore
 {
@@ -16,8 +17,7 @@ typedef struct RowStore
 	Size bytes; /* that the rows take */
 	MemoryContext context;
 	MemoryContext row_context;
-	char *free_space; /* for values that are passed by reference */
-	Size free_bytes;
+	Arena values; /* those that are passed by reference */
 } RowStore;
 
 /* Allocates in the current context, now and later. */

@@ -18,8 +18,8 @@ typedef struct Arena
 	Size bytes; /* of the blocks in use */
 } Arena;
 
-/* Blocks come from the current context, and stay a small part of `limit` bytes. */
-extern void arena_init(Arena *arena, Size limit);
+/* Blocks come from the context, and stay a small part of `limit` bytes. */
+extern void arena_init(Arena *arena, MemoryContext context, Size limit);
 
 extern void arena_add_block(Arena *arena, Size size);
 

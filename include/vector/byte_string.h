@@ -71,4 +71,16 @@ bytes_equal(Bytes a, Bytes b)
 	return difference == 0;
 }
 
+/* What counts for equality of a varlena: with `padded`, not its trailing blanks. */
+static inline Bytes
+text_bytes(Datum string, bool padded)
+{
+	Bytes bytes = {VARDATA_ANY(DatumGetPointer(string)),
+	               VARSIZE_ANY_EXHDR(DatumGetPointer(string))};
+
+	while (padded && bytes.size > 0 && bytes.data[bytes.size - 1] == ' ')
+		bytes.size--;
+	return bytes;
+}
+
 #endif

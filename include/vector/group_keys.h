@@ -82,6 +82,4 @@ group_word_is_pointer(uint64 word)
 	return (int64) word > 0;
 }
 
-extern Size group_reference_size(const GroupReference *reference, uint64 word);
-
 #endif

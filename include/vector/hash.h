@@ -45,7 +45,7 @@ typedef struct KeyType
  * For the left or right argument of a hashable operator. Values that it finds equal get equal
  * hashes on both sides. Allocates in the current context, now and for its cache later.
  */
-extern KeyType *key_type_create(Oid operator, Oid collation, bool right);
+extern KeyType *key_type_create(Oid equality, Oid collation, bool right);
 
 /*
  * Hashes `rows` into hashes[0 .. rows->count), or with `combine` mixes them into the hashes of
@@ -90,18 +90,6 @@ key_hash_combine(uint64 earlier, uint64 hash)
 }
 
 extern uint64 key_hash_bytes(const char *bytes, Size length);
-
-/* What counts for equality of a varlena: with `padded`, not its trailing blanks. */
-static inline Bytes
-text_bytes(Datum string, bool padded)
-{
-	Bytes bytes = {VARDATA_ANY(DatumGetPointer(string)),
-	               VARSIZE_ANY_EXHDR(DatumGetPointer(string))};
-
-	while (padded && bytes.size > 0 && bytes.data[bytes.size - 1] == ' ')
-		bytes.size--;
-	return bytes;
-}
 
 /*
  * The cache's words for a vector of which `rows` rows are about to be read, allocated in

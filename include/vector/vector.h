@@ -122,6 +122,17 @@ vector_normalize_datum(Datum value, int length)
 	return (Datum) ((int64) (value << shift) >> shift);
 }
 
+/* The bytes of a value in a lane that is passed by reference. `length` is as typlen. */
+static inline Size
+vector_value_size(Datum value, int length)
+{
+	const char *pointer = DatumGetPointer(value);
+
+	if (length == -1)
+		return VARSIZE_ANY(pointer);
+	return length > 0 ? (Size) length : strlen(pointer) + 1;
+}
+
 /* The Datum of a row that is not NULL. A scaled numeric is built in the current context. */
 extern Datum vector_datum(const Vector *vector, int row);
 

@@ -42,7 +42,13 @@ SELECT plan('SELECT sum(qty) FROM sale s JOIN item i ON i.id = s.item WHERE i.id
 SELECT plan('SELECT (SELECT sum(qty) FROM sale s JOIN shop h ON h.id = s.shop WHERE qty > r) FROM generate_series(1, 3) r', 'Builds');
 SELECT plan('SELECT (SELECT sum(qty) FROM sale s JOIN shop h ON h.id = s.shop WHERE region > r AND qty > r) FROM generate_series(1, 3) r', 'Builds');
 
+-- An estimate of one row from a CTE is no reason for a nested loop.
+SELECT plan('WITH t AS (SELECT code, qty, count(*) FROM sale GROUP BY 1, 2) SELECT count(*) FROM t a JOIN t b USING (code)
+  WHERE a.qty + 1 = 2 AND a.count + 1 = 4 AND b.qty + 1 = 3 AND b.count + 1 = 4');
+
 -- Correlated subqueries become joins, or probes.
+SELECT plan('WITH t AS (SELECT shop, qty, count(*) FROM sale GROUP BY 1, 2) SELECT count(*) FROM t
+  WHERE count > (SELECT avg(count) FROM t u WHERE u.shop = t.shop)', 'SubPlan');
 SELECT plan('SELECT count(*) FROM item i WHERE weight < (SELECT 2 * avg(qty) FROM sale s WHERE s.item = i.id)', 'SubPlan');
 SELECT plan('SELECT count(*) FROM item i WHERE weight < (SELECT count(*) FROM sale s WHERE s.item = i.id)', 'Table:');
 SELECT plan('SELECT (SELECT count(*) FROM sale s WHERE s.item = i.id) FROM item i WHERE id < 2', 'Table:');

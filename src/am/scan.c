@@ -11,11 +11,11 @@
 #include "storage/predicate.h"
 #include "utils/memutils.h"
 
-typedef struct SharedScan
+typedef struct SharedRowScan
 {
 	ParallelTableScanDescData base;
 	SharedReader reader;
-} SharedScan;
+} SharedRowScan;
 
 static void
 rewind_scan(RowScan *scan)
@@ -85,7 +85,7 @@ open_reader(RowScan *scan, TupleTableSlot *slot)
 		AllocSetContextCreate(scan->context, "columnar row", ALLOCSET_DEFAULT_SIZES);
 	scan->reader = reader_begin_as(scan->base.rs_rd, scan->base.rs_snapshot, desc, true);
 	if (scan->base.rs_parallel != NULL)
-		reader_attach_shared(scan->reader, &((SharedScan *) scan->base.rs_parallel)->reader);
+		reader_attach_shared(scan->reader, &((SharedRowScan *) scan->base.rs_parallel)->reader);
 	scan->columns = palloc(desc->natts * sizeof(int));
 	for (int i = 0; i < desc->natts; i++)
 		if (slot_wants_column(slot, i))
@@ -232,13 +232,13 @@ scan_set_tid_range(TableScanDesc base, ItemPointer min, ItemPointer max)
 static Size
 shared_estimate(Relation rel)
 {
-	return sizeof(SharedScan);
+	return sizeof(SharedRowScan);
 }
 
 static void
 shared_reinitialize(Relation rel, ParallelTableScanDesc base)
 {
-	reader_init_shared(rel, &((SharedScan *) base)->reader);
+	reader_init_shared(rel, &((SharedRowScan *) base)->reader);
 }
 
 static Size
@@ -251,7 +251,7 @@ shared_initialize(Relation rel, ParallelTableScanDesc base)
 #endif
 	base->phs_syncscan = false;
 	shared_reinitialize(rel, base);
-	return sizeof(SharedScan);
+	return sizeof(SharedRowScan);
 }
 
 void

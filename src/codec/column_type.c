@@ -70,12 +70,8 @@ ordinal_of(const ColumnType *type, Datum value)
 static inline Bytes
 significant_bytes(const ColumnType *type, Datum value)
 {
-	Bytes bytes = bytes_of_datum(type, value);
-
-	if (type->order == ORDER_PADDED_BYTES)
-		while (bytes.size > 0 && bytes.data[bytes.size - 1] == ' ')
-			bytes.size--;
-	return bytes;
+	return type->order == ORDER_PADDED_BYTES ? text_bytes(value, true)
+	                                         : bytes_of_datum(type, value);
 }
 
 /* Returns -2 for -Infinity, the sign of a finite number, 2 for Infinity and 3 for NaN. */

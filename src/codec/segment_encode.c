@@ -56,14 +56,8 @@ count_raw_bytes(const ColumnType *type, const Values *values, uint32 present)
 	if (type->length > 0)
 		return (uint64) present * type->length;
 	for (uint32 row = 0; row < values->count; row++)
-	{
-		if (values_is_null(values, row))
-			continue;
-
-		const char *value = DatumGetPointer(values->datums[row]);
-
-		total += type->length == -1 ? VARSIZE_ANY(value) : strlen(value) + 1;
-	}
+		if (!values_is_null(values, row))
+			total += vector_value_size(values->datums[row], type->length);
 	return total;
 }
 

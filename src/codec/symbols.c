@@ -29,21 +29,21 @@ typedef uint16 Match;
 #define MATCH_CODE(match) ((match) &0xFF)
 #define MATCH_LENGTH(match) ((match) >> 8)
 
-typedef struct Slot
+typedef struct SymbolSlot
 {
 	uint64 symbol;
 	uint32 ignored_bits;
 	uint32 match;
-} Slot;
+} SymbolSlot;
 
 #define NO_MATCH MATCH(SYMBOL_ESCAPE, 1)
-#define FREE_SLOT ((Slot){STRINGS_TERMINATOR * UINT64CONST(0x0101010101010101), 0, NO_MATCH})
+#define FREE_SLOT ((SymbolSlot){STRINGS_TERMINATOR * UINT64CONST(0x0101010101010101), 0, NO_MATCH})
 
 struct SymbolEncoder
 {
 	SymbolTable table;
-	Slot long_slots[1 << SLOT_BITS];
-	Slot medium_slots[1 << SLOT_BITS];
+	SymbolSlot long_slots[1 << SLOT_BITS];
+	SymbolSlot medium_slots[1 << SLOT_BITS];
 	Match singles[256];
 	Match doubles[256 * 256]; /* falls back on the first byte's entry in `singles` */
 };
@@ -73,7 +73,7 @@ slot_number(uint64 word, int key_length)
 }
 
 SIMD_INLINE uint32
-prefer_slot(const Slot *slot, uint64 word, uint32 otherwise)
+prefer_slot(const SymbolSlot *slot, uint64 word, uint32 otherwise)
 {
 	uint32 match = slot->match;
 
@@ -312,13 +312,13 @@ add_symbol(SymbolEncoder *encoder, const Candidate *candidate, int code)
 
 	if (candidate->length >= MEDIUM_KEY)
 	{
-		Slot *slot = candidate->length >= LONG_KEY
-		                 ? &encoder->long_slots[slot_number(candidate->symbol, LONG_KEY)]
-		                 : &encoder->medium_slots[slot_number(candidate->symbol, MEDIUM_KEY)];
+		SymbolSlot *slot = candidate->length >= LONG_KEY
+		                       ? &encoder->long_slots[slot_number(candidate->symbol, LONG_KEY)]
+		                       : &encoder->medium_slots[slot_number(candidate->symbol, MEDIUM_KEY)];
 
 		if (slot->match != NO_MATCH)
 			return false;
-		*slot = (Slot){candidate->symbol, 64 - 8 * candidate->length, match};
+		*slot = (SymbolSlot){candidate->symbol, 64 - 8 * candidate->length, match};
 	}
 	else if (candidate->length == 1)
 		encoder->singles[candidate->symbol] = match;

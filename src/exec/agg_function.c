@@ -132,8 +132,7 @@ choose_implementation(const Aggref *aggref, HeapTuple row)
 	    (!OidIsValid(aggref->inputcollid) || !get_collation_isdeterministic(aggref->inputcollid)))
 		return fold;
 
-	/* Without a precision a square can exceed numeric's range, which the server's state does not.
-	 */
+	/* Without a precision a square can exceed numeric's range, though not the server's state. */
 	if (form->aggtransfn == F_NUMERIC_ACCUM &&
 	    exprTypmod((Node *) linitial_node(TargetEntry, aggref->args)->expr) < 0)
 		return generic;

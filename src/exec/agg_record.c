@@ -41,7 +41,7 @@ values_size(const RecordFormat *format, const uint64 *row)
 		const GroupReference *reference = &format->references[r];
 
 		if (group_word_is_pointer(row[reference->word]))
-			size += MAXALIGN(group_reference_size(reference, row[reference->word]));
+			size += MAXALIGN(vector_value_size(row[reference->word], reference->length));
 	}
 	return size;
 }
@@ -58,7 +58,7 @@ append_values(const RecordFormat *format, uint64 *record)
 		if (!group_word_is_pointer(*word))
 			continue;
 
-		Size size = group_reference_size(&format->references[r], *word);
+		Size size = vector_value_size(*word, format->references[r].length);
 
 		memcpy(out, DatumGetPointer(*word), size);
 		*word = MAXALIGN(size);

@@ -193,9 +193,9 @@ static DistinctSet *
 create_distinct_set(Setup *setup, const Call *call)
 {
 	DistinctSet *set = palloc(sizeof(DistinctSet));
-	Oid operator= linitial_node(SortGroupClause, call->aggref->aggdistinct)->eqop;
+	Oid equality = linitial_node(SortGroupClause, call->aggref->aggdistinct)->eqop;
 	List *columns = list_concat(list_concat_copy(setup->keys, call->args), setup->carried);
-	GroupKeys *keys = create_keys(columns, lappend_oid(list_copy(setup->operators), operator));
+	GroupKeys *keys = create_keys(columns, lappend_oid(list_copy(setup->operators), equality));
 	List *group_columns = NIL;
 
 	set->from_input = create_input_feed(setup, columns, call->filter);

@@ -16,20 +16,20 @@
 typedef uint64 BlockLink;
 
 /* A varlena, so that it can be spilled as one. */
-typedef struct Block
+typedef struct RecordBlock
 {
 	int32 vl_len_;
 	BlockLink next;
 	char records[FLEXIBLE_ARRAY_MEMBER];
-} Block;
+} RecordBlock;
 
-typedef struct Buffer
+typedef struct OpenBlock
 {
-	Block *block;
+	RecordBlock *block;
 	Size used; /* with the block's header */
 	Size capacity;
 	BlockLink *chain_end;
-} Buffer;
+} OpenBlock;
 
 struct SharedStore
 {
@@ -45,7 +45,7 @@ struct GroupStore
 	MemoryContext context;
 	StoreShare share; /* without an area if the store is private */
 	Arena arena;
-	Buffer *buffers;
+	OpenBlock *buffers;
 	Size buffer_bytes;
 	Size chain_bytes;
 	Size allowed_bytes;
@@ -75,10 +75,10 @@ group_store_shared_init(SharedStore *shared, int npartitions, int nparticipants)
 	pg_atomic_init_u32(&shared->has_files, false);
 }
 
-static inline Block *
+static inline RecordBlock *
 follow_link(dsa_area *area, BlockLink link)
 {
-	return area != NULL ? dsa_get_address(area, link) : (Block *) DatumGetPointer(link);
+	return area != NULL ? dsa_get_address(area, link) : (RecordBlock *) DatumGetPointer(link);
 }
 
 void
@@ -104,9 +104,9 @@ allocate_store(int npartitions, Size limit)
 	GroupStore *store = palloc0(sizeof(GroupStore));
 
 	store->context = context;
-	store->buffers = palloc0(npartitions * sizeof(Buffer));
+	store->buffers = palloc0(npartitions * sizeof(OpenBlock));
 	store->partition = -1;
-	arena_init(&store->arena, limit);
+	arena_init(&store->arena, context, limit);
 	MemoryContextSwitchTo(caller);
 	return store;
 }
@@ -183,7 +183,7 @@ open_files(GroupStore *store)
 }
 
 static void
-write_block(GroupStore *store, int partition, const Block *block)
+write_block(GroupStore *store, int partition, const RecordBlock *block)
 {
 	Datum value = PointerGetDatum(block);
 	const Vector vector = {.datums = &value};
@@ -198,13 +198,13 @@ write_block(GroupStore *store, int partition, const Block *block)
 }
 
 static void
-chain_block(GroupStore *store, int partition, Buffer *buffer)
+chain_block(GroupStore *store, int partition, OpenBlock *buffer)
 {
 	SharedStore *shared = store->share.store;
 	dsa_area *area = store->share.area;
 	BlockLink link = area != NULL ? dsa_allocate(area, buffer->used)
 	                              : PointerGetDatum(arena_allocate(&store->arena, buffer->used));
-	Block *copy = memcpy(follow_link(area, link), buffer->block, buffer->used);
+	RecordBlock *copy = memcpy(follow_link(area, link), buffer->block, buffer->used);
 
 	if (buffer->chain_end == NULL)
 		shared->chains[partition * shared->nparticipants + store->share.participant] = link;
@@ -218,21 +218,21 @@ chain_block(GroupStore *store, int partition, Buffer *buffer)
 static void
 empty_buffer(GroupStore *store, int partition)
 {
-	Buffer *buffer = &store->buffers[partition];
+	OpenBlock *buffer = &store->buffers[partition];
 
-	if (buffer->used <= sizeof(Block))
+	if (buffer->used <= sizeof(RecordBlock))
 		return;
-	*buffer->block = (Block){0};
+	*buffer->block = (RecordBlock){0};
 	SET_VARSIZE(buffer->block, buffer->used);
 	if (store->spill == NULL && store->chain_bytes + buffer->used <= store->allowed_bytes)
 		chain_block(store, partition, buffer);
 	else
 		write_block(store, partition, buffer->block);
-	buffer->used = sizeof(Block);
+	buffer->used = sizeof(RecordBlock);
 }
 
 static void
-resize_buffer(GroupStore *store, Buffer *buffer, Size capacity)
+resize_buffer(GroupStore *store, OpenBlock *buffer, Size capacity)
 {
 	if (buffer->capacity == capacity)
 		return;
@@ -241,7 +241,7 @@ resize_buffer(GroupStore *store, Buffer *buffer, Size capacity)
 	store->buffer_bytes += capacity - buffer->capacity;
 	buffer->block = capacity > 0 ? MemoryContextAlloc(store->context, capacity) : NULL;
 	buffer->capacity = capacity;
-	buffer->used = sizeof(Block);
+	buffer->used = sizeof(RecordBlock);
 }
 
 static pg_noinline void
@@ -256,13 +256,13 @@ make_room(GroupStore *store, int partition, Size size)
 				resize_buffer(store, &store->buffers[p], 0);
 			}
 	empty_buffer(store, partition);
-	resize_buffer(store, &store->buffers[partition], Max(sizeof(Block) + size, BLOCK_SIZE));
+	resize_buffer(store, &store->buffers[partition], Max(sizeof(RecordBlock) + size, BLOCK_SIZE));
 }
 
 char *
 group_store_add_record(GroupStore *store, int partition, Size size)
 {
-	Buffer *buffer = &store->buffers[partition];
+	OpenBlock *buffer = &store->buffers[partition];
 
 	if (unlikely(buffer->used + size > buffer->capacity))
 		make_room(store, partition, size);
@@ -303,7 +303,7 @@ group_store_claim_partition(GroupStore *store)
 	return true;
 }
 
-static Block *
+static RecordBlock *
 next_block(GroupStore *store)
 {
 	SharedStore *shared = store->share.store;
@@ -313,7 +313,7 @@ next_block(GroupStore *store)
 			shared->chains[store->partition * shared->nparticipants + store->next_participant++];
 	if (store->next_block != 0)
 	{
-		Block *block = follow_link(store->share.area, store->next_block);
+		RecordBlock *block = follow_link(store->share.area, store->next_block);
 
 		store->next_block = block->next;
 		return block;
@@ -325,16 +325,16 @@ next_block(GroupStore *store)
 	}
 	if (store->batch == NULL)
 		return NULL;
-	return (Block *) DatumGetPointer(store->batch->columns[0]->datums[store->next_row++]);
+	return (RecordBlock *) DatumGetPointer(store->batch->columns[0]->datums[store->next_row++]);
 }
 
 char *
 group_store_next_records(GroupStore *store, Size *size)
 {
-	Block *block = next_block(store);
+	RecordBlock *block = next_block(store);
 
 	if (block == NULL)
 		return NULL;
-	*size = VARSIZE(block) - sizeof(Block);
+	*size = VARSIZE(block) - sizeof(RecordBlock);
 	return block->records;
 }

@@ -198,8 +198,7 @@ output_create(PlanState *state, TupleTableSlot *scan_slot, Batch *(*next)(void *
 
 	compile_quals(output, plan->qual);
 
-	/* A subquery may be volatile within, and that of SET (a, b) = ... sets other targets' values.
-	 */
+	/* A subquery may be volatile within, and that of SET (a, b) = ... sets other targets. */
 	output->always_by_row = contain_subplans((Node *) plan->targetlist) ||
 	                        contain_volatile_functions((Node *) row_exprs(output));
 	if (!output->always_by_row)

@@ -103,14 +103,9 @@ row_collector_reset(RowCollector *collector)
 static Datum
 copy_value(RowCollector *collector, CollectedColumn *column, Datum value)
 {
-	if (column->length != -1)
+	if (column->length != -1 || !is_toasted(value))
 	{
-		collector->bytes += datumGetSize(value, false, column->length);
-		return datumCopy(value, false, column->length);
-	}
-	if (!is_toasted(value))
-	{
-		Size size = VARSIZE_ANY(DatumGetPointer(value));
+		Size size = vector_value_size(value, column->length);
 
 		collector->bytes += size;
 		return PointerGetDatum(memcpy(palloc(size), DatumGetPointer(value), size));

@@ -11,22 +11,20 @@
 #include "vector/scaled.h"
 
 #include "miscadmin.h"
-#include "utils/datum.h"
 #include "utils/memutils.h"
 
 #define MAX_ENTRIES 4096
 #define ENTRY_SLOTS (2 * MAX_ENTRIES)
-#define VALUE_BLOCK_BYTES 8192
 
 /* Up to this many rows, a column with too many values for that is its own dictionary. */
 #define MAX_DICTIONARY_ROWS 65536
 
-typedef struct Dictionary
+typedef struct InternedValues
 {
 	uint32 count;
 	uint16 slots[ENTRY_SLOTS]; /* entry + 1 */
 	Datum entries[MAX_ENTRIES];
-} Dictionary;
+} InternedValues;
 
 typedef struct Gathered
 {
@@ -46,7 +44,7 @@ typedef struct StoreColumn
 	int scale;
 	int64 min;
 	int64 max;
-	Dictionary *dictionary;
+	InternedValues *dictionary;
 	uint16 *codes; /* by row, while there is a dictionary */
 	uint64 dictionary_id;
 	EntryCache incoming; /* entry + 1 for the entries of a vector's dictionary */
@@ -74,7 +72,8 @@ store_reset(RowStore *store)
 {
 	MemoryContextReset(store->row_context);
 	store->count = store->capacity = 0;
-	store->bytes = store->free_bytes = 0;
+	store->bytes = 0;
+	arena_init(&store->values, store->row_context, get_hash_memory_limit());
 	for (int c = 0; c < store->ncolumns; c++)
 	{
 		StoreColumn *column = &store->columns[c];
@@ -115,35 +114,12 @@ reserve(RowStore *store, int rows)
 	}
 }
 
-static inline Size
-value_size(const StoreColumn *column, Datum value)
-{
-	if (column->type.length == -1)
-		return VARSIZE_ANY(DatumGetPointer(value));
-	return datumGetSize(value, false, column->type.length);
-}
-
 static Datum
 copy_value(RowStore *store, Datum value, Size size)
 {
-	Size space = MAXALIGN(size);
-	char *copy;
-
-	store->bytes += space;
-	if (space > VALUE_BLOCK_BYTES / 8)
-		copy = MemoryContextAlloc(store->row_context, size);
-	else
-	{
-		if (space > store->free_bytes)
-		{
-			store->free_space = MemoryContextAlloc(store->row_context, VALUE_BLOCK_BYTES);
-			store->free_bytes = VALUE_BLOCK_BYTES;
-		}
-		copy = store->free_space;
-		store->free_space += space;
-		store->free_bytes -= space;
-	}
-	return PointerGetDatum(memcpy(copy, DatumGetPointer(value), size));
+	store->bytes += MAXALIGN(size);
+	return PointerGetDatum(
+		memcpy(arena_allocate(&store->values, size), DatumGetPointer(value), size));
 }
 
 static Datum
@@ -170,15 +146,15 @@ drop_dictionary(StoreColumn *column)
 static uint16
 intern_value(RowStore *store, StoreColumn *column, Datum value)
 {
-	Dictionary *dictionary = column->dictionary;
-	Size size = value_size(column, value);
+	InternedValues *dictionary = column->dictionary;
+	Size size = vector_value_size(value, column->type.length);
 	uint32 slot = key_hash_bytes(DatumGetPointer(value), size) % ENTRY_SLOTS;
 
 	for (; dictionary->slots[slot] != 0; slot = (slot + 1) % ENTRY_SLOTS)
 	{
 		Datum entry = dictionary->entries[dictionary->slots[slot] - 1];
 
-		if (value_size(column, entry) == size &&
+		if (vector_value_size(entry, column->type.length) == size &&
 		    memcmp(DatumGetPointer(entry), DatumGetPointer(value), size) == 0)
 			return dictionary->slots[slot];
 	}
@@ -233,7 +209,7 @@ append_copies(RowStore *store, StoreColumn *column, const Vector *vector, const 
 		Datum value = vector_datum(vector, rows->rows[i]);
 
 		lanes[i] = vector->lanes == LANES_DATUM
-		               ? copy_value(store, value, value_size(column, value))
+		               ? copy_value(store, value, vector_value_size(value, column->type.length))
 		               : copy_numeric(store, value);
 	}
 }
@@ -328,8 +304,8 @@ choose_lanes(RowStore *store, StoreColumn *column, const Vector *vector)
 	column->scale = column->scaled ? vector->scale : 0;
 	if (column->scaled || column->type.by_value)
 		return;
-	column->dictionary = MemoryContextAlloc(store->row_context, sizeof(Dictionary));
-	memset(column->dictionary, 0, offsetof(Dictionary, entries));
+	column->dictionary = MemoryContextAlloc(store->row_context, sizeof(InternedValues));
+	memset(column->dictionary, 0, offsetof(InternedValues, entries));
 	column->codes = resize(store, NULL, sizeof(uint16));
 	memset(column->codes, 0, (store->count + 1) * sizeof(uint16));
 }

@@ -11,7 +11,6 @@
 #include "lib/stringinfo.h"
 #include "miscadmin.h"
 #include "storage/buffile.h"
-#include "utils/datum.h"
 #include "utils/memutils.h"
 
 /* Chunks and batches end after this many bytes of values that are passed by reference. */
@@ -139,14 +138,6 @@ lane_width(VectorLanes lanes)
 	return lanes == LANES_SCALED_WIDE ? sizeof(int128) : sizeof(Datum);
 }
 
-static inline Size
-value_size(const SpillColumn *column, Datum value)
-{
-	if (column->length == -1)
-		return VARSIZE_ANY(DatumGetPointer(value));
-	return datumGetSize(value, false, column->length);
-}
-
 /* Makes room for `size` bytes in the chunk, and returns where they go. */
 static inline char *
 chunk_extend(StringInfo chunk, Size size)
@@ -167,7 +158,7 @@ write_pointers(StringInfo chunk, const SpillColumn *column, const Vector *vector
 			continue;
 
 		Datum value = vector->datums[vector_lane(vector, rows[i])];
-		uint32 size = value_size(column, value);
+		uint32 size = vector_value_size(value, column->length);
 		char *out = chunk_extend(chunk, sizeof(size) + size);
 
 		memcpy(out, &size, sizeof(size));
@@ -218,8 +209,8 @@ rows_in_chunk(const Spill *spill, const Vector *const *vectors, const uint16 *ro
 		for (int i = 0; i < count; i++)
 		{
 			if (!vector_is_null(vector, rows[i]))
-				bytes +=
-					value_size(&spill->columns[c], vector->datums[vector_lane(vector, rows[i])]);
+				bytes += vector_value_size(vector->datums[vector_lane(vector, rows[i])],
+				                           spill->columns[c].length);
 			if (bytes > SPILL_BATCH_BYTES)
 				count = i + 1;
 		}

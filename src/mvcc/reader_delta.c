@@ -9,19 +9,19 @@
 #include "storage/delta.h"
 
 /* A stored row of the pages that were copied. */
-typedef struct Candidate
+typedef struct CopiedRow
 {
 	Page page;
 	const RangeEntry *entry;
 	int slot;
-} Candidate;
+} CopiedRow;
 
-typedef struct Candidates
+typedef struct CopiedRows
 {
 	int count;
 	RowNumber end;
-	Candidate rows[VECTOR_SIZE];
-} Candidates;
+	CopiedRow rows[VECTOR_SIZE];
+} CopiedRows;
 
 /* Notes where each row's values start, for the columns up to this one. */
 static void
@@ -75,7 +75,7 @@ load_column(Batch *batch, int column)
 
 /* Adds a page's rows. Returns whether there is room for those of another. */
 static bool
-add_page(Reader *reader, Candidates *found, const RangeEntry *entry, Page page)
+add_page(Reader *reader, CopiedRows *found, const RangeEntry *entry, Page page)
 {
 	const DeltaPage *delta = page_body(page);
 	RowNumber end = Min(entry->first + delta->count, reader->end);
@@ -84,7 +84,7 @@ add_page(Reader *reader, Candidates *found, const RangeEntry *entry, Page page)
 	{
 		int slot = (int) (row - entry->first);
 
-		found->rows[found->count++] = (Candidate){page, entry, slot};
+		found->rows[found->count++] = (CopiedRow){page, entry, slot};
 
 		/* A row that overflows can be huge, so a batch takes only one. */
 		if (found->count == VECTOR_SIZE || (delta->slots[slot].flags & DELTA_OVERFLOW))
@@ -98,7 +98,7 @@ add_page(Reader *reader, Candidates *found, const RangeEntry *entry, Page page)
 }
 
 static void
-gather(Reader *reader, Candidates *found, const RangeEntry *entries, int count)
+gather(Reader *reader, CopiedRows *found, const RangeEntry *entries, int count)
 {
 	found->count = 0;
 	found->end = reader->position;
@@ -115,13 +115,13 @@ gather(Reader *reader, Candidates *found, const RangeEntry *entries, int count)
 }
 
 static RowNumber
-candidate_number(const Candidate *candidate)
+copied_number(const CopiedRow *copied)
 {
-	return candidate->entry->first + candidate->slot;
+	return copied->entry->first + copied->slot;
 }
 
 static void
-select_visible(Reader *reader, const Candidates *found, const RowSet *rows,
+select_visible(Reader *reader, const CopiedRows *found, const RowSet *rows,
                const HiddenRows *hidden)
 {
 	DeltaScan *scan = reader->delta;
@@ -133,27 +133,26 @@ select_visible(Reader *reader, const Candidates *found, const RowSet *rows,
 	scan->has_overflow = false;
 	for (int i = 0; i < found->count; i++)
 	{
-		const Candidate *candidate = &found->rows[i];
-		const DeltaSlot *slot = &((DeltaPage *) page_body(candidate->page))->slots[candidate->slot];
-		BlockNumber block = candidate->entry->block;
+		const CopiedRow *copied = &found->rows[i];
+		const DeltaSlot *slot = &((DeltaPage *) page_body(copied->page))->slots[copied->slot];
+		BlockNumber block = copied->entry->block;
 		Origin origin = delta_row_origin(slot);
 		Size bytes;
 
 		if (origin.xid != judged.xid || origin.cid != judged.cid)
 			seen = visibility_sees_insert(reader->rel, reader->snapshot, origin);
 		judged = origin;
-		if (!seen || bits_test(hidden->bits, candidate_number(candidate) - rows->first))
+		if (!seen || bits_test(hidden->bits, copied_number(copied) - rows->first))
 			continue;
 
-		const char *data =
-			delta_row_data(reader->rel, block, candidate->page, candidate->slot, &bytes);
+		const char *data = delta_row_data(reader->rel, block, copied->page, copied->slot, &bytes);
 
 		scan->has_overflow = slot->flags & DELTA_OVERFLOW;
 		if (!scan->has_overflow)
 			row_cursor_open(&scan->cursors[size], reader->rel, block, data, bytes,
 			                slot->flags & DELTA_HAS_NULLS);
 		scan->origins[size] = origin;
-		reader->numbers[size++] = candidate_number(candidate);
+		reader->numbers[size++] = copied_number(copied);
 	}
 	reader->batch.size = size;
 	reader->batch.load = load_column;
@@ -163,7 +162,7 @@ select_visible(Reader *reader, const Candidates *found, const RowSet *rows,
 static bool
 read_batch(Reader *reader, const RangeEntry *entries, int count)
 {
-	Candidates found;
+	CopiedRows found;
 	HiddenRows hidden;
 
 	gather(reader, &found, entries, count);
@@ -173,8 +172,8 @@ read_batch(Reader *reader, const RangeEntry *entries, int count)
 		return false;
 	}
 
-	RowNumber first = candidate_number(&found.rows[0]);
-	RowNumber end = candidate_number(&found.rows[found.count - 1]) + 1;
+	RowNumber first = copied_number(&found.rows[0]);
+	RowNumber end = copied_number(&found.rows[found.count - 1]) + 1;
 	RowSet rows = row_set_range(first, end - first);
 
 	hidden_begin(&hidden, rows.count);

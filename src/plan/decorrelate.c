@@ -26,13 +26,13 @@
 static planner_hook_type previous_hook;
 
 /* The conversion of one subquery. */
-typedef struct Rewrite
+typedef struct Conversion
 {
-	int depth;      /* of the outer query: how many enclose it */
-	Index relid;    /* that the grouped query gets in it */
+	List *levels;   /* the outer query, then those that enclose it */
+	Index relid;    /* that the grouped query gets in the outer one */
 	Query *grouped; /* NULL until a subquery qualifies */
 	List *keys;     /* the join's clauses */
-} Rewrite;
+} Conversion;
 
 static List *
 conjuncts(Node *qual)
@@ -100,7 +100,49 @@ has_unfit_aggregate(Node *node, void *context)
 }
 
 static bool
-is_plain_aggregate(const Query *query)
+reads_columnar(Node *node, void *context)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, RangeTblEntry))
+		return ((RangeTblEntry *) node)->rtekind == RTE_RELATION &&
+		       am_oid_is_columnar(((RangeTblEntry *) node)->relid);
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, reads_columnar, NULL, QTW_EXAMINE_RTES_BEFORE);
+	return expression_tree_walker(node, reads_columnar, NULL);
+}
+
+/* One that is computed whole in any case, so that grouping all its rows raises no new error. */
+static bool
+is_stored_columnar_cte(const Conversion *conversion, const RangeTblEntry *entry)
+{
+	ListCell *cell;
+
+	if (entry->rtekind != RTE_CTE || entry->self_reference)
+		return false;
+	foreach(cell, list_nth_node(Query, conversion->levels, (int) entry->ctelevelsup - 1)->cteList)
+	{
+		CommonTableExpr *cte = lfirst(cell);
+
+		if (strcmp(cte->ctename, entry->ctename) == 0)
+			return (cte->ctematerialized == CTEMaterializeAlways ||
+			        (cte->ctematerialized == CTEMaterializeDefault && cte->cterefcount > 1)) &&
+			       reads_columnar(cte->ctequery, NULL);
+	}
+	return false;
+}
+
+/* Whether a lookup by this column of the subquery would have to scan columnar data. */
+static bool
+needs_scan(const Conversion *conversion, const RangeTblEntry *entry, AttrNumber column)
+{
+	if (entry->rtekind != RTE_RELATION)
+		return is_stored_columnar_cte(conversion, entry);
+	return am_oid_is_columnar(entry->relid) && !probe_has_index(entry->relid, column);
+}
+
+static bool
+is_plain_aggregate(const Conversion *conversion, const Query *query)
 {
 	bool columnar = false;
 	ListCell *cell;
@@ -112,11 +154,12 @@ is_plain_aggregate(const Query *query)
 	foreach(cell, query->rtable)
 	{
 		RangeTblEntry *entry = lfirst(cell);
+		bool is_cte = is_stored_columnar_cte(conversion, entry);
 
-		if ((entry->rtekind != RTE_RELATION && entry->rtekind != RTE_JOIN) ||
+		if ((entry->rtekind != RTE_RELATION && entry->rtekind != RTE_JOIN && !is_cte) ||
 		    entry->securityQuals != NIL || entry->tablesample != NULL)
 			return false;
-		columnar |= entry->rtekind == RTE_RELATION && am_oid_is_columnar(entry->relid);
+		columnar |= is_cte || reads_columnar((Node *) entry, NULL);
 	}
 	return columnar && !has_unfit_aggregate((Node *) query->targetList, NULL) &&
 	       !contain_volatile_functions((Node *) query->targetList);
@@ -124,19 +167,19 @@ is_plain_aggregate(const Query *query)
 
 /* Adds a column to the grouped query, and returns how the outer query refers to it. */
 static Node *
-add_output(Rewrite *rewrite, Expr *expr, const char *name)
+add_output(Conversion *conversion, Expr *expr, const char *name)
 {
-	Query *grouped = rewrite->grouped;
+	Query *grouped = conversion->grouped;
 	TargetEntry *entry = makeTargetEntry(expr, (AttrNumber) (list_length(grouped->targetList) + 1),
 	                                     pstrdup(name), false);
 
 	grouped->targetList = lappend(grouped->targetList, entry);
-	return (Node *) makeVarFromTargetEntry((int) rewrite->relid, entry);
+	return (Node *) makeVarFromTargetEntry((int) conversion->relid, entry);
 }
 
 /* Groups by the inner side of `inner column = outer column`. False if it is no such clause. */
 static bool
-add_key(Rewrite *rewrite, Node *clause)
+add_key(Conversion *conversion, Node *clause)
 {
 	OpExpr *op = (OpExpr *) clause;
 
@@ -150,13 +193,12 @@ add_key(Rewrite *rewrite, Node *clause)
 	if (column == NULL || probe_column(list_nth(op->args, !side), 1) == NULL)
 		return false;
 
-	RangeTblEntry *table = rt_fetch(column->varno, rewrite->grouped->rtable);
+	RangeTblEntry *table = rt_fetch(column->varno, conversion->grouped->rtable);
 	SortGroupClause *group = makeNode(SortGroupClause);
 
 	get_sort_group_operators(exprType(inner), false, false, false, &group->sortop, &group->eqop,
 	                         NULL, &group->hashable);
-	if (table->rtekind != RTE_RELATION || !am_oid_is_columnar(table->relid) ||
-	    probe_has_index(table->relid, column->varattno) || !group->hashable ||
+	if (!needs_scan(conversion, table, column->varattno) || !group->hashable ||
 	    !op_hashjoinable(op->opno, exprType(inner)) || !op_strict(op->opno) ||
 	    !equality_ops_are_compatible(op->opno, group->eqop) ||
 	    op->inputcollid != exprCollation(inner))
@@ -165,63 +207,65 @@ add_key(Rewrite *rewrite, Node *clause)
 	op = copyObjectImpl(op);
 	probe_column(list_nth(op->args, !side), 1)->varlevelsup = 0;
 	lfirst(list_nth_cell(op->args, side)) =
-		add_output(rewrite, (Expr *) inner, get_attname(table->relid, column->varattno, false));
-	group->tleSortGroupRef = list_length(rewrite->grouped->targetList);
-	llast_node(TargetEntry, rewrite->grouped->targetList)->ressortgroupref = group->tleSortGroupRef;
-	rewrite->grouped->groupClause = lappend(rewrite->grouped->groupClause, group);
-	rewrite->keys = lappend(rewrite->keys, op);
+		add_output(conversion, (Expr *) inner, get_rte_attribute_name(table, column->varattno));
+	group->tleSortGroupRef = list_length(conversion->grouped->targetList);
+	llast_node(TargetEntry, conversion->grouped->targetList)->ressortgroupref =
+		group->tleSortGroupRef;
+	conversion->grouped->groupClause = lappend(conversion->grouped->groupClause, group);
+	conversion->keys = lappend(conversion->keys, op);
 	return true;
 }
 
 static Node *
-move_aggregates(Node *node, void *rewrite)
+move_aggregates(Node *node, void *conversion)
 {
 	if (node != NULL && IsA(node, Aggref))
-		return add_output(rewrite, (Expr *) node, get_func_name(((Aggref *) node)->aggfnoid));
-	return expression_tree_mutator(node, move_aggregates, rewrite);
+		return add_output(conversion, (Expr *) node, get_func_name(((Aggref *) node)->aggfnoid));
+	return expression_tree_mutator(node, move_aggregates, conversion);
 }
 
 /* Makes the grouped query, and returns what stands for the subquery's value. NULL if it cannot. */
 static Node *
-group_subquery(Rewrite *rewrite, const Query *subquery)
+group_subquery(Conversion *conversion, const Query *subquery)
 {
 	Query *grouped = copyObjectImpl(subquery);
 	Node *result = (Node *) linitial_node(TargetEntry, grouped->targetList)->expr;
 	List *others = NIL;
 	ListCell *cell;
 
-	rewrite->grouped = grouped;
-	rewrite->keys = grouped->targetList = NIL;
+	conversion->grouped = grouped;
+	conversion->keys = grouped->targetList = NIL;
 	foreach(cell, conjuncts(grouped->jointree->quals))
-		if (!add_key(rewrite, lfirst(cell)))
+		if (!add_key(conversion, lfirst(cell)))
 			others = lappend(others, lfirst(cell));
 	grouped->jointree->quals = others != NIL ? (Node *) make_ands_explicit(others) : NULL;
-	for (int level = 1; level <= rewrite->depth + 1; level++)
+	for (int level = 1; level <= list_length(conversion->levels); level++)
 		if (contain_vars_of_level((Node *) grouped, level) || contain_vars_of_level(result, level))
 			return NULL;
-	if (rewrite->keys == NIL || !is_harmless_from((Node *) grouped->jointree))
+	if (conversion->keys == NIL || !is_harmless_from((Node *) grouped->jointree))
 		return NULL;
-	return move_aggregates(result, rewrite);
+	return move_aggregates(result, conversion);
 }
 
 /* Replaces the first subquery that qualifies. */
 static Node *
 replace_subquery(Node *node, void *context)
 {
-	Rewrite *rewrite = context;
+	Conversion *conversion = context;
 
-	if (node == NULL || rewrite->grouped != NULL)
+	if (node == NULL || conversion->grouped != NULL)
 		return node;
 	if (!IsA(node, SubLink))
-		return expression_tree_mutator(node, replace_subquery, rewrite);
+		return expression_tree_mutator(node, replace_subquery, conversion);
 
 	SubLink *link = (SubLink *) node;
 	Node *value = NULL;
 
-	if (link->subLinkType == EXPR_SUBLINK && is_plain_aggregate((Query *) link->subselect))
-		value = group_subquery(rewrite, (Query *) link->subselect);
+	if (link->subLinkType == EXPR_SUBLINK &&
+	    is_plain_aggregate(conversion, (Query *) link->subselect))
+		value = group_subquery(conversion, (Query *) link->subselect);
 	if (value == NULL)
-		rewrite->grouped = NULL;
+		conversion->grouped = NULL;
 	return value != NULL ? value : node;
 }
 
@@ -243,29 +287,29 @@ guard_condition(Node *condition, List *keys)
 
 /* The conditions that take the place of one, or NIL if it stays. */
 static List *
-decorrelate_condition(Query *query, Node *condition, int depth)
+decorrelate_condition(Query *query, Node *condition, List *levels)
 {
-	Rewrite rewrite = {.depth = depth, .relid = list_length(query->rtable) + 1};
+	Conversion conversion = {.levels = levels, .relid = list_length(query->rtable) + 1};
 
-	condition = replace_subquery(condition, &rewrite);
-	if (rewrite.grouped == NULL || contain_volatile_functions(condition) ||
-	    !bms_is_member((int) rewrite.relid, find_nonnullable_rels(condition)))
+	condition = replace_subquery(condition, &conversion);
+	if (conversion.grouped == NULL || contain_volatile_functions(condition) ||
+	    !bms_is_member((int) conversion.relid, find_nonnullable_rels(condition)))
 		return NIL;
 
 	ParseNamespaceItem *item = addRangeTableEntryForSubquery(
-		make_parsestate(NULL), rewrite.grouped, makeAlias("grouped", NIL), false, false);
+		make_parsestate(NULL), conversion.grouped, makeAlias("grouped", NIL), false, false);
 	RangeTblRef *reference = makeNode(RangeTblRef);
 
-	reference->rtindex = (int) rewrite.relid;
+	reference->rtindex = (int) conversion.relid;
 	query->rtable = lappend(query->rtable, item->p_rte);
 	query->jointree->fromlist = lappend(query->jointree->fromlist, reference);
 	if (contain_subplans(condition) || !is_harmless(condition))
-		condition = guard_condition(condition, rewrite.keys);
-	return lappend(rewrite.keys, condition);
+		condition = guard_condition(condition, conversion.keys);
+	return lappend(conversion.keys, condition);
 }
 
 static void
-decorrelate_query(Query *query, int depth)
+decorrelate_query(Query *query, List *levels)
 {
 	List *conditions = NIL;
 	bool changed = false;
@@ -273,7 +317,7 @@ decorrelate_query(Query *query, int depth)
 
 	foreach(cell, conjuncts(query->jointree->quals))
 	{
-		List *replacement = decorrelate_condition(query, lfirst(cell), depth);
+		List *replacement = decorrelate_condition(query, lfirst(cell), levels);
 
 		changed |= replacement != NIL;
 		conditions = list_concat(conditions, replacement ? replacement : list_make1(lfirst(cell)));
@@ -282,34 +326,33 @@ decorrelate_query(Query *query, int depth)
 		query->jointree->quals = (Node *) make_ands_explicit(conditions);
 }
 
+/* `levels` is a List of the enclosing queries, the innermost first. */
 static bool
-visit_queries(Node *node, void *depth)
+visit_queries(Node *node, void *levels)
 {
 	if (node == NULL)
 		return false;
 	if (!IsA(node, Query))
-		return expression_tree_walker(node, visit_queries, depth);
+		return expression_tree_walker(node, visit_queries, levels);
 
 	Query *query = (Query *) node;
-	int below = *(int *) depth + 1;
 
 	/* A join would lock the grouped rows too, and could not recheck them. */
 	if (query->rowMarks != NIL)
 		return false;
-	query_tree_walker(query, visit_queries, &below, QTW_IGNORE_JOINALIASES);
+	levels = lcons(query, list_copy(levels));
+	query_tree_walker(query, visit_queries, levels, QTW_IGNORE_JOINALIASES);
 	if (query->hasSubLinks && query->commandType == CMD_SELECT)
-		decorrelate_query(query, *(int *) depth);
+		decorrelate_query(query, levels);
 	return false;
 }
 
 static PlannedStmt *
 plan_decorrelated(Query *query, const char *text, int options, ParamListInfo parameters)
 {
-	int depth = 0;
-
 	if (plan_enable_custom_scan && enable_hashjoin &&
 	    (query->commandType == CMD_SELECT || query->commandType == CMD_INSERT))
-		visit_queries((Node *) query, &depth);
+		visit_queries((Node *) query, NIL);
 	return (previous_hook != NULL ? previous_hook : standard_planner)(query, text, options,
 	                                                                  parameters);
 }

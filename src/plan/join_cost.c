@@ -46,9 +46,9 @@ key_selectivity(PlannerInfo *root, const JoinShape *shape, RestrictInfo *key)
 }
 
 /*
- * Core takes the columns of a composite key as independent, and so expects almost no rows.
- * This takes them as a key of the smaller of two tables that both
- * have them. Returns by how much that raises the selectivity.
+ * Core takes the columns of a composite key as independent, and so expects almost no rows. This
+ * takes them as a key of the smaller of two tables that both have them. Returns by how much that
+ * raises the selectivity.
  */
 static double
 composite_key_factor(PlannerInfo *root, const JoinShape *shape, int probe_relid, int build_relid)

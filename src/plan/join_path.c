@@ -316,6 +316,37 @@ side_of(PlannerInfo *root, RelOptInfo *rel, bool unique, SpecialJoinInfo *info)
 	return (Side){list_make1(path), NIL};
 }
 
+static bool
+is_plain_table(const RelOptInfo *rel)
+{
+	return IS_SIMPLE_REL(rel) && rel->rtekind == RTE_RELATION;
+}
+
+/*
+ * A nested loop that reads all of its inner side for each outer row wins by little if one side has
+ * as few rows as estimated, and loses without bound if not. Only plain tables' estimates are
+ * trusted that far. A loop that keeps a table's order stays too, since a LIMIT may end it early.
+ */
+static List *
+drop_risky_loops(List *paths, const RelOptInfo *outer, const RelOptInfo *inner)
+{
+	ListCell *cell;
+
+	if (is_plain_table(outer) && is_plain_table(inner))
+		return paths;
+	foreach(cell, paths)
+	{
+		const JoinPath *loop = lfirst(cell);
+
+		if (IsA(loop, NestPath) && loop->path.param_info == NULL &&
+		    loop->outerjoinpath->parent == outer && loop->innerjoinpath->parent == inner &&
+		    loop->innerjoinpath->param_info == NULL &&
+		    (loop->path.pathkeys == NIL || !is_plain_table(outer)))
+			paths = foreach_delete_current(paths, cell);
+	}
+	return paths;
+}
+
 static void
 offer_hash_joins(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer, RelOptInfo *inner,
                  JoinType type, JoinPathExtraData *extra)
@@ -336,6 +367,10 @@ offer_hash_joins(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer, RelO
 	join_estimate_shape(root, &shape);
 	if (type == JOIN_INNER && list_length(shape.keys) > 1)
 		join_estimate_composite_key(root, joinrel, &shape);
+	if (cheapest_input(outer_side.complete, false) != NULL &&
+	    cheapest_input(inner_side.complete, false) != NULL)
+		joinrel->pathlist = drop_risky_loops(joinrel->pathlist, outer, inner);
+	joinrel->partial_pathlist = drop_risky_loops(joinrel->partial_pathlist, outer, inner);
 	add_paths(joinrel, &shape, outer_side, inner_side);
 	if (type != JOIN_SEMI && type != JOIN_ANTI)
 		return;

@@ -75,9 +75,11 @@ agg_keep_datum(const Accumulator *accumulator, Datum *kept, Datum value)
 				best = Pick(best, values[input->rows[i]]);                                         \
 		name##_take(accumulator, state, (Datum) best);                                             \
 	}                                                                                              \
-	static SIMD_KERNEL(                                                                            \
-		void, name##_add, (const Accumulator *accumulator, void *state, const AggInput *input),    \
-		(accumulator, state, input)) DEFINE_VALUE_STEPS(name) const AggKernel agg_##name = {       \
+	static SIMD_KERNEL(void, name##_add,                                                           \
+	                   (const Accumulator *accumulator, void *state, const AggInput *input),       \
+	                   (accumulator, state, input));                                               \
+	DEFINE_VALUE_STEPS(name)                                                                       \
+	const AggKernel agg_##name = {                                                                 \
 		.state_size = sizeof(ValueState), .wants_flat = true, AGG_LOOPS(name)}
 
 DEFINE_INTEGER_EXTREME(integer_min, Min);

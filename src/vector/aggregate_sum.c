@@ -400,13 +400,18 @@ agg_final_small_avg(const AggResult *result, void *state, VectorBuilder *out, in
 }
 
 /*
- * The square root to the scale of its argument. sqrt() picks a scale of its own, so it is given
+ * The square root to the scale of its argument. Where sqrt() picks another scale, it is given
  * enough decimals that rounding its result again is as good as rounding once.
  */
 static Datum
 root_at_scale(Datum numeric)
 {
 	int scale = DatumGetInt32(DirectFunctionCall1(numeric_scale, numeric));
+	Datum root = DirectFunctionCall1(numeric_sqrt, numeric);
+
+	if (DatumGetInt32(DirectFunctionCall1(numeric_scale, root)) == scale)
+		return root;
+
 	int decimals = Min(2 * scale + SCALED_WIDE_MAX_DIGITS, NUMERIC_MAX_DISPLAY_SCALE);
 	Datum padded = DirectFunctionCall2(numeric_round, numeric, Int32GetDatum(decimals));
 

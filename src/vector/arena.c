@@ -43,9 +43,9 @@ arena_free_pages(void *memory)
 }
 
 void
-arena_init(Arena *arena, Size limit)
+arena_init(Arena *arena, MemoryContext context, Size limit)
 {
-	*arena = (Arena){.context = CurrentMemoryContext,
+	*arena = (Arena){.context = context,
 	                 .max_block_size = pg_prevpower2_size_t(
 						 Min(Max(limit / 16, MIN_BLOCK_SIZE), MAX_BLOCK_SIZE))};
 }

@@ -3,8 +3,6 @@
  */
 #include "vector/group_keys.h"
 
-#include "utils/datum.h"
-
 #define HASH_BITS 32
 
 /* A numeric in a word: the top bit set, seven bits of scale, and the scaled value. */
@@ -95,14 +93,6 @@ group_keys_create(const GroupColumn *columns, int ncolumns)
 	keys->probes =
 		palloc((Size) (keys->nkeys > 0 ? VECTOR_SIZE : 1) * keys->nwords * sizeof(uint64));
 	return keys;
-}
-
-Size
-group_reference_size(const GroupReference *reference, uint64 word)
-{
-	if (reference->length == -1)
-		return VARSIZE_ANY(DatumGetPointer(word));
-	return datumGetSize(word, false, reference->length);
 }
 
 static inline int64

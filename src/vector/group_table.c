@@ -101,7 +101,7 @@ group_table_create(GroupKeys *keys, Size row_size, Size limit)
 	table->chunk_bits = pg_leftmost_one_pos32(Max(CHUNK_BYTES / row_size, 1));
 	table->max_chunks = 16;
 	table->chunks = palloc(table->max_chunks * sizeof(char *));
-	arena_init(&table->arena, limit);
+	arena_init(&table->arena, CurrentMemoryContext, limit);
 	group_codes_init(&table->codes, keys, limit / CODES_SHARE);
 	allocate_slots(table, MIN_SLOT_BITS);
 	return table;
@@ -162,7 +162,7 @@ copy_references(GroupTable *table, uint64 *words)
 		if (!group_word_is_pointer(word))
 			continue;
 
-		Size size = group_reference_size(reference, word);
+		Size size = vector_value_size(word, reference->length);
 
 		words[reference->word] = PointerGetDatum(
 			memcpy(arena_allocate(&table->arena, size), DatumGetPointer(word), size));

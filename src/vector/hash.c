@@ -75,15 +75,15 @@ key_kind(Oid function, Oid collation, bool right)
 }
 
 KeyType *
-key_type_create(Oid operator, Oid collation, bool right)
+key_type_create(Oid equality, Oid collation, bool right)
 {
 	KeyType *type = palloc0(sizeof(KeyType));
-	Oid function = get_opcode(operator);
+	Oid function = get_opcode(equality);
 	Oid left_hash;
 	Oid right_hash;
 
-	if (!get_op_hash_functions(operator, & left_hash, &right_hash))
-		elog(ERROR, "operator %u has no hash function", operator);
+	if (!get_op_hash_functions(equality, &left_hash, &right_hash))
+		elog(ERROR, "operator %u has no hash function", equality);
 	type->kind = key_kind(function, collation, right);
 	type->collation = collation;
 	type->context = CurrentMemoryContext;

@@ -11,14 +11,14 @@
 #include <immintrin.h>
 #endif
 
-typedef enum TestKind
+typedef enum LaneTest
 {
 	TEST_RANGE,
 	TEST_GREATER,
 	TEST_EQUAL,
 	TEST_FLAG,
 	TEST_CODE
-} TestKind;
+} LaneTest;
 
 typedef struct Test
 {
@@ -33,7 +33,7 @@ typedef struct Test
 } Test;
 
 SIMD_INLINE bool
-test_row(TestKind kind, const Test *test, int row)
+test_row(LaneTest kind, const Test *test, int row)
 {
 	switch (kind)
 	{
@@ -52,7 +52,7 @@ test_row(TestKind kind, const Test *test, int row)
 
 /* Tests the rows from position `from` on, when `kept` rows are in `out` already. */
 SIMD_INLINE void
-select_rest(TestKind kind, Test test, const Selection *rows, Size from, Size kept, Selection *out)
+select_rest(LaneTest kind, Test test, const Selection *rows, Size from, Size kept, Selection *out)
 {
 	Size count = rows->count;
 
@@ -85,7 +85,7 @@ static const uint64 mask_places[256] = {PLACES_64(0), PLACES_64(64), PLACES_64(1
 #define LOAD(address) _mm256_loadu_si256((const __m256i *) (address))
 
 SIMD_INLINE SIMD_TARGET_AVX2 unsigned
-test_four(TestKind kind, const Test *test, int row)
+test_four(LaneTest kind, const Test *test, int row)
 {
 	const uint64 sign = UINT64CONST(1) << 63;
 	__m256i left = LOAD(test->left + row);
@@ -103,7 +103,7 @@ test_four(TestKind kind, const Test *test, int row)
 }
 
 SIMD_INLINE SIMD_TARGET_AVX2 unsigned
-test_eight(TestKind kind, const Test *test, int row)
+test_eight(LaneTest kind, const Test *test, int row)
 {
 	if (kind == TEST_FLAG)
 		return _mm_movemask_epi8(
@@ -119,7 +119,7 @@ test_eight(TestKind kind, const Test *test, int row)
 }
 
 SIMD_INLINE SIMD_TARGET_AVX2 void
-select_contiguous(TestKind kind, Test test, const Selection *rows, Selection *out)
+select_contiguous(LaneTest kind, Test test, const Selection *rows, Selection *out)
 {
 	int first = rows->rows[0];
 	int whole = rows->count & ~7;
@@ -150,7 +150,7 @@ verdict_window(const uint8 *verdicts, int row)
 
 /* Tests every row from the first to the last, and looks the verdicts up eight rows at a time. */
 SIMD_INLINE SIMD_TARGET_AVX2 void
-select_with_gaps(TestKind kind, Test test, const Selection *rows, Selection *out)
+select_with_gaps(LaneTest kind, Test test, const Selection *rows, Selection *out)
 {
 	uint8 verdicts[VECTOR_SIZE / 8 + sizeof(uint64)] = {0};
 	int end = (rows->rows[rows->count - 1] + 1) & ~7;
