@@ -2,13 +2,16 @@
  * Groups batches within a memory limit, alone or together with other processes.
  *
  * If all states can be merged, a full table is emptied into a store's partitions, and each of those
- * is later merged on its own. Processes that share the store each merge other partitions, and so
- * return complete and disjoint groups. If a state cannot be merged, a full table takes no new
- * groups, and the rows that it lacks wait in files for a later pass.
+ * is later merged on its own. If a state cannot be merged, a full table takes no new groups, and
+ * the rows that it lacks wait in files for a later pass.
+ *
+ * Processes that work together return complete and disjoint groups. They exchange them from table
+ * to table if no table overflows, and otherwise each merge other partitions of a shared store.
  */
 #ifndef COLUMNAR_EXEC_AGG_GROUPER_H
 #define COLUMNAR_EXEC_AGG_GROUPER_H
 
+#include "exec/agg_exchange.h"
 #include "exec/agg_store.h"
 #include "exec/agg_update.h"
 #include "exec/spill.h"
@@ -58,6 +61,11 @@ extern void grouper_add(Grouper *grouper, const AggFeed *feed, Batch *batch);
 
 /* The row of the only group of a grouper with no columns, which this creates if need be. */
 extern char *grouper_only_group(Grouper *grouper);
+
+/* After the input. All processes that have added any enlist; then all of them exchange. */
+extern void grouper_enlist(Grouper *grouper, SharedExchange *shared, dsa_area *area,
+                           int participant);
+extern void grouper_exchange(Grouper *grouper);
 
 /* Ends the input. Every process that has added any must do so before one reads the groups. */
 extern void grouper_seal(Grouper *grouper);

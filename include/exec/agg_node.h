@@ -69,15 +69,16 @@ agg_grouper_count(const AggNode *node)
 typedef enum AggStage
 {
 	AGG_STAGE_INPUT,
+	AGG_STAGE_SEAL_INPUT,
 	AGG_STAGE_DISTINCT,
-	AGG_STAGE_OUTPUT
+	AGG_STAGE_SEAL_DISTINCT
 } AggStage;
 
 /* Restarts the groupers, and returns the stage that the other processes, if any, have reached. */
 extern AggStage agg_parallel_join(AggNode *node);
 
-/* Waits until all processes have finished the stage. */
-extern void agg_parallel_finish_stage(AggNode *node);
+/* Seals the groupers from `first` to before `end`, which all processes have filled in the stage. */
+extern void agg_parallel_seal(AggNode *node, AggStage stage, int first, int end);
 
 /* After the last wait, and before the first row leaves. */
 extern void agg_parallel_leave(AggNode *node);

@@ -4,7 +4,6 @@
 #ifndef COLUMNAR_EXEC_AGG_RECORD_H
 #define COLUMNAR_EXEC_AGG_RECORD_H
 
-#include "exec/agg_store.h"
 #include "vector/aggregate.h"
 #include "vector/group_table.h"
 
@@ -29,11 +28,12 @@ group_record_partition(const uint64 *words, int depth, int npartitions)
 	return (int) (key_hash_word((uint64) depth << 40 | group_keys_hash(words)) & (npartitions - 1));
 }
 
-extern void group_record_store(const RecordFormat *format, const GroupTable *table,
-                               GroupStore *store, int depth);
+extern Size group_record_size(const RecordFormat *format, const char *group);
+extern void group_record_write(const RecordFormat *format, const char *group, Size size,
+                               char *record);
 
-/* Merges what one call of group_store_next_records() returned into the table. */
-extern void group_record_merge(const RecordFormat *format, GroupTable *table, char *records,
-                               Size size);
+/* Merges up to VECTOR_SIZE records into the table, and returns the first that it left. */
+extern char *group_record_merge(const RecordFormat *format, GroupTable *table, char *records,
+                                const char *end);
 
 #endif

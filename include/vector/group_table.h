@@ -22,6 +22,7 @@ typedef struct GroupTable
 	/* 0, or a group's hash above its number plus one. The hash's top bits are its first place. */
 	uint64 *slots;
 	int slot_bits;
+	bool crowded; /* until a reset, slots may be 3/4 full: too few lookups are left to repay more */
 
 	char **chunks; /* of 2^chunk_bits rows */
 	uint32 max_chunks;

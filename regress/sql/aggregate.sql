@@ -78,6 +78,31 @@ SELECT shape('SELECT sum(v * id) FROM t');
 SELECT shape('SELECT g, count(DISTINCT word) FROM t GROUP BY g');
 SELECT shape('SELECT max(n) FROM (SELECT count(*) AS n FROM t GROUP BY word) groups');
 SELECT shape('SELECT regr_count(id, g) FROM t');
+
+-- Processes exchange their groups. With less memory a table overflows during the exchange, and with
+-- still less before it. Some of the long keys do not fit an outbox.
+CREATE TABLE spread (id int, word text) USING columnar;
+INSERT INTO spread SELECT k, md5((k % 70000)::text) FROM generate_series(1, 300000) k;
+CREATE TABLE spread_twin USING heap AS TABLE spread;
+ANALYZE spread;
+CREATE FUNCTION digest(query text, memory int) RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE result bigint;
+BEGIN
+  PERFORM set_config('work_mem', memory || 'kB', true);
+  EXECUTE 'SELECT count(*) + sum(hashtext(g::text)) FROM (' || query || ') g' INTO result;
+  RETURN result;
+END $$;
+SET parallel_leader_participation = off;
+SELECT shape(format(query, 'spread')), digest(format(query, 'spread_twin'), 32000) = ALL (
+  SELECT digest(format(query, 'spread'), memory) FROM unnest('{2000, 5200, 6000, 7000, 32000}'::int[]) memory)
+FROM unnest(ARRAY['SELECT word, count(*), min(id) FROM %I GROUP BY word',
+  'SELECT id / 3, max(word) FROM %I GROUP BY 1', 'SELECT id & 7, count(DISTINCT word) FROM %I GROUP BY 1',
+  'SELECT repeat(''ab'', CASE WHEN id & 8191 = 0 THEN 200000 ELSE id & 63 END), sum(id) FROM %I GROUP BY 1']) query;
+RESET parallel_leader_participation;
+
+-- Core expects as many groups here as there are rows, which would be too many to gather.
+RESET parallel_tuple_cost;
+SELECT shape('SELECT id % 10, count(*) FROM spread GROUP BY 1');
 SET max_parallel_workers_per_gather = 0;
 
 CREATE TABLE p (k int, v int) PARTITION BY LIST (k);

@@ -3,10 +3,9 @@
  */
 #include "exec/agg_grouper.h"
 
-#include "exec/agg_record.h"
+#include "exec/agg_eager.h"
 
 #include "executor/executor.h"
-#include "lib/hyperloglog.h"
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
 #include "utils/memutils.h"
@@ -18,21 +17,10 @@
 /* A partition that is being written has two buffers. All of them get an eighth of the memory. */
 #define PARTITION_BYTES (2 * BLCKSZ)
 #define BUFFER_SHARE 8
+#define OUTBOX_SHARE 16
 
 /* Groups that are still together at this depth share their hash, and no split will part them. */
 #define MAX_DEPTH 16
-
-/*
- * While keys seldom come back, a large table only costs cache misses: it is cheaper to empty a
- * small one often. That begins if the first table's older groups get few rows, and ends when a
- * sample of the emptied groups shows that too many have come back.
- */
-#define FIRST_EAGER_GROUPS (1 << 17)
-#define LATER_EAGER_GROUPS (1 << 14)
-#define EAGER_ROWS_PER_RETURN 20
-#define EAGER_SAMPLE_MASK 15
-#define EAGER_MAX_REPEATS 1.15
-#define EAGER_ESTIMATE_BITS 12
 
 /* What one pass left for later: groups in a store, or else rows in a spill for each feed. */
 typedef struct Backlog
@@ -60,11 +48,11 @@ struct Grouper
 	Backlog *overflow; /* of that pass, or NULL */
 	Backlog *backlog;  /* the innermost that is being read */
 	bool whole;        /* no pass has overflowed */
+	bool stored;       /* some groups have gone to a store */
 
-	uint32 max_groups;
-	int64 return_balance; /* positive if the first table's older groups get many rows */
-	uint64 sampled;
-	hyperLogLogState distinct_sampled; /* valid if `sampled` */
+	Eagerness eagerness;
+	GroupExchange exchange;
+	Size outbox_bytes;
 };
 
 Grouper *
@@ -112,7 +100,7 @@ static Size
 count_memory(Grouper *grouper)
 {
 	AggStats *stats = grouper->spec.stats;
-	Size bytes = table_bytes(grouper);
+	Size bytes = table_bytes(grouper) + grouper->outbox_bytes;
 
 	for (Backlog *backlog = grouper->overflow != NULL ? grouper->overflow : grouper->backlog;
 	     backlog != NULL; backlog = backlog->parent)
@@ -131,7 +119,7 @@ empty_table(Grouper *grouper, bool reuse)
 	if (grouper->spec.states != NULL)
 		ReScanExprContext(grouper->spec.states);
 	group_table_reset(grouper->table, reuse);
-	grouper->next_group = 0;
+	grouper->next_group = grouper->exchange.offered = 0;
 }
 
 static void
@@ -177,50 +165,30 @@ pop_backlog(Grouper *grouper)
 	pfree(backlog);
 }
 
-void
-grouper_restart(Grouper *grouper, const StoreShare *share)
+static void
+drop_backlogs(Grouper *grouper)
 {
 	if (grouper->overflow != NULL)
 		grouper->backlog = grouper->overflow;
 	grouper->overflow = NULL;
 	while (grouper->backlog != NULL)
 		pop_backlog(grouper);
-	empty_table(grouper, grouper->whole && !group_table_is_large(grouper->table));
-	if (grouper->sampled > 0)
-		freeHyperLogLog(&grouper->distinct_sampled);
-	grouper->sampled = 0;
-	grouper->return_balance = 0;
-	grouper->depth = 0;
-	grouper->whole = true;
-	grouper->max_groups = grouper->mergeable ? FIRST_EAGER_GROUPS : GROUP_TABLE_MAX_GROUPS;
-	if (share != NULL)
-		begin_overflow(grouper, share);
 }
 
-/* Whether the groups that were emptied so far, and the table's, are nearly all different. */
-static bool
-groups_seldom_repeat(Grouper *grouper)
+void
+grouper_restart(Grouper *grouper, const StoreShare *share)
 {
-	const GroupTable *table = grouper->table;
-
-	for (uint32 group = 0; group < table->count; group++)
-	{
-		uint32 hash = group_keys_hash((const uint64 *) group_table_row(table, group));
-
-		if ((hash & EAGER_SAMPLE_MASK) != 0)
-			continue;
-		if (grouper->sampled++ == 0)
-		{
-			MemoryContext caller = MemoryContextSwitchTo(grouper->context);
-
-			initHyperLogLog(&grouper->distinct_sampled, EAGER_ESTIMATE_BITS);
-			MemoryContextSwitchTo(caller);
-		}
-		addHyperLogLog(&grouper->distinct_sampled, hash);
-	}
-	return grouper->sampled > 0 &&
-	       (double) grouper->sampled <
-	           EAGER_MAX_REPEATS * estimateHyperLogLog(&grouper->distinct_sampled);
+	drop_backlogs(grouper);
+	empty_table(grouper, grouper->whole && !group_table_is_large(grouper->table));
+	grouper->depth = 0;
+	grouper->whole = true;
+	grouper->stored = false;
+	grouper->outbox_bytes = 0;
+	eagerness_restart(&grouper->eagerness, grouper->context, share != NULL);
+	if (!grouper->mergeable)
+		eagerness_end(&grouper->eagerness);
+	if (share != NULL)
+		begin_overflow(grouper, share);
 }
 
 /* Half of the memory stays free for merging, and only the first pass's store gets any. */
@@ -230,9 +198,24 @@ store_groups(Grouper *grouper)
 	GroupStore *store = grouper->overflow->store;
 	Size limit = grouper->spec.limit;
 	Size taken = Max(table_bytes(grouper) + limit / BUFFER_SHARE, limit / 2);
+	int npartitions = group_store_partitions(store);
+	char *groups[VECTOR_SIZE];
+	uint32 next = 0;
+	int count;
 
 	group_store_allow_memory(store, grouper->depth == 0 && taken < limit ? limit - taken : 0);
-	group_record_store(&grouper->format, grouper->table, store, grouper->depth);
+	while ((count = group_exchange_kept(&grouper->exchange, grouper->table, &next, groups)) > 0)
+		for (int i = 0; i < count; i++)
+		{
+			int partition =
+				group_record_partition((const uint64 *) groups[i], grouper->depth, npartitions);
+			Size size = group_record_size(&grouper->format, groups[i]);
+
+			CHECK_FOR_INTERRUPTS();
+			group_record_write(&grouper->format, groups[i], size,
+			                   group_store_add_record(store, partition, size));
+		}
+	grouper->stored = true;
 	count_memory(grouper);
 }
 
@@ -243,18 +226,16 @@ make_room(Grouper *grouper)
 	GroupTable *table = grouper->table;
 	Size limit = grouper->spec.limit;
 	Size needed = count_memory(grouper) + group_table_growth(table);
-	bool eager = table->count >= grouper->max_groups && table->count < GROUP_TABLE_MAX_GROUPS;
+	bool reuse;
 
 	if (grouper->overflow != NULL && !grouper->mergeable)
 		return false;
-	if (eager && (grouper->return_balance > 0 || !groups_seldom_repeat(grouper)))
-		grouper->max_groups = GROUP_TABLE_MAX_GROUPS;
 
 	/* The buffers of outer passes must not starve a deep one. */
 	bool full = needed > limit - limit / BUFFER_SHARE && table_bytes(grouper) > limit / 4 &&
 	            table->count > 1 && grouper->depth < MAX_DEPTH;
 
-	if (!full && table->count < grouper->max_groups)
+	if (!eagerness_empties(&grouper->eagerness, table, &reuse) && !full)
 		return true;
 	if (grouper->overflow == NULL)
 		begin_overflow(grouper, NULL);
@@ -262,13 +243,10 @@ make_room(Grouper *grouper)
 		return false;
 
 	/* A store that still grows in memory needs what a full table gives up. */
-	bool reuse = full ? group_store_file_bytes(grouper->overflow->store) > 0
-	                  : grouper->max_groups == LATER_EAGER_GROUPS;
-
+	if (full)
+		reuse = group_store_file_bytes(grouper->overflow->store) > 0;
 	store_groups(grouper);
 	empty_table(grouper, reuse);
-	if (!full && grouper->max_groups == FIRST_EAGER_GROUPS)
-		grouper->max_groups = LATER_EAGER_GROUPS;
 	return true;
 }
 
@@ -320,30 +298,19 @@ evaluate_columns(Grouper *grouper, const AggFeed *feed, Batch *batch, const Sele
 	return vectors;
 }
 
-/* Counts the rows that a small table would have missed, shortly before the first one is emptied. */
-static void
-count_returns(Grouper *grouper, const uint32 *groups, int count)
-{
-	uint32 size = grouper->table->count;
-
-	if (grouper->max_groups != FIRST_EAGER_GROUPS || size < FIRST_EAGER_GROUPS - LATER_EAGER_GROUPS)
-		return;
-	for (int i = 0; i < count; i++)
-		grouper->return_balance +=
-			groups[i] < size - LATER_EAGER_GROUPS ? EAGER_ROWS_PER_RETURN : -1;
-}
-
 static void
 add_keyed_rows(Grouper *grouper, const AggFeed *feed, Batch *batch, const Selection *rows)
 {
 	bool open = make_room(grouper);
 	const Vector *const *keys = evaluate_columns(grouper, feed, batch, rows);
+	uint32 before = grouper->table->count;
 	uint32 groups[VECTOR_SIZE];
 	Selection present;
 	Selection absent;
 
 	group_table_find_rows(grouper->table, keys, rows, open, groups);
-	count_returns(grouper, groups, rows->count);
+	eagerness_observe(&grouper->eagerness, grouper->table, groups, rows->count,
+	                  grouper->table->count - before);
 	if (!open)
 	{
 		split_rows(rows, groups, &present, &absent);
@@ -399,6 +366,51 @@ grouper_add(Grouper *grouper, const AggFeed *feed, Batch *batch)
 	MemoryContextSwitchTo(caller);
 }
 
+static void
+merge_records(Grouper *grouper, char *records, Size size)
+{
+	for (const char *end = records + size; records < end;)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(grouper->garbage);
+
+		CHECK_FOR_INTERRUPTS();
+		make_room(grouper);
+		records = group_record_merge(&grouper->format, grouper->table, records, end);
+		MemoryContextSwitchTo(caller);
+		MemoryContextReset(grouper->garbage);
+	}
+}
+
+void
+grouper_enlist(Grouper *grouper, SharedExchange *shared, dsa_area *area, int participant)
+{
+	group_exchange_enlist(&grouper->exchange, shared, area, participant);
+}
+
+void
+grouper_exchange(Grouper *grouper)
+{
+	GroupExchange *exchange = &grouper->exchange;
+	ExchangeState state;
+	char *records;
+	Size size;
+
+	eagerness_end(&grouper->eagerness);
+	grouper->table->crowded = true;
+	grouper->outbox_bytes =
+		group_exchange_begin(exchange, grouper->table, grouper->spec.limit / OUTBOX_SHARE);
+	do
+	{
+		state = group_exchange_round(exchange, &grouper->format, grouper->table, grouper->stored);
+		while ((records = group_exchange_next_records(exchange, &size)) != NULL)
+			merge_records(grouper, records, size);
+	} while (state == EXCHANGE_UNDER_WAY);
+
+	/* The shared store has stayed empty. */
+	if (state == EXCHANGE_COMPLETE)
+		drop_backlogs(grouper);
+}
+
 void
 grouper_seal(Grouper *grouper)
 {
@@ -406,7 +418,7 @@ grouper_seal(Grouper *grouper)
 	ListCell *cell;
 
 	count_memory(grouper);
-	grouper->max_groups = GROUP_TABLE_MAX_GROUPS;
+	eagerness_end(&grouper->eagerness);
 	if (overflow == NULL)
 		return;
 	if (overflow->store != NULL)
@@ -432,15 +444,7 @@ merge_partition(Grouper *grouper, GroupStore *store)
 	if (!group_store_claim_partition(store))
 		return false;
 	while ((records = group_store_next_records(store, &size)) != NULL)
-	{
-		MemoryContext caller = MemoryContextSwitchTo(grouper->garbage);
-
-		CHECK_FOR_INTERRUPTS();
-		make_room(grouper);
-		group_record_merge(&grouper->format, grouper->table, records, size);
-		MemoryContextSwitchTo(caller);
-		MemoryContextReset(grouper->garbage);
-	}
+		merge_records(grouper, records, size);
 	return true;
 }
 
@@ -489,13 +493,7 @@ grouper_next(Grouper *grouper, char **groups)
 	CHECK_FOR_INTERRUPTS();
 	while (grouper->next_group == table->count && grouper->backlog != NULL)
 		run_pass(grouper);
-
-	int count = (int) Min(table->count - grouper->next_group, VECTOR_SIZE);
-
-	for (int i = 0; i < count; i++)
-		groups[i] = group_table_row(table, grouper->next_group + i);
-	grouper->next_group += count;
-	return count;
+	return group_exchange_kept(&grouper->exchange, table, &grouper->next_group, groups);
 }
 
 bool

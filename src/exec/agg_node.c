@@ -40,27 +40,18 @@ read_distinct_sets(AggNode *node)
 	}
 }
 
-/* A process that comes late has nothing to add to a stage, but must seal to read the others'. */
 static void
 build_groups(AggNode *node)
 {
-	AggStage first = agg_parallel_join(node);
-	bool has_distinct = node->distinct_sets != NIL;
+	int nsets = list_length(node->distinct_sets);
 
-	if (first == AGG_STAGE_INPUT)
+	if (agg_parallel_join(node) == AGG_STAGE_INPUT)
 		read_input(node);
-	for (int i = 0; i < list_length(node->distinct_sets); i++)
-		grouper_seal(agg_grouper(node, i));
-	if (!has_distinct)
-		grouper_seal(node->output->grouper);
-	if (first == AGG_STAGE_INPUT)
-		agg_parallel_finish_stage(node);
-	if (has_distinct)
+	agg_parallel_seal(node, AGG_STAGE_INPUT, 0, Max(nsets, 1));
+	if (nsets > 0)
 	{
 		read_distinct_sets(node);
-		grouper_seal(node->output->grouper);
-		if (first <= AGG_STAGE_DISTINCT)
-			agg_parallel_finish_stage(node);
+		agg_parallel_seal(node, AGG_STAGE_DISTINCT, nsets, nsets + 1);
 	}
 	agg_parallel_leave(node);
 }

@@ -1,6 +1,6 @@
 /*
- * What the processes of a parallel ColumnarAgg share: a store for each grouper, and a barrier whose
- * phase is the stage of the work.
+ * What the processes of a parallel ColumnarAgg share: a store and an exchange for each grouper,
+ * and a barrier whose phase is the stage of the work.
  *
  * A process may come at any stage, or never. One that is late finds the earlier stages' work all
  * claimed, and joins in where the others are. None waits after it has returned a row, so none can
@@ -12,7 +12,7 @@
 #include "storage/barrier.h"
 #include "utils/wait_event.h"
 
-/* Followed by the stores. */
+/* Followed by each grouper's store and exchange. */
 typedef struct SharedAgg
 {
 	Barrier barrier;
@@ -34,18 +34,31 @@ store_size(int nworkers)
 	return MAXALIGN(group_store_shared_size(SPILL_MAX_PARTITIONS, nworkers + 1));
 }
 
+static Size
+grouper_size(int nworkers)
+{
+	return store_size(nworkers) + MAXALIGN(group_exchange_shared_size(nworkers + 1));
+}
+
 static SharedStore *
 shared_store(SharedAgg *shared, int number)
 {
 	return (SharedStore *) ((char *) shared + header_size(shared->nworkers) +
-	                        number * store_size(shared->nworkers));
+	                        number * grouper_size(shared->nworkers));
+}
+
+static SharedExchange *
+shared_exchange(SharedAgg *shared, int number)
+{
+	return (SharedExchange *) ((char *) shared_store(shared, number) +
+	                           store_size(shared->nworkers));
 }
 
 Size
 agg_estimate_dsm(CustomScanState *state, ParallelContext *context)
 {
 	return header_size(context->nworkers) +
-	       agg_grouper_count((AggNode *) state) * store_size(context->nworkers);
+	       agg_grouper_count((AggNode *) state) * grouper_size(context->nworkers);
 }
 
 void
@@ -63,8 +76,11 @@ agg_initialize_dsm(CustomScanState *state, ParallelContext *context, void *memor
 	shared->segment = dsm_segment_handle(context->seg);
 	shared->nworkers = context->nworkers;
 	for (int i = 0; i < agg_grouper_count(node); i++)
+	{
 		group_store_shared_init(shared_store(shared, i), grouper_partitions(agg_grouper(node, i)),
 		                        context->nworkers + 1);
+		group_exchange_shared_init(shared_exchange(shared, i), context->nworkers + 1);
+	}
 	node->shared = shared;
 	node->area = state->ss.ps.state->es_query_dsa;
 }
@@ -103,7 +119,10 @@ agg_reinitialize_dsm(CustomScanState *state, ParallelContext *context, void *mem
 	BarrierInit(&node->shared->barrier, 0);
 	SharedFileSetDeleteAll(&node->shared->files);
 	for (int i = 0; i < agg_grouper_count(node); i++)
+	{
 		group_store_shared_reset(shared_store(node->shared, i), node->area);
+		group_exchange_shared_reset(shared_exchange(node->shared, i), node->area);
+	}
 }
 
 void
@@ -141,11 +160,32 @@ agg_parallel_join(AggNode *node)
 	return shared == NULL ? AGG_STAGE_INPUT : (AggStage) BarrierAttach(&shared->barrier);
 }
 
-void
-agg_parallel_finish_stage(AggNode *node)
+static bool
+is_at_stage(const AggNode *node, AggStage stage)
 {
-	if (node->shared != NULL)
-		BarrierArriveAndWait(&node->shared->barrier, PG_WAIT_EXTENSION);
+	return node->shared != NULL && BarrierPhase(&node->shared->barrier) == (int) stage;
+}
+
+/* A process that comes late has no groups to exchange, but must seal to read those of the stores.
+ */
+void
+agg_parallel_seal(AggNode *node, AggStage stage, int first, int end)
+{
+	SharedAgg *shared = node->shared;
+
+	if (is_at_stage(node, stage))
+	{
+		for (int i = first; i < end; i++)
+			grouper_enlist(agg_grouper(node, i), shared_exchange(shared, i), node->area,
+			               ParallelWorkerNumber + 1);
+		BarrierArriveAndWait(&shared->barrier, PG_WAIT_EXTENSION);
+		for (int i = first; i < end; i++)
+			grouper_exchange(agg_grouper(node, i));
+	}
+	for (int i = first; i < end; i++)
+		grouper_seal(agg_grouper(node, i));
+	if (is_at_stage(node, stage + 1))
+		BarrierArriveAndWait(&shared->barrier, PG_WAIT_EXTENSION);
 }
 
 void

@@ -1,10 +1,8 @@
 /*
- * Moves groups between a hash table and a store. In a record, a word that was a pointer holds the
- * aligned size of its value.
+ * Turns a hash table's groups into records and back. In a record, a word that was a pointer holds
+ * the aligned size of its value.
  */
 #include "exec/agg_record.h"
-
-#include "miscadmin.h"
 
 void
 group_record_format_init(RecordFormat *format, const GroupKeys *keys, List *accumulators)
@@ -31,10 +29,11 @@ group_record_format_init(RecordFormat *format, const GroupKeys *keys, List *accu
 	}
 }
 
-static inline Size
-values_size(const RecordFormat *format, const uint64 *row)
+Size
+group_record_size(const RecordFormat *format, const char *group)
 {
-	Size size = 0;
+	const uint64 *row = (const uint64 *) group;
+	Size size = format->row_size;
 
 	for (int r = 0; r < format->nreferences; r++)
 	{
@@ -67,24 +66,11 @@ append_values(const RecordFormat *format, uint64 *record)
 }
 
 void
-group_record_store(const RecordFormat *format, const GroupTable *table, GroupStore *store,
-                   int depth)
+group_record_write(const RecordFormat *format, const char *group, Size size, char *record)
 {
-	int npartitions = group_store_partitions(store);
-	Size row_size = format->row_size;
-
-	for (uint32 group = 0; group < table->count; group++)
-	{
-		const uint64 *row = (const uint64 *) group_table_row(table, group);
-		Size extra = values_size(format, row);
-		uint64 *record = (uint64 *) group_store_add_record(
-			store, group_record_partition(row, depth, npartitions), row_size + extra);
-
-		CHECK_FOR_INTERRUPTS();
-		memcpy(record, row, row_size);
-		if (extra > 0)
-			append_values(format, record);
-	}
+	memcpy(record, group, format->row_size);
+	if (size > format->row_size)
+		append_values(format, (uint64 *) record);
 }
 
 /* Makes a record's references pointers again, and returns its end. */
@@ -106,27 +92,25 @@ restore_pointers(const RecordFormat *format, char *record)
 	return value;
 }
 
-void
-group_record_merge(const RecordFormat *format, GroupTable *table, char *records, Size size)
+char *
+group_record_merge(const RecordFormat *format, GroupTable *table, char *records, const char *end)
 {
-	for (const char *end = records + size; records < end;)
+	const uint64 *probes[VECTOR_SIZE];
+	uint32 groups[VECTOR_SIZE];
+	int count = 0;
+	ListCell *cell;
+
+	for (; records < end && count < VECTOR_SIZE; records = restore_pointers(format, records))
+		probes[count++] = (const uint64 *) records;
+	group_table_find_words(table, probes, count, true, groups);
+	foreach(cell, format->accumulators)
 	{
-		const uint64 *probes[VECTOR_SIZE];
-		uint32 groups[VECTOR_SIZE];
-		int count = 0;
-		ListCell *cell;
+		const Accumulator *accumulator = lfirst(cell);
 
-		for (; records < end && count < VECTOR_SIZE; records = restore_pointers(format, records))
-			probes[count++] = (const uint64 *) records;
-		group_table_find_words(table, probes, count, true, groups);
-		foreach(cell, format->accumulators)
-		{
-			const Accumulator *accumulator = lfirst(cell);
-
-			for (int i = 0; i < count; i++)
-				accumulator->kernel->merge(accumulator,
-				                           group_table_row(table, groups[i]) + accumulator->offset,
-				                           (const char *) probes[i] + accumulator->offset);
-		}
+		for (int i = 0; i < count; i++)
+			accumulator->kernel->merge(accumulator,
+			                           group_table_row(table, groups[i]) + accumulator->offset,
+			                           (const char *) probes[i] + accumulator->offset);
 	}
+	return records;
 }

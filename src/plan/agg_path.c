@@ -3,12 +3,15 @@
  */
 #include "plan/agg_path.h"
 
+#include <math.h>
+
 #include "exec/agg_function.h"
 #include "exec/agg_node.h"
 #include "plan/scan_path.h"
 
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/planner.h"
 #include "optimizer/tlist.h"
@@ -252,6 +255,21 @@ create_path(const Grouping *grouping, Path *input, double groups, bool shared)
 	return path;
 }
 
+/*
+ * Core expects an expression to have as many values as its columns, yet most keys are computed in
+ * order to have fewer. The cost of gathering so many groups would rule out workers.
+ */
+static bool
+has_computed_key(const Grouping *grouping)
+{
+	ListCell *cell;
+
+	foreach(cell, grouping->keys)
+		if (!IsA(strip_implicit_coercions(lfirst(cell)), Var))
+			return true;
+	return false;
+}
+
 /* The processes merge their groups among themselves, and only finished ones are gathered. */
 static void
 add_shared_paths(const Grouping *grouping, Path *input, double groups, double rows)
@@ -259,9 +277,12 @@ add_shared_paths(const Grouping *grouping, Path *input, double groups, double ro
 	RelOptInfo *rel = grouping->rel;
 	Path *path =
 		create_path(grouping, input, groups / plan_parallel_divisor(input->parallel_workers), true);
+	double gathered = has_computed_key(grouping) ? sqrt(rows) : rows;
+	GatherPath *gather =
+		create_gather_path(grouping->root, rel, path, grouping->target, NULL, &gathered);
 
-	add_path(rel,
-	         (Path *) create_gather_path(grouping->root, rel, path, grouping->target, NULL, &rows));
+	gather->path.rows = rows;
+	add_path(rel, &gather->path);
 
 	/* add_partial_path() would free paths that Gathers already refer to. */
 	if (rel->partial_pathlist == NIL ||

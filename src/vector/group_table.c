@@ -1,5 +1,5 @@
 /*
- * The table of groups: open addressing with linear probing, at most half full.
+ * The table of groups: open addressing with linear probing, normally at most half full.
  */
 #include "vector/group_table.h"
 
@@ -34,6 +34,14 @@ static int
 bits_for_groups(uint32 groups)
 {
 	return Max((int) pg_ceil_log2_32(groups) + 1, MIN_SLOT_BITS);
+}
+
+static int
+bits_after_adding(const GroupTable *table, uint32 added)
+{
+	uint32 groups = table->count + added;
+
+	return bits_for_groups(table->crowded ? groups - groups / 3 : groups);
 }
 
 static void
@@ -120,6 +128,7 @@ group_table_reset(GroupTable *table, bool reuse)
 	arena_reset(&table->arena, reuse ? table->arena.bytes : 0);
 	group_codes_forget(&table->codes);
 	table->count = 0;
+	table->crowded = false;
 }
 
 Size
@@ -132,7 +141,7 @@ group_table_bytes(const GroupTable *table)
 Size
 group_table_growth(const GroupTable *table)
 {
-	int bits = bits_for_groups(table->count + VECTOR_SIZE);
+	int bits = bits_after_adding(table, VECTOR_SIZE);
 
 	return 2 * table->arena.max_block_size + (bits > table->slot_bits ? sizeof(uint64) << bits : 0);
 }
@@ -307,7 +316,7 @@ group_table_find_words(GroupTable *table, const uint64 *const *probes, int count
                        uint32 *groups)
 {
 	int plain_words = table->keys->nwords == table->keys->packed_words ? table->keys->nwords : 0;
-	int bits = bits_for_groups(table->count + count);
+	int bits = bits_after_adding(table, count);
 
 	if (create && bits > table->slot_bits)
 		grow_slots(table, bits);
