@@ -1,5 +1,7 @@
 """TPC-H's 22 queries: heap with its indexes, columnar with none."""
 
+import statistics
+from contextlib import ExitStack
 from dataclasses import replace
 
 from bench.harness import COLUMNAR, DUCKDB, HEAP, Harness
@@ -15,11 +17,13 @@ SIMPLE_STATEMENTS = {
     "an aggregate": "SELECT status, sum(total) FROM orders WHERE customer < 99 GROUP BY status",
 }
 
+# The engines take turns, so that a slow spell of the machine hits both.
+PLANNING_TURNS = 25
 MEDIAN_PLANNING_TIME = """
     CREATE FUNCTION planning_microseconds(statement text) RETURNS float8 LANGUAGE plpgsql AS $$
     DECLARE plan json; times float8[];
     BEGIN
-        FOR i IN 1..2000 LOOP
+        FOR i IN 1..200 LOOP
             EXECUTE 'EXPLAIN (SUMMARY, FORMAT JSON) ' || statement INTO plan;
             times[i] := plan->0->>'Planning Time';
         END LOOP;
@@ -60,13 +64,19 @@ def measure_low_memory(harness: Harness) -> Report:
 
 def measure_planning(harness: Harness) -> Report:
     """Both tables have the same index, because the planner's work grows with the indexes."""
-    times: dict[str, dict[str, float]] = {name: {} for name in SIMPLE_STATEMENTS}
-    for engine in harness.access_methods:
-        with harness.scratch(engine) as session:
+    times: dict[str, dict[str, float]] = {}
+    with ExitStack() as stack:
+        sessions = {engine: stack.enter_context(harness.scratch(engine))
+                    for engine in harness.access_methods}
+        for engine, session in sessions.items():
             load_orders(session, engine, harness.scaled(1_000_000))
             session.execute(MEDIAN_PLANNING_TIME)
-            for name, statement in SIMPLE_STATEMENTS.items():
-                times[name][engine] = session.number(f"SELECT planning_microseconds('{statement}')")
+        for name, statement in SIMPLE_STATEMENTS.items():
+            query = f"SELECT planning_microseconds('{statement}')"
+            turns = [{engine: session.number(query) for engine, session in sessions.items()}
+                     for _ in range(PLANNING_TURNS)]
+            times[name] = {engine: statistics.median(turn[engine] for turn in turns)
+                           for engine in sessions}
     return Report([
         Figure(f"Planning {name}, time against heap", ratio(by[COLUMNAR], by.get(HEAP)), "x",
                ("at most", 1.5), describe(by, "µs"))

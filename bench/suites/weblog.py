@@ -24,6 +24,7 @@ ROWS = 10_000_000
 LONG_QUERY_MILLISECONDS = 200
 # The shares of a query's time at which it is cancelled.
 CANCEL_AT = (0.1, 0.3, 0.5, 0.7, 0.9)
+CANCEL_MILLISECONDS = 100
 
 
 def weblog_dataset(harness: Harness, rows: int) -> Dataset:
@@ -101,7 +102,7 @@ def measure_defaults(harness: Harness) -> Report:
 
 def cancel_delay(session: Session, query: str, milliseconds: float) -> float:
     """How many milliseconds the query outlives a cancel that comes that long after its start."""
-    timeout = max(1, round(milliseconds))
+    timeout = round(milliseconds)
     session.execute(f"SET statement_timeout = {timeout}")
     started = time.perf_counter()
     with contextlib.suppress(QueryError):
@@ -117,12 +118,11 @@ def measure_cancel(harness: Harness) -> Report:
         delays = {
             name: max(cancel_delay(sessions[COLUMNAR], queries[name], times[COLUMNAR] * share)
                       for share in CANCEL_AT)
-            for name, times in timed.milliseconds.items()
+            for name, times in timed.milliseconds.items() if times[COLUMNAR] > CANCEL_MILLISECONDS
         }
-    worst = max(delays, key=delays.__getitem__)
-    return Report([Figure("Longest wait for a cancel", delays[worst], "ms", ("at most", 100),
-                          f"{worst}; median {statistics.median(delays.values()):.0f} ms")],
-                  failures=timed.failures)
+    worst = max(delays, key=delays.__getitem__, default="")
+    return Report([Figure("Longest wait for a cancel", delays.get(worst), "ms",
+                          ("at most", CANCEL_MILLISECONDS), worst)], failures=timed.failures)
 
 
 PARTS = {

@@ -1,6 +1,10 @@
 /*
  * Records collect in a small buffer for each partition. A full buffer is copied to the end of a
  * chain that only this process writes, or becomes one value in the partition's file.
+ *
+ * Every partition is at home with one participant. If that has any chain, it reads its home
+ * partitions itself, so its chains for them can be in private memory, which is cheaper to touch and
+ * to free. The other partitions go to whoever asks first.
  */
 #include "exec/agg_store.h"
 
@@ -12,7 +16,7 @@
 
 #define BLOCK_SIZE 8192
 
-/* A dsa_pointer in a shared store, and a plain pointer in a private one. 0 ends a chain. */
+/* A plain pointer in a chain for a home partition, and otherwise a dsa_pointer. 0 ends a chain. */
 typedef uint64 BlockLink;
 
 /* A varlena, so that it can be spilled as one. */
@@ -37,6 +41,7 @@ struct SharedStore
 	int nparticipants;
 	pg_atomic_uint32 next_partition;
 	pg_atomic_uint32 has_files;
+	bool taken_at_home[SPILL_MAX_PARTITIONS];
 	BlockLink chains[FLEXIBLE_ARRAY_MEMBER]; /* by partition, then participant */
 };
 
@@ -53,6 +58,7 @@ struct GroupStore
 	uint64 file_bytes;
 
 	int partition; /* that is being read */
+	int next_home;
 	int next_participant;
 	BlockLink next_block;
 	Batch *batch;
@@ -81,16 +87,33 @@ follow_link(dsa_area *area, BlockLink link)
 	return area != NULL ? dsa_get_address(area, link) : (RecordBlock *) DatumGetPointer(link);
 }
 
+static inline bool
+is_home(const SharedStore *shared, int partition, int participant)
+{
+	return partition % shared->nparticipants == participant;
+}
+
+/* Where the participant's chain for the partition lies, or NULL for its private memory. */
+static inline dsa_area *
+chain_area(const GroupStore *store, int partition, int participant)
+{
+	return is_home(store->share.store, partition, participant) ? NULL : store->share.area;
+}
+
 void
 group_store_shared_reset(SharedStore *shared, dsa_area *area)
 {
 	for (int i = 0; i < shared->npartitions * shared->nparticipants; i++)
+	{
+		if (is_home(shared, i / shared->nparticipants, i % shared->nparticipants))
+			continue;
 		for (BlockLink link = shared->chains[i], next; link != 0; link = next)
 		{
 			CHECK_FOR_INTERRUPTS();
 			next = follow_link(area, link)->next;
 			dsa_free(area, link);
 		}
+	}
 	group_store_shared_init(shared, shared->npartitions, shared->nparticipants);
 }
 
@@ -123,11 +146,12 @@ group_store_create(int npartitions, Size limit)
 }
 
 GroupStore *
-group_store_attach(const StoreShare *share)
+group_store_attach(const StoreShare *share, Size limit)
 {
-	GroupStore *store = allocate_store(share->store->npartitions, 0);
+	GroupStore *store = allocate_store(share->store->npartitions, limit);
 
 	store->share = *share;
+	store->next_home = share->participant;
 	return store;
 }
 
@@ -201,7 +225,7 @@ static void
 chain_block(GroupStore *store, int partition, OpenBlock *buffer)
 {
 	SharedStore *shared = store->share.store;
-	dsa_area *area = store->share.area;
+	dsa_area *area = chain_area(store, partition, store->share.participant);
 	BlockLink link = area != NULL ? dsa_allocate(area, buffer->used)
 	                              : PointerGetDatum(arena_allocate(&store->arena, buffer->used));
 	RecordBlock *copy = memcpy(follow_link(area, link), buffer->block, buffer->used);
@@ -273,7 +297,9 @@ group_store_add_record(GroupStore *store, int partition, Size size)
 void
 group_store_finish_writing(GroupStore *store)
 {
-	for (int partition = 0; partition < group_store_partitions(store); partition++)
+	SharedStore *shared = store->share.store;
+
+	for (int partition = 0; partition < shared->npartitions; partition++)
 	{
 		CHECK_FOR_INTERRUPTS();
 		empty_buffer(store, partition);
@@ -281,6 +307,26 @@ group_store_finish_writing(GroupStore *store)
 	}
 	if (store->spill != NULL)
 		spill_finish(store->spill);
+	if (store->chain_bytes == 0)
+		store->next_home = shared->npartitions;
+	for (int home = store->next_home; home < shared->npartitions; home += shared->nparticipants)
+		shared->taken_at_home[home] = true;
+}
+
+/* Past the last partition if none is left. */
+static uint32
+next_partition(GroupStore *store)
+{
+	SharedStore *shared = store->share.store;
+	uint32 partition = store->next_home;
+
+	if (store->next_home < shared->npartitions)
+		store->next_home += shared->nparticipants;
+	else
+		do
+			partition = pg_atomic_fetch_add_u32(&shared->next_partition, 1);
+		while (partition < (uint32) shared->npartitions && shared->taken_at_home[partition]);
+	return partition;
 }
 
 bool
@@ -291,7 +337,7 @@ group_store_claim_partition(GroupStore *store)
 	if (store->spill != NULL && store->partition >= 0)
 		spill_discard(store->spill, store->partition);
 
-	uint32 partition = pg_atomic_fetch_add_u32(&shared->next_partition, 1);
+	uint32 partition = next_partition(store);
 
 	if (partition >= (uint32) shared->npartitions)
 		return false;
@@ -313,7 +359,8 @@ next_block(GroupStore *store)
 			shared->chains[store->partition * shared->nparticipants + store->next_participant++];
 	if (store->next_block != 0)
 	{
-		RecordBlock *block = follow_link(store->share.area, store->next_block);
+		RecordBlock *block = follow_link(
+			chain_area(store, store->partition, store->next_participant - 1), store->next_block);
 
 		store->next_block = block->next;
 		return block;

@@ -138,14 +138,18 @@ scan_cost_reading(PlannerInfo *root, const RelOptInfo *rel, const Bitmapset *fil
 	return decoding + pages + filtering;
 }
 
-/* Loading this library about doubles a worker's start. The partitions of a table share that. */
+/*
+ * A worker must load this library, and map and check again the pages that the leader knows. It pays
+ * from about 25 ms of work on. The partitions of a table share the charge.
+ */
 static void
 charge_worker_start(const PlannerInfo *root, Path *path)
 {
 	int sharers = IS_OTHER_REL(path->parent) ? list_length(root->append_rel_list) : 1;
+	Cost charge = 3 * parallel_setup_cost / sharers;
 
-	path->startup_cost += parallel_setup_cost / sharers;
-	path->total_cost += parallel_setup_cost / sharers;
+	path->startup_cost += charge;
+	path->total_cost += charge;
 }
 
 void
