@@ -25,7 +25,9 @@ extern void group_record_format_init(RecordFormat *format, const GroupKeys *keys
 static inline int
 group_record_partition(const uint64 *words, int depth, int npartitions)
 {
-	return (int) (key_hash_word((uint64) depth << 40 | group_keys_hash(words)) & (npartitions - 1));
+	uint64 salt = depth * (UINT64CONST(1) << 40);
+
+	return (int) (key_hash_word(salt | group_keys_hash(words)) & (npartitions - 1));
 }
 
 extern Size group_record_size(const RecordFormat *format, const char *group);

@@ -16,9 +16,9 @@ BEGIN
     WHERE node->>'Custom Plan Provider' = 'ColumnarAgg' OR node->>'Node Type' IN ('Aggregate', 'Unique', 'Gather');
 END $$;
 CREATE FUNCTION shape(query text) RETURNS text LANGUAGE sql AS $$
-  SELECT replace(string_agg(concat_ws(' ', CASE WHEN node->'Parallel Aware' = 'true' THEN 'Parallel' END,
+  SELECT regexp_replace(string_agg(concat_ws(' ', CASE WHEN node->'Parallel Aware' = 'true' THEN 'Parallel' END,
     nullif(node->>'Partial Mode', 'Simple'), coalesce(node->>'Custom Plan Provider', node->>'Node Type'),
-    'by ' || (node->>'Group Key'), 'row by row ' || (node->>'Row-by-Row')), ' < '), 't.', '')
+    'by ' || (node->>'Group Key'), 'row by row ' || (node->>'Row-by-Row')), ' < '), '(t|spread)\.', '', 'g')
   FROM nodes(query) node
 $$;
 

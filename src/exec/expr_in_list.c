@@ -84,8 +84,8 @@ build_set(InListNode *node, const Vector *array)
 {
 	Datum *elements;
 	bool *nulls;
-	int count = array != NULL ? split_array(array->datums[0], &elements, &nulls)
-	                          : split_subquery(node, &elements, &nulls);
+	int count = node->subquery == NULL ? split_array(array->datums[0], &elements, &nulls)
+	                                   : split_subquery(node, &elements, &nulls);
 	int kept = 0;
 
 	node->has_null = false;
@@ -111,7 +111,7 @@ static const ValueSet *
 current_set(InListNode *node, const Vector *array, int scale)
 {
 	ExprScope *scope = node->base.scope;
-	bool lasts = array == NULL || IsA(node->array->source, Const);
+	bool lasts = node->subquery != NULL || IsA(node->array->source, Const);
 	bool outdated = node->scan_number == 0 || (node->scan_number != scope->scan_number && !lasts);
 
 	if (outdated || node->scale != scale)
@@ -135,7 +135,7 @@ current_set(InListNode *node, const Vector *array, int scale)
 static bool
 has_elements(const InListNode *node, const Vector *array)
 {
-	if (array == NULL)
+	if (node->subquery != NULL)
 		return node->subquery->havehashrows;
 	return array->nulls == NULL && ARR_NDIM(DatumGetArrayTypeP(array->datums[0])) > 0;
 }
@@ -178,7 +178,7 @@ in_list_run(InListNode *node, Batch *batch, const Selection *rows, Selection *kn
 	}
 
 	const Vector *subject = expr_eval(node->subject, batch, rows);
-	const Vector *array = subquery == NULL ? expr_eval(node->array, batch, rows) : NULL;
+	const Vector *array = node->subquery == NULL ? expr_eval(node->array, batch, rows) : NULL;
 	MemoryContext caller = MemoryContextSwitchTo(node->base.scope->batch_memory);
 	bool done = look_up(node, subject, array, rows, known, found);
 
