@@ -7,6 +7,7 @@
 
 #include "access/sysattr.h"
 #include "catalog/pg_statistic.h"
+#include "catalog/pg_type.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
@@ -15,6 +16,9 @@
 /* The usual sizes; a table's own options would change the estimate little. */
 #define ROWS_PER_GROUP 8192.0
 #define COST_VISIT_GROUP (cpu_tuple_cost * 2)
+
+/* Strings and their like are expanded, and then read by kernels, byte by byte. */
+#define COST_DECODE_BYTE (COST_DECODE_VALUE / 2)
 
 /* Finding a row by TID and checking that it is visible, and fetching one of its values. */
 #define COST_FETCH_ROW (cpu_tuple_cost * 4)
@@ -110,12 +114,36 @@ scan_cost_summarized_share(PlannerInfo *root, const Path *path)
 	return Min(rows / Max(path->parent->rows, 1), 1);
 }
 
+static bool
+has_column(const Bitmapset *columns, AttrNumber number)
+{
+	return bms_is_member(number - FirstLowInvalidHeapAttributeNumber, columns);
+}
+
 static int
 count_columns(const RelOptInfo *rel, const Bitmapset *columns)
 {
-	if (bms_is_member(InvalidAttrNumber - FirstLowInvalidHeapAttributeNumber, columns))
-		return rel->max_attr;
-	return bms_num_members(columns);
+	return has_column(columns, InvalidAttrNumber) ? rel->max_attr : bms_num_members(columns);
+}
+
+/* The bytes that a row has in those of the columns that are not stored as numbers. */
+static double
+count_bytes(PlannerInfo *root, const RelOptInfo *rel, const Bitmapset *columns)
+{
+	Oid table = root->simple_rte_array[rel->relid]->relid;
+	double bytes = 0;
+
+	for (AttrNumber number = 1; number <= rel->max_attr; number++)
+	{
+		if (!has_column(columns, number) && !has_column(columns, InvalidAttrNumber))
+			continue;
+
+		Oid type = get_atttype(table, number);
+
+		if (type != NUMERICOID && get_typlen(type) < 0)
+			bytes += get_attavgwidth(table, number);
+	}
+	return bytes;
 }
 
 Cost
@@ -128,8 +156,12 @@ scan_cost_reading(PlannerInfo *root, const RelOptInfo *rel, const Bitmapset *fil
 	int late = count_columns(rel, used) - early;
 
 	/* The other columns are decoded for whole vectors unless very few rows pass. */
-	double late_values = late * Min(read, rel->rows * 16);
-	Cost decoding = (read * (early + 0.25) + late_values) * COST_DECODE_VALUE;
+	double late_rows = Min(read, rel->rows * 16);
+	double late_values = late * late_rows;
+	double bytes = (read - late_rows) * count_bytes(root, rel, filtered) +
+	               late_rows * count_bytes(root, rel, used);
+	Cost decoding =
+		(read * (early + 0.25) + late_values) * COST_DECODE_VALUE + bytes * COST_DECODE_BYTE;
 	Cost pages = seq_page_cost * rel->pages * (read * early + late_values) /
 	             Max(rel->tuples * rel->max_attr, 1);
 	Cost filtering = read * plan_exprs_cost(root, rel->baserestrictinfo) +
