@@ -23,7 +23,7 @@ typedef struct StoreShare
 	int participant;
 } StoreShare;
 
-extern Size group_store_shared_size(int npartitions, int nparticipants);
+extern Size group_store_shared_size(void);
 extern void group_store_shared_init(SharedStore *shared, int npartitions, int nparticipants);
 
 /* Empties a store that no process is using. The caller deletes its files. */

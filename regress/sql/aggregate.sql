@@ -100,6 +100,16 @@ FROM unnest(ARRAY['SELECT word, count(*), min(id) FROM %I GROUP BY word',
   'SELECT repeat(''ab'', CASE WHEN id & 8191 = 0 THEN 200000 ELSE id & 63 END), sum(id) FROM %I GROUP BY 1']) query;
 RESET parallel_leader_participation;
 
+-- Keys that never repeat go to the shared store at once, where the processes pass its blocks on.
+SELECT shape(format(query, 'spread')),
+  digest(format(query, 'spread_twin'), 64000) = digest(format(query, 'spread'), 64000)
+FROM unnest(ARRAY['SELECT id * 4 + k, max(word) FROM %I, (VALUES (0), (1), (2)) v (k) GROUP BY 1']) query;
+
+-- Long strings are work enough for a worker, where as many integers are not.
+SET parallel_setup_cost = 100;
+SELECT shape('SELECT count(*) FROM spread WHERE word LIKE ''%ab%'''), shape('SELECT count(*) FROM spread WHERE id <> 5');
+SET parallel_setup_cost = 0;
+
 -- Core expects as many groups here as there are rows, which would be too many to gather.
 RESET parallel_tuple_cost;
 SELECT shape('SELECT id % 10, count(*) FROM spread GROUP BY 1');

@@ -29,15 +29,9 @@ header_size(int nworkers)
 }
 
 static Size
-store_size(int nworkers)
-{
-	return MAXALIGN(group_store_shared_size(SPILL_MAX_PARTITIONS, nworkers + 1));
-}
-
-static Size
 grouper_size(int nworkers)
 {
-	return store_size(nworkers) + MAXALIGN(group_exchange_shared_size(nworkers + 1));
+	return MAXALIGN(group_store_shared_size()) + MAXALIGN(group_exchange_shared_size(nworkers + 1));
 }
 
 static SharedStore *
@@ -51,7 +45,7 @@ static SharedExchange *
 shared_exchange(SharedAgg *shared, int number)
 {
 	return (SharedExchange *) ((char *) shared_store(shared, number) +
-	                           store_size(shared->nworkers));
+	                           MAXALIGN(group_store_shared_size()));
 }
 
 Size

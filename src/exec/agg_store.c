@@ -1,10 +1,12 @@
 /*
- * Records collect in a small buffer for each partition. A full buffer is copied to the end of a
- * chain that only this process writes, or becomes one value in the partition's file.
+ * Records collect in a small buffer for each partition. A full buffer is copied to a block in
+ * memory, or becomes one value in the partition's file.
  *
- * Every partition is at home with one participant. If that has any chain, it reads its home
- * partitions itself, so its chains for them can be in private memory, which is cheaper to touch and
- * to free. The other partitions go to whoever asks first.
+ * Shared memory is slow to touch for the first time and slow to free, so blocks only pass through
+ * it. Every partition is at home with one participant, which keeps its blocks in a private chain.
+ * The others leave theirs in the partition's inbox. The participant empties that now and then, and
+ * reuses the shared blocks for what it sends itself. If it has a chain, it must read its home
+ * partitions; the others go to whoever asks first.
  */
 #include "exec/agg_store.h"
 
@@ -16,14 +18,11 @@
 
 #define BLOCK_SIZE 8192
 
-/* A plain pointer in a chain for a home partition, and otherwise a dsa_pointer. 0 ends a chain. */
-typedef uint64 BlockLink;
-
 /* A varlena, so that it can be spilled as one. */
 typedef struct RecordBlock
 {
 	int32 vl_len_;
-	BlockLink next;
+	uint64 next; /* a pointer in a chain, and a dsa_pointer in an inbox; 0 ends either */
 	char records[FLEXIBLE_ARRAY_MEMBER];
 } RecordBlock;
 
@@ -32,8 +31,13 @@ typedef struct OpenBlock
 	RecordBlock *block;
 	Size used; /* with the block's header */
 	Size capacity;
-	BlockLink *chain_end;
 } OpenBlock;
+
+typedef struct Chain
+{
+	RecordBlock *first;
+	RecordBlock *last;
+} Chain;
 
 struct SharedStore
 {
@@ -42,7 +46,7 @@ struct SharedStore
 	pg_atomic_uint32 next_partition;
 	pg_atomic_uint32 has_files;
 	bool taken_at_home[SPILL_MAX_PARTITIONS];
-	BlockLink chains[FLEXIBLE_ARRAY_MEMBER]; /* by partition, then participant */
+	dsa_pointer_atomic inboxes[SPILL_MAX_PARTITIONS];
 };
 
 struct GroupStore
@@ -51,69 +55,55 @@ struct GroupStore
 	StoreShare share; /* without an area if the store is private */
 	Arena arena;
 	OpenBlock *buffers;
+	Chain *chains;
+	dsa_pointer spare; /* a list of shared blocks of the usual size */
 	Size buffer_bytes;
-	Size chain_bytes;
+	Size chained_bytes;
+	Size written_bytes; /* in blocks, wherever they are now */
 	Size allowed_bytes;
 	Spill *spill;
 	uint64 file_bytes;
 
 	int partition; /* that is being read */
 	int next_home;
-	int next_participant;
-	BlockLink next_block;
+	RecordBlock *next_chained;
+	dsa_pointer next_shared;
 	Batch *batch;
 	int next_row;
 };
 
 Size
-group_store_shared_size(int npartitions, int nparticipants)
+group_store_shared_size(void)
 {
-	return sizeof(SharedStore) + (Size) npartitions * nparticipants * sizeof(BlockLink);
+	return sizeof(SharedStore);
 }
 
 void
 group_store_shared_init(SharedStore *shared, int npartitions, int nparticipants)
 {
-	memset(shared, 0, group_store_shared_size(npartitions, nparticipants));
-	shared->npartitions = npartitions;
-	shared->nparticipants = nparticipants;
+	*shared = (SharedStore){.npartitions = npartitions, .nparticipants = nparticipants};
 	pg_atomic_init_u32(&shared->next_partition, 0);
 	pg_atomic_init_u32(&shared->has_files, false);
+	for (int partition = 0; partition < npartitions; partition++)
+		dsa_pointer_atomic_init(&shared->inboxes[partition], InvalidDsaPointer);
 }
 
-static inline RecordBlock *
-follow_link(dsa_area *area, BlockLink link)
+static void
+free_shared_blocks(dsa_area *area, dsa_pointer first)
 {
-	return area != NULL ? dsa_get_address(area, link) : (RecordBlock *) DatumGetPointer(link);
-}
-
-static inline bool
-is_home(const SharedStore *shared, int partition, int participant)
-{
-	return partition % shared->nparticipants == participant;
-}
-
-/* Where the participant's chain for the partition lies, or NULL for its private memory. */
-static inline dsa_area *
-chain_area(const GroupStore *store, int partition, int participant)
-{
-	return is_home(store->share.store, partition, participant) ? NULL : store->share.area;
+	for (dsa_pointer link = first, next; DsaPointerIsValid(link); link = next)
+	{
+		CHECK_FOR_INTERRUPTS();
+		next = ((RecordBlock *) dsa_get_address(area, link))->next;
+		dsa_free(area, link);
+	}
 }
 
 void
 group_store_shared_reset(SharedStore *shared, dsa_area *area)
 {
-	for (int i = 0; i < shared->npartitions * shared->nparticipants; i++)
-	{
-		if (is_home(shared, i / shared->nparticipants, i % shared->nparticipants))
-			continue;
-		for (BlockLink link = shared->chains[i], next; link != 0; link = next)
-		{
-			CHECK_FOR_INTERRUPTS();
-			next = follow_link(area, link)->next;
-			dsa_free(area, link);
-		}
-	}
+	for (int partition = 0; partition < shared->npartitions; partition++)
+		free_shared_blocks(area, dsa_pointer_atomic_read(&shared->inboxes[partition]));
 	group_store_shared_init(shared, shared->npartitions, shared->nparticipants);
 }
 
@@ -128,6 +118,7 @@ allocate_store(int npartitions, Size limit)
 
 	store->context = context;
 	store->buffers = palloc0(npartitions * sizeof(OpenBlock));
+	store->chains = palloc0(npartitions * sizeof(Chain));
 	store->partition = -1;
 	arena_init(&store->arena, context, limit);
 	MemoryContextSwitchTo(caller);
@@ -139,8 +130,7 @@ group_store_create(int npartitions, Size limit)
 {
 	GroupStore *store = allocate_store(npartitions, limit);
 
-	store->share.store =
-		MemoryContextAlloc(store->context, group_store_shared_size(npartitions, 1));
+	store->share.store = MemoryContextAlloc(store->context, sizeof(SharedStore));
 	group_store_shared_init(store->share.store, npartitions, 1);
 	return store;
 }
@@ -178,7 +168,7 @@ group_store_allow_memory(GroupStore *store, Size bytes)
 Size
 group_store_memory_bytes(const GroupStore *store)
 {
-	return store->buffer_bytes + store->chain_bytes +
+	return store->buffer_bytes + store->written_bytes +
 	       (store->spill != NULL ? (Size) group_store_partitions(store) * BLCKSZ : 0);
 }
 
@@ -222,23 +212,81 @@ write_block(GroupStore *store, int partition, const RecordBlock *block)
 }
 
 static void
-chain_block(GroupStore *store, int partition, OpenBlock *buffer)
+chain_block(GroupStore *store, int partition, const RecordBlock *block)
 {
-	SharedStore *shared = store->share.store;
-	dsa_area *area = chain_area(store, partition, store->share.participant);
-	BlockLink link = area != NULL ? dsa_allocate(area, buffer->used)
-	                              : PointerGetDatum(arena_allocate(&store->arena, buffer->used));
-	RecordBlock *copy = memcpy(follow_link(area, link), buffer->block, buffer->used);
+	Chain *chain = &store->chains[partition];
+	RecordBlock *copy =
+		memcpy(arena_allocate(&store->arena, VARSIZE(block)), block, VARSIZE(block));
 
-	if (buffer->chain_end == NULL)
-		shared->chains[partition * shared->nparticipants + store->share.participant] = link;
+	store->chained_bytes += VARSIZE(block);
+	copy->next = 0;
+	if (chain->last == NULL)
+		chain->first = copy;
 	else
-		*buffer->chain_end = link;
-	buffer->chain_end = &copy->next;
-	store->chain_bytes += buffer->used;
+		chain->last->next = PointerGetDatum(copy);
+	chain->last = copy;
 }
 
-/* Once there are files all blocks go there, so that records are read in the order written. */
+static void
+send_block(GroupStore *store, int partition, const RecordBlock *block)
+{
+	dsa_pointer_atomic *inbox = &store->share.store->inboxes[partition];
+	dsa_area *area = store->share.area;
+	bool reuse = DsaPointerIsValid(store->spare) && VARSIZE(block) <= BLOCK_SIZE;
+	dsa_pointer link = reuse ? store->spare : dsa_allocate(area, Max(VARSIZE(block), BLOCK_SIZE));
+	RecordBlock *copy = dsa_get_address(area, link);
+	dsa_pointer next = dsa_pointer_atomic_read(inbox);
+
+	if (reuse)
+		store->spare = copy->next;
+	memcpy(copy, block, VARSIZE(block));
+	do
+		copy->next = next;
+	while (!dsa_pointer_atomic_compare_exchange(inbox, &next, link));
+}
+
+static void
+empty_inbox(GroupStore *store, int partition)
+{
+	dsa_pointer_atomic *inbox = &store->share.store->inboxes[partition];
+	dsa_pointer link = dsa_pointer_atomic_read(inbox);
+
+	while (DsaPointerIsValid(link) &&
+	       !dsa_pointer_atomic_compare_exchange(inbox, &link, InvalidDsaPointer))
+		;
+	for (dsa_pointer next; DsaPointerIsValid(link); link = next)
+	{
+		RecordBlock *block = dsa_get_address(store->share.area, link);
+
+		CHECK_FOR_INTERRUPTS();
+		next = block->next;
+		chain_block(store, partition, block);
+		if (VARSIZE(block) > BLOCK_SIZE)
+			dsa_free(store->share.area, link);
+		else
+		{
+			block->next = store->spare;
+			store->spare = link;
+		}
+	}
+}
+
+/* It takes in no more than it has written, since that is what its memory is counted by. */
+static void
+keep_block(GroupStore *store, int partition, const RecordBlock *block)
+{
+	store->written_bytes += VARSIZE(block);
+	if (partition % store->share.store->nparticipants != store->share.participant)
+	{
+		send_block(store, partition, block);
+		return;
+	}
+	chain_block(store, partition, block);
+	if (store->chained_bytes < store->written_bytes)
+		empty_inbox(store, partition);
+}
+
+/* Once there are files all blocks go there, so that a private store keeps its records in order. */
 static void
 empty_buffer(GroupStore *store, int partition)
 {
@@ -248,8 +296,8 @@ empty_buffer(GroupStore *store, int partition)
 		return;
 	*buffer->block = (RecordBlock){0};
 	SET_VARSIZE(buffer->block, buffer->used);
-	if (store->spill == NULL && store->chain_bytes + buffer->used <= store->allowed_bytes)
-		chain_block(store, partition, buffer);
+	if (store->spill == NULL && store->written_bytes + buffer->used <= store->allowed_bytes)
+		keep_block(store, partition, buffer->block);
 	else
 		write_block(store, partition, buffer->block);
 	buffer->used = sizeof(RecordBlock);
@@ -307,7 +355,8 @@ group_store_finish_writing(GroupStore *store)
 	}
 	if (store->spill != NULL)
 		spill_finish(store->spill);
-	if (store->chain_bytes == 0)
+	free_shared_blocks(store->share.area, store->spare);
+	if (store->chained_bytes == 0)
 		store->next_home = shared->npartitions;
 	for (int home = store->next_home; home < shared->npartitions; home += shared->nparticipants)
 		shared->taken_at_home[home] = true;
@@ -342,7 +391,8 @@ group_store_claim_partition(GroupStore *store)
 	if (partition >= (uint32) shared->npartitions)
 		return false;
 	store->partition = (int) partition;
-	store->next_participant = 0;
+	store->next_chained = store->chains[partition].first;
+	store->next_shared = dsa_pointer_atomic_read(&shared->inboxes[partition]);
 	store->batch = NULL;
 	if (pg_atomic_read_u32(&shared->has_files))
 		spill_open(open_files(store), store->partition);
@@ -352,17 +402,17 @@ group_store_claim_partition(GroupStore *store)
 static RecordBlock *
 next_block(GroupStore *store)
 {
-	SharedStore *shared = store->share.store;
+	RecordBlock *block = store->next_chained;
 
-	while (store->next_block == 0 && store->next_participant < shared->nparticipants)
-		store->next_block =
-			shared->chains[store->partition * shared->nparticipants + store->next_participant++];
-	if (store->next_block != 0)
+	if (block != NULL)
 	{
-		RecordBlock *block = follow_link(
-			chain_area(store, store->partition, store->next_participant - 1), store->next_block);
-
-		store->next_block = block->next;
+		store->next_chained = (RecordBlock *) DatumGetPointer(block->next);
+		return block;
+	}
+	if (DsaPointerIsValid(store->next_shared))
+	{
+		block = dsa_get_address(store->share.area, store->next_shared);
+		store->next_shared = block->next;
 		return block;
 	}
 	if (store->spill != NULL && (store->batch == NULL || store->next_row == store->batch->size))
