@@ -39,7 +39,7 @@ def compare_queries(session: Session) -> list[list[str]]:
     rows = []
     for name, query in QUERIES.items():
         progress(name)
-        runs = {engine: time_query(session, query.format(table), 3, engine == HEAP)
+        runs = {engine: list(time_query(session, query.format(table), 3, engine == HEAP))[-1]
                 for engine, table in TABLES.items()}
         if difference := disagreement(runs[HEAP][1], runs[COLUMNAR][1]):
             raise CommandError(f"{name}: heap and columnar disagree: {difference}")

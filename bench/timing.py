@@ -3,7 +3,7 @@
 import math
 import re
 import statistics
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from bench.harness import COLUMNAR, DUCKDB, HEAP, Harness, progress
@@ -50,20 +50,25 @@ def disagreement(left: Rows, right: Rows) -> str:
     return ""
 
 
-def time_query(session: Session, query: str, repeat: int, is_heap: bool) -> tuple[float, Rows]:
-    """The median of the runs after a first one, in milliseconds, and the answer."""
+def time_query(session: Session, query: str, repeat: int,
+               is_heap: bool) -> Iterator[tuple[float, Rows]]:
+    """Yields after each run: the median milliseconds of the runs after the first, the answer."""
     first, answer = session.timed(query)
+    yield first * 1000, answer
     if is_heap and first > SLOW_SECONDS:
-        return first * 1000, answer
+        return
     runs: list[float] = []
     while len(runs) < repeat and sum(runs) < ENOUGH_SECONDS:
         runs.append(session.execute(query))
-    return statistics.median(runs) * 1000, answer
+        yield statistics.median(runs) * 1000, answer
 
 
 def time_queries(harness: Harness, sessions: Mapping[str, Session], queries: Mapping[str, str],
                  same_data: bool = True) -> Report:
-    """Run each chosen query on every contender in turn. The first gives the expected answer."""
+    """Time each chosen query. The first contender gives the expected answer.
+
+    The contenders take turns run by run, so that a slow spell of the machine hits them alike.
+    """
     report = Report()
     for contender, session in sessions.items():
         if contender != DUCKDB:
@@ -73,12 +78,16 @@ def time_queries(harness: Harness, sessions: Mapping[str, Session], queries: Map
             continue
         times = report.milliseconds[name] = {}
         answers = {}
-        for contender, session in sessions.items():
+        turns = [(contender, time_query(session, query, harness.repeat, contender == HEAP))
+                 for contender, session in sessions.items()]
+        while turns:
+            contender, runs = turns.pop(0)
             try:
-                times[contender], answers[contender] = time_query(
-                    session, query, harness.repeat, contender == HEAP
-                )
+                if run := next(runs, None):
+                    times[contender], answers[contender] = run
+                    turns.append((contender, runs))
             except QueryError as error:
+                times.pop(contender, None)
                 report.failures.append(f"{name} on {contender}: {error}")
         progress(f"{name}: {describe(times, 'ms')}")
         if same_data:
