@@ -16,6 +16,14 @@ typedef enum Arithmetic
 	ARITHMETIC_MODULO
 } Arithmetic;
 
+typedef enum Rounding
+{
+	ROUNDING_NEAREST, /* a half goes away from zero */
+	ROUNDING_TOWARD_ZERO,
+	ROUNDING_DOWN,
+	ROUNDING_UP
+} Rounding;
+
 /* integers.c. Results must lie within `limits`. */
 extern Vector *integers_combine(Arithmetic operation, const Vector *left, const Vector *right,
                                 LaneRange limits, const Selection *rows, LaneBuffer *out);
@@ -46,9 +54,9 @@ extern LaneRange decimals_limits(int digits);
  */
 extern const Vector *decimals_load(const Vector *vector, const Selection *rows, LaneBuffer *buffer);
 
-/* To another scale. Digits that are dropped are cut off, or rounded half away from zero. */
-extern Vector *decimals_rescale(const Vector *vector, int scale, bool round, const Selection *rows,
-                                LaneBuffer *out);
+/* Any vector of numerics to one scale. They need not share a scale before. */
+extern Vector *decimals_rescale(const Vector *vector, int scale, Rounding rounding,
+                                const Selection *rows, LaneBuffer *out);
 
 /* Brings two operands to the larger of their scales. */
 extern bool decimals_align(const Vector **left, const Vector **right, const Selection *rows,

@@ -21,6 +21,7 @@ END $$;
 SELECT condition, pg_temp.row_by_row(condition) FROM unnest(ARRAY[
     $$id * quantity - 3 > id % 7 / 2$$,
     $$round(price * (1 - price), 1) BETWEEN 1 AND 2.5$$,
+    $$floor(id / 100.0) < ceil(price * id)$$,
     $$weight * 2 < price::float8 OR NOT paid OR note IS NULL$$,
     $$CASE quantity WHEN 1 THEN price ELSE 0 END > coalesce(nullif(id, 3), least(id, quantity))$$,
     $$id IN (1, 5, 9) OR mode NOT IN ('AIR', 'SHIP') OR id IS DISTINCT FROM quantity$$,

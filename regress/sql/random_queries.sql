@@ -114,6 +114,7 @@ INSERT INTO grammar VALUES
  $$(<num> + <num>) | (<num> - <num>) | (<num> * <num>) | (<num> * (1 - <num>)) | (<num> / 7)
     (<num> / nullif(<num>, 0)) | (<int>::numeric / nullif(@.price, 0)) | (@.rate / nullif(<int>, 0))
     (-<num>) | abs(<num>) | round(<num>, 1) | round(<num>) | trunc(<num>, 2) | round(<num>, -1)
+    floor(<num>) | ceil(<num>) | ceiling(<num> / 3) | floor(<int> / 100.0) | round(<num> / 7, 2)
     <int>::numeric | <num>::numeric(9, 1) | <num>::numeric(30, 12) | (<num> + <int>)
     extract(<field> FROM <stamp>) | extract(<field> FROM <zoned>) | extract(<day_field> FROM <date>)
     CASE WHEN <bool> THEN <num> ELSE <num> END | CASE WHEN <bool> THEN <num> END

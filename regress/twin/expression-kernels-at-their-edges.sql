@@ -58,6 +58,7 @@ FROM unnest('{int2,int4,int8,float4,float8,numeric}'::text[]) AS t,
 SELECT e, digest(e) FROM unnest(ARRAY[
     'a_int4 / b_int4', 'a_int4 % b_int4', 'a_int8 % b_int8', 'a_float8 * b_float8', 'a_float8 / b_float8',
     'a_numeric::numeric(4, 2)', 'a_numeric::numeric(38, 20)', 'a_numeric::numeric(5, -2)',
+    'floor(a_numeric)', 'ceil(a_numeric)', 'floor(-a_numeric)', 'ceiling(-a_numeric)', 'floor(a_int8 / 100.0)',
     'round(a_numeric, 2)', 'round(a_numeric, 0)', 'trunc(a_numeric, 40)', 'a_numeric > 99.9949',
     'a_numeric <= -0.45', 'a_numeric < 1e37', 'a_numeric IN (0, 99.995, 1e30)', 'greatest(a_numeric, b_numeric)',
     'a_oid < b_oid', 'a_oid >= 2147483648', 'a_oid IN (4294967295, 1)', 'a_float8 NOT IN (0, ''NaN'')',

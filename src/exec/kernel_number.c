@@ -162,14 +162,14 @@ static const Vector *
 cast_numeric(const Call *call, const Selection *rows, LaneBuffer *out)
 {
 	LaneBuffer buffer;
-	const Vector *values = decimals_load(call->values[0], rows, &buffer);
+	const Vector *values = call->result_type == FLOAT8OID
+	                           ? decimals_load(call->values[0], rows, &buffer)
+	                           : decimals_rescale(call->values[0], 0, ROUNDING_NEAREST, rows, out);
 
 	if (values == NULL || values->lanes == LANES_SCALED_WIDE)
 		return NULL;
-	values = lanes_flatten(values, rows, &buffer);
 	if (call->result_type == FLOAT8OID)
-		return floats_from_scaled(values, values->scale, rows, out);
-	values = decimals_rescale(values, 0, true, rows, out);
+		return floats_from_scaled(lanes_flatten(values, rows, &buffer), values->scale, rows, out);
 	return relabel(values, LANES_DATUM, integer_limits(call->result_type), rows, out);
 }
 
@@ -197,20 +197,11 @@ widen_eval(Call *call, const Selection *rows, LaneBuffer *out)
 }
 
 static const Vector *
-rescale(const Call *call, int scale, bool round, const Selection *rows, LaneBuffer *out)
-{
-	LaneBuffer buffer;
-	const Vector *values = decimals_load(call->values[0], rows, &buffer);
-
-	return values != NULL ? decimals_rescale(values, scale, round, rows, out) : NULL;
-}
-
-static const Vector *
 digits_eval(Call *call, const Selection *rows, LaneBuffer *out)
 {
 	int scale = call->nargs == 2 ? DatumGetInt32(call_setting(call, 1)) : 0;
 
-	return rescale(call, scale, call->kernel->operation, rows, out);
+	return decimals_rescale(call->values[0], scale, call->kernel->operation, rows, out);
 }
 
 static const Vector *
@@ -224,7 +215,8 @@ typmod_eval(Call *call, const Selection *rows, LaneBuffer *out)
 
 	/* A negative scale reads as one too large to have a kernel. */
 	int precision = (typmod - VARHDRSZ) >> 16;
-	const Vector *values = rescale(call, (typmod - VARHDRSZ) & 0xffff, true, rows, out);
+	int scale = (typmod - VARHDRSZ) & 0xffff;
+	const Vector *values = decimals_rescale(call->values[0], scale, ROUNDING_NEAREST, rows, out);
 
 	if (values == NULL || precision >= SCALED_WIDE_MAX_DIGITS)
 		return values;

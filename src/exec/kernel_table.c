@@ -104,8 +104,11 @@ static const Kernel kernels[] = {
 	{F_NUMERIC_UMINUS, 0, &kernels_negate},
 	{F_NUMERIC_ABS, 0, &kernels_absolute},
 	{F_ABS_NUMERIC, 0, &kernels_absolute},
-	{F_ROUND_NUMERIC_INT4, true, &kernels_numeric_digits},
-	{F_TRUNC_NUMERIC_INT4, false, &kernels_numeric_digits},
+	{F_ROUND_NUMERIC_INT4, ROUNDING_NEAREST, &kernels_numeric_digits},
+	{F_TRUNC_NUMERIC_INT4, ROUNDING_TOWARD_ZERO, &kernels_numeric_digits},
+	{F_FLOOR_NUMERIC, ROUNDING_DOWN, &kernels_numeric_digits},
+	{F_CEIL_NUMERIC, ROUNDING_UP, &kernels_numeric_digits},
+	{F_CEILING_NUMERIC, ROUNDING_UP, &kernels_numeric_digits},
 	{F_NUMERIC_NUMERIC_INT4, 0, &kernels_numeric_typmod},
 
 	/* A cast is named for its result and then its argument. */

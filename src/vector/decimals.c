@@ -123,34 +123,80 @@ add_digits(const Vector *vector, int scale, const Selection *rows, LaneBuffer *o
 	return combine_lanes(ARITHMETIC_MULTIPLY, vector, &factor, scale, rows, out);
 }
 
+/* The divisor is a power of ten, and at least ten. */
+static inline int128
+divide_rounding(int128 value, int128 divisor, Rounding rounding)
+{
+	bool narrow = value == (int64) value && divisor == (int64) divisor;
+	int128 quotient = narrow ? (int64) value / (int64) divisor : value / divisor;
+	int128 rest = value - quotient * divisor;
+
+	if (rounding == ROUNDING_NEAREST)
+		return quotient + (rest >= divisor / 2) - (-rest >= divisor / 2);
+	return quotient + (rounding == ROUNDING_UP && rest > 0) -
+	       (rounding == ROUNDING_DOWN && rest < 0);
+}
+
 static Vector *
-drop_digits(const Vector *vector, int scale, bool round, const Selection *rows, LaneBuffer *out)
+drop_digits(const Vector *vector, int scale, Rounding rounding, const Selection *rows,
+            LaneBuffer *out)
 {
 	int128 divisor = scaled_power_of_ten(vector->scale - scale);
-	int128 half = round ? divisor / 2 : 0;
 
 	foreach_row(row, lanes_in_use(vector, rows))
 	{
-		int128 value = decimals_at(vector, row);
+		int128 value = divide_rounding(decimals_at(vector, row), divisor, rounding);
 
-		value += value < 0 ? -half : half;
 		if (vector->lanes == LANES_SCALED)
-			out->integers[row] = (int64) value / (int64) divisor;
+			out->integers[row] = (int64) value;
 		else
-			out->wide[row] = value / divisor;
+			out->wide[row] = value;
 	}
 	return publish_scaled(lanes_publish(out), vector->form, vector->lanes, scale);
 }
 
+/* For numerics that differ in scale, as quotients do. The results must fit in 64 bits. */
+static Vector *
+rescale_each(const Vector *vector, int scale, Rounding rounding, const Selection *rows,
+             LaneBuffer *out)
+{
+	LaneRange limits = decimals_limits(SCALED_MAX_DIGITS);
+
+	if (scale > SCALED_MAX_DIGITS)
+		return NULL;
+	foreach_row(row, rows)
+	{
+		int128 value;
+		int own;
+
+		if (!scaled_wide_from_numeric(vector->datums[vector_lane(vector, row)], &value, &own))
+			return NULL;
+		if (own > scale)
+			value = divide_rounding(value, scaled_power_of_ten(own - scale), rounding);
+		else if (__builtin_mul_overflow(value, scaled_power_of_ten(scale - own), &value))
+			return NULL;
+		if (value < limits.min || value > limits.max)
+			return NULL;
+		out->integers[row] = (int64) value;
+	}
+	return publish_scaled(lanes_publish(out), VECTOR_FLAT, LANES_SCALED, scale);
+}
+
 Vector *
-decimals_rescale(const Vector *vector, int scale, bool round, const Selection *rows,
+decimals_rescale(const Vector *vector, int scale, Rounding rounding, const Selection *rows,
                  LaneBuffer *out)
 {
 	if (scale < 0 || scale > SCALED_WIDE_MAX_DIGITS)
 		return NULL;
-	if (scale >= vector->scale)
-		return add_digits(vector, scale, rows, out);
-	return drop_digits(vector, scale, round, rows, out);
+
+	LaneBuffer buffer;
+	const Vector *values = decimals_load(vector, rows, &buffer);
+
+	if (values == NULL)
+		return rescale_each(vector, scale, rounding, rows, out);
+	if (scale >= values->scale)
+		return add_digits(values, scale, rows, out);
+	return drop_digits(values, scale, rounding, rows, out);
 }
 
 bool
