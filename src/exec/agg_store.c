@@ -271,7 +271,7 @@ empty_inbox(GroupStore *store, int partition)
 	}
 }
 
-/* It takes in no more than it has written, since that is what its memory is counted by. */
+/* Memory is counted by what was written, so inboxes wait while the chains hold that much. */
 static void
 keep_block(GroupStore *store, int partition, const RecordBlock *block)
 {
