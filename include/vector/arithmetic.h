@@ -54,6 +54,10 @@ extern LaneRange decimals_limits(int digits);
  */
 extern const Vector *decimals_load(const Vector *vector, const Selection *rows, LaneBuffer *buffer);
 
+/* One value to another scale. False if it overflows. */
+extern bool decimals_rescale_value(int128 value, int from_scale, int scale, Rounding rounding,
+                                   int128 *result);
+
 /* Any vector of numerics to one scale. They need not share a scale before. */
 extern Vector *decimals_rescale(const Vector *vector, int scale, Rounding rounding,
                                 const Selection *rows, LaneBuffer *out);

@@ -36,19 +36,8 @@ compare_keys(Oid type, const Vector *vector, const Selection *rows, LaneBuffer *
 static bool
 locate_numeric(int128 value, int value_scale, int scale, LaneRange *equal)
 {
-	if (value_scale <= scale)
-	{
-		if (__builtin_mul_overflow(value, scaled_power_of_ten(scale - value_scale), &value))
-			return false;
-		*equal = (LaneRange){value, value};
-		return true;
-	}
-
-	int128 divisor = scaled_power_of_ten(value_scale - scale);
-	int128 rest = value % divisor;
-
-	*equal = (LaneRange){value / divisor + (rest > 0), value / divisor - (rest < 0)};
-	return true;
+	return decimals_rescale_value(value, value_scale, scale, ROUNDING_UP, &equal->min) &&
+	       decimals_rescale_value(value, value_scale, scale, ROUNDING_DOWN, &equal->max);
 }
 
 /* No time zone is this many days from UTC. */

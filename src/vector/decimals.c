@@ -137,6 +137,15 @@ divide_rounding(int128 value, int128 divisor, Rounding rounding)
 	       (rounding == ROUNDING_DOWN && rest < 0);
 }
 
+bool
+decimals_rescale_value(int128 value, int from_scale, int scale, Rounding rounding, int128 *result)
+{
+	if (from_scale <= scale)
+		return !__builtin_mul_overflow(value, scaled_power_of_ten(scale - from_scale), result);
+	*result = divide_rounding(value, scaled_power_of_ten(from_scale - scale), rounding);
+	return true;
+}
+
 static Vector *
 drop_digits(const Vector *vector, int scale, Rounding rounding, const Selection *rows,
             LaneBuffer *out)
@@ -169,11 +178,8 @@ rescale_each(const Vector *vector, int scale, Rounding rounding, const Selection
 		int128 value;
 		int own;
 
-		if (!scaled_wide_from_numeric(vector->datums[vector_lane(vector, row)], &value, &own))
-			return NULL;
-		if (own > scale)
-			value = divide_rounding(value, scaled_power_of_ten(own - scale), rounding);
-		else if (__builtin_mul_overflow(value, scaled_power_of_ten(scale - own), &value))
+		if (!scaled_wide_from_numeric(vector->datums[vector_lane(vector, row)], &value, &own) ||
+		    !decimals_rescale_value(value, own, scale, rounding, &value))
 			return NULL;
 		if (value < limits.min || value > limits.max)
 			return NULL;
