@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from scripts import declarations
 from scripts.postgres import CHECKOUT, Server, configuration, make_folder, run
 
 RESULTS = CHECKOUT / "results"
@@ -17,8 +18,8 @@ SERVER_SETTINGS = {
     "max_prepared_transactions": "10",
 }
 
+# Columnar runs a twin script with the defaults first, and then with each of these.
 TWIN_MODES: dict[str, dict[str, str]] = {
-    "default": {},
     "access method only": {"columnar.enable_custom_scan": "off"},
     "small stripes, parallel, low memory": {
         "columnar.stripe_row_limit": "10000",
@@ -89,12 +90,18 @@ def twin_output(job: Job, access_method: str, mode: dict[str, str]) -> str:
 
 
 def run_twin(job: Job) -> str:
-    """Heap's output is the expected one. It is kept, to check that the script does its work."""
+    """Heap's output is the expected one. It is kept, and so are the nodes that columnar ran."""
     expected = twin_output(job, "heap", {})
     (RESULTS / f"{job.file.stem}.heap.out").write_text(expected)
+    with_plans = twin_output(job, "columnar", declarations.PLAN_SETTINGS)
+    if (actual := declarations.without_plans(with_plans)) != expected:
+        return difference(expected, actual, "heap", "columnar (default)")
+    statements = declarations.read_statements(job.file.read_text(), with_plans)
+    (RESULTS / f"{job.file.stem}.nodes.out").write_text(declarations.node_report(statements))
+    if faults := [*declarations.error_faults(statements), *declarations.node_faults(statements)]:
+        return "".join(faults)
     for name, mode in TWIN_MODES.items():
-        actual = twin_output(job, "columnar", mode)
-        if actual != expected:
+        if (actual := twin_output(job, "columnar", mode)) != expected:
             return difference(expected, actual, "heap", f"columnar ({name})")
     return ""
 

@@ -13,6 +13,7 @@ INSERT INTO m (id, g) VALUES (30001, 8);
 INSERT INTO m (id, g, s, i, b, n, v, r, f) VALUES (30002, 9, 1, 1, 1, 1, 1, 1, 1);
 ANALYZE m;
 
+-- runs: ColumnarAgg, ColumnarScan
 SELECT count(*), count(1), count(s), count(n), sum(s), sum(i), sum(b), sum(n), avg(s), avg(i), avg(b), avg(n) FROM m;
 SELECT min(s), max(s), min(b), max(b), min(n), max(n), min(r), max(f), min(d), max(ts), bool_and(flag), bool_or(flag) FROM m;
 SELECT sum(v), avg(v), min(v), max(v), min(t), max(t), min(c), min(o), max(o), sum(span), sum(cash), bit_xor(i) FROM m;
@@ -45,9 +46,9 @@ CREATE TABLE odd (g int, f float8, r float4);
 INSERT INTO odd VALUES (1, '-0', '-0'), (2, 'NaN', 'NaN'), (2, 1, 1), (3, 'Infinity', 'Infinity'), (3, 2, 2),
   (4, 'Infinity', 1), (4, '-Infinity', -1), (5, 1e308, 3e38), (5, 1e308, 3e38), (6, 1e200, 0), (6, -1e200, 0);
 SELECT g, sum(f), sum(r), avg(f), avg(r), min(f), max(f), max(r), var_pop(f) FROM odd WHERE g < 5 GROUP BY g ORDER BY g;
-SELECT sum(f) FROM odd WHERE g = 5; -- fails
-SELECT sum(r) FROM odd WHERE g = 5; -- fails
-SELECT avg(f) FROM odd WHERE g = 6; -- fails
+SELECT sum(f) FROM odd WHERE g = 5; -- fails: value out of range: overflow
+SELECT sum(r) FROM odd WHERE g = 5; -- fails: value out of range: overflow
+SELECT avg(f) FROM odd WHERE g = 6; -- fails: value out of range: overflow
 
 -- Aggregates without a kernel.
 CREATE AGGREGATE product(numeric) (sfunc = numeric_mul, stype = numeric, initcond = 1);

@@ -17,15 +17,17 @@ BEGIN
   EXECUTE format('SELECT count(*), sum(hashtextextended(x::text, 0)) FROM (%s OFFSET 0) x', query) INTO groups, hash;
 END $$;
 
+-- runs: ColumnarAgg, ColumnarScan
 SELECT trim_scale(n), count(*) FROM e GROUP BY n ORDER BY n;
 SELECT f + 0, count(*) FROM e GROUP BY f ORDER BY f;
 SELECT f, count(*) FROM e WHERE id % 6 = 1 GROUP BY f;
 SELECT pad::text, justify_hours(span), list, count(*) FROM e GROUP BY pad, span, list ORDER BY 1, 2, 3;
 SELECT a, count(*) FROM e WHERE a = 3 GROUP BY a;
-SELECT a, count(*) FROM e WHERE a = 30 GROUP BY a;
-SELECT a, grouping(a) FROM e GROUP BY a HAVING sum(b) % 2 = 0 ORDER BY a;
+SELECT a, count(*) FROM e WHERE a = 3 AND b % 2 > 5 GROUP BY a;
+SELECT a FROM e GROUP BY a HAVING sum(b) % 2 = 0 ORDER BY a;
+SELECT a, grouping(a) FROM e GROUP BY a HAVING sum(b) % 2 = 0 ORDER BY a; -- runs: ColumnarScan
 SELECT count(DISTINCT a), count(DISTINCT n), count(DISTINCT f), count(DISTINCT pad), count(DISTINCT word), sum(DISTINCT p), count(DISTINCT 1) FROM e;
-SELECT count(DISTINCT a), max(DISTINCT word) FROM e WHERE id < 0;
+SELECT count(DISTINCT a), max(DISTINCT word) FROM e WHERE b < 0;
 
 CREATE TABLE queries (query text);
 INSERT INTO queries VALUES
@@ -88,4 +90,4 @@ SELECT g, avg(v), regr_count(g, v) FROM part GROUP BY g ORDER BY g;
 CREATE TABLE pairs AS SELECT k % 20000 AS k, k / 20000 AS half FROM generate_series(0, 39999) k;
 CREATE TABLE wanted AS SELECT k FROM generate_series(0, 19999) k WHERE k % 50 <> 0;
 ANALYZE pairs, wanted;
-SELECT sum(x.one) FROM (SELECT k, 1 / (count(*) - 1) AS one FROM pairs GROUP BY k) x WHERE k IN (SELECT k FROM wanted);
+SELECT sum(x.one) FROM (SELECT k, 1 / (count(*) - 1) AS one FROM pairs GROUP BY k) x WHERE k IN (SELECT k FROM wanted); -- runs: ColumnarAgg, ColumnarHashJoin

@@ -8,9 +8,10 @@ FROM generate_series(1, 30000) AS i;
 DELETE FROM visits WHERE id % 101 = 0;
 ANALYZE visits;
 
+-- runs: ColumnarAgg, ColumnarScan
 -- No entry raises an error unless a selected row uses it.
 SELECT sum(small::int) FROM visits WHERE digit <> 0;
-SELECT sum(small::int) FROM visits;
+SELECT sum(small::int) FROM visits; -- fails: invalid input syntax
 SELECT sum(CASE WHEN small <> 'bad' THEN small::int END) FROM visits;
 SELECT count(*) FROM visits WHERE digit > 0 AND small::int > 3;
 -- Nor does a subquery that no row gets to, unless a Gather runs it for its workers.
@@ -43,7 +44,7 @@ FROM visits;
 -- A volatile qual runs once for each row that gets to it, in step with the next.
 CREATE SEQUENCE calls;
 SELECT count(*) FROM visits WHERE digit = 3 AND nextval('calls') + id > 0 AND currval('calls') % 2 + id * 0 * 1 = 0;
-SELECT last_value FROM calls;
+SELECT last_value FROM calls; -- runs: any plan
 
 -- Functions of the user's: strict or not, returning NULL, and not executable.
 CREATE FUNCTION blank(t text, n int) RETURNS text LANGUAGE plpgsql IMMUTABLE
@@ -52,6 +53,6 @@ SELECT blank(small, digit) AS k, count(*) FROM visits GROUP BY 1 ORDER BY 1;
 REVOKE EXECUTE ON FUNCTION blank, int4mul FROM PUBLIC;
 GRANT SELECT ON visits TO pg_monitor;
 SET ROLE pg_monitor;
-SELECT count(blank(small, digit)) FROM visits;
-SELECT sum(digit * 2) FROM visits;
+SELECT count(blank(small, digit)) FROM visits; -- fails: permission denied for function blank
+SELECT sum(digit * 2) FROM visits; -- fails: permission denied for function int4mul
 RESET ROLE;

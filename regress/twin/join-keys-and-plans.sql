@@ -10,11 +10,14 @@ FROM generate_series(1, 1200) i;
 INSERT INTO keys (id, i8, f4, f8, n) VALUES (-1, 9223372036854775807, 'NaN', 'NaN', 'NaN'), (-2, -9223372036854775808, '-0', '-0', 'Infinity'),
   (-3, 4294967296, 'Infinity', 'Infinity', 1e30);
 ANALYZE keys;
+SET cpu_tuple_cost = 1; -- or core hashes the keys that are slow to compare
+-- runs: ColumnarHashJoin
 SELECT format('SELECT %L AS test, count(*), sum(a.id * b.id::bigint) FROM keys a JOIN keys b ON %s AND b.id < 400', p, p) FROM unnest(ARRAY[
   'a.i2 = b.i8', 'a.i8 = b.i8', 'b.id = a.i2', 'a.f4 = b.f8', 'a.f8 = b.f8', 'a.n = b.n', 'a.n = b.id', 'a.t = b.v', 'a.c = b.v', 'a.c = b.c',
   'a.nm = b.t', 'a.d = b.d', 'a.u = b.u', 'a.span = b.span', 'a.arr = b.arr', 'a.m = b.m', 'a.o = b.o', 'a.j = b.j', 'a.id + 1 = b.id * 2',
   'a.t = b.t AND a.d = b.d AND a.i2 = b.i2', 'lower(a.t) = b.t COLLATE "C"', '(a.i2, a.t) = (b.i8, b.t)'
 ]) WITH ORDINALITY u(p, n) ORDER BY n \gexec
+RESET cpu_tuple_cost;
 
 CREATE TABLE fact (id int, shop int, item int, qty int);
 INSERT INTO fact SELECT i, nullif(i % 50, 3), i / 20, i % 7 FROM generate_series(1, 30000) i;
@@ -45,12 +48,12 @@ SELECT count(z), sum(z) FROM shop s LEFT JOIN (SELECT f.shop, coalesce(i.id, -f.
 SELECT f, i FROM fact f LEFT JOIN item i ON i.id = f.item WHERE f.id IN (5, 5000) ORDER BY f.id;
 SELECT count(*), count(i.kind) FROM fact f LEFT JOIN item i ON i.id = f.item WHERE i.id IS NULL;
 SELECT count(*) FROM fact f LEFT JOIN item i ON i.id = f.item AND f.qty > 2 WHERE coalesce(i.price, 0) < 30;
-SELECT count(*) FROM fact f JOIN item i ON i.id = f.item WHERE (SELECT count(*) FROM nothing) > 0 AND 1 / (f.qty - f.qty) = 1;
+SELECT count(*) FROM fact f JOIN item i ON i.id = f.item WHERE (SELECT count(*) FROM nothing) > 0 AND 1 / (f.qty - f.qty) = 1; -- runs: ColumnarScan
 SELECT count(*) FROM fact f JOIN item i ON i.id = f.item AND f.qty > (SELECT min(region) FROM shop WHERE id > i.id - 1450) WHERE f.id > 29000;
 
 -- Errors come from the rows that are asked for, and from no others.
 SELECT sum(10 / (f.item - 50)) FROM fact f JOIN item i ON i.id = f.item;
-SELECT count(*) FROM fact f LEFT JOIN item i ON i.id = f.item AND i.id / f.qty > 0; -- fails
+SELECT count(*) FROM fact f LEFT JOIN item i ON i.id = f.item AND i.id / f.qty > 0; -- fails: division by zero
 SELECT count(*) FROM (SELECT FROM fact f LEFT JOIN shop s ON s.id = f.shop AND s.id / (f.id - 900) < 1 LIMIT 20) x;
 
 -- Rescans, with and without a change to the build side.
@@ -81,12 +84,12 @@ ANALYZE parted;
 SET enable_partitionwise_join = on;
 SELECT count(*), count(b.v) FROM parted a LEFT JOIN parted b ON a.id = b.id AND b.v > 3;
 SELECT count(b) FROM parted a LEFT JOIN parted b ON a.id = b.id AND b.v > 3;
-SELECT sum((SELECT sum(v) FROM parted p WHERE p.id = s.id)) FROM shop s;
+SELECT sum((SELECT sum(v) FROM parted p WHERE p.id = s.id)) FROM shop s; -- runs: ColumnarProbe
 SELECT count(*), count(i.kind), count(s.name) FROM fact f LEFT JOIN item i ON i.id = f.item LEFT JOIN shop s ON s.id = i.id - 90 AND s.region < i.price;
 SELECT count(*), count(i.kind), count(f.qty) FROM shop s LEFT JOIN (item i LEFT JOIN fact f ON i.id = f.item) ON i.id = s.id + 90;
 
 -- Joins that lock or change rows.
-SELECT f.id FROM fact f JOIN item i ON i.id = f.item WHERE i.id = 100 AND f.qty = 0 ORDER BY 1 FOR UPDATE;
+SELECT f.id FROM fact f JOIN item i ON i.id = f.item WHERE i.id = 100 AND f.qty = 0 ORDER BY 1 FOR UPDATE; -- runs: ColumnarScan
 UPDATE fact f SET qty = qty + 100 FROM item i WHERE i.id = f.item AND i.kind = 'kind 3';
 INSERT INTO nothing SELECT f.id FROM fact f JOIN shop s ON s.id = f.shop WHERE f.qty >= 100;
-SELECT count(*), sum(id) FROM nothing;
+SELECT count(*), sum(id) FROM nothing; -- runs: ColumnarScan

@@ -26,6 +26,7 @@ unnest(ARRAY[
   'a.skewed = b.skewed AND a.id <> b.id + 1', 'a.dense = b.id AND a.id % 3 = b.skewed % 2'
 ]) WITH ORDINALITY conditions(condition, c);
 
+-- runs: ColumnarHashJoin
 SELECT query FROM queries ORDER BY n \gexec
 SET work_mem = '64kB';
 SET hash_mem_multiplier = 1;

@@ -29,6 +29,7 @@ CREATE VIEW comparisons AS SELECT c || ' ' || op || ' ' || v AS condition
   ('ratio', '2048.1::float8'), ('ratio', $$'NaN'$$), ('code', $$'c3'$$), ('code', $$'c4' COLLATE "C"$$),
   ('code::bpchar', $$'c4  '$$), ('name', $$'008192'$$), ('name', $$'032768' || repeat('x', 90)$$), ('pad', $$'p1 ' COLLATE "C"$$),
   ('sparse', '16384'), ('key', $$'00000000000000000000000000002000'$$), ('id', '(SELECT 24576)')) t(c, v);
+-- runs: ColumnarAgg, ColumnarScan
 SELECT condition, matches(condition) FROM comparisons ORDER BY 1;
 CREATE VIEW others AS SELECT unnest(ARRAY[
   'flag', 'flag IS TRUE', 'flag IS FALSE', 'flag IS UNKNOWN', 'sparse IS NULL', 'log IS NULL',
@@ -49,7 +50,7 @@ PREPARE guarded(int) AS SELECT count(*) FROM log WHERE id = $1 AND small >= fail
 EXECUTE guarded(20000);
 SET test.divisor = 0;
 EXECUTE guarded(18000);
-EXECUTE guarded(20000); -- fails
+EXECUTE guarded(20000); -- fails: division by zero
 PREPARE ranged(int, int[], text) AS SELECT count(*), min(id) FROM log WHERE id > $1 AND small = ANY ($2) AND name LIKE $3;
 EXECUTE ranged(0, '{0, 19}', '0%');
 EXECUTE ranged(39000, '{19}', '0399%');

@@ -18,6 +18,7 @@ END$$;
 CREATE VIEW orders AS SELECT k || d || CASE WHEN k = 'id' THEN '' ELSE ', id' END AS keys, rows
   FROM unnest('{id,score,ratio,price,city,url,at,tags,id % 7}'::text[]) k,
        (VALUES ('', '6'), (' DESC', '3 OFFSET 1500'), (' NULLS FIRST', '3 OFFSET 1500'), (' DESC NULLS LAST', '6')) v(d, rows);
+-- runs: ColumnarTopN
 SELECT keys, first_ids(keys, rows) FROM orders ORDER BY 1;
 ANALYZE hit;
 SELECT id, url FROM hit ORDER BY at DESC LIMIT 2;
@@ -27,23 +28,24 @@ SELECT score FROM hit ORDER BY score DESC NULLS LAST LIMIT 3;
 SELECT url FROM hit ORDER BY url USING ~>~ LIMIT 2;
 SELECT id + 1, upper(city), hit FROM hit ORDER BY url LIMIT 1;
 SELECT count(*) FROM (SELECT * FROM hit ORDER BY random() LIMIT 9) s;
-SELECT count(*) FROM (SELECT random() a, random() b FROM hit ORDER BY 1 LIMIT 9) s WHERE a <> b;
-SELECT count(*) FROM (SELECT FROM hit ORDER BY city FETCH FIRST 5 ROWS WITH TIES) s;
-SELECT id, generate_series(1, id % 3) FROM hit ORDER BY id LIMIT 4;
-SELECT city, count(*), sum(score) FROM hit GROUP BY city ORDER BY 2 DESC, 1 LIMIT 3;
-SELECT DISTINCT city FROM hit ORDER BY city DESC LIMIT 3;
-SELECT n, s.* FROM generate_series(0, 2) n, LATERAL (SELECT id, city, url FROM hit WHERE score = n ORDER BY at DESC LIMIT n + 1) s ORDER BY 1, 2;
+SELECT count(*) FROM (SELECT random() a, random() b FROM hit ORDER BY 1 LIMIT 9) s WHERE a <> b; -- runs: ColumnarScan
+SELECT count(*) FROM (SELECT FROM hit ORDER BY city FETCH FIRST 5 ROWS WITH TIES) s; -- runs: ColumnarScan
+SELECT id, generate_series(1, id % 3) FROM hit ORDER BY id LIMIT 4; -- runs: ColumnarScan
+SELECT city, count(*), sum(score) FROM hit GROUP BY city ORDER BY 2 DESC, 1 LIMIT 3; -- runs: ColumnarAgg, ColumnarTopN
+SELECT DISTINCT city FROM hit ORDER BY city DESC LIMIT 3; -- runs: ColumnarAgg, ColumnarTopN
+SELECT n, s.* FROM generate_series(0, 2) n, LATERAL (SELECT id, city, url FROM hit WHERE score = n ORDER BY at DESC LIMIT n + 1) s ORDER BY 1, 2; -- runs: ColumnarProbe
+SELECT n, s.* FROM generate_series(0, 2) n, LATERAL (SELECT id, city, url FROM hit WHERE score > n ORDER BY at DESC LIMIT n + 1) s ORDER BY 1, 2;
 
 SET plan_cache_mode = force_generic_plan;
 PREPARE page(int8, int8) AS SELECT count(*), sum(id), max(url) FROM (SELECT * FROM hit ORDER BY city, id LIMIT $1 OFFSET $2) s;
 EXECUTE page(2, 0);
-EXECUTE page(0, 5);
+EXECUTE page(0, 5); -- runs: any plan
 EXECUTE page(5, NULL);
 EXECUTE page(NULL, 36000);
 EXECUTE page(30000, 10);
-EXECUTE page(-1, 0); -- fails
+EXECUTE page(-1, 0); -- fails: LIMIT must not be negative
 PREPARE echo(int8) AS SELECT $1, id FROM hit ORDER BY id LIMIT $1;
-EXECUTE echo(2);
+EXECUTE echo(2); -- runs: ColumnarScan
 
 -- Batches and rows arrive through the same Append.
 CREATE TABLE sale (day int, shop text, total numeric(9,2)) PARTITION BY RANGE (day);
