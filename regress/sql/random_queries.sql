@@ -10,7 +10,7 @@
 \getenv seed COLUMNAR_TEST_SEED
 \getenv kinds COLUMNAR_TEST_KINDS
 \getenv regress PG_ABS_SRCDIR
-SELECT coalesce(nullif(:'queries', '')::int, CASE :'long' WHEN '' THEN 30 ELSE 1500 END) AS queries
+SELECT coalesce(nullif(:'queries', '')::int, CASE :'long' WHEN '' THEN 50 ELSE 1500 END) AS queries
 \gset
 SET client_min_messages = warning;
 CREATE SCHEMA random_queries;
