@@ -24,7 +24,7 @@
 #define FORMAT_MAGIC 0x524E4C43
 #define FORMAT_VERSION 1
 
-/* An empty file is an empty table. The first write creates these pages. */
+/* An empty or wholly blank file is an empty table. The first write creates these pages. */
 #define META_BLOCK 0
 #define DIRECTORY_ROOT 1
 #define MARK_TREE_ROOT 2

@@ -13,16 +13,16 @@
 typedef enum Fault
 {
 	FAULT_CRASH,
+	FAULT_CRASH_UNFLUSHED,
 	FAULT_CANCEL,
 	FAULT_TERMINATE,
 	FAULT_DISK_FULL
 } Fault;
 
-static const struct config_enum_entry fault_names[] = {{"crash", FAULT_CRASH, false},
-                                                       {"cancel", FAULT_CANCEL, false},
-                                                       {"terminate", FAULT_TERMINATE, false},
-                                                       {"disk_full", FAULT_DISK_FULL, false},
-                                                       {NULL, 0, false}};
+static const struct config_enum_entry fault_names[] = {
+	{"crash", FAULT_CRASH, false},         {"crash_unflushed", FAULT_CRASH_UNFLUSHED, false},
+	{"cancel", FAULT_CANCEL, false},       {"terminate", FAULT_TERMINATE, false},
+	{"disk_full", FAULT_DISK_FULL, false}, {NULL, 0, false}};
 
 static int fault = FAULT_DISK_FULL;
 static int fault_at = 0;
@@ -57,6 +57,10 @@ fault_step(void)
 		case FAULT_CRASH:
 			/* Recovery must find exactly the steps before this one. */
 			XLogFlush(XactLastRecEnd);
+			kill(MyProcPid, SIGKILL);
+			break;
+		case FAULT_CRASH_UNFLUSHED:
+			/* The WAL buffers are lost, but what was done to the files stays. */
 			kill(MyProcPid, SIGKILL);
 			break;
 		case FAULT_CANCEL:

@@ -35,11 +35,35 @@ check_format(Relation rel, const Meta *meta)
 		        errhint("Install the release of columnar that wrote the table, or a later one."));
 }
 
+/* What the relation cache entry remembers, until the table gets another file. */
+typedef struct FileState
+{
+	bool has_meta; /* if not, the file was found blank throughout */
+} FileState;
+
+/*
+ * Extending a file waits for no WAL flush, so a crash during a table's first write can leave any
+ * number of blank pages. None with content can be among them, since its record would follow the
+ * meta page's. The caller's lock on the meta page keeps writers out.
+ */
+static void
+check_blank(Relation rel, BlockNumber blocks)
+{
+	for (BlockNumber block = META_BLOCK + 1; block < blocks; block++)
+	{
+		Buffer buffer = ReadBuffer(rel, block);
+
+		LockBuffer(buffer, BUFFER_LOCK_SHARE);
+		if (!PageIsNew(BufferGetPage(buffer)))
+			page_corrupt(rel, META_BLOCK, "not a meta page");
+		UnlockReleaseBuffer(buffer);
+	}
+}
+
 bool
 meta_exists(Relation rel)
 {
-	/* The relation cache entry remembers a yes, until the table gets another file. */
-	if (rel->rd_amcache != NULL)
+	if (rel->rd_amcache != NULL && ((FileState *) rel->rd_amcache)->has_meta)
 		return true;
 
 	BlockNumber blocks = RelationGetNumberOfBlocks(rel);
@@ -51,16 +75,19 @@ meta_exists(Relation rel)
 
 	LockBuffer(buffer, BUFFER_LOCK_SHARE);
 
-	/* Any row needs a further block, so only a larger file with a blank meta page is damaged. */
-	bool exists = blocks > FIXED_BLOCKS || !PageIsNew(BufferGetPage(buffer));
+	bool exists = !PageIsNew(BufferGetPage(buffer));
 
 	if (exists)
 	{
 		check_format(rel, buffer_body(buffer));
 		page_check(rel, buffer);
-		rel->rd_amcache = MemoryContextAlloc(CacheMemoryContext, 1);
 	}
+	else if (rel->rd_amcache == NULL && blocks > FIXED_BLOCKS)
+		check_blank(rel, blocks);
 	UnlockReleaseBuffer(buffer);
+	if (rel->rd_amcache == NULL)
+		rel->rd_amcache = MemoryContextAlloc(CacheMemoryContext, sizeof(FileState));
+	((FileState *) rel->rd_amcache)->has_meta = exists;
 	return exists;
 }
 
