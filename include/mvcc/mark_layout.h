@@ -9,8 +9,9 @@
  * Invariants:
  *
  * - A row has at most one mark that ends it (delete, update, move) and is not aborted.
- * - A mark is folded into the bitmap only once it is committed and behind every snapshot, in the
- *   same record that removes it. Standbys are told first.
+ * - A mark is folded into the bitmap only once its commit is flushed and behind every snapshot, in
+ *   the same record that removes it. Standbys are told first. So a row that has a dead bit, or has
+ *   left the directory, is dead after any crash.
  * - A dead bit is cleared only after its row has left the directory, and after the meta page's
  *   epoch has advanced. So a reader reads the marks first and the directory second, or else
  *   checks afterwards that the epoch has not moved.

@@ -33,11 +33,12 @@ extern void mark_set_add(MarkSet *set, const MarkView *view);
 
 /*
  * Folds committed marks older than the horizon into the bitmap, drops aborted marks and ended
- * locks, and unlinks ended overflow pages. Returns how many rows that concerned.
+ * locks, and unlinks ended overflow pages. Returns how many rows that concerned. A mark whose
+ * commit is not flushed yet stays, unless the caller `may_flush` WAL.
  */
-extern uint32 mark_set_fold(MarkSet *set, Relation rel, TransactionId horizon);
+extern uint32 mark_set_fold(MarkSet *set, Relation rel, TransactionId horizon, bool may_flush);
 
-/* The bytes that it needs of MARK_PAGE_SPACE. */
+/* The bytes that it needs of MARK_PAGE_SPACE. No part of a page needs more than the page did. */
 extern Size mark_set_size(MarkSet *set);
 
 extern void mark_set_to_page(MarkSet *set, PageKind kind, Page image);

@@ -32,7 +32,10 @@ extern bool version_is_visible(RowVersion *version, Relation rel, Snapshot snaps
 /* Whether no snapshot can see it any more. */
 extern bool version_is_dead(const RowVersion *version, GlobalVisState *horizon);
 
-/* Reads a version if the snapshot sees it, with a predicate lock. `all_dead` is optional. */
+/*
+ * Reads a version if the snapshot sees it, with a predicate lock. `all_dead` is optional, and is
+ * set only if a crash cannot bring the row back.
+ */
 extern bool version_fetch(RowVersion *version, Relation rel, RowNumber row, Snapshot snapshot,
                           bool *all_dead);
 

@@ -7,6 +7,7 @@
 #include "compat.h"
 
 #include "access/transam.h"
+#include "utils/rel.h"
 
 typedef enum XidState
 {
@@ -21,6 +22,14 @@ extern XidState xid_state(TransactionId xid);
 
 /* For a transaction that is known to have ended. */
 extern bool xid_did_commit(TransactionId xid);
+
+/*
+ * Whether no crash can change what an ended transaction did to this table. An asynchronous commit
+ * shows before it is flushed. A logged change may rest on it, since its record comes later; an
+ * unlogged hint, such as a killed index entry, may not.
+ */
+extern bool xid_is_durable(Relation rel, TransactionId xid);
+extern void xid_make_durable(Relation rel, TransactionId xid);
 
 static inline bool
 xid_has_ended(TransactionId xid)

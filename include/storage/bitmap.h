@@ -15,6 +15,12 @@ extern roaring_bitmap_t *bitmap_create(void);
 /* The serialized size in its smallest form, or 0 if it is empty. */
 extern Size bitmap_size(roaring_bitmap_t *bitmap);
 
+/*
+ * Serializes values below CONTAINER_VALUES in the fewest bytes that the portable format allows,
+ * and returns how many. With `out` NULL it only counts them.
+ */
+extern Size bitmap_write_smallest(roaring_bitmap_t *bitmap, char *out);
+
 #define CONTAINER_VALUES 65536
 
 typedef enum ContainerKind

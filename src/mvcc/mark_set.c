@@ -105,7 +105,7 @@ unlink_ended_locks(MarkSet *set, Relation rel)
 }
 
 uint32
-mark_set_fold(MarkSet *set, Relation rel, TransactionId horizon)
+mark_set_fold(MarkSet *set, Relation rel, TransactionId horizon, bool may_flush)
 {
 	uint32 rows_settled = unlink_ended_locks(set, rel);
 	TransactionId xid = InvalidTransactionId;
@@ -124,8 +124,11 @@ mark_set_fold(MarkSet *set, Relation rel, TransactionId horizon)
 		}
 
 		bool kills = state == XID_COMMITTED && mark->action != MARK_LOCK;
+		bool behind = kills && TransactionIdPrecedes(xid, horizon);
 
-		if (state < XID_COMMITTED || (kills && !TransactionIdPrecedes(xid, horizon)))
+		if (behind && may_flush)
+			xid_make_durable(rel, xid);
+		if (state < XID_COMMITTED || (kills && !(behind && xid_is_durable(rel, xid))))
 		{
 			set->rows[kept] = rows;
 			set->marks[kept++] = *mark;
@@ -145,26 +148,25 @@ mark_set_fold(MarkSet *set, Relation rel, TransactionId horizon)
 Size
 mark_set_size(MarkSet *set)
 {
-	return INTALIGN(bitmap_size(set->dead)) + set->count * MARK_BYTES;
+	return INTALIGN(bitmap_write_smallest(set->dead, NULL)) + set->count * MARK_BYTES;
 }
 
 void
 mark_set_to_page(MarkSet *set, PageKind kind, Page image)
 {
-	Size bitmap = bitmap_size(set->dead);
+	Size bitmap = bitmap_write_smallest(set->dead, NULL);
 	Size front = sizeof(MarkPage) + INTALIGN(bitmap) + set->count * sizeof(MarkRows);
 	MarkPage *header = page_init(image, kind, set->base / WINDOW_ROWS, front);
 	Mark *marks_end = (Mark *) (image + BLCKSZ);
 
-	if (mark_set_size(set) > MARK_PAGE_SPACE)
+	if (INTALIGN(bitmap) + set->count * MARK_BYTES > MARK_PAGE_SPACE)
 		elog(ERROR, "marks do not fit their page");
 	*header = (MarkPage){.first = set->first,
 	                     .last = set->last,
 	                     .count = set->count,
 	                     .bitmap_bytes = bitmap,
 	                     .overflow = set->overflow};
-	if (bitmap > 0)
-		roaring_bitmap_portable_serialize(set->dead, (char *) (header + 1));
+	bitmap_write_smallest(set->dead, (char *) (header + 1));
 	memcpy((char *) (header + 1) + INTALIGN(bitmap), set->rows, set->count * sizeof(MarkRows));
 	for (int i = 0; i < set->count; i++)
 		marks_end[-1 - i] = set->marks[i];

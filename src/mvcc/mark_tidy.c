@@ -37,7 +37,7 @@ mark_tidy_fold(Relation rel, RowNumber row, TransactionId horizon, uint32 least)
 		MemoryContext caller = mark_set_enter();
 		MarkSet *set = mark_set_load(&view, view.header->first, view.header->last);
 
-		if (mark_set_fold(set, rel, horizon) >= least)
+		if (mark_set_fold(set, rel, horizon, true) >= least)
 		{
 			/* Long runs among scattered rows can make a bitmap larger than their marks were. */
 			if (mark_set_size(set) <= MARK_PAGE_SPACE)

@@ -154,6 +154,15 @@ may_have_raced(const RowVersion *version, Snapshot snapshot)
 	       xid_state(inserter) == XID_COMMITTED;
 }
 
+/* Index entries are killed without WAL, so the row must be dead after a crash too. */
+static bool
+stays_dead(const RowVersion *version, Relation rel)
+{
+	return version_is_dead(version, GlobalVisTestFor(rel)) &&
+	       (xid_state(version->place.origin.xid) == XID_ABORTED ||
+	        xid_is_durable(rel, version->ender.xid));
+}
+
 bool
 version_fetch(RowVersion *version, Relation rel, RowNumber row, Snapshot snapshot, bool *all_dead)
 {
@@ -175,7 +184,7 @@ version_fetch(RowVersion *version, Relation rel, RowNumber row, Snapshot snapsho
 		visible = exists && version_is_visible(version, rel, snapshot);
 	}
 	if (all_dead != NULL)
-		*all_dead = !visible && (!exists || version_is_dead(version, GlobalVisTestFor(rel)));
+		*all_dead = !visible && (!exists || stays_dead(version, rel));
 	return visible;
 }
 

@@ -4,6 +4,7 @@
 #include "mvcc/xid.h"
 
 #include "access/xact.h"
+#include "access/xlog.h"
 #include "storage/procarray.h"
 
 #define CACHED_FATES 2048
@@ -11,6 +12,7 @@
 typedef struct Fate
 {
 	uint64 generation;
+	XLogRecPtr commit_end; /* WAL flushed up to here holds the commit */
 	TransactionId xid;
 	bool committed;
 } Fate;
@@ -46,8 +48,38 @@ xid_did_commit(TransactionId xid)
 	if (!TransactionIdIsNormal(xid))
 		return TransactionIdIsValid(xid);
 	if (!is_cached(fate, xid))
-		*fate = (Fate){generation, xid, TransactionIdDidCommit(xid)};
+	{
+		bool committed = TransactionIdDidCommit(xid);
+
+		/* The second question is answered from what the server cached for the first. */
+		*fate = (Fate){generation, committed ? TransactionIdGetCommitLSN(xid) : InvalidXLogRecPtr,
+		               xid, committed};
+	}
 	return fate->committed;
+}
+
+static XLogRecPtr
+commit_end(Relation rel, TransactionId xid)
+{
+	/* No other kind of table outlives a crash. */
+	if (!RelationIsPermanent(rel) || !TransactionIdIsNormal(xid) || !xid_did_commit(xid))
+		return InvalidXLogRecPtr;
+	return fates[xid % CACHED_FATES].commit_end;
+}
+
+bool
+xid_is_durable(Relation rel, TransactionId xid)
+{
+	XLogRecPtr end = commit_end(rel, xid);
+
+	return end == InvalidXLogRecPtr || !XLogNeedsFlush(end);
+}
+
+void
+xid_make_durable(Relation rel, TransactionId xid)
+{
+	if (!xid_is_durable(rel, xid))
+		XLogFlush(commit_end(rel, xid));
 }
 
 /* A transaction is marked committed before it stops running, so the order of the tests matters. */

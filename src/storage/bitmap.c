@@ -13,6 +13,10 @@
 #define MIN_OFFSET_TABLE 4
 #define MAX_ARRAY_VALUES 4096
 
+/* What precedes the values, or the runs, in a bitmap of one container. */
+#define ARRAY_HEADER_BYTES 16
+#define RUNS_HEADER_BYTES 11
+
 static void
 free_bitmap(void *bitmap)
 {
@@ -39,6 +43,58 @@ bitmap_size(roaring_bitmap_t *bitmap)
 		return 0;
 	roaring_bitmap_run_optimize(bitmap);
 	return roaring_bitmap_portable_size_in_bytes(bitmap);
+}
+
+static char *
+put16(char *out, uint16 value)
+{
+	memcpy(out, &value, sizeof(value));
+	return out + sizeof(value);
+}
+
+static void
+write_runs(const uint32 *values, uint32 count, uint32 runs, char *out)
+{
+	out = put16(put16(out, COOKIE_WITH_RUNS), 0);
+	*out++ = 1; /* the first container holds runs */
+	out = put16(put16(put16(out, 0), count - 1), runs);
+	for (uint32 start = 0, end = 1; start < count; start = end++)
+	{
+		while (end < count && values[end] == values[end - 1] + 1)
+			end++;
+		out = put16(put16(out, values[start]), end - start - 1);
+	}
+}
+
+/*
+ * CRoaring weighs an array against runs without their headers, of which an array's is the longer,
+ * and on a tie keeps whichever form it happens to have.
+ */
+Size
+bitmap_write_smallest(roaring_bitmap_t *bitmap, char *out)
+{
+	Size size = bitmap_size(bitmap);
+	uint64 count = roaring_bitmap_get_cardinality(bitmap);
+
+	Assert(count == 0 || roaring_bitmap_maximum(bitmap) < CONTAINER_VALUES);
+	if (count > 0 && count <= MAX_ARRAY_VALUES && size == ARRAY_HEADER_BYTES + count * 2)
+	{
+		uint32 values[MAX_ARRAY_VALUES];
+		Size runs = 1;
+
+		roaring_bitmap_to_uint32_array(bitmap, values);
+		for (uint32 i = 1; i < count; i++)
+			runs += values[i] != values[i - 1] + 1;
+		if (RUNS_HEADER_BYTES + runs * 4 < size)
+		{
+			if (out != NULL)
+				write_runs(values, count, runs, out);
+			return RUNS_HEADER_BYTES + runs * 4;
+		}
+	}
+	if (out != NULL && size > 0)
+		roaring_bitmap_portable_serialize(bitmap, out);
+	return size;
 }
 
 /* Describes the container whose data starts at `*offset`, and steps over it. */
