@@ -16,8 +16,8 @@ typedef struct RowPlace
 } RowPlace;
 
 /*
- * Whether the row is stored or reserved, and who inserted it. Decodes nothing and never waits
- * for a transaction, so it may run under an index's page lock.
+ * Whether the row is stored, buffered here or reserved by another transaction, and who inserted
+ * it. Decodes nothing and never waits for a transaction, so it may run under an index's page lock.
  */
 extern bool fetch_place(Relation rel, RowNumber row, RowPlace *place);
 

@@ -14,7 +14,10 @@ extern void load_init(void);
 /* `coming` is how many rows, this one included, the caller already knows it will insert. */
 extern RowNumber load_insert(Relation rel, const Row *row, CommandId cid, bool frozen, int coming);
 
-/* A row that this backend still buffers, valid until its next write. False if there is none. */
+/* Whether this backend still buffers the row. */
+extern bool load_has_row(Relation rel, RowNumber number);
+
+/* Such a row, valid until its next write. False if there is none. */
 extern bool load_find_row(Relation rel, RowNumber number, Row *row);
 
 /* Ends the table's load, if it has one. Returns whether rows were written. */

@@ -90,8 +90,10 @@ fetch_place(Relation rel, RowNumber row, RowPlace *place)
 			return false;
 		if (place->entry.kind == ENTRY_RESERVATION)
 		{
+			/* Only its owner knows which numbers are in use. Others go by the owner's XID. */
 			place->origin = place->entry.origin;
-			return true;
+			return !TransactionIdIsCurrentTransactionId(place->origin.xid) ||
+			       load_has_row(rel, row);
 		}
 		if (place->entry.kind == ENTRY_DELTA ? place_in_delta(rel, place, &found)
 		                                     : place_in_stripe(rel, place, &found))

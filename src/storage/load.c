@@ -274,12 +274,21 @@ load_insert(Relation rel, const Row *row, CommandId cid, bool frozen, int coming
 }
 
 bool
+load_has_row(Relation rel, RowNumber number)
+{
+	const Load *load = find_load(rel);
+
+	return load != NULL && number - load->reservation.first < buffered_rows(load);
+}
+
+bool
 load_find_row(Relation rel, RowNumber number, Row *row)
 {
+	if (!load_has_row(rel, number))
+		return false;
+
 	Load *load = find_load(rel);
 
-	if (load == NULL || number - load->reservation.first >= buffered_rows(load))
-		return false;
 	*row = builder_row(load->builder, number - load->reservation.first);
 	return true;
 }
