@@ -1,6 +1,6 @@
 /*
- * Ends bulk loads with their statements, keeps bitmap scans from prefetching, and removes a
- * table's options when it stops being columnar.
+ * Ends bulk loads with their statements, keeps bitmap scans from prefetching, and gives a table
+ * that stops being columnar a TOAST table in place of its options.
  */
 #include "am/hooks.h"
 
@@ -12,6 +12,7 @@
 #include "access/htup_details.h"
 #include "access/xact.h"
 #include "catalog/objectaccess.h"
+#include "catalog/toasting.h"
 #include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
 #include "tcop/utility.h"
@@ -114,17 +115,34 @@ on_utility(PlannedStmt *statement, const char *text, bool read_only_tree,
 }
 
 /*
- * A rewrite ends by dropping a transient table that has the old file. If only that one is
+ * A rewrite starts by creating a transient table for the new file. make_new_heap() gives it a
+ * TOAST table only if the old table has one, whatever their access methods.
+ */
+static void
+on_table_created(Oid relid)
+{
+	/* The catalogs do not show the table yet, but the relation cache has it. */
+	Relation rel = RelationIdGetRelation(relid);
+
+	if (rel == NULL)
+		return;
+
+	Oid rewritten = am_is_columnar(rel) ? InvalidOid : rel->rd_rel->relrewrite;
+
+	RelationClose(rel);
+	if (!OidIsValid(rewritten) || !am_oid_is_columnar(rewritten))
+		return;
+	CommandCounterIncrement();
+	NewHeapCreateToastTable(relid, (Datum) 0, AccessExclusiveLock, InvalidOid);
+}
+
+/*
+ * It ends by dropping the transient table, which then has the old file. If only that one is
  * columnar, the labels must go: a dump with them would not restore without this library.
  */
 static void
-on_object_access(ObjectAccessType access, Oid class, Oid object, int attnum, void *arg)
+on_table_dropped(Oid object)
 {
-	if (next_access != NULL)
-		next_access(access, class, object, attnum, arg);
-	if (access != OAT_DROP || class != RelationRelationId || attnum != 0)
-		return;
-
 	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(object));
 
 	if (!HeapTupleIsValid(tuple))
@@ -135,6 +153,19 @@ on_object_access(ObjectAccessType access, Oid class, Oid object, int attnum, voi
 	ReleaseSysCache(tuple);
 	if (OidIsValid(rewritten) && am_oid_is_columnar(object) && !am_oid_is_columnar(rewritten))
 		options_remove(rewritten);
+}
+
+static void
+on_object_access(ObjectAccessType access, Oid class, Oid object, int attnum, void *arg)
+{
+	if (next_access != NULL)
+		next_access(access, class, object, attnum, arg);
+	if (class != RelationRelationId || attnum != 0)
+		return;
+	if (access == OAT_POST_CREATE)
+		on_table_created(object);
+	else if (access == OAT_DROP)
+		on_table_dropped(object);
 }
 
 void
