@@ -6,6 +6,7 @@
 #include "storage/bits.h"
 #include "storage/change.h"
 
+#include "access/xlog.h"
 #include "catalog/storage.h"
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
@@ -246,6 +247,13 @@ space_truncate(Relation rel)
 	change_set(first, head->first_open, Min(head->first_open, maps - 1));
 	change_finish();
 	UnlockReleaseBuffer(first);
+
+	/*
+	 * Recovery must not stop short of the records that freed these blocks. Older minor versions
+	 * flush WAL in RelationTruncate() only for a table with a free space or visibility map.
+	 */
+	if (RelationNeedsWAL(rel))
+		XLogFlush(XactLastRecEnd);
 	if (end < RelationGetNumberOfBlocks(rel))
 		RelationTruncate(rel, end);
 }
