@@ -113,6 +113,9 @@ check_label(const ObjectAddress *object, const char *text)
 	if (object->classId != RelationRelationId)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 		        errmsg("only tables and their columns have columnar options"));
+	if (object->objectSubId < 0 && text != NULL)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+		        errmsg("system columns cannot have columnar options"));
 	parse_label(object->objectSubId, text);
 }
 
@@ -193,6 +196,9 @@ options_read(Oid relid)
 	{
 		const Label *label = lfirst(cell);
 
+		/* Release 1.0 accepted labels on system columns. */
+		if (label->attnum < 0)
+			continue;
 		for (int option = 0; option < OPTION_ORDER_BY; option++)
 			if (label->values[option] != OPTION_UNSET)
 				values[option] = label->values[option];
