@@ -18,10 +18,13 @@
 #include "storage/ipc.h"
 #include "storage/latch.h"
 #include "storage/lmgr.h"
+#include "storage/proc.h"
 #include "tcop/tcopprot.h"
+#include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
+#include "utils/syscache.h"
 #include "utils/timestamp.h"
 
 /* How often it looks for someone who is waiting for it. */
@@ -45,6 +48,33 @@ database_is_wanted(void)
 	return false;
 }
 
+/*
+ * DROP DATABASE ... FORCE refuses at once if it may not signal some process's role. So the worker
+ * counts as the database owner's for signals; the rights that it works with stay as they are.
+ */
+static void
+follow_database_owner(void)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	bool in_transaction = IsTransactionState();
+
+	if (in_transaction)
+		AcceptInvalidationMessages();
+	else
+		StartTransactionCommand();
+
+	HeapTuple tuple = SearchSysCache1(DATABASEOID, ObjectIdGetDatum(MyDatabaseId));
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for database %u", MyDatabaseId);
+	MyProc->roleId = ((Form_pg_database) GETSTRUCT(tuple))->datdba;
+	ReleaseSysCache(tuple);
+	InvalidateCatalogSnapshot();
+	if (!in_transaction)
+		CommitTransactionCommand();
+	MemoryContextSwitchTo(caller);
+}
+
 /* A lock waiter cancels only autovacuum, so the worker has to look. */
 static bool
 is_in_the_way(Relation rel)
@@ -61,6 +91,7 @@ rest(long milliseconds, Relation rel)
 {
 	for (; milliseconds > 0 && !is_in_the_way(rel); milliseconds -= POLL_MS)
 	{
+		follow_database_owner();
 		WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
 		          Min(milliseconds, POLL_MS), PG_WAIT_EXTENSION);
 		ResetLatch(MyLatch);
@@ -237,6 +268,7 @@ columnar_worker_main(Datum argument)
 	BackgroundWorkerUnblockSignals();
 	BackgroundWorkerInitializeConnectionByOid(DatumGetObjectId(argument), InvalidOid, 0);
 	MemoryContextSwitchTo(TopMemoryContext);
+	follow_database_owner();
 
 	LOCKTAG tag = worker_lock_tag();
 	Round last = {.worked = true};
