@@ -19,6 +19,7 @@
 #include "access/xact.h"
 #include "commands/progress.h"
 #include "pgstat.h"
+#include "storage/procarray.h"
 #include "utils/hsearch.h"
 #include "utils/memutils.h"
 
@@ -178,6 +179,10 @@ write_links(Rewrite *rewrite)
 	}
 }
 
+/*
+ * The caller's horizon and cutoff are not used. Under old_snapshot_threshold they pass snapshots
+ * that are still in use, and count on every read of a page to raise "snapshot too old".
+ */
 void
 rewrite_table(Relation old_rel, Relation new_rel, Relation index, bool use_sort,
               TransactionId horizon, TransactionId *xid_cutoff, MultiXactId *multi_cutoff,
@@ -190,7 +195,7 @@ rewrite_table(Relation old_rel, Relation new_rel, Relation index, bool use_sort,
 	Rewrite rewrite = {
 		.old_rel = old_rel,
 		.new_rel = new_rel,
-		.horizon = horizon,
+		.horizon = GetOldestNonRemovableTransactionId(old_rel),
 		.options = builder_options(old_rel),
 		.row_context = AllocSetContextCreate(context, "columnar row", ALLOCSET_DEFAULT_SIZES),
 		.links = hash_create("update chains", 64, &control, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT)};
@@ -205,7 +210,8 @@ rewrite_table(Relation old_rel, Relation new_rel, Relation index, bool use_sort,
 	flush(&rewrite);
 	write_links(&rewrite);
 
-	xid_keep_newest(xid_cutoff, horizon);
+	*xid_cutoff = old_rel->rd_rel->relfrozenxid;
+	xid_keep_newest(xid_cutoff, rewrite.horizon);
 	*kept = rewrite.kept;
 	*removed = rewrite.removed;
 	*recently_dead = rewrite.recently_dead;
