@@ -27,6 +27,16 @@ typedef struct Part
 	TransactionId newest_xid;
 } Part;
 
+/*
+ * Such a part's columns must not be read: it may have some that were rolled back with it, and whose
+ * numbers now belong to columns of other types.
+ */
+static inline bool
+part_is_rolled_back(const Part *part)
+{
+	return part->has_aborted && part->hidden == part->rows;
+}
+
 typedef struct Census
 {
 	Relation rel;

@@ -11,21 +11,34 @@
 #include "access/relation.h"
 #include "access/xlog.h"
 #include "catalog/objectaddress.h"
+#include "catalog/pg_authid.h"
 #include "funcapi.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/rls.h"
 
 static void
 check_right(Oid relid, SqlRight right)
 {
+	/* As for pgstattuple. pg_monitor is a member. */
+	if (right == SQL_MAY_READ && has_privs_of_role(GetUserId(), ROLE_PG_STAT_SCAN_TABLES))
+		return;
+
 	AclResult result = compat_owns_relation(relid) ? ACLCHECK_OK : ACLCHECK_NOT_OWNER;
 
 	if (result != ACLCHECK_OK && right == SQL_MAY_READ)
 		result = pg_class_aclcheck(relid, GetUserId(), ACL_SELECT);
 	if (result != ACLCHECK_OK)
 		aclcheck_error(result, get_relkind_objtype(get_rel_relkind(relid)), get_rel_name(relid));
+
+	/* Counts and sizes cover every row, so they are withheld where pg_stats is. */
+	if (right == SQL_MAY_READ && check_enable_rls(relid, InvalidOid, true) == RLS_ENABLED)
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+		        errmsg("permission denied for statistics of table \"%s\"", get_rel_name(relid)),
+		        errdetail("Row-level security applies to the current user."),
+		        errhint("Use a role that bypasses it, or a member of pg_stat_scan_tables."));
 }
 
 Relation

@@ -9,6 +9,7 @@
 
 #include "access/htup_details.h"
 #include "access/relation.h"
+#include "catalog/namespace.h"
 #include "catalog/pg_type.h"
 #include "funcapi.h"
 #include "miscadmin.h"
@@ -136,13 +137,16 @@ column_names(Oid relid, List *attnums)
 	return PointerGetDatum(construct_array(names, count, TEXTOID, -1, false, TYPALIGN_INT));
 }
 
-/* Like the catalogs that it reads, this is open to everyone, and locks no table. */
+/*
+ * Like the catalogs that it reads, this is open to everyone, and locks no table. Other sessions'
+ * temporary tables are left out, because no function can open them.
+ */
 SQL_FUNCTION(columnar_table_options)
 {
 	Oid relid = PG_GETARG_OID(0);
 
 	InitMaterializedSRF(fcinfo, 0);
-	if (!am_oid_is_columnar(relid))
+	if (!am_oid_is_columnar(relid) || isOtherTempNamespace(get_rel_namespace(relid)))
 		return (Datum) 0;
 
 	TableOptions options = options_read(relid);

@@ -83,12 +83,13 @@ SQL_FUNCTION(columnar_stats)
 	census_begin(&census, rel, SnapshotSelf);
 	while (census_next(&census, &part))
 	{
-		stored += part.rows;
+		stored += part_is_rolled_back(&part) ? 0 : part.rows;
 		live += part.rows - part.hidden;
 		dead += dead_rows(&part);
 		delta += part.entry.kind == ENTRY_DELTA ? part.rows - part.hidden : 0;
 		stripes += part.entry.kind == ENTRY_STRIPE;
-		if (part.entry.kind == ENTRY_STRIPE && gauge.type.order != ORDER_NONE)
+		if (part.entry.kind == ENTRY_STRIPE && !part_is_rolled_back(&part) &&
+		    gauge.type.order != ORDER_NONE)
 			gauge_stripe(&gauge, &census.stripe);
 	}
 	census_end(&census);
@@ -188,7 +189,7 @@ SQL_FUNCTION(columnar_column_stats)
 	InitMaterializedSRF(fcinfo, 0);
 	census_begin(&census, rel, SnapshotAny);
 	while (census_next(&census, &part))
-		if (part.entry.kind == ENTRY_STRIPE && !(part.has_aborted && part.hidden == part.rows))
+		if (part.entry.kind == ENTRY_STRIPE && !part_is_rolled_back(&part))
 			add_stripe(totals, desc, &census.stripe);
 	census_end(&census);
 

@@ -151,8 +151,7 @@ check_part(Verify *verify)
 	check_xid(rel, part.entry.block, part.oldest_xid);
 	check_xid(rel, part.entry.block, part.newest_xid);
 
-	/* The values of rows that were rolled back may have the types of columns that were too. */
-	if (part.hidden == part.rows && part.has_aborted)
+	if (part_is_rolled_back(&part))
 		return;
 	if (part.entry.kind == ENTRY_STRIPE)
 		check_segments(rel, &census.stripe);
