@@ -21,6 +21,11 @@ extern void slot_identify(TupleTableSlot *slot, Relation rel, RowNumber row);
 extern void slot_identify_new(TupleTableSlot *slot, Relation rel, RowNumber row, Origin origin,
                               TransactionId xmax);
 
+/* Has `edit` change the slot's values whenever they are about to be copied into a heap tuple. */
+typedef void (*SlotEditor)(void *arg, TupleTableSlot *slot);
+
+extern void slot_edit_copies(TupleTableSlot *slot, SlotEditor edit, void *arg);
+
 /* Whether anyone will read this column of the slot. */
 extern bool slot_wants_column(const TupleTableSlot *slot, int column);
 

@@ -5,6 +5,7 @@
 #include "am/scan.h"
 
 #include "am/am.h"
+#include "am/sample_budget.h"
 #include "storage/directory.h"
 #include "storage/meta.h"
 
@@ -28,6 +29,7 @@ typedef struct AnalyzeScan
 	BlockNumber blocks;
 	double dropped_per_block;
 	BlockNumber slices; /* read so far */
+	SampleBudget *budget;
 } AnalyzeScan;
 
 static void
@@ -109,6 +111,20 @@ analyze_next_block(TableScanDesc base, BlockNumber block, BufferAccessStrategy s
 }
 #endif
 
+static bool
+next_in_slice(RowScan *scan, RowNumber *row)
+{
+	if (scan->batch == NULL || scan->next == scan->batch->selection.count)
+	{
+		scan->batch = reader_next(scan->reader);
+		scan->next = 0;
+	}
+	if (scan->batch == NULL)
+		return false;
+	*row = reader_row_number(scan->reader, scan->batch->selection.rows[scan->next++]);
+	return true;
+}
+
 /* Rows are left undecoded, since ANALYZE keeps few of those that it counts. */
 static bool
 analyze_next_tuple(TableScanDesc base, TransactionId oldest_xmin, double *live, double *dead,
@@ -116,25 +132,28 @@ analyze_next_tuple(TableScanDesc base, TransactionId oldest_xmin, double *live, 
 {
 	RowScan *scan = (RowScan *) base;
 	AnalyzeScan *analyze = scan->analyze;
+	RowNumber row;
 
-	if (scan->batch == NULL || scan->next == scan->batch->selection.count)
-	{
-		scan->batch = reader_next(scan->reader);
-		scan->next = 0;
-	}
+	if (analyze->budget == NULL)
+		analyze->budget = sample_budget_create(base->rs_rd, slot);
 	if (scan->batch == NULL)
+		sample_budget_add_slice(analyze->budget);
+	while (next_in_slice(scan, &row))
 	{
-		uint64 hidden = reader_stats(scan->reader)->hidden_rows;
-
-		analyze->slices++;
-		*dead = Max(0, (double) hidden + analyze->slices * analyze->dropped_per_block);
-		ExecClearTuple(slot);
-		return false;
+		*live += 1;
+		if (sample_budget_has_room(analyze->budget))
+		{
+			am_slot_store_row(slot, base->rs_rd, row);
+			return true;
+		}
 	}
-	am_slot_store_row(slot, base->rs_rd,
-	                  reader_row_number(scan->reader, scan->batch->selection.rows[scan->next++]));
-	*live += 1;
-	return true;
+
+	uint64 hidden = reader_stats(scan->reader)->hidden_rows;
+
+	analyze->slices++;
+	*dead = Max(0, (double) hidden + analyze->slices * analyze->dropped_per_block);
+	ExecClearTuple(slot);
+	return false;
 }
 
 void

@@ -31,6 +31,8 @@ typedef struct RowSlot
 	MemoryContext context; /* of the decoded values */
 	Fetcher *fetcher;
 	int rows_decoded;
+	SlotEditor edit_copy;
+	void *edit_arg;
 } RowSlot;
 
 static RowSlot *
@@ -172,9 +174,12 @@ slot_copy(TupleTableSlot *target, TupleTableSlot *source)
 static HeapTuple
 slot_copy_heap_tuple(TupleTableSlot *slot)
 {
-	const Identity *identity = &row_slot(slot)->identity;
+	const RowSlot *state = row_slot(slot);
+	const Identity *identity = &state->identity;
 
 	slot_getallattrs(slot);
+	if (state->edit_copy != NULL)
+		state->edit_copy(state->edit_arg, slot);
 
 	HeapTuple tuple = TTSOpsVirtual.copy_heap_tuple(slot);
 
@@ -279,6 +284,16 @@ am_slot_limit_columns(TupleTableSlot *slot, const Bitmapset *columns)
 		return;
 	state->limited = true;
 	state->columns = columns;
+}
+
+void
+slot_edit_copies(TupleTableSlot *slot, SlotEditor edit, void *arg)
+{
+	RowSlot *state = row_slot(slot);
+
+	Assert(state != NULL);
+	state->edit_copy = edit;
+	state->edit_arg = arg;
 }
 
 bool
