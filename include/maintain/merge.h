@@ -1,5 +1,5 @@
 /*
- * Compaction's one physical step: replacing neighbouring parts by at most one stripe.
+ * Compaction's one physical step: replacing neighbouring parts by stripes, usually one.
  */
 #ifndef COLUMNAR_MAINTAIN_MERGE_H
 #define COLUMNAR_MAINTAIN_MERGE_H
@@ -10,7 +10,10 @@
 /* The parts come from a census with SnapshotAny, and none is pinned. */
 extern void merge_parts(Compaction *compaction, const Part *parts, int count);
 
-/* Removes the entries that a stripe reaches back over, which an interrupted merge leaves. */
-extern void merge_finish_interrupted(Relation rel, const Part *stripe);
+/*
+ * Removes the entries that another reaches back over, which an interrupted merge leaves. This must
+ * come before any merge: dropping a covered part would uncover its rows, without their dead bits.
+ */
+extern void merge_finish_interrupted(Relation rel);
 
 #endif

@@ -28,6 +28,9 @@ extern bool directory_resize(Relation rel, RangeEntry *entry, RowNumber last);
 /* The same for a caller who holds the meta page exclusively. */
 extern bool directory_resize_locked(Relation rel, Buffer meta, RangeEntry *entry, RowNumber last);
 
+/* Adds an entry that takes over the first row numbers of an existing one. */
+extern void directory_insert(Relation rel, const RangeEntry *entry);
+
 /* Replaces the entry that ends where this one does. */
 extern void directory_replace(Relation rel, const RangeEntry *entry);
 

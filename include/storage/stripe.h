@@ -16,6 +16,7 @@ typedef struct Stripe
 	OriginRun *runs;
 	uint32 run_count;
 	RowSet rows;
+	uint32 batch_rows; /* how many to decode at once: less than a vector if they are large */
 } Stripe;
 
 /* These allocate in the current context. A frozen stripe gets one run, of the frozen XID. */

@@ -7,8 +7,13 @@
 #include "storage/options.h"
 #include "storage/row.h"
 
-/* A stripe is cut once its rows take this much memory. */
+/*
+ * A stripe is cut once its rows take this much memory. A row with more than a page of by-reference
+ * values counts several times: a single vector holds all such rows of a stripe, so it is decoded
+ * whole, and is in memory again as the encoder's output.
+ */
 #define STRIPE_MAX_RAW_BYTES ((Size) 80 * 1024 * 1024)
+#define LARGE_ROW_WEIGHT 4
 
 typedef struct StripeBuilder StripeBuilder;
 

@@ -186,7 +186,7 @@ drop_group(Schedule *schedule)
 
 /*
  * Drops the parts in which nothing lives, which needs no decoding and makes room for the merges,
- * and finishes what was interrupted: replaced entries, and dead bits of rows that are gone.
+ * and clears the dead bits that an interrupted merge left for rows that are gone.
  */
 static void
 drop_pass(Schedule *schedule)
@@ -200,17 +200,10 @@ drop_pass(Schedule *schedule)
 	census_begin(&census, rel, SnapshotAny);
 	while (compact_proceed(schedule->compaction, false) && census_next(&census, &part))
 	{
-		bool interrupted = part.entry.kind == ENTRY_STRIPE && part.entry.first < part.first;
-		bool dead = live_rows(&part) == 0 && !part.pinned && !interrupted;
+		bool dead = live_rows(&part) == 0 && !part.pinned;
 
 		if (!dead || schedule->group.count == MAX_GROUP_PARTS)
 			drop_group(schedule);
-		if (interrupted)
-		{
-			merge_finish_interrupted(rel, &part);
-			census.next = gap = part.entry.first;
-			continue;
-		}
 		if (dead)
 			schedule->group.parts[schedule->group.count++] = part;
 		else if (part.stale_bits && !part.pinned)
@@ -299,6 +292,7 @@ compact_table(Compaction *compaction)
 	if (schedule.delta_is_due)
 		delta_seal(rel);
 
+	merge_finish_interrupted(rel);
 	fold_pass(compaction);
 	drop_pass(&schedule);
 	merge_pass(&schedule);

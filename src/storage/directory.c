@@ -105,6 +105,19 @@ directory_resize(Relation rel, RangeEntry *entry, RowNumber last)
 }
 
 void
+directory_insert(Relation rel, const RangeEntry *entry)
+{
+	TreeEdit edit;
+
+	tree_edit_begin(&edit, rel, DIRECTORY_ROOT, entry->last);
+	Assert(tree_edit_entry(&edit, entry->last) == NULL);
+	change_begin(rel);
+	tree_edit_insert(&edit, entry);
+	change_finish();
+	tree_edit_end(&edit);
+}
+
+void
 directory_replace(Relation rel, const RangeEntry *entry)
 {
 	TreeEdit edit;

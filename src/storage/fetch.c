@@ -204,13 +204,16 @@ begin_column(const FetchRequest *request, int column)
 static bool
 values_from_segments(Stripe *stripe, uint32 position, const FetchRequest *request, bool by_vector)
 {
+	bool large = stripe->batch_rows < stripe->header.shape.vector_rows;
+
 	for (int i = request->first; i < request->end; i++)
 	{
 		Datum *value = &request->values[i];
 		bool *isnull = &request->nulls[i];
 
 		if (begin_column(request, i) &&
-		    !(by_vector && i < stripe->header.natts
+		    !(by_vector && i < stripe->header.natts &&
+		              !(large && TupleDescAttr(request->desc, i)->attlen < 0)
 		          ? fetcher_value(request->fetcher, i, value, isnull)
 		          : stripe_cache_fetch(stripe, request->desc, i, position, value, isnull)))
 			return false;

@@ -6,6 +6,9 @@
 #include "access/htup_details.h"
 #include "access/transam.h"
 
+/* Rows are decoded together up to about this raw size. */
+#define BATCH_KILOBYTES (16 * 1024)
+
 static void
 check_header(const Stripe *stripe)
 {
@@ -102,12 +105,17 @@ stripe_open(Stripe *stripe, Relation rel, const RangeEntry *entry)
 	if (stripe->rows.count != entry->rows || stripe->rows.first < entry->first ||
 	    stripe->rows.first + stripe->rows.span - 1 > entry->last)
 		blob_corrupt(&stripe->blob, 0, "stripe disagrees with the directory");
+
+	uint64 fitting = (uint64) entry->rows * BATCH_KILOBYTES / Max(entry->raw_kilobytes, 1);
+
+	stripe->batch_rows = fitting >= entry->rows ? VECTOR_SIZE : Min(Max(fitting, 1), VECTOR_SIZE);
 	return true;
 }
 
 bool
 stripe_open_overflow(Stripe *stripe, Relation rel, const RangeEntry *holder, const OverflowRow *row)
 {
+	stripe->batch_rows = 1;
 	return blob_open(&stripe->blob, rel, holder, row->blob_id, row->block) &&
 	       read_stripe(stripe, true);
 }

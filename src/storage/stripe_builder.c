@@ -159,11 +159,20 @@ note_origin(StripeBuilder *builder, Origin origin)
 	appendBinaryStringInfo(&builder->runs, (const char *) &run, sizeof(run));
 }
 
+static inline Size
+weigh(Size row_bytes)
+{
+	return row_bytes > BLCKSZ ? row_bytes * LARGE_ROW_WEIGHT : row_bytes;
+}
+
 void
 builder_append(StripeBuilder *builder, RowNumber number, Origin origin, const Row *row)
 {
 	uint32 position = builder->rows;
+	Size before = builder->raw_bytes;
 
+	Assert(position == 0 || (number > builder->first_row + builder->offsets[position - 1] &&
+	                         number - builder->first_row < STRIPE_MAX_SPAN));
 	if (position == builder->capacity)
 		grow(builder);
 	if (position == 0)
@@ -180,7 +189,7 @@ builder_append(StripeBuilder *builder, RowNumber number, Origin origin, const Ro
 		column->nulls[position] = row->nulls[i];
 	}
 	builder->offsets[position] = number - builder->first_row;
-	builder->raw_bytes += lane_bytes(builder);
+	builder->raw_bytes = before + weigh(builder->raw_bytes - before) + lane_bytes(builder);
 	note_origin(builder, origin);
 	builder->rows++;
 }
@@ -207,7 +216,7 @@ bool
 builder_is_full(const StripeBuilder *builder, Size size)
 {
 	return builder->rows >= (uint32) builder->options.stripe_row_limit ||
-	       (builder->rows > 0 && builder->raw_bytes + size > STRIPE_MAX_RAW_BYTES);
+	       (builder->rows > 0 && builder->raw_bytes + weigh(size) > STRIPE_MAX_RAW_BYTES);
 }
 
 Row
@@ -306,6 +315,8 @@ builder_write(StripeBuilder *builder, Relation rel, RowNumber first, RowNumber l
 	                    .rows = builder->rows,
 	                    .raw_kilobytes = (builder->raw_bytes + 1023) / 1024};
 
+	Assert(builder->rows > 0 && first <= builder->first_row &&
+	       builder->first_row + builder->offsets[builder->rows - 1] <= last);
 	space_begin_claim(rel);
 	entry.block = blob_write(rel, entry.blob_id, parts, LEADING_PARTS + builder->desc->natts);
 	MemoryContextSwitchTo(caller);
