@@ -210,6 +210,10 @@ vacuum_table(Relation rel, VacuumParams *params, BufferAccessStrategy strategy)
 	                             .message_level = params->options & VACOPT_VERBOSE ? INFO : DEBUG2},
 	                 .frozen_xid = GetOldestNonRemovableTransactionId(rel)};
 
+	/* A crash in the first write leaves blank pages, which are free once there is a space map. */
+	if (blocks > FIXED_BLOCKS)
+		meta_ensure(rel);
+
 	/* Read after the horizon: whoever creates the table's pages later has a newer XID. */
 	bool exists = meta_exists(rel);
 
