@@ -8,6 +8,7 @@
 #include "storage/layout.h"
 
 #include "storage/bufmgr.h"
+#include "storage/lmgr.h"
 #include "utils/rel.h"
 
 static inline PageTag *
@@ -34,6 +35,13 @@ buffer_is(Buffer buffer, PageKind kind, uint64 owner)
 	const PageTag *tag = page_tag(BufferGetPage(buffer));
 
 	return tag->kind == kind && tag->owner == owner;
+}
+
+/* For assertions: whether this backend may free pages and remove directory entries. */
+static inline bool
+is_maintainer(Relation rel)
+{
+	return CheckRelationLockedByMe(rel, ShareUpdateExclusiveLock, true);
 }
 
 /* Pins and locks a page of any kind, and checks its checksum. */

@@ -86,6 +86,8 @@ enter_slice(RowScan *scan, BlockNumber block)
 	if (scan->analyze == NULL)
 		begin_analyze(scan);
 
+	Assert(block >= scan->analyze->slices);
+
 	RowNumber first = slice_start(scan->analyze, block);
 
 	reader_restart(scan->reader);

@@ -68,6 +68,8 @@ truncate_in_place(Relation rel)
 static void
 copy_file(Relation rel, const RelFileLocator *locator)
 {
+	Assert(CheckRelationLockedByMe(rel, AccessExclusiveLock, false));
+
 	char persistence = rel->rd_rel->relpersistence;
 
 	load_flush(rel);

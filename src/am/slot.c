@@ -75,6 +75,7 @@ slot_decode(TupleTableSlot *base, int natts)
 
 	if (slot->rel == NULL)
 		elog(ERROR, "cannot read columns of a slot that holds no row");
+	Assert(slot->identity.stored && natts > base->tts_nvalid);
 	if (slot->context == NULL)
 		slot->context =
 			AllocSetContextCreate(base->tts_mcxt, "columnar slot", ALLOCSET_DEFAULT_SIZES);
@@ -232,6 +233,8 @@ const TupleTableSlotOps RowSlotOps = {
 void
 slot_identify(TupleTableSlot *slot, Relation rel, RowNumber row)
 {
+	Assert(row < ROW_NUMBER_END);
+
 	RowSlot *state = row_slot(slot);
 
 	row_number_to_tid(row, &slot->tts_tid);

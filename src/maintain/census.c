@@ -163,6 +163,7 @@ census_next(Census *census, Part *part)
 		found = found && confirm(census, part);
 		MemoryContextSwitchTo(caller);
 	}
+	Assert(part->hidden <= part->rows);
 	census->next = part->entry.last + 1;
 	return true;
 }

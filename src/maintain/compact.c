@@ -279,6 +279,8 @@ columns_may_roll_back(Relation rel)
 void
 compact_table(Compaction *compaction)
 {
+	Assert(is_maintainer(compaction->rel));
+
 	Relation rel = compaction->rel;
 	Schedule schedule = {.compaction = compaction};
 

@@ -108,6 +108,7 @@ append(Rewrite *rewrite, Origin origin, const Row *row)
 
 	RowNumber number = reservation->first + builder_rows(rewrite->builder);
 
+	Assert(number <= reservation->last);
 	builder_append(rewrite->builder, number, origin, row);
 	rewrite->kept++;
 	return number;
@@ -188,6 +189,8 @@ rewrite_table(Relation old_rel, Relation new_rel, Relation index, bool use_sort,
               TransactionId horizon, TransactionId *xid_cutoff, MultiXactId *multi_cutoff,
               double *kept, double *removed, double *recently_dead)
 {
+	Assert(CheckRelationLockedByMe(old_rel, AccessExclusiveLock, false));
+
 	MemoryContext context =
 		AllocSetContextCreate(CurrentMemoryContext, "columnar rewrite", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(context);

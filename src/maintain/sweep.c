@@ -62,6 +62,8 @@ strike_out(void *arg, BlockNumber start, uint32 count)
 BlockNumber
 sweep_leaks(Relation rel)
 {
+	Assert(is_maintainer(rel));
+
 	BlockBits used;
 	BlockNumber freed = 0;
 

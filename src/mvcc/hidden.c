@@ -202,6 +202,7 @@ byte_rows(void)
 void
 hidden_select(const HiddenRows *hidden, uint32 start, int count, Selection *selection)
 {
+	Assert(count > 0 && count <= VECTOR_SIZE);
 	typedef uint16 Lanes __attribute__((vector_size(16), aligned(2)));
 
 	if (!hidden->any || bits_find(hidden->bits, start, start + count, true) == start + count)

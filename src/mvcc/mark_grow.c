@@ -20,6 +20,10 @@ link_page(Relation rel, TreeEdit *edit, MarkSet *added, MarkSet *kept, Buffer ex
 	PGAlignedBlock added_image;
 	PGAlignedBlock kept_image;
 
+	/* The pages of a window tile it, and only mark_set_store() tells standbys of a fold. */
+	Assert(kept != NULL ? added->last + 1 == kept->first
+	                    : added->first == 0 && added->last == WINDOW_ROWS - 1);
+	Assert(!TransactionIdIsValid(added->newest_folded));
 	mark_set_to_page(added, PAGE_MARKS, added_image.data);
 	if (kept != NULL)
 		mark_set_to_page(kept, PAGE_MARKS, kept_image.data);
@@ -57,6 +61,8 @@ mark_grow_create(Relation rel, RowNumber row)
 void
 mark_grow_split(Relation rel, const MarkView *view, uint16 offset)
 {
+	Assert(view->header->first < offset && offset <= view->header->last);
+
 	MemoryContext caller = mark_set_enter();
 	MarkSet *left = mark_set_load(view, view->header->first, offset - 1);
 	MarkSet *right = mark_set_load(view, offset, view->header->last);
@@ -83,6 +89,8 @@ bytes_before(const MarkView *view, uint32 offset)
 uint16
 mark_grow_middle(const MarkView *view)
 {
+	Assert(view->header->first < view->header->last);
+
 	Size half = bytes_before(view, WINDOW_ROWS) / 2;
 	uint32 low = view->header->first + 1;
 	uint32 high = view->header->last;

@@ -24,6 +24,8 @@ mark_set_leave(MemoryContext caller)
 MarkSet *
 mark_set_create(RowNumber base, uint16 first, uint16 last)
 {
+	Assert(base % WINDOW_ROWS == 0 && first <= last);
+
 	MarkSet *set = palloc(sizeof(MarkSet));
 
 	set->base = base;
@@ -51,6 +53,7 @@ mark_set_add(MarkSet *set, const MarkView *view)
 	uint32 first;
 	uint32 last;
 
+	Assert(view->base == set->base);
 	for (uint32 i = 0; i < view->dead.count; i++)
 	{
 		container_range(&view->dead, i, &first, &last);
@@ -64,6 +67,7 @@ mark_set_add(MarkSet *set, const MarkView *view)
 		last = Min(rows.first + rows.more, set->last);
 		if (first > last)
 			continue;
+		Assert(set->count < (int) MARK_PAGE_MARKS);
 		set->rows[set->count] = (MarkRows){first, last - first};
 		set->marks[set->count++] = mark_advance(*mark_view_mark(view, i), first - rows.first);
 	}
@@ -169,7 +173,12 @@ mark_set_to_page(MarkSet *set, PageKind kind, Page image)
 	bitmap_write_smallest(set->dead, (char *) (header + 1));
 	memcpy((char *) (header + 1) + INTALIGN(bitmap), set->rows, set->count * sizeof(MarkRows));
 	for (int i = 0; i < set->count; i++)
+	{
+		Assert(kind == PAGE_MARKS || set->marks[i].action == MARK_LOCK);
+		Assert(set->rows[i].first >= set->first &&
+		       set->rows[i].first + set->rows[i].more <= set->last);
 		marks_end[-1 - i] = set->marks[i];
+	}
 	((PageHeader) image)->pd_upper = BLCKSZ - set->count * sizeof(Mark);
 }
 
@@ -178,6 +187,7 @@ mark_set_store(MarkSet *set, Relation rel, Buffer buffer)
 {
 	PGAlignedBlock image;
 
+	Assert(buffer_is(buffer, PAGE_MARKS, set->base / WINDOW_ROWS));
 	mark_set_to_page(set, PAGE_MARKS, image.data);
 	change_announce_horizon(rel, set->newest_folded);
 	change_begin(rel);

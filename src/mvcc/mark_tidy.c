@@ -26,6 +26,8 @@ rows_waiting(const MarkSet *set)
 FoldStep
 mark_tidy_fold(Relation rel, RowNumber row, TransactionId horizon, uint32 least)
 {
+	Assert(is_maintainer(rel));
+
 	FoldStep step = {.next = ROW_NUMBER_END};
 	MarkView view;
 
@@ -88,6 +90,8 @@ retain_on_page(Relation rel, const MarkView *view, RowNumber first, RowNumber en
 void
 mark_tidy_retain(Relation rel, RowNumber first, RowNumber end, const RowSet *kept)
 {
+	Assert(is_maintainer(rel));
+
 	MarkView view;
 
 	while (mark_page_lock(&view, rel, first, end, BUFFER_LOCK_EXCLUSIVE))
@@ -132,6 +136,7 @@ unlink_page(Relation rel, const MarkView *view, Buffer right, Page image)
 static bool
 merge_into(Relation rel, const MarkView *left, const MarkView *right)
 {
+	Assert(left->base == right->base && left->header->last + 1 == right->header->first);
 	if (used_bytes(left) + used_bytes(right) > MARK_PAGE_SPACE / 2 ||
 	    left->header->overflow != right->header->overflow)
 		return false;
@@ -177,6 +182,8 @@ absorb(Relation rel, const MarkView *view)
 void
 mark_tidy_merge(Relation rel)
 {
+	Assert(is_maintainer(rel));
+
 	RowNumber row = 0;
 	MarkView view;
 

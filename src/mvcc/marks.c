@@ -171,6 +171,11 @@ marks_add(RowMarks *marks, Relation rel, Mark mark)
 	int lock = marks->own_lock;
 	int run = find_run(view, offset, &mark);
 
+	Assert(TransactionIdIsNormal(mark.xid) && mark.action != MARK_NONE);
+	Assert(view->header->first <= offset && offset <= view->header->last);
+	Assert(mark.action == MARK_LOCK ||
+	       (!marks->dead &&
+	        (marks_ender(marks) == NULL || xid_state(marks_ender(marks)->xid) == XID_ABORTED)));
 	change_begin(rel);
 	if (lock >= 0 && mark_view_mark(view, lock)->xid == mark.xid)
 	{

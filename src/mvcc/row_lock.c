@@ -150,6 +150,8 @@ wait_for(const RowClaim *claim, TransactionId xid, XLTW_Oper operation)
 static bool
 join_queue(RowClaim *claim)
 {
+	Assert(!claim->has_tuple_lock);
+
 	ItemPointerData tid = tid_of(claim->row);
 
 	if (claim->wait_policy == LockWaitBlock)
@@ -435,6 +437,8 @@ row_begin_update(RowClaim *claim)
 TM_Result
 row_finish_update(RowClaim *claim, RowNumber successor)
 {
+	Assert(successor != claim->row && successor < ROW_NUMBER_END);
+
 	Mark mark = new_mark(claim, MARK_UPDATE);
 	RowMarks marks;
 

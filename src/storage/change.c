@@ -11,6 +11,7 @@
 #include "access/xlog.h"
 #include "access/xloginsert.h"
 #include "miscadmin.h"
+#include "storage/buf_internals.h"
 
 typedef struct ChangedPage
 {
@@ -27,6 +28,7 @@ static bool logged;
 void
 change_begin(Relation rel)
 {
+	Assert(CritSectionCount == 0);
 	fault_step();
 	logged = RelationNeedsWAL(rel);
 	page_count = 0;
@@ -40,7 +42,11 @@ changed_page(Buffer buffer)
 		if (pages[i].buffer == buffer)
 			return &pages[i];
 
-	Assert(page_count < MAX_GENERIC_XLOG_PAGES);
+	Assert(CritSectionCount > 0 && page_count < MAX_GENERIC_XLOG_PAGES);
+	Assert(BufferIsLocal(buffer) ||
+	       LWLockHeldByMeInMode(BufferDescriptorGetContentLock(GetBufferDescriptor(buffer - 1)),
+	                            LW_EXCLUSIVE));
+
 	ChangedPage *changed = &pages[page_count++];
 
 	changed->buffer = buffer;
@@ -80,6 +86,9 @@ change_write(Buffer buffer, const void *target, const void *bytes, Size length)
 	Page page = BufferGetPage(buffer);
 	Size offset = (const char *) target - page;
 
+	Assert(offset >= PAGE_BODY_OFFSET && offset + length <= BLCKSZ);
+	Assert(offset + length <= ((PageHeader) page)->pd_lower ||
+	       offset >= ((PageHeader) page)->pd_upper);
 	store(page, offset, bytes, length);
 	add_fragment(changed_page(buffer), offset, length);
 }

@@ -76,6 +76,8 @@ delta_image_install(Relation rel, Page image, const RangeEntry *reservation, boo
 	RangeEntry entry = {.kind = ENTRY_DELTA, .first = page_tag(image)->owner};
 	TreeEdit edit;
 
+	Assert(delta->count > 0 && entry.first >= reservation->first &&
+	       entry.first + delta->count - 1 <= reservation->last);
 	delta->capacity = delta->count;
 	entry.last = is_last ? reservation->last : entry.first + delta->count - 1;
 	tree_edit_begin(&edit, rel, DIRECTORY_ROOT, entry.last);
@@ -304,6 +306,7 @@ delta_settle_speculative(Relation rel, RowNumber row, bool succeeded)
 
 	const DeltaSlot *slot = &((const DeltaPage *) buffer_body(buffer))->slots[row - entry.first];
 
+	Assert(slot->flags & DELTA_SPECULATIVE);
 	change_begin(rel);
 	change_set(buffer, slot->flags,
 	           (slot->flags & ~DELTA_SPECULATIVE) | (succeeded ? 0 : DELTA_KILLED));

@@ -107,6 +107,8 @@ directory_resize(Relation rel, RangeEntry *entry, RowNumber last)
 void
 directory_insert(Relation rel, const RangeEntry *entry)
 {
+	Assert(is_maintainer(rel));
+
 	TreeEdit edit;
 
 	tree_edit_begin(&edit, rel, DIRECTORY_ROOT, entry->last);
@@ -132,6 +134,7 @@ directory_replace(Relation rel, const RangeEntry *entry)
 void
 directory_remove(Relation rel, const RangeEntry *entries, int count)
 {
+	Assert(is_maintainer(rel));
 	while (count > 0)
 	{
 		RowNumber last = entries[count - 1].last;

@@ -218,6 +218,7 @@ buffer_row(Load *load, Relation rel, const Row *row, Size size)
 
 	RowNumber number = load->reservation.first + buffered_rows(load);
 
+	Assert(load->written == 0 && number <= load->reservation.last);
 	builder_append(load->builder, number, stamp(load), row);
 	load->has_large_row |= size > DELTA_MAX_ROW_SIZE;
 	unchecked_bytes += size + row->desc->natts * sizeof(Datum);

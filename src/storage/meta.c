@@ -179,6 +179,8 @@ meta_new_blob_id(Relation rel)
 void
 meta_note_dropped(Relation rel, int64 rows)
 {
+	Assert(is_maintainer(rel));
+
 	Buffer buffer = meta_lock(rel, BUFFER_LOCK_EXCLUSIVE);
 	const Meta *meta = buffer_body(buffer);
 

@@ -102,6 +102,8 @@ find_run(const SpaceMap *map, Size from, uint32 least, uint32 *count)
 BlockNumber
 space_allocate(Relation rel, uint32 least, uint32 *count)
 {
+	Assert(least > 0 && least <= *count);
+
 	Buffer first = lock_first_map(rel, BUFFER_LOCK_EXCLUSIVE);
 	const SpaceMap *head = buffer_body(first);
 	uint32 open = head->first_open;
@@ -127,6 +129,7 @@ space_allocate(Relation rel, uint32 least, uint32 *count)
 		unlock_map(first, buffer);
 	}
 	UnlockReleaseBuffer(first);
+	Assert(start >= FIXED_BLOCKS && start % SPACE_MAP_BLOCKS != 0);
 	page_extend(rel, start + *count);
 	return start;
 }
@@ -142,6 +145,8 @@ space_allocate_page(Relation rel)
 void
 space_free(Relation rel, BlockNumber start, uint32 count)
 {
+	Assert(is_maintainer(rel));
+
 	Buffer first = lock_first_map(rel, BUFFER_LOCK_EXCLUSIVE);
 	const SpaceMap *head = buffer_body(first);
 	uint32 number = start / SPACE_MAP_BLOCKS;
@@ -237,6 +242,8 @@ space_end(Relation rel)
 void
 space_truncate(Relation rel)
 {
+	Assert(CheckRelationLockedByMe(rel, AccessExclusiveLock, false));
+
 	BlockNumber end = space_end(rel);
 	uint32 maps = (end - 1) / SPACE_MAP_BLOCKS + 1;
 	Buffer first = lock_first_map(rel, BUFFER_LOCK_EXCLUSIVE);

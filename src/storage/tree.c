@@ -260,6 +260,8 @@ tree_edit_entry(const TreeEdit *edit, RowNumber key)
 void
 tree_edit_insert(TreeEdit *edit, const RangeEntry *entry)
 {
+	Assert(entry->first <= entry->last && tree_edit_entry(edit, entry->last) == NULL);
+	Assert(node_of(edit->leaf)->level == 0 && node_of(edit->leaf)->count < TREE_NODE_ENTRIES);
 	node_splice(edit->leaf, edit->index, 0, entry, 1);
 }
 
@@ -304,6 +306,8 @@ flatten(Relation rel, BlockNumber root)
 void
 tree_prune(Relation rel, BlockNumber root, RowNumber key)
 {
+	Assert(is_maintainer(rel));
+
 	Buffer path[MAX_LEVELS] = {lock_node(rel, root, root, BUFFER_LOCK_EXCLUSIVE)};
 	int depth = 0;
 	int fork = -1; /* the lowest node on the path that has another child */
