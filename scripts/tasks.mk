@@ -13,7 +13,7 @@ option = $(if $(2),--$(1) $(foreach word,$(2),'$(word)'))
 
 .NOTPARALLEL:
 .PHONY: prerequisites test test-long test-sanitize test-assert test-fuzz test-versions $(versions) \
-	test-upgrade test-aarch64 test-packages demo bench lint dist deb
+	test-core-isolation test-upgrade test-aarch64 test-packages demo bench lint dist deb
 
 prerequisites:
 	@scripts/install-packages
@@ -34,6 +34,10 @@ test-assert:
 	@scripts/install-packages dpkg-dev bzip2 bison flex libicu-dev zlib1g-dev
 	@prefix=$$(scripts/build-assert-server) && \
 		$(MAKE) test BUILD=build/assert PG_CONFIG="$$prefix/bin/pg_config"
+
+test-core-isolation:
+	@scripts/install-packages dpkg-dev bzip2
+	@source=$$(scripts/postgres-source) && $(PYTHON) -m scripts.test_core_isolation "$$source" $(SPECS)
 
 test-fuzz:
 	@scripts/install-packages clang libclang-rt-dev

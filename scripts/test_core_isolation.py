@@ -1,0 +1,108 @@
+"""Run PostgreSQL's isolation specs on columnar tables, and check the list in docs/differences.md.
+
+Each spec runs twice: as it is, with its rows in the delta store, and with them moved into stripes.
+"""
+
+import argparse
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+from scripts.postgres import (
+    CHECKOUT,
+    Installation,
+    Server,
+    exit_with,
+    make_folder,
+    scratch_folder,
+)
+from scripts.suites import RESULTS, SERVER_SETTINGS
+
+DATABASE = "isolation_regression"
+MANUAL = CHECKOUT / "docs/differences.md"
+
+# A spec's own setup blocks end where its teardown or its first session starts.
+END_OF_SETUP = re.compile(r"^(teardown|session)\b", re.MULTILINE)
+MOVE_TO_STRIPES = "setup { DO 'BEGIN PERFORM columnar.compact(rel) FROM columnar.options; END' }\n"
+
+
+def documented_specs() -> set[str]:
+    section = MANUAL.read_text().partition("## PostgreSQL's own tests")[2]
+    cells = re.findall(r"^\| (`.*?) \|", section, re.MULTILINE)
+    return {name for cell in cells for name in re.findall(r"`(.*?)`", cell)}
+
+
+def reset(server: Server) -> None:
+    """A spec that stops early can leave sessions and prepared transactions behind."""
+    server.wait_for("true")
+    for name in server.sql("SELECT quote_literal(gid) FROM pg_prepared_xacts").splitlines():
+        server.sql(f"ROLLBACK PREPARED {name}", database=DATABASE)
+    server.sql(f"DROP DATABASE IF EXISTS {DATABASE} (FORCE)", f"CREATE DATABASE {DATABASE}")
+
+
+def differs(server: Server, suite: Path, name: str, in_stripes: bool) -> bool:
+    """Whether the spec prints something else than on heap. The difference is kept."""
+    text = (suite / "specs" / f"{name}.spec").read_text()
+    if in_stripes:
+        text = END_OF_SETUP.sub(lambda start: MOVE_TO_STRIPES + start[0], text, count=1)
+    folder = make_folder(server.folder / "job")
+    (folder / "specs").mkdir()
+    (folder / "specs" / f"{name}.spec").write_text(text)
+    (folder / "expected").symlink_to(suite / "expected")
+    reset(server)
+
+    installation = server.installation
+    driver = installation.relocated(installation.test_tools / "isolation/pg_isolation_regress")
+    options = server.process_options(
+        folder, PGOPTIONS="-c default_table_access_method=columnar",
+        PGISOLATIONTIMEOUT="10", PG_TEST_TIMEOUT_DEFAULT="10",
+    )
+    done = subprocess.run(
+        [driver, "--use-existing", f"--dbname={DATABASE}", f"--bindir={installation.bin}", name],
+        capture_output=True, text=True, check=False, **options,
+    )
+    if done.returncode:
+        diffs = folder / "regression.diffs"
+        kept = RESULTS / f"core-{name}{'-stripes' if in_stripes else ''}.diff"
+        kept.write_text(diffs.read_text() if diffs.exists() else done.stdout + done.stderr)
+    shutil.rmtree(folder)
+    return done.returncode != 0
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("source", type=Path, help="PostgreSQL's source")
+    parser.add_argument("specs", nargs="*", help="the specs to run, instead of its whole schedule")
+    arguments = parser.parse_args()
+    original = arguments.source / "src/test/isolation"
+    schedule = (original / "isolation_schedule").read_text()
+    scheduled = re.findall(r"^test: *(\S+)", schedule, re.MULTILINE)
+    if unknown := set(arguments.specs) - set(scheduled):
+        parser.error(f"no such spec: {', '.join(sorted(unknown))}")
+    specs = arguments.specs or scheduled
+    expected = documented_specs() & set(specs)
+    surprises = 0
+    RESULTS.mkdir(exist_ok=True)
+
+    with scratch_folder() as scratch:
+        installation = Installation(scratch / "root")
+        installation.install()
+        suite = Path(shutil.copytree(original, scratch / "suite"))
+        server = Server(installation, scratch / "server")
+        with server.running(SERVER_SETTINGS):
+            server.sql("CREATE EXTENSION columnar", database="template1")
+            for in_stripes, place in ((False, "the delta store"), (True, "stripes")):
+                found = {name for name in specs if differs(server, suite, name, in_stripes)}
+                print(f"With rows in {place}, {len(found)} of {len(specs)} specs differ.")
+                for name in sorted(found ^ expected):
+                    what = "differs, but is not" if name in found else "is as on heap, but is"
+                    print(f"    {name} {what} listed in {MANUAL.relative_to(CHECKOUT)}")
+                surprises += len(found ^ expected)
+
+    print(f"{2 * len(specs) - surprises} passed, {surprises} failed")
+    return 1 if surprises else 0
+
+
+if __name__ == "__main__":
+    exit_with(main)
