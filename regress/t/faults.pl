@@ -37,6 +37,7 @@ my %operations = (
 		q{UPDATE @ SET body = 'u' WHERE id IN (1, 101, 201)}
 	],
 	'compaction' => [ $fill . $churn, q{SELECT columnar.compact('c')} ],
+	'merge' => [ $fill . both(q{DELETE FROM @ WHERE id % 3 > 0}), q{SELECT columnar.compact('c')} ],
 	'vacuum' => [ $fill . $churn . both(q{DELETE FROM @ WHERE id > 1000}), q{VACUUM c} ]);
 
 # Returns whether the fault struck.
@@ -89,7 +90,7 @@ for my $name (sort keys %operations)
 	}
 	cmp_ok($steps, '>', 3, "$name has several steps");
 
-	for my $fault (qw(crash cancel terminate))
+	for my $fault (qw(crash crash_unflushed cancel terminate))
 	{
 		for my $step (is_long() ? 1 .. $steps : 1 + int rand $steps)
 		{
@@ -97,6 +98,13 @@ for my $name (sort keys %operations)
 			check_after_fault("$name, $fault at step $step", 1);
 		}
 	}
+}
+
+# The rows of a part die while an interrupted merge has left it covered by the new stripe.
+for (my $step = 1; run_with_fault('merge', 'disk_full', $step); $step++)
+{
+	$server->safe_psql('postgres', both('DELETE FROM @ WHERE id <= 1500') . 'VACUUM c');
+	twins_agree($server, "rows deleted after a compaction that stopped at step $step");
 }
 
 done_testing();

@@ -69,6 +69,15 @@ is( $server->safe_psql(
 eventually("stripes = 2 FROM columnar.stats('t')", 'it takes the work up again', 'slow');
 is($server->psql('postgres', 'DROP DATABASE slow'), 0, 'it gives way to DROP DATABASE');
 
+$server->safe_psql('postgres',
+	"CREATE ROLE tenant; CREATE DATABASE leased; ALTER DATABASE leased SET columnar.worker_delay = '1h'");
+$server->safe_psql('leased',
+	'CREATE EXTENSION columnar; CREATE TABLE t (id int PRIMARY KEY, body text) USING columnar;' . trickle('t', 20000));
+eventually("stripes = 1 FROM columnar.stats('t')", 'it rests in another database', 'leased');
+$server->safe_psql('postgres', 'ALTER DATABASE leased OWNER TO tenant; SELECT pg_sleep(1)');
+is($server->psql('postgres', 'SET ROLE tenant; DROP DATABASE leased (FORCE)'),
+	0, 'an owner who is no superuser can force it out');
+
 configure($server, 'max_worker_processes = 0');
 $server->safe_psql('postgres', both(trickle('@', 30000)));
 cmp_ok($server->safe_psql('postgres', "SELECT delta_rows FROM columnar.stats('c')"),

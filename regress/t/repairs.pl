@@ -1,0 +1,69 @@
+# The manual's remedies work, on tables that are put into the states which they are for.
+use strict;
+use warnings;
+
+use Events qw(start_server digest);
+use PostgreSQL::Test::Utils;
+use Test::More;
+use Twins qw(configure);
+
+my $server = start_server('main');
+configure($server, 'autovacuum = off', 'columnar.auto_compact = off');
+
+my $large = q{(SELECT string_agg(md5(i::text), '') FROM generate_series(1, 999) i)};
+
+sub remedy
+{
+	my ($page, $lead) = @_;
+	my ($sql) = slurp_file("docs/$page.md") =~ /\Q$lead\E\s*```pgsql\n(.*?)```/s or die "$page.md lacks: $lead";
+	return $sql;
+}
+
+for my $methods ([qw(heap columnar)], [qw(columnar heap)])
+{
+	my ($own, $default) = @$methods;
+	$server->safe_psql(
+		'postgres', qq{
+		CREATE TABLE repacked USING $own AS SELECT i AS id, 'b' || i AS body FROM generate_series(1, 3000) i;
+		CREATE TABLE copy USING $default AS TABLE repacked});
+	my $rows = digest($server, 'postgres', 'repacked');
+
+	# This is what pg_repack does to the catalog.
+	$server->safe_psql(
+		'postgres', q{
+		UPDATE pg_class a SET relfilenode = b.relfilenode FROM pg_class b
+		WHERE (a.relname, b.relname) IN (('repacked', 'copy'), ('copy', 'repacked'));
+		DROP TABLE copy});
+	$server->safe_psql('postgres', remedy('operations', "For a $own table that got a $default file:"));
+	is(digest($server, 'postgres', 'repacked'), $rows, "a $own table with a $default file gets its rows back");
+	is( $server->safe_psql(
+			'postgres', qq{
+			INSERT INTO repacked VALUES (0, $large);
+			SELECT amname FROM pg_am JOIN pg_class ON relam = pg_am.oid WHERE relname = 'repacked';
+			ALTER TABLE repacked SET ACCESS METHOD $default;
+			DROP TABLE repacked}),
+		$own,
+		'and its access method');
+}
+
+$server->safe_psql(
+	'postgres', q{
+	CREATE TABLE converted (body text) USING columnar;
+	UPDATE pg_class SET relam = (SELECT oid FROM pg_am WHERE amname = 'heap') WHERE relname = 'converted'});
+my $insert = "INSERT INTO converted VALUES ($large)";
+like(($server->psql('postgres', $insert))[2], qr/row is too big/, 'a heap table without a TOAST table');
+$server->safe_psql('postgres', remedy('usage', 'any other heap table:'));
+is($server->psql('postgres', $insert), 0, 'gets one');
+
+# The monitoring query is not stopped by a table that it cannot open.
+local $ENV{OTHER} = $server->connstr('postgres');
+is( $server->safe_psql(
+		'postgres', q{
+		CREATE TABLE shared USING columnar AS SELECT 1;
+		CREATE TEMP TABLE private USING columnar AS SELECT 1;
+		\! psql -XqAt "$OTHER" -c 'SET ROLE pg_monitor' -c 'SELECT rel, live_rows FROM columnar.options, columnar.stats(rel)'
+	}),
+	'shared|1',
+	"monitoring passes over another session's temporary table");
+
+done_testing();
