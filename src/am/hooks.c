@@ -1,6 +1,6 @@
 /*
- * Ends bulk loads with their statements, keeps bitmap scans from prefetching, and gives a table
- * that stops being columnar a TOAST table in place of its options.
+ * Ends bulk loads with their statements, keeps bitmap scans from prefetching, and watches for a
+ * table that gets a file of another access method.
  */
 #include "am/hooks.h"
 
@@ -11,11 +11,13 @@
 
 #include "access/htup_details.h"
 #include "access/xact.h"
+#include "catalog/namespace.h"
 #include "catalog/objectaccess.h"
 #include "catalog/toasting.h"
 #include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
 #include "tcop/utility.h"
+#include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
 static ExecutorStart_hook_type next_start;
@@ -115,6 +117,30 @@ on_utility(PlannedStmt *statement, const char *text, bool read_only_tree,
 }
 
 /*
+ * pg_repack copies a table to repack.table_OID, of the default access method, and swaps the two
+ * files without comparing the methods. Its ANALYZE then sets hint bits in what it takes for heap.
+ */
+static void
+check_repack_copy(Relation copy)
+{
+	static const char prefix[] = "table_";
+	const char *name = RelationGetRelationName(copy);
+
+	if (copy->rd_rel->relkind != RELKIND_RELATION || strncmp(name, prefix, strlen(prefix)) != 0 ||
+	    RelationGetNamespace(copy) != get_namespace_oid("repack", true))
+		return;
+
+	Oid original = atooid(name + strlen(prefix));
+
+	if (get_rel_relkind(original) == RELKIND_RELATION &&
+	    am_oid_is_columnar(original) != am_is_columnar(copy))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+		        errmsg("pg_repack would give table \"%s\" a file of another access method",
+		               get_rel_name(original)),
+		        errhint("Run it with default_table_access_method set to that table's method."));
+}
+
+/*
  * A rewrite starts by creating a transient table for the new file. make_new_heap() gives it a
  * TOAST table only if the old table has one, whatever their access methods.
  */
@@ -126,6 +152,7 @@ on_table_created(Oid relid)
 
 	if (rel == NULL)
 		return;
+	check_repack_copy(rel);
 
 	Oid rewritten = am_is_columnar(rel) ? InvalidOid : rel->rd_rel->relrewrite;
 
