@@ -9,7 +9,9 @@ CREATE TABLE narrow AS SELECT 1 AS id;
 CREATE UNLOGGED TABLE unlogged AS TABLE filled;
 CREATE TEMP TABLE temporary AS TABLE filled;
 CREATE MATERIALIZED VIEW viewed AS SELECT noise(2000) AS doc;
+SELECT id, md5(doc) FROM filled ORDER BY id;
 
+-- runs: any plan
 BEGIN;
 ALTER TABLE filled SET ACCESS METHOD heap;
 ROLLBACK;

@@ -11,3 +11,4 @@ FROM generate_series(1, 5) runs, generate_series(0, 5) singles, unnest(ARRAY[
     'SELECT count(*), sum(n) FROM %I'
 ]) WITH ORDINALITY AS steps (step, place)
 ORDER BY runs, singles, place \gexec
+SELECT array_agg(n ORDER BY n) FROM t2_2 WHERE n < 70;
