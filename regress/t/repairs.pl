@@ -27,13 +27,13 @@ for my $methods ([qw(heap columnar)], [qw(columnar heap)])
 		CREATE TABLE repacked USING $own AS SELECT i AS id, 'b' || i AS body FROM generate_series(1, 3000) i;
 		CREATE TABLE copy USING $default AS TABLE repacked});
 	my $rows = digest($server, 'postgres', 'repacked');
-	my $oid = $server->safe_psql('postgres', "CREATE SCHEMA IF NOT EXISTS repack; SELECT 'repacked'::regclass::oid");
+	my $oid = $server->safe_psql('postgres', "CREATE SCHEMA repack; SELECT 'repacked'::regclass::oid");
 	my $copy = "CREATE TABLE repack.table_$oid USING %s AS TABLE repacked WITH NO DATA";
 	like(
 		($server->psql('postgres', 'SELECT FROM repacked; ' . sprintf $copy, $default))[2],
 		qr/pg_repack would give table "repacked" a file of another access method/,
 		"pg_repack's $default copy of a $own table is refused");
-	is($server->psql('postgres', sprintf $copy, $own), 0, "a $own copy is not");
+	is($server->psql('postgres', sprintf "$copy; DROP SCHEMA repack CASCADE", $own), 0, "a $own copy is not");
 
 	# This is what pg_repack goes on to do to the catalog.
 	$server->safe_psql(

@@ -9,7 +9,7 @@ CREATE TABLE narrow AS SELECT 1 AS id;
 CREATE UNLOGGED TABLE unlogged AS TABLE filled;
 CREATE TEMP TABLE temporary AS TABLE filled;
 CREATE MATERIALIZED VIEW viewed AS SELECT noise(2000) AS doc;
-SELECT id, md5(doc) FROM filled ORDER BY id;
+SELECT count(*), sum(length(doc)) FROM filled;
 
 -- runs: any plan
 BEGIN;
