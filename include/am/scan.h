@@ -24,6 +24,7 @@ typedef struct RowScan
 	int next; /* in the batch's selection, or in a bitmap or sample block */
 	bool on_row;
 	RowNumber row;
+	bool rescanned;
 	bool backward;
 	RowNumber *earlier; /* visible rows just before `row`, while going backward */
 	int earlier_count;

@@ -73,7 +73,7 @@ extern void grouper_seal(Grouper *grouper);
 /* Points groups[0 .. result) at the next complete groups, valid until the next call. 0 ends. */
 extern int grouper_next(Grouper *grouper, char **groups);
 
-/* Starts reading over, if all groups are still in the table and reading did not change them. */
+/* Starts reading over, if all groups are still in the table. From now on it tries to keep them. */
 extern bool grouper_rewind(Grouper *grouper);
 
 #endif

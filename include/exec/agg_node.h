@@ -9,6 +9,7 @@
 #define COLUMNAR_EXEC_AGG_NODE_H
 
 #include "exec/agg_output.h"
+#include "exec/filter_gate.h"
 #include "exec/node.h"
 
 /* The entries of custom_private. */
@@ -43,7 +44,7 @@ typedef struct AggNode
 
 	bool started;
 	Bitmapset *group_params; /* that the groups depend on */
-	bool reusable;           /* the groups depend on nothing else that a rescan can change */
+	FilterGate gate;
 	List *filters;
 	List *filter_columns;
 

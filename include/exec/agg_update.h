@@ -13,6 +13,7 @@
 typedef struct AggUpdate
 {
 	const Accumulator *accumulator;
+	ExprScope *scope;
 	int nargs;
 	VectorExpr **args;
 	VectorExpr *filter; /* or NULL */

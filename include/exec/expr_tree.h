@@ -7,16 +7,26 @@
 #include "exec/expr.h"
 #include "vector/select.h"
 
+/* The bytes of results at which evaluation leaves a batch's other rows for later. */
+#define EXPR_MAX_BATCH_BYTES ((Size) 512 * 1024)
+
 struct ExprScope
 {
 	PlanState *parent;          /* NULL when expressions are compiled only to be examined */
 	MemoryContext memory;       /* lasts as long as the plan node */
 	MemoryContext scan_memory;  /* until the next rescan */
 	MemoryContext batch_memory; /* until the next batch */
+	MemoryContext entry_memory; /* in its place while dictionary entries are evaluated */
 	ExprContext *row_context;   /* its per-tuple memory is reset after each row */
 	uint64 scan_number;         /* never 0 */
 	uint64 batch_number;        /* never 0 */
 	uint64 memo_number;         /* changes when remembered results may have been overwritten */
+	List *buffered;             /* the nodes that hold buffers */
+
+	/* See expr_scope_limit_memory(). */
+	Size batch_bytes; /* of the values that are kept for the batch */
+	bool limited;
+	int row_end; /* rows from this one on are passed over, and their results are NULL */
 
 	/* These grow as nodes are compiled, which tells a caller what it has just compiled. */
 	int hazards;      /* nodes that may raise an error for some row */
@@ -24,7 +34,10 @@ struct ExprScope
 	List *fallbacks;
 
 	List *sharable; /* nodes whose results an equal expression may use */
-	bool per_entry; /* what is being compiled may run on dictionary entries */
+	/* What is known of the part that is being compiled. */
+	bool nested;      /* it is not volatile, nor too deep */
+	bool all_kernels; /* it needs no fallback */
+	bool per_entry;   /* it may run on dictionary entries */
 };
 
 /* In both, `rows` is not empty. A SelectMethod is as expr_select(). */
@@ -59,6 +72,13 @@ extern bool *expr_nulls(VectorExpr *node);
 
 /* Brings a value of the node's type into the form of LANES_DATUM, as a copy in `memory`. */
 extern Datum expr_keep_datum(const VectorExpr *node, Datum value, MemoryContext memory);
+
+/* The same in the batch's memory, for the result of `row`. May lower the scope's row_end. */
+extern Datum expr_keep_result(const VectorExpr *node, Datum value, int row);
+
+/* Keeps the rows for which a predicate is `want`, not NULL. `rows` may be empty, or be `out`. */
+extern void expr_select(VectorExpr *node, Batch *batch, const Selection *rows, bool want,
+                        Selection *out);
 
 /* A vector whose rows are all NULL. */
 extern const Vector *expr_all_null(void);

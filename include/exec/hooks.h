@@ -11,9 +11,6 @@
 /* Installs the executor hooks. */
 extern void exec_hooks_init(void);
 
-/* Tells the vectorized nodes of a plan whether their consumers read every row. */
-extern void demand_propagate(PlanState *state, bool drained);
-
 /* Limits the slots of core's scans of columnar tables to the columns that they use. */
 extern void slot_columns_limit(PlanState *state);
 

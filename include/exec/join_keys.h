@@ -27,6 +27,7 @@ typedef struct JoinKey
 	const Vector *words; /* of the last batch */
 	MemoryContext scratch;
 	WordBuffer buffer;
+	bool nulls[VECTOR_SIZE];
 } JoinKey;
 
 typedef struct JoinKeys
@@ -34,6 +35,8 @@ typedef struct JoinKeys
 	int count;
 	JoinKey *keys;
 	bool exact;
+	bool can_throw;
+	bool keeps_nulls; /* rows with a NULL key are wanted */
 	AttrNumber first_column;
 	ExprScope *scope;
 	WordBuffer combined;
@@ -47,7 +50,10 @@ typedef struct JoinKeys
 extern JoinKeys *join_keys_create(PlanState *parent, List *clauses, List *sides, int right,
                                   int first_column);
 
-/* A flat vector of the selected rows' words, NULL where any key is. */
+/*
+ * A flat vector of the selected rows' words, NULL where any key is. Unless it keeps NULLs, it may
+ * drop such rows from the selection, and then does not evaluate their later keys.
+ */
 extern const Vector *join_keys_eval(JoinKeys *keys, Batch *batch);
 
 /* What of the keys runs row by row, with the Vars as the clauses had them. */

@@ -4,6 +4,7 @@
 #ifndef COLUMNAR_EXEC_JOIN_STATE_H
 #define COLUMNAR_EXEC_JOIN_STATE_H
 
+#include "exec/filter_gate.h"
 #include "exec/join.h"
 #include "exec/join_keys.h"
 #include "exec/row_store.h"
@@ -90,6 +91,15 @@ typedef struct VectorJoin
 	ExprScope *residual_scope;
 	VectorFilter *residual; /* NULL if equal words make a match */
 
+	bool conditions_can_throw; /* so no pair is tested after one that settles its probe row */
+
+	/*
+	 * As in core, a build side that can throw does not run before a probe row needs it. The first
+	 * probe batch is fetched ahead to find out.
+	 */
+	bool build_can_throw;
+	Batch *peeked;
+
 	JoinTable table;
 	struct Matcher *matcher;
 	struct Level *level; /* the innermost partitioning; NULL if all rows are in memory */
@@ -100,14 +110,15 @@ typedef struct VectorJoin
 	 * a row at a time, through a view of it.
 	 */
 	bool can_throw;
+	bool is_volatile; /* a condition is, which has the same effect */
 	bool stepwise;
 	Batch step;
 	int steps_done;
 
 	bool spilled;
 	bool table_complete; /* it can serve another scan */
-	bool table_filtered; /* a consumer's filter may have thinned it */
-	bool refuse_filters;
+	Bitmapset *table_params;
+	FilterGate gate;
 
 	SharedJoin *shared;
 	bool build_is_partial;
@@ -122,6 +133,7 @@ typedef struct VectorJoin
 /* join_run.c */
 
 extern Batch *join_next_batch(BatchNode *node);
+extern Batch *join_next_probe_input(VectorJoin *join);
 
 /* join_build.c: fills the table from the build side. */
 

@@ -6,6 +6,7 @@
 #define COLUMNAR_EXEC_NODE_H
 
 #include "codec/zone.h"
+#include "exec/demand.h"
 #include "exec/expr.h"
 
 #include "nodes/extensible.h"
@@ -56,6 +57,9 @@ typedef struct BatchNodeMethods
 
 	/* Optional. Told which row of the batch leaves the node, if its consumer may stop there. */
 	void (*stop_at)(BatchNode *node, int row);
+
+	/* Whether the node ever sets `peeking`. */
+	bool peeks;
 } BatchNodeMethods;
 
 /* The start of every vectorized node's state. */
@@ -65,13 +69,7 @@ struct BatchNode
 	const BatchNodeMethods *methods;
 	ExprScope *scope; /* of the qual and the target list */
 	struct NodeOutput *output;
-	List *inputs;
-
-	/*
-	 * Whether the consumer reads every row. If not, nothing that can throw or has a side effect
-	 * may be evaluated ahead of the row asked for. Set after BeginCustomScan, before the first row.
-	 */
-	bool drained;
+	bool peeking; /* it asks its streamed input for a first row, and may ask for no other */
 };
 
 /* For BeginCustomScan: compiles the plan's qual and target list over the scan tuple. */
@@ -86,6 +84,9 @@ node_is_vectorized(const PlanState *state)
 	return IsA(state, CustomScanState) &&
 	       ((const CustomScanState *) state)->methods->ExecCustomScan == node_exec;
 }
+
+/* Whether the node's consumer will read every row that is still to come. */
+extern bool node_is_drained(const BatchNode *node);
 
 /* For ReScanCustomScan. */
 extern void node_rescan(BatchNode *node);
@@ -114,8 +115,11 @@ extern BatchInput *input_begin(BatchNode *node, Plan *plan, int eflags);
  */
 extern void input_set_streamed(BatchInput *input);
 
-/* Passes on whether the node is drained. Returns whether the input then is. */
-extern bool input_set_drained(BatchInput *input, bool node_drained);
+extern bool input_is_streamed(const BatchInput *input);
+
+/* Whether the child plan calls volatile functions. No filter is pushed into one that does. */
+extern bool input_is_volatile(BatchInput *input);
+extern void input_set_demand(BatchInput *input, Demand demand);
 
 /* The next batch with a selected row, or NULL at the end. The caller may narrow its selection. */
 extern Batch *input_next(BatchInput *input);

@@ -27,7 +27,8 @@ typedef struct NodeOutput
 	Batch *(*next)(void *producer);
 	void (*stop_at)(BatchNode *node, int row);
 	void *producer;
-	bool drained;
+	List *inputs; /* the producer's BatchInputs */
+	Demand demand;
 
 	/* The producer sets bit i while every row of its batch passes the plan's qual i. */
 	uint64 proven;
@@ -39,14 +40,18 @@ typedef struct NodeOutput
 	void (*narrow)(void *producer, Batch *batch);
 
 	List *harmless_quals;
-	List *filters;        /* of the harmless quals, one for each value of `proven` seen */
-	List *risky_quals;    /* the others, in order */
-	List *risky_targets;  /* positions of the targets that are not harmless */
+	List *filters;       /* of the quals that run first, one for each set of them that was seen */
+	List *risky_quals;   /* those that are not harmless, in order */
+	uint64 decided;      /* bit i: qual i is proven, or has run first, for the current batch */
+	bool quals_by_row;   /* a subplan of theirs has run row by row, and has its state there */
+	List *risky_targets; /* positions of the targets that are not harmless */
+	Bitmapset *target_params;
 	bool always_by_row;   /* and then no target is compiled */
 	VectorExpr **targets; /* NULL for a plain column */
 	int *target_columns;  /* -1 for an expression */
 
 	Batch *source;
+	Selection *rest;        /* its rows whose targets had to wait for memory, or NULL */
 	RowFormer *scan_rows;   /* for the quals and targets that run row by row */
 	RowFormer *result_rows; /* for targets that ran in vectors */
 	RowFormer *rows;        /* whichever holds rows of `source` */
@@ -85,10 +90,10 @@ selection_follow(Selection *source, const Selection *mirror)
 
 extern const TupleTableSlotOps output_carrier_ops;
 
-/* Whether every expression of a list is harmless. Target entries stand for their expressions. */
-extern bool output_all_harmless(List *exprs);
+/* The output of a vectorized node or of a relay; NULL for any other plan node. */
+extern NodeOutput *output_of(PlanState *state);
 
 /* How many quals precede the first volatile one, whose side effects no later qual may prevent. */
-extern int output_movable_quals(List *quals);
+extern int output_movable_quals(const PlanState *state);
 
 #endif

@@ -45,6 +45,7 @@ typedef struct ZoneTest
 	Expr *operand;
 	ExprState *operand_state;
 	bool operand_is_risky;
+	Bitmapset *params; /* that the operand reads */
 
 	/* The operand's values for this scan, sorted and without NULLs. For a prefix, its range. */
 	bool evaluated;

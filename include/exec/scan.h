@@ -55,6 +55,7 @@ typedef struct ScanNode
 	Pruner *pruner;
 	Reader *reader; /* made at first use */
 	bool started;
+	bool rescanned;
 
 	SharedScan *shared;
 	SharedScan alone;

@@ -57,6 +57,13 @@ extern void reader_end(Reader *reader);
  */
 extern Reader *reader_begin_as(Relation rel, Snapshot snapshot, TupleDesc desc, bool counted);
 
+/*
+ * For a scan that has come to its end: frees the reader's buffers, since a query may read any
+ * number of tables in turn. One that is `rescanned` keeps them, unless its table is a partition.
+ * Returns whether it freed them.
+ */
+extern bool reader_release(Reader *reader, bool rescanned);
+
 /* Starts over. The leader of a parallel scan also calls reader_init_shared() again. */
 extern void reader_restart(Reader *reader);
 

@@ -48,6 +48,7 @@ struct Reader
 	Snapshot snapshot;
 	TupleDesc desc;
 	MemoryContext context;
+	MemoryContext buffer_context; /* what `columns` and `delta` point to */
 	MemoryContext stripe_context;
 	MemoryContext range_context; /* the stripe's hidden rows */
 	MemoryContext batch_context;

@@ -53,6 +53,15 @@ extern Cost plan_input_cost(const Path *path);
 /* The cost for one row of evaluating expressions or RestrictInfos over batches. */
 extern Cost plan_exprs_cost(PlannerInfo *root, List *exprs);
 
+/*
+ * Core charges every row of a table for each subplan in its conditions, although the cheaper
+ * conditions come first. This is the excess for one row.
+ */
+extern Cost plan_subplan_excess(PlannerInfo *root, const RelOptInfo *rel);
+
+/* Takes that excess off a path that has core's costs for a sequential scan. */
+extern void plan_refund_subplans(PlannerInfo *root, Path *path);
+
 /* Among how many processes, the leader's part included, a partial path's rows are divided. */
 extern double plan_parallel_divisor(int workers);
 

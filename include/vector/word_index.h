@@ -29,8 +29,17 @@ typedef struct WordIndex
 	uint32 *next; /* by row, the next with the same word; NULL if no word repeats */
 } WordIndex;
 
+/* The order of the rows in a chain. */
+typedef enum ChainOrder
+{
+	CHAINS_FORWARD,
+	CHAINS_BACKWARD,
+	CHAINS_FROM_BOTH_ENDS /* the last row, the first, the last but one, and so on */
+} ChainOrder;
+
 /* Indexes words[1 .. count], leaving out NULLs. Allocates in the current context. */
-extern void word_index_build(WordIndex *index, const int64 *words, const bool *nulls, uint32 count);
+extern void word_index_build(WordIndex *index, const int64 *words, const bool *nulls, uint32 count,
+                             ChainOrder order);
 
 /* Sets heads[row] to the first row with the word that a flat vector has there. */
 extern void word_index_find(const WordIndex *index, const Vector *words, const Selection *rows,

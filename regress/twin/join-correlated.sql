@@ -13,7 +13,7 @@ CREATE VIEW joined AS SELECT * FROM unnest(ARRAY[
   'SELECT count(*), sum(id) FROM buyer b WHERE budget < (SELECT 1.5 * avg(qty) FROM sale s WHERE s.buyer = b.id)',
   'SELECT count(*), sum(id) FROM buyer b WHERE budget = (SELECT max(qty) - min(qty) FROM sale WHERE b.id = buyer AND region = b.region AND price > 3)',
   'SELECT count(*), sum(id) FROM buyer b WHERE (SELECT sum(price) FROM sale s WHERE s.code = b.code) > 300 * budget AND region > 0',
-  'SELECT count(*) FROM buyer b WHERE id <> 8 AND (SELECT 1000 / (min(buyer) - 8) FROM sale s WHERE s.buyer = b.id) > 9',
+  'SELECT count(*) FROM buyer b WHERE id <> 8 AND (SELECT 1000 / (avg(buyer) - 8) FROM sale s WHERE s.buyer = b.id) > 9',
   'SELECT count(*) FROM sale x LEFT JOIN buyer b ON b.id = x.id WHERE x.id < 200 AND x.qty < (SELECT max(s.qty) FROM sale s JOIN buyer c ON c.code = s.code WHERE s.buyer = b.id)',
   'WITH t AS MATERIALIZED (SELECT * FROM sale) SELECT count(*) FROM (SELECT FROM buyer b WHERE budget < (SELECT max(qty) FROM t WHERE t.code = b.code) OFFSET 0) x',
   'SELECT count(*) FROM sale WHERE buyer IN (SELECT id FROM buyer b WHERE budget > (SELECT avg(qty) FROM sale s WHERE s.buyer = b.id))',

@@ -35,7 +35,7 @@ check_probes(const int64 *stored, const int64 *probes)
 	word_set_measure(&set, &stored_words, &rows);
 	word_set_allocate(&set, BLCKSZ, CurrentMemoryContext);
 	word_set_add(&set, stored + 1, NULL, STORED);
-	word_index_build(&index, stored, NULL, STORED);
+	word_index_build(&index, stored, NULL, STORED, CHAINS_FORWARD);
 
 	selection_fill(&rows, VECTOR_SIZE);
 	word_index_find(&index, &probe_words, &rows, heads);

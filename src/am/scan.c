@@ -72,7 +72,10 @@ static void
 scan_rescan(TableScanDesc base, ScanKey keys, bool set_params, bool allow_strategy, bool allow_sync,
             bool allow_pagemode)
 {
-	rewind_scan((RowScan *) base);
+	RowScan *scan = (RowScan *) base;
+
+	scan->rescanned |= scan->reader != NULL;
+	rewind_scan(scan);
 }
 
 static void
@@ -129,7 +132,10 @@ next_forward(RowScan *scan, TupleTableSlot *slot)
 		scan->batch = reader_next(scan->reader);
 		scan->next = 0;
 		if (scan->batch == NULL)
+		{
+			reader_release(scan->reader, scan->rescanned);
 			return false;
+		}
 	}
 
 	int row = scan->batch->selection.rows[scan->next++];

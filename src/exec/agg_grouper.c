@@ -48,6 +48,7 @@ struct Grouper
 	Backlog *overflow; /* of that pass, or NULL */
 	Backlog *backlog;  /* the innermost that is being read */
 	bool whole;        /* no pass has overflowed */
+	bool will_rewind;  /* so the groups should stay in the table if they fit */
 	bool stored;       /* some groups have gone to a store */
 
 	Eagerness eagerness;
@@ -185,7 +186,7 @@ grouper_restart(Grouper *grouper, const StoreShare *share)
 	grouper->stored = false;
 	grouper->outbox_bytes = 0;
 	eagerness_restart(&grouper->eagerness, grouper->context, share != NULL);
-	if (!grouper->mergeable)
+	if (!grouper->mergeable || grouper->will_rewind)
 		eagerness_end(&grouper->eagerness);
 	if (share != NULL)
 		begin_overflow(grouper, share);
@@ -299,10 +300,14 @@ evaluate_columns(Grouper *grouper, const AggFeed *feed, Batch *batch, const Sele
 }
 
 static void
-add_keyed_rows(Grouper *grouper, const AggFeed *feed, Batch *batch, const Selection *rows)
+add_keyed_slice(Grouper *grouper, const AggFeed *feed, Batch *batch, ExprSlices *slices)
 {
 	bool open = make_room(grouper);
-	const Vector *const *keys = evaluate_columns(grouper, feed, batch, rows);
+	const Vector *const *keys = evaluate_columns(grouper, feed, batch, slices->rows);
+
+	expr_slices_trim(slices);
+
+	const Selection *rows = slices->rows;
 	uint32 before = grouper->table->count;
 	uint32 groups[VECTOR_SIZE];
 	Selection present;
@@ -352,6 +357,7 @@ grouper_add(Grouper *grouper, const AggFeed *feed, Batch *batch)
 {
 	MemoryContext caller = MemoryContextSwitchTo(grouper->garbage);
 	Selection passed;
+	ExprSlices slices;
 
 	CHECK_FOR_INTERRUPTS();
 	MemoryContextReset(grouper->garbage);
@@ -359,8 +365,9 @@ grouper_add(Grouper *grouper, const AggFeed *feed, Batch *batch)
 
 	const Selection *rows = agg_filter_rows(feed->filter, batch, &batch->selection, &passed);
 
-	if (rows->count > 0 && grouper->spec.keys->nkeys > 0)
-		add_keyed_rows(grouper, feed, batch, rows);
+	if (grouper->spec.keys->nkeys > 0)
+		for (expr_slices_begin(&slices, feed->scope, rows); expr_slices_next(&slices);)
+			add_keyed_slice(grouper, feed, batch, &slices);
 	else if (rows->count > 0)
 		add_keyless_rows(grouper, feed, batch, rows);
 	MemoryContextSwitchTo(caller);
@@ -499,8 +506,8 @@ grouper_next(Grouper *grouper, char **groups)
 bool
 grouper_rewind(Grouper *grouper)
 {
-	if (!grouper->whole || !grouper->mergeable)
-		return false;
-	grouper->next_group = 0;
-	return true;
+	grouper->will_rewind = true;
+	if (grouper->whole)
+		grouper->next_group = 0;
+	return grouper->whole;
 }

@@ -99,10 +99,9 @@ agg_push_filter(BatchNode *base, int column, ColumnFilter *filter)
 	if (node->output->keys->fields[key].column.type->kind == KEY_OTHER)
 		return;
 	filter->steady = true;
-	input_push_filter(node->input, column, filter);
+	filter_gate_push(&node->gate, node->input, column, filter);
 	node->filters = lappend(node->filters, filter);
 	node->filter_columns = lappend_int(node->filter_columns, column);
-	node->reusable = false;
 }
 
 static bool
@@ -162,9 +161,13 @@ agg_rescan(CustomScanState *state)
 	ListCell *cell;
 
 	node_rescan(&node->base);
-	if (node->started && node->reusable && !state->ss.ps.plan->parallel_aware &&
-	    !bms_overlap(state->ss.ps.chgParam, node->group_params) &&
-	    grouper_rewind(node->output->grouper))
+	/* As in core, an aggregate without GROUP BY always runs again. */
+	bool unchanged = node->grouped && !state->ss.ps.plan->parallel_aware &&
+	                 !bms_overlap(state->ss.ps.chgParam, node->group_params);
+
+	if (node->started &&
+	    filter_gate_reuses(&node->gate, unchanged && grouper_rewind(node->output->grouper),
+	                       unchanged))
 		return;
 
 	List *feeds = input_feeds(node);

@@ -3,6 +3,7 @@
  */
 #include "exec/agg_function.h"
 #include "exec/agg_node.h"
+#include "exec/effects.h"
 
 #include "access/sysattr.h"
 #include "executor/executor.h"
@@ -157,8 +158,7 @@ static bool
 have_same_input(const Call *a, const Call *b)
 {
 	return equal(a->args, b->args) && equal(a->filter, b->filter) &&
-	       equal(a->aggref->aggdistinct, b->aggref->aggdistinct) &&
-	       !contain_volatile_functions((Node *) list_make2(a->args, a->filter));
+	       equal(a->aggref->aggdistinct, b->aggref->aggdistinct);
 }
 
 /* An earlier call whose distinct set serves this one too, or NULL. */
@@ -236,6 +236,7 @@ add_update(AggFeed *feed, const Accumulator *accumulator, List *args, Expr *filt
 	bool is_column = list_length(args) == 1 && IsA(linitial(args), Var);
 
 	*update = (AggUpdate){.accumulator = accumulator,
+	                      .scope = feed->scope,
 	                      .nargs = list_length(args),
 	                      .args = compile_all(feed->scope, args),
 	                      .filter = filter != NULL ? expr_compile(feed->scope, filter) : NULL,
@@ -352,8 +353,9 @@ agg_setup(AggNode *node)
 
 	node->grouped = boolVal(list_nth(plan->custom_private, AGG_PRIVATE_GROUPED));
 	node->key_columns = list_nth(plan->custom_private, AGG_PRIVATE_KEY_COLUMNS);
-	node->group_params = bms_union(child->allParam, pull_paramids((Expr *) plan->custom_exprs));
-	node->reusable = node->grouped && !contain_subplans((Node *) plan->custom_exprs);
+	node->group_params =
+		bms_union(child->allParam, effects_expr_params((Node *) plan->custom_exprs,
+	                                                   effects_subplans(&node->base.css.ss.ps)));
 	find_group_columns(&setup);
 	find_calls(&setup);
 	setup.limit = memory_share(&setup);

@@ -36,7 +36,7 @@ agg_filter_rows(VectorExpr *filter, Batch *batch, const Selection *rows, Selecti
 {
 	if (filter == NULL)
 		return rows;
-	expr_select(filter, batch, rows, true, passed);
+	expr_filter(filter, batch, rows, passed);
 	return passed;
 }
 
@@ -108,34 +108,56 @@ add_values(const Accumulator *accumulator, ExprPart part, Targets *targets)
 	run_kernel(accumulator, &part.values, rows, targets);
 }
 
+/* Adds the rows of one slice. */
+static void
+add_slice(const AggUpdate *update, Batch *batch, ExprSlices *slices, Targets *targets)
+{
+	const Accumulator *accumulator = update->accumulator;
+	const Vector *args[FUNC_MAX_ARGS];
+
+	for (int a = 0; a < update->nargs; a++)
+		args[a] = expr_eval(update->args[a], batch, slices->rows);
+	expr_slices_trim(slices);
+	if (update->nargs == 0 || accumulator->kernel->takes_nulls)
+		run_kernel(accumulator, args, slices->rows, targets);
+	else
+		add_values(accumulator, (ExprPart){args[0], slices->rows}, targets);
+}
+
+/* The same for an exact total, which does not depend on the order of its terms. */
+static void
+add_slice_in_parts(const AggUpdate *update, Batch *batch, ExprSlices *slices, Targets *targets)
+{
+	ExprPart parts[EXPR_MAX_PARTS];
+	int nparts = expr_eval_parts(update->args[0], batch, slices->rows, parts);
+	int offered = slices->rows->count;
+	Selection done;
+
+	expr_slices_trim(slices);
+	for (int p = 0; p < nparts; p++)
+	{
+		if (slices->rows->count < offered)
+		{
+			selection_copy(&done, parts[p].rows);
+			selection_end_at(&done, slices->rows->rows[slices->rows->count - 1] + 1);
+			parts[p].rows = &done;
+		}
+		add_values(update->accumulator, parts[p], targets);
+	}
+}
+
 static void
 apply_update(const AggUpdate *update, Batch *batch, Targets *targets)
 {
-	const Accumulator *accumulator = update->accumulator;
 	Selection passed;
 	const Selection *rows = agg_filter_rows(update->filter, batch, targets->rows, &passed);
+	ExprSlices slices;
 
-	if (rows->count == 0)
-		return;
-	if (update->nargs == 0 || accumulator->kernel->takes_nulls)
-	{
-		const Vector *args[FUNC_MAX_ARGS];
-
-		for (int a = 0; a < update->nargs; a++)
-			args[a] = expr_eval(update->args[a], batch, rows);
-		run_kernel(accumulator, args, rows, targets);
-	}
-	else if (accumulator->kernel->add_total != NULL)
-	{
-		/* An exact total does not depend on the order of its terms. */
-		ExprPart parts[EXPR_MAX_PARTS];
-		int nparts = expr_eval_parts(update->args[0], batch, rows, parts);
-
-		for (int p = 0; p < nparts; p++)
-			add_values(accumulator, parts[p], targets);
-	}
-	else
-		add_values(accumulator, (ExprPart){expr_eval(update->args[0], batch, rows), rows}, targets);
+	for (expr_slices_begin(&slices, update->scope, rows); expr_slices_next(&slices);)
+		if (update->nargs > 0 && update->accumulator->kernel->add_total != NULL)
+			add_slice_in_parts(update, batch, &slices, targets);
+		else
+			add_slice(update, batch, &slices, targets);
 }
 
 static void

@@ -1,42 +1,45 @@
 /*
- * Works out which plan nodes are read to their end. Only those may evaluate, a batch at a time,
- * expressions that can throw: elsewhere the error could come from a row that nobody asks for.
+ * Works out, from the top of a plan down, which nodes are read to their end.
  */
-#include "exec/hooks.h"
+#include "exec/demand.h"
+
+#include "exec/effects.h"
 #include "exec/output.h"
 
 #include "nodes/nodeFuncs.h"
 
-typedef struct Demand
+/* A node, and the chain of those above it that ask for its rows only as they are asked. */
+typedef struct Consumer
 {
-	PlanState *parent;
+	PlanState *state;
 	bool drained;
-} Demand;
+	const struct Consumer *above;
+} Consumer;
 
+static void visit(const Consumer *node);
+
+/* Whether one of core's nodes reads all of a child before it returns a row. */
 static bool
-join_drains(const JoinState *join, const PlanState *child)
+blocks(const PlanState *state)
 {
-	/* A merge join stops when either side ends, and a nested loop may stop at the first match. */
-	if (IsA(join, MergeJoinState))
-		return false;
-	return child == outerPlanState(join) || !(join->single_match || join->jointype == JOIN_ANTI);
+	if (IsA(state, AggState))
+		return ((AggState *) state)->aggstrategy == AGG_PLAIN ||
+		       ((AggState *) state)->aggstrategy == AGG_HASHED;
+	return IsA(state, SortState) || IsA(state, HashState);
 }
 
+/* Whether one of core's nodes reads all of a child if it is itself read to its end. */
 static bool
-is_drained(PlanState *parent, bool parent_drained, PlanState *child)
+passes_demand(const PlanState *state, const PlanState *child)
 {
-	switch (nodeTag(parent))
+	switch (nodeTag(state))
 	{
-		case T_SortState:
-		case T_HashState:
-			return true;
-		case T_AggState:
-			return parent_drained || ((AggState *) parent)->aggstrategy == AGG_PLAIN ||
-			       ((AggState *) parent)->aggstrategy == AGG_HASHED;
 		case T_NestLoopState:
-		case T_MergeJoinState:
+			return child == outerPlanState(state) ||
+			       !(((JoinState *) state)->single_match ||
+			         ((JoinState *) state)->jointype == JOIN_ANTI);
 		case T_HashJoinState:
-			return parent_drained && join_drains((JoinState *) parent, child);
+		case T_AggState:
 		case T_ModifyTableState:
 		case T_AppendState:
 		case T_MergeAppendState:
@@ -51,9 +54,9 @@ is_drained(PlanState *parent, bool parent_drained, PlanState *child)
 		case T_LockRowsState:
 		case T_GatherState:
 		case T_GatherMergeState:
-			return parent_drained;
+			return true;
 		case T_WindowAggState:
-			return parent_drained && ((WindowAgg *) parent->plan)->runCondition == NIL;
+			return ((WindowAgg *) state->plan)->runCondition == NIL;
 		default:
 			return false;
 	}
@@ -70,36 +73,97 @@ find_subplan(List *subplans, const PlanState *child)
 	return NULL;
 }
 
+/* A vectorized node's inputs are visited apart from its subplans. */
 static bool
 visit_child(PlanState *child, void *arg)
 {
-	const Demand *demand = arg;
-	PlanState *parent = demand->parent;
-	SubPlanState *sub = find_subplan(parent->initPlan, child);
+	const Consumer *parent = arg;
+	SubPlanState *sub = find_subplan(parent->state->initPlan, child);
+	Consumer node = {.state = child, .above = parent};
 
 	if (sub == NULL)
-		sub = find_subplan(parent->subPlan, child);
+		sub = find_subplan(parent->state->subPlan, child);
 	if (sub != NULL)
-		demand_propagate(child,
-		                 sub->subplan->useHashTable || sub->subplan->subLinkType == ARRAY_SUBLINK);
-	else if (!node_is_vectorized(parent))
-		demand_propagate(child, is_drained(parent, demand->drained, child));
+		node.drained = sub->subplan->useHashTable || sub->subplan->subLinkType == ARRAY_SUBLINK;
+	else if (output_of(parent->state) != NULL)
+		return false;
+	else
+		node.drained =
+			blocks(parent->state) || (parent->drained && passes_demand(parent->state, child));
+	if (sub != NULL || blocks(parent->state))
+		node.above = NULL;
+	visit(&node);
 	return false;
+}
+
+static Demand
+summarize(const Consumer *node)
+{
+	Demand demand = {.drained = node->drained};
+
+	for (const Consumer *consumer = node->above; consumer != NULL; consumer = consumer->above)
+		if (IsA(consumer->state, HashJoinState) ||
+		    (node_is_vectorized(consumer->state) &&
+		     ((BatchNode *) consumer->state)->methods->peeks))
+			demand.joins = lappend(demand.joins, consumer->state);
+	return demand;
+}
+
+static bool
+any_is_volatile(const Consumer *consumer)
+{
+	for (; consumer != NULL; consumer = consumer->above)
+		if (effects_node_is_volatile(consumer->state->plan, effects_subplans(consumer->state)))
+			return true;
+	return false;
+}
+
+static void
+visit_input(const Consumer *parent, BatchInput *input)
+{
+	bool streamed = input_is_streamed(input);
+	Consumer node = {input_state(input), parent->drained || !streamed, streamed ? parent : NULL};
+	Demand demand = summarize(&node);
+
+	demand.interleaved = input_is_volatile(input) &&
+	                     any_is_volatile(streamed ? parent : &(Consumer){.state = parent->state});
+	input_set_demand(input, demand);
+	visit(&node);
+}
+
+static void
+visit(const Consumer *node)
+{
+	NodeOutput *output = output_of(node->state);
+	ListCell *cell;
+
+	if (output != NULL)
+	{
+		output->demand = summarize(node);
+		foreach(cell, output->inputs)
+			visit_input(node, lfirst(cell));
+	}
+	planstate_tree_walker(node->state, visit_child, unconstify(Consumer *, node));
 }
 
 void
 demand_propagate(PlanState *state, bool drained)
 {
-	Demand demand = {state, drained};
+	MemoryContext caller = MemoryContextSwitchTo(state->state->es_query_cxt);
 
-	if (node_is_vectorized(state))
-	{
-		BatchNode *node = (BatchNode *) state;
-		ListCell *cell;
+	visit(&(Consumer){.state = state, .drained = drained});
+	MemoryContextSwitchTo(caller);
+}
 
-		node->drained = node->output->drained = drained;
-		foreach(cell, node->inputs)
-			demand_propagate(input_state(lfirst(cell)), input_set_drained(lfirst(cell), drained));
-	}
-	planstate_tree_walker(state, visit_child, &demand);
+bool
+demand_is_drained(const Demand *demand)
+{
+	ListCell *cell;
+
+	foreach(cell, demand->joins)
+		if (IsA(lfirst(cell), HashJoinState)
+		        ? ((HashJoinState *) lfirst(cell))->hj_HashTable == NULL
+		        : ((BatchNode *) lfirst(cell))->peeking)
+			return false;
+	return demand->drained;
 }

@@ -35,6 +35,7 @@ expr_scope_create(PlanState *parent)
 	scope->batch_memory =
 		AllocSetContextCreate(scope->memory, "columnar batch values", ALLOCSET_DEFAULT_SIZES);
 	scope->row_context = CreateExprContext(parent->state);
+	scope->row_end = VECTOR_SIZE;
 	scope->scan_number = 1;
 	scope->batch_number = 1;
 	scope->memo_number = 1;
@@ -46,6 +47,7 @@ expr_scope_next_batch(ExprScope *scope)
 {
 	scope->batch_number++;
 	scope->memo_number++;
+	scope->batch_bytes = 0;
 	MemoryContextReset(scope->batch_memory);
 }
 
@@ -56,6 +58,23 @@ expr_scope_rescan(ExprScope *scope)
 	scope->scan_number++;
 	MemoryContextReset(scope->scan_memory);
 	ReScanExprContext(scope->row_context);
+}
+
+void
+expr_scope_release(ExprScope *scope)
+{
+	ListCell *cell;
+
+	expr_scope_rescan(scope);
+	foreach(cell, scope->buffered)
+	{
+		VectorExpr *node = lfirst(cell);
+
+		pfree(node->buffer);
+		node->buffer = NULL;
+	}
+	list_free(scope->buffered);
+	scope->buffered = NIL;
 }
 
 List *
@@ -81,8 +100,14 @@ expr_create(ExprScope *scope, Expr *source, Size size, EvalMethod eval)
 LaneBuffer *
 expr_buffer(VectorExpr *node)
 {
-	if (node->buffer == NULL)
-		node->buffer = MemoryContextAlloc(node->scope->memory, sizeof(LaneBuffer));
+	if (unlikely(node->buffer == NULL))
+	{
+		MemoryContext caller = MemoryContextSwitchTo(node->scope->memory);
+
+		node->buffer = palloc(sizeof(LaneBuffer));
+		node->scope->buffered = lappend(node->scope->buffered, node);
+		MemoryContextSwitchTo(caller);
+	}
 	return node->buffer;
 }
 
@@ -107,6 +132,37 @@ expr_keep_datum(const VectorExpr *node, Datum value, MemoryContext memory)
 		copy = datumCopy(value, false, node->type_length);
 	MemoryContextSwitchTo(caller);
 	return copy;
+}
+
+/* A copy would double the memory, which malloc() then returns to the system after every row. */
+static void
+keep_row_memory(ExprScope *scope)
+{
+	ExprContext *context = scope->row_context;
+
+	MemoryContextSetParent(context->ecxt_per_tuple_memory, scope->batch_memory);
+	context->ecxt_per_tuple_memory = AllocSetContextCreate(context->ecxt_per_query_memory,
+	                                                       "ExprContext", ALLOCSET_DEFAULT_SIZES);
+}
+
+Datum
+expr_keep_result(const VectorExpr *node, Datum value, int row)
+{
+	ExprScope *scope = node->scope;
+
+	if (node->by_value)
+		return vector_normalize_datum(value, node->type_length);
+
+	/* Such a value ends the slice, so its function is not called again while it is in use. */
+	if (scope->limited && node->type_length == -1 && VARATT_IS_4B_U(DatumGetPointer(value)) &&
+	    VARSIZE(DatumGetPointer(value)) > EXPR_MAX_BATCH_BYTES)
+		keep_row_memory(scope);
+	else
+		value = expr_keep_datum(node, value, scope->batch_memory);
+	scope->batch_bytes += vector_value_size(value, node->type_length);
+	if (scope->limited && scope->batch_bytes > EXPR_MAX_BATCH_BYTES)
+		scope->row_end = row + 1;
+	return value;
 }
 
 const Vector *
@@ -181,7 +237,7 @@ eval_shared(VectorExpr *node, Batch *batch, const Selection *rows)
 const Vector *
 expr_eval(VectorExpr *expr, Batch *batch, const Selection *rows)
 {
-	if (rows->count == 0)
+	if (rows->count == 0 || rows->rows[0] >= expr->scope->row_end)
 		return expr_all_null();
 	check_stack_depth();
 	return expr->memo != NULL ? eval_shared(expr, batch, rows) : expr->eval(expr, batch, rows);
@@ -203,7 +259,7 @@ void
 expr_select(VectorExpr *node, Batch *batch, const Selection *rows, bool want, Selection *out)
 {
 	check_stack_depth();
-	if (rows->count == 0)
+	if (rows->count == 0 || rows->rows[0] >= node->scope->row_end)
 		out->count = 0;
 	else if (node->select != NULL)
 		node->select(node, batch, rows, want, out);

@@ -28,6 +28,11 @@ call_function(Call *call, const Selection *rows)
 	{
 		PgStat_FunctionCallUsage usage;
 
+		if (row >= scope->row_end)
+		{
+			any_null = nulls[row] = true;
+			continue;
+		}
 		CHECK_FOR_INTERRUPTS();
 		for (int i = 0; i < call->nargs; i++)
 		{
@@ -44,8 +49,7 @@ call_function(Call *call, const Selection *rows)
 			pgstat_end_function_usage(&usage, true);
 		nulls[row] = fcinfo->isnull;
 		any_null |= fcinfo->isnull;
-		out->integers[row] =
-			nulls[row] ? 0 : (int64) expr_keep_datum(&call->base, value, scope->batch_memory);
+		out->integers[row] = nulls[row] ? 0 : (int64) expr_keep_result(&call->base, value, row);
 		ResetExprContext(scope->row_context);
 	}
 	MemoryContextSwitchTo(caller);

@@ -4,12 +4,19 @@
  */
 #include "exec/expr_tree.h"
 
+#include "catalog/pg_namespace.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
+
+/* Compiling and evaluating recurse with large frames, and look at each part once for each level. */
+#define MAX_DEPTH 200
+
+/* Every part has some kilobytes of buffers. */
+#define MAX_PARTS 20000
 
 static const Vector *
 column_eval(VectorExpr *node, Batch *batch, const Selection *rows)
@@ -54,6 +61,41 @@ expr_vars(Expr *expr)
 	return vars;
 }
 
+typedef struct Extent
+{
+	int depth;
+	int parts;
+} Extent;
+
+static bool
+is_too_large(Node *node, void *context)
+{
+	Extent *extent = context;
+
+	if (node == NULL || IsA(node, Var) || IsA(node, Const))
+		return false;
+	if (++extent->parts > MAX_PARTS || ++extent->depth > MAX_DEPTH ||
+	    expression_tree_walker(node, is_too_large, extent))
+		return true;
+	extent->depth--;
+	return false;
+}
+
+/* Stops at a subplan, or at a Var that differs from the first, which it notes. */
+static bool
+reads_other_column(Node *node, void *context)
+{
+	const Var **first = context;
+
+	if (node == NULL)
+		return false;
+	if (!IsA(node, Var))
+		return IsA(node, SubPlan) || expression_tree_walker(node, reads_other_column, context);
+	if (*first == NULL)
+		*first = (Var *) node;
+	return ((Var *) node)->varattno != (*first)->varattno;
+}
+
 static bool
 holds_repeater(Node *node, void *context)
 {
@@ -71,26 +113,13 @@ expr_is_repeatable(Expr *expr)
 	return !holds_repeater((Node *) expr, NULL);
 }
 
-/* The column if the expression reads only one, and is worth computing per entry; else -1. */
-static int
-entry_column(Expr *expr)
+/* The column if the expression reads only one, and could be computed for its entries; else NULL. */
+static const Var *
+only_column(Expr *expr)
 {
-	List *vars = expr_vars(expr);
-	ListCell *cell;
+	const Var *first = NULL;
 
-	if (vars == NIL || IsA(expr, NullTest) || contain_subplans((Node *) expr))
-		return -1;
-
-	Var *first = linitial(vars);
-
-	foreach(cell, vars)
-		if (lfirst_node(Var, cell)->varattno != first->varattno)
-			return -1;
-
-	/* Kernels on numbers are as fast as looking their results up. */
-	if ((first->vartype == NUMERICOID || get_typbyval(first->vartype)) && expr_is_vectorized(expr))
-		return -1;
-	return first->varattno - 1;
+	return IsA(expr, NullTest) || reads_other_column((Node *) expr, (void *) &first) ? NULL : first;
 }
 
 static VectorExpr *
@@ -140,29 +169,74 @@ strip_labels(Expr *expr)
 	}
 }
 
-VectorExpr *
-expr_compile(ExprScope *scope, Expr *expr)
+/* Compiles a part that reads columns. */
+static VectorExpr *
+compile_part(ExprScope *scope, Expr *expr)
 {
-	check_stack_depth();
-	expr = strip_labels(expr);
-	if (is_column(expr))
-		return expr_create(scope, expr, sizeof(VectorExpr), column_eval);
-
-	/* Its calls must happen in the order that rows and arguments give them. */
-	if (contain_volatile_functions((Node *) expr))
-		return rowwise_compile(scope, expr);
-	if (!depends_on_row((Node *) expr, NULL))
-		return invariant_compile(scope, expr);
-
 	bool whole_batches = scope->parent != NULL && !scope->per_entry;
-	int column = whole_batches ? entry_column(expr) : -1;
-	VectorExpr *node =
-		column >= 0 ? entries_compile(scope, expr, column) : compile_operation(scope, expr);
+	bool all_kernels = scope->all_kernels;
+	const Var *column = whole_batches ? only_column(expr) : NULL;
 
+	/* Kernels on numbers are as fast as looking their results up. */
+	if (column != NULL && (column->vartype == NUMERICOID || get_typbyval(column->vartype)) &&
+	    (all_kernels || expr_is_vectorized(expr)))
+	{
+		scope->all_kernels = true;
+		column = NULL;
+	}
+
+	VectorExpr *node = column != NULL ? entries_compile(scope, expr, column->varattno - 1)
+	                                  : compile_operation(scope, expr);
+
+	scope->all_kernels = all_kernels;
 	if (node == NULL)
 		node = rowwise_compile(scope, expr);
 	if (whole_batches && exprType((Node *) expr) != BOOLOID && !contain_subplans((Node *) expr))
 		expr_share(node);
+	return node;
+}
+
+bool
+expr_aggregate_is_harmless(const Aggref *aggref)
+{
+	if (get_func_namespace(aggref->aggfnoid) != PG_CATALOG_NAMESPACE)
+		return false;
+
+	const char *name = get_func_name(aggref->aggfnoid);
+	Oid type = aggref->aggargtypes != NIL ? linitial_oid(aggref->aggargtypes) : InvalidOid;
+
+	if (strcmp(name, "sum") == 0 || strcmp(name, "avg") == 0)
+		return type == INT2OID || type == INT4OID || type == INT8OID || type == NUMERICOID;
+	return strcmp(name, "count") == 0 || strcmp(name, "min") == 0 || strcmp(name, "max") == 0;
+}
+
+VectorExpr *
+expr_compile(ExprScope *scope, Expr *expr)
+{
+	bool nested = scope->nested;
+
+	check_stack_depth();
+	CHECK_FOR_INTERRUPTS();
+	expr = strip_labels(expr);
+	if (IsA(expr, Aggref))
+		scope->hazards +=
+			!expr_aggregate_is_harmless((Aggref *) expr) ||
+			!expr_all_harmless(list_make2(((Aggref *) expr)->args, ((Aggref *) expr)->aggfilter));
+	if (is_column(expr))
+		return expr_create(scope, expr, sizeof(VectorExpr), column_eval);
+
+	/* Volatile calls must happen in the order that rows and arguments give them. */
+	if (!nested && contain_volatile_functions((Node *) expr))
+		return rowwise_compile(scope, expr);
+	if (!depends_on_row((Node *) expr, NULL))
+		return invariant_compile(scope, expr);
+	if (!nested && is_too_large((Node *) expr, &(Extent){0}))
+		return rowwise_compile(scope, expr);
+	scope->nested = true;
+
+	VectorExpr *node = compile_part(scope, expr);
+
+	scope->nested = nested;
 	return node;
 }
 
@@ -190,6 +264,39 @@ expr_is_harmless(Expr *expr)
 			return false;
 	}
 	return scope.hazards == 0;
+}
+
+bool
+expr_all_harmless(List *exprs)
+{
+	ListCell *cell;
+
+	foreach(cell, exprs)
+	{
+		Expr *expr = lfirst(cell);
+
+		if (expr != NULL && IsA(expr, TargetEntry))
+			expr = ((TargetEntry *) expr)->expr;
+		if (expr != NULL &&
+		    !(IsA(expr, List) ? expr_all_harmless((List *) expr) : expr_is_harmless(expr)))
+			return false;
+	}
+	return true;
+}
+
+bool
+expr_throws_at_once(Expr *expr)
+{
+	List *args = IsA(expr, OpExpr)              ? ((OpExpr *) expr)->args
+	             : IsA(expr, ScalarArrayOpExpr) ? ((ScalarArrayOpExpr *) expr)->args
+	                                            : NIL;
+	ListCell *cell;
+
+	/* All arguments are evaluated for every row, but not all parts of an argument. */
+	foreach(cell, args)
+		if (depends_on_row(lfirst(cell), NULL) && examine(lfirst(cell)).invariants != NIL)
+			return false;
+	return args != NIL && examine(expr).hazards == 0;
 }
 
 bool

@@ -9,6 +9,9 @@
 /* A harmless expression is computed for this many neighbouring entries at once. */
 #define RUN_ENTRIES 256
 
+/* What the results for one dictionary may take. */
+#define MAX_RESULT_BYTES ((Size) 32 * 1024 * 1024)
+
 /* Dictionaries up to this size are filtered with a bit mask. */
 #define MASK_ENTRIES 32
 
@@ -38,6 +41,7 @@ typedef struct EntriesNode
 	Datum *values;
 	Datum some_value; /* 0 until one is known */
 	bool has_null;
+	bool too_large; /* the results are not worth their memory, and are computed for each row */
 
 	/* The values are handed out as a dictionary only once they have stopped changing. */
 	uint64 result_id; /* 0 if an entry was added since */
@@ -51,10 +55,14 @@ adopt_dictionary(EntriesNode *node, const Vector *column)
 {
 	ExprScope *scope = node->base.scope;
 
-	if (node->memory == NULL)
+	if (node->scan_number != scope->scan_number)
+		node->memory = AllocSetContextCreate(scope->scan_memory, "columnar entry values",
+		                                     ALLOCSET_DEFAULT_SIZES);
+	if (scope->entry_memory == NULL)
+		scope->entry_memory =
+			AllocSetContextCreate(scope->memory, "columnar entry batch", ALLOCSET_DEFAULT_SIZES);
+	if (node->codes == NULL)
 	{
-		node->memory =
-			AllocSetContextCreate(scope->memory, "columnar entry values", ALLOCSET_DEFAULT_SIZES);
 		node->codes = MemoryContextAlloc(scope->memory, VECTOR_SIZE * sizeof(uint32));
 		node->entries = MemoryContextAllocZero(scope->memory, sizeof(Batch));
 		node->entries->ncolumns = node->column + 1;
@@ -68,38 +76,66 @@ adopt_dictionary(EntriesNode *node, const Vector *column)
 	node->states = MemoryContextAllocZero(node->memory, node->size);
 	node->values = MemoryContextAlloc(node->memory, node->size * sizeof(Datum));
 	node->some_value = 0;
-	node->has_null = false;
+	node->has_null = node->too_large = false;
 	node->result_id = 0;
 	node->rows_served = 0;
 }
 
 /* Evaluates the expression for the lanes of `input`, which are the entries `codes`. */
 static void
-compute_entries(EntriesNode *node, const Vector *input, const uint32 *codes, int count)
+keep_results(EntriesNode *node, const Vector *results, const uint32 *codes, const Selection *rows)
 {
-	Batch *entries = node->entries;
-
-	entries->size = count;
-	entries->columns[node->column] = input;
-	selection_fill(&entries->selection, count);
-
-	const Vector *results = expr_eval(node->inner, entries, &entries->selection);
 	MemoryContext caller = MemoryContextSwitchTo(node->memory);
 
-	for (int i = 0; i < count; i++)
+	foreach_row(row, rows)
 	{
-		bool isnull = vector_is_null(results, i);
-		Datum value = isnull ? 0 : vector_datum(results, i);
+		bool isnull = vector_is_null(results, row);
+		Datum value = isnull ? 0 : vector_datum(results, row);
 
 		if (!isnull && !node->base.by_value && results->lanes == LANES_DATUM)
 			value = expr_keep_datum(&node->base, value, node->memory);
-		node->values[codes[i]] = value;
-		node->states[codes[i]] = isnull ? ENTRY_NULL : ENTRY_FALSE + (value != 0);
+		node->values[codes[row]] = value;
+		node->states[codes[row]] = isnull ? ENTRY_NULL : ENTRY_FALSE + (value != 0);
 		node->has_null |= isnull;
 		if (value != 0)
 			node->some_value = value;
 	}
 	MemoryContextSwitchTo(caller);
+	node->too_large = MemoryContextMemAllocated(node->memory, false) > MAX_RESULT_BYTES;
+}
+
+/*
+ * Evaluates the expression for the lanes of `input`, which are the entries `codes`. They are a
+ * batch of their own, so the scope's account of the real one is put aside meanwhile.
+ */
+static void
+compute_entries(EntriesNode *node, const Vector *input, const uint32 *codes, int count)
+{
+	ExprScope *scope = node->base.scope;
+	const ExprScope outer = *scope;
+	Batch *entries = node->entries;
+	ExprSlices slices;
+
+	entries->size = count;
+	entries->columns[node->column] = input;
+	selection_fill(&entries->selection, count);
+	scope->batch_memory = scope->entry_memory;
+	scope->row_end = VECTOR_SIZE;
+	expr_scope_next_batch(scope);
+	expr_slices_begin(&slices, scope, &entries->selection);
+	while (!node->too_large && expr_slices_next(&slices))
+	{
+		const Vector *results = expr_eval(node->inner, entries, slices.rows);
+
+		expr_slices_trim(&slices);
+		keep_results(node, results, codes, slices.rows);
+	}
+	scope->batch_memory = outer.batch_memory;
+	scope->batch_number = outer.batch_number;
+	scope->memo_number = outer.memo_number;
+	scope->batch_bytes = outer.batch_bytes;
+	scope->limited = outer.limited;
+	scope->row_end = outer.row_end;
 	node->unknown -= count;
 	node->result_id = 0;
 }
@@ -138,7 +174,7 @@ compute_missing(EntriesNode *node, const Vector *column, const uint32 *codes, co
 		uint32 code = codes[row];
 		bool isnull = code == column->dictionary_size;
 
-		if (node->states[code] != ENTRY_UNKNOWN)
+		if (node->states[code] != ENTRY_UNKNOWN || row >= node->base.scope->row_end)
 			continue;
 		if (in_runs && !isnull)
 		{
@@ -159,7 +195,8 @@ compute_missing(EntriesNode *node, const Vector *column, const uint32 *codes, co
 		                missing, count);
 }
 
-/* The rows' codes, with the results of all of them known. NULL if there is no dictionary. */
+/* The rows' codes, with the results of all of them known. NULL if they must be evaluated directly.
+ */
 static const uint32 *
 resolve_codes(EntriesNode *node, Batch *batch, const Selection *rows)
 {
@@ -183,12 +220,11 @@ resolve_codes(EntriesNode *node, Batch *batch, const Selection *rows)
 
 	bool null_is_unknown = node->states[column->dictionary_size] == ENTRY_UNKNOWN;
 
-	if (node->unknown > (column->nulls == NULL && null_is_unknown))
+	if (node->unknown > (column->nulls == NULL && null_is_unknown) && !node->too_large)
 		compute_missing(node, column, codes, rows);
-	return codes;
+	return node->too_large ? NULL : codes;
 }
 
-/* For a column that is flat, or constant. */
 static const Vector *
 eval_directly(EntriesNode *node, Batch *batch, const Selection *rows)
 {
@@ -270,13 +306,14 @@ entries_eval(VectorExpr *base, Batch *batch, const Selection *rows)
 	                   .datums = node->values,
 	                   .codes = codes,
 	                   .dictionary_size = node->size};
-	if (node->has_null)
+	/* Rows that were passed over have no result. */
+	if (node->has_null || base->scope->row_end < VECTOR_SIZE)
 	{
 		const uint8 *states = node->states;
 		bool *nulls = expr_nulls(base);
 
 		foreach_row(row, rows)
-			nulls[row] = states[codes[row]] == ENTRY_NULL;
+			nulls[row] = states[codes[row]] <= ENTRY_NULL;
 		result->nulls = nulls;
 	}
 

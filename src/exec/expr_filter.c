@@ -5,6 +5,8 @@
  */
 #include "exec/expr_tree.h"
 
+#include "exec/effects.h"
+
 #include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
 #include "portability/instr_time.h"
@@ -131,7 +133,7 @@ filter_apply(VectorFilter *filter, Batch *batch)
 		Step *step = lfirst(cell);
 
 		if (!step->done)
-			expr_select(step->qual, batch, rows, true, rows);
+			expr_filter(step->qual, batch, rows, rows);
 	}
 }
 
@@ -185,7 +187,7 @@ filter_compile(ExprScope *scope, List *quals)
 	foreach(cell, quals)
 	{
 		/* From a volatile qual on, rows go through all quals one at a time. */
-		if (contain_volatile_functions(lfirst(cell)))
+		if (effects_expr_is_volatile(lfirst(cell), effects_subplans(scope->parent)))
 		{
 			filter_add(filter, scope,
 			           chain_quals(list_copy_tail(quals, foreach_current_index(cell))));

@@ -27,7 +27,8 @@ typedef struct InListNode
 	VectorExpr *backstop; /* for batches whose values have no keys */
 	Oid *types;           /* of the subject and the elements */
 	KeyKind kind;
-	bool verdict; /* of a value that is in the list */
+	bool verdict;    /* of a value that is in the list */
+	bool never_null; /* the subquery stands for an EXISTS, or NULL is as good as false */
 
 	/* What was built from the elements, in `memory`. */
 	MemoryContext memory;
@@ -135,9 +136,8 @@ current_set(InListNode *node, const Vector *array, int scale)
 static bool
 has_elements(const InListNode *node, const Vector *array)
 {
-	if (node->subquery != NULL)
-		return node->subquery->havehashrows;
-	return array->nulls == NULL && ARR_NDIM(DatumGetArrayTypeP(array->datums[0])) > 0;
+	return node->subquery != NULL ||
+	       (array->nulls == NULL && ARR_NDIM(DatumGetArrayTypeP(array->datums[0])) > 0);
 }
 
 /* Finds the rows whose result is not NULL, and those in the list. False if it cannot. */
@@ -159,7 +159,9 @@ look_up(InListNode *node, const Vector *subject, const Vector *array, const Sele
 	    current_set(node, array, keys->lanes == LANES_SCALED ? keys->scale : 0) == NULL)
 		return false;
 	value_set_select(node->set, keys, known, found);
-	if (node->has_null)
+	if (node->never_null)
+		selection_assign(known, rows);
+	else if (node->has_null)
 		selection_assign(known, found);
 	return true;
 }
@@ -176,6 +178,10 @@ in_list_run(InListNode *node, Batch *batch, const Selection *rows, Selection *kn
 		node->scan_number = 0;
 		return false;
 	}
+
+	/* The subject is not evaluated if the subquery has no row. */
+	if (subquery != NULL && !subquery->havehashrows)
+		return false;
 
 	const Vector *subject = expr_eval(node->subject, batch, rows);
 	const Vector *array = node->subquery == NULL ? expr_eval(node->array, batch, rows) : NULL;
@@ -312,6 +318,7 @@ in_subquery_compile(ExprScope *scope, SubPlan *subquery)
 	if (node == NULL)
 		return NULL;
 	scope->hazards++;
+	node->never_null = subquery->unknownEqFalse;
 
 	/* Preparing the backstop has added its state to the plan node's. */
 	if (scope->parent != NULL)

@@ -59,6 +59,11 @@ rowwise_eval(VectorExpr *base, Batch *batch, const Selection *rows)
 	{
 		int row = rows->rows[i];
 
+		if (row >= base->scope->row_end)
+		{
+			any_null = nulls[row] = true;
+			continue;
+		}
 		CHECK_FOR_INTERRUPTS();
 		for (int c = 0; c < node->ncolumns; c++)
 		{
@@ -71,7 +76,7 @@ rowwise_eval(VectorExpr *base, Batch *batch, const Selection *rows)
 
 		Datum value = ExecEvalExpr(node->state, context, &nulls[row]);
 
-		values[row] = nulls[row] ? 0 : expr_keep_datum(base, value, base->scope->batch_memory);
+		values[row] = nulls[row] ? 0 : expr_keep_result(base, value, row);
 		any_null |= nulls[row];
 		ResetExprContext(context);
 	}

@@ -4,6 +4,7 @@
 #include "exec/hooks.h"
 
 #include "am/am.h"
+#include "exec/demand.h"
 
 #include "executor/executor.h"
 #include "jit/jit.h"

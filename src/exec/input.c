@@ -5,6 +5,7 @@
  * in place of rows. A SubqueryScan or Result over such nodes becomes a relay: its qual and target
  * list run on batches too. Whatever still arrives as rows is collected.
  */
+#include "exec/effects.h"
 #include "exec/output.h"
 #include "exec/row_collector.h"
 
@@ -20,7 +21,9 @@ struct BatchInput
 	PlanState *parent;
 	List *outputs; /* that send their carriers here */
 	bool streamed;
-	bool drained;
+	Demand demand;
+	bool examined; /* is_volatile is known */
+	bool is_volatile;
 
 	RowCollector *collector;
 	bool may_read_ahead;
@@ -115,10 +118,20 @@ relay_create(PlanState *state)
 
 	NodeOutput *output = output_create(state, slot, relay_next, relay);
 
+	output->inputs = list_make1(relay->input);
+
 	/* The node's projection remembers the real result slot. */
 	state->ps_ResultTupleSlot = &output->carrier;
 	ExecSetExecProcNode(state, relay_exec);
 	return output;
+}
+
+NodeOutput *
+output_of(PlanState *state)
+{
+	if (state->ExecProcNodeReal == relay_exec)
+		return (NodeOutput *) state->ps_ResultTupleSlot;
+	return node_is_vectorized(state) ? ((BatchNode *) state)->output : NULL;
 }
 
 /* The input of a relay's output, or NULL for a vectorized node's. */
@@ -154,7 +167,7 @@ may_read_ahead(PlanState *state)
 {
 	Plan *plan = state->plan;
 
-	if (!output_all_harmless(plan->qual) || !output_all_harmless(plan->targetlist))
+	if (!expr_all_harmless(plan->qual) || !expr_all_harmless(plan->targetlist))
 		return false;
 	switch (nodeTag(plan))
 	{
@@ -168,7 +181,7 @@ may_read_ahead(PlanState *state)
 		case T_Agg:
 			return ((Agg *) plan)->aggstrategy == AGG_HASHED;
 		case T_CustomScan:
-			return node_is_vectorized(state) && ((BatchNode *) state)->inputs == NIL;
+			return node_is_vectorized(state) && output_of(state)->inputs == NIL;
 		case T_Append:
 			for (int i = 0; i < ((AppendState *) state)->as_nplans; i++)
 				if (!may_read_ahead(((AppendState *) state)->appendplans[i]))
@@ -199,7 +212,7 @@ input_begin(BatchNode *node, Plan *plan, int eflags)
 
 	input->parent = &node->css.ss.ps;
 	node->css.custom_ps = lappend(node->css.custom_ps, input->state);
-	node->inputs = lappend(node->inputs, input);
+	node->output->inputs = lappend(node->output->inputs, input);
 	return input;
 }
 
@@ -210,20 +223,25 @@ input_set_streamed(BatchInput *input)
 }
 
 bool
-input_set_drained(BatchInput *input, bool node_drained)
+input_is_streamed(const BatchInput *input)
 {
-	ListCell *cell;
+	return input->streamed;
+}
 
-	input->drained = node_drained || !input->streamed;
-	foreach(cell, input->outputs)
-	{
-		NodeOutput *output = lfirst(cell);
+bool
+input_is_volatile(BatchInput *input)
+{
+	if (!input->examined)
+		input->is_volatile =
+			effects_plan_is_volatile(input->state->plan, effects_subplans(input->state));
+	input->examined = true;
+	return input->is_volatile;
+}
 
-		output->drained = input->drained;
-		if (relayed_input(output) != NULL)
-			input_set_drained(relayed_input(output), input->drained);
-	}
-	return input->drained;
+void
+input_set_demand(BatchInput *input, Demand demand)
+{
+	input->demand = demand;
 }
 
 /* The batch behind a carrier, which the Appends on its way have counted as one row. */
@@ -256,7 +274,9 @@ start_collecting(BatchInput *input)
 		MemoryContextSwitchTo(caller);
 	}
 	row_collector_reset(input->collector);
-	if (input->drained)
+	if (input->demand.interleaved)
+		return 1;
+	if (demand_is_drained(&input->demand))
 		return VECTOR_SIZE;
 	if (!input->may_read_ahead)
 		return 1;
@@ -349,6 +369,8 @@ input_push_filter(BatchInput *input, int column, ColumnFilter *filter)
 {
 	ListCell *cell;
 
+	if (input_is_volatile(input))
+		return;
 	foreach(cell, input->outputs)
 	{
 		NodeOutput *output = lfirst(cell);
@@ -376,7 +398,7 @@ offer_zones(BatchInput *input, ZoneConsumer consumer, void *arg, List *columns)
 		List *sources = list_copy(columns);
 		ListCell *source;
 
-		if (output->always_by_row || output->risky_targets != NIL)
+		if (output->always_by_row || output->risky_targets != NIL || output->target_params != NULL)
 			continue;
 		foreach(source, sources)
 			if (lfirst_int(source) >= 0)

@@ -124,6 +124,19 @@ join_fill_table(VectorJoin *join, Spill *from)
 	return true;
 }
 
+/*
+ * Core tries a row's candidates from the last to the first, and so does a join that can tell. If
+ * the first match is enough, a condition such as b.id < a.id finds it at one end or the other.
+ */
+static ChainOrder
+chain_order(const VectorJoin *join)
+{
+	bool settles = !join->traits->pairs && join->traits->probe != LONE_NONE;
+
+	return settles && join->residual != NULL && !join->conditions_can_throw ? CHAINS_FROM_BOTH_ENDS
+	                                                                        : CHAINS_BACKWARD;
+}
+
 void
 join_index_table(VectorJoin *join)
 {
@@ -135,7 +148,7 @@ join_index_table(VectorJoin *join)
 
 	MemoryContext caller = MemoryContextSwitchTo(table->index_context);
 
-	word_index_build(&table->index, words.integers, words.nulls, count);
+	word_index_build(&table->index, words.integers, words.nulls, count, chain_order(join));
 	table->ordinals = NULL;
 	if (shares_marks(join))
 		table->ordinals = store_lanes(table->store, join->word_column + 1).integers;
@@ -234,10 +247,6 @@ join_build(VectorJoin *join)
 {
 	join->builds++;
 	join->build_rows = 0;
-	join->table_filtered = false;
-	for (int k = 0; k < join->build_keys->count; k++)
-		if (join->filters[k] != NULL)
-			key_filter_reset(join->filters[k]);
 	if (join->shared != NULL && !exchange_rows(join))
 		return false;
 	join->spilled = !join_fill_table(join, join->exchange);

@@ -3,6 +3,8 @@
  */
 #include "exec/join_keys.h"
 
+#include "vector/lanes.h"
+
 #include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -47,6 +49,7 @@ join_keys_create(PlanState *parent, List *clauses, List *sides, int right, int f
 		key->type = key_type_create(clause->opno, clause->inputcollid, is_right);
 		key->compiled = expr_compile(keys->scope, key->expr);
 		key->scratch = scratch;
+		keys->can_throw |= !expr_is_harmless(key->expr);
 	}
 	keys->exact = keys->count == 1 && key_has_word(keys->keys[0].type);
 	return keys;
@@ -107,6 +110,32 @@ combine_words(JoinKeys *keys, const Vector *earlier, const Vector *words, const 
 	return &keys->combined.vector;
 }
 
+/* The words of a key whose values, if they are large, are computed a slice at a time. */
+static const Vector *
+eval_words(JoinKey *key, ExprScope *scope, Batch *batch)
+{
+	ExprSlices slices;
+
+	for (expr_slices_begin(&slices, scope, &batch->selection); expr_slices_next(&slices);)
+	{
+		const Vector *values = expr_eval(key->compiled, batch, slices.rows);
+
+		expr_slices_trim(&slices);
+
+		const Vector *words = join_key_words(key, values, slices.rows);
+
+		if (slices.rows == slices.all)
+			return words;
+		foreach_row(row, slices.rows)
+		{
+			key->buffer.lanes[row] = words->integers[row];
+			key->nulls[row] = vector_is_null(words, row);
+		}
+	}
+	key->buffer.vector = (Vector){.integers = key->buffer.lanes, .nulls = key->nulls};
+	return &key->buffer.vector;
+}
+
 const Vector *
 join_keys_eval(JoinKeys *keys, Batch *batch)
 {
@@ -118,7 +147,9 @@ join_keys_eval(JoinKeys *keys, Batch *batch)
 	{
 		JoinKey *key = &keys->keys[k];
 
-		key->words = join_key_words(key, expr_eval(key->compiled, batch, rows), rows);
+		if (result != NULL && keys->can_throw && !keys->keeps_nulls)
+			word_select_not_null(result, &batch->selection);
+		key->words = eval_words(key, keys->scope, batch);
 		result = result == NULL ? key->words : combine_words(keys, result, key->words, rows);
 	}
 	return result;

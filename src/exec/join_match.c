@@ -307,7 +307,8 @@ pair_repeated(Matcher *matcher)
 	else if (probe_settles(matcher->traits))
 	{
 		count = pair_chains(matcher, matcher->quota);
-		matcher->quota = Min(2 * matcher->quota, VECTOR_SIZE / matcher->active.count);
+		if (!matcher->join->conditions_can_throw)
+			matcher->quota = Min(2 * matcher->quota, VECTOR_SIZE / matcher->active.count);
 	}
 	else
 		count = pair_unmarked(matcher);

@@ -3,6 +3,8 @@
  */
 #include "exec/join_state.h"
 
+#include "exec/effects.h"
+
 #include "access/sysattr.h"
 #include "commands/explain.h"
 #include "executor/executor.h"
@@ -22,49 +24,13 @@ const JoinTraits join_traits[] = {
 	[JOIN_KIND_RIGHT_ANTI] = {"Right Anti", false, LONE_NONE, LONE_UNMATCHED},
 };
 
-/* A consumer's filter on its way to the build side. A table that it thinned serves one scan. */
-typedef struct BuildFilter
-{
-	ColumnFilter base;
-	ColumnFilter *filter;
-	VectorJoin *join;
-} BuildFilter;
-
-static bool
-build_filter_excludes(ColumnFilter *base, const Zone *zone)
-{
-	BuildFilter *relay = (BuildFilter *) base;
-	bool excludes = !relay->join->refuse_filters && relay->filter->excludes(relay->filter, zone);
-
-	relay->join->table_filtered |= excludes;
-	return excludes;
-}
-
-static void
-build_filter_apply(ColumnFilter *base, Batch *batch, int column)
-{
-	BuildFilter *relay = (BuildFilter *) base;
-	int before = batch->selection.count;
-
-	if (!relay->join->refuse_filters)
-		relay->filter->apply(relay->filter, batch, column);
-	relay->join->table_filtered |= batch->selection.count < before;
-}
-
 static void
 push_to_side(VectorJoin *join, int column, ColumnFilter *filter)
 {
 	if (column < join->nprobe)
-	{
 		input_push_filter(join->probe_input, column, filter);
-		return;
-	}
-
-	BuildFilter *relay = palloc(sizeof(BuildFilter));
-
-	*relay = (BuildFilter){
-		{.excludes = build_filter_excludes, .apply = build_filter_apply}, filter, join};
-	input_push_filter(join->build_input, column - join->nprobe, &relay->base);
+	else
+		filter_gate_push(&join->gate, join->build_input, column - join->nprobe, filter);
 }
 
 /* The column of the other side that has the very same value in every match, or -1. */
@@ -95,16 +61,15 @@ join_push_filter(BatchNode *node, int column, ColumnFilter *filter)
 	const JoinTraits *traits = join->traits;
 	int twin = twin_column(join, column);
 
-	if ((column < join->nprobe ? traits->build : traits->probe) == LONE_UNMATCHED ||
-	    contain_volatile_functions((Node *) ((CustomScan *) node->css.ss.ps.plan)->custom_exprs))
+	if ((column < join->nprobe ? traits->build : traits->probe) == LONE_UNMATCHED)
 		return;
 	push_to_side(join, column, filter);
 	if (twin >= 0 && traits->probe != LONE_UNMATCHED && traits->build != LONE_UNMATCHED)
 		push_to_side(join, twin, filter);
 }
 
-static const BatchNodeMethods batch_methods = {.next = join_next_batch,
-                                               .push_filter = join_push_filter};
+static const BatchNodeMethods batch_methods = {
+	.next = join_next_batch, .push_filter = join_push_filter, .peeks = true};
 
 static void
 lay_out_rows(VectorJoin *join, const CustomScan *plan, List *residual)
@@ -150,14 +115,22 @@ compile_conditions(VectorJoin *join, const CustomScan *plan)
 	List *clauses = linitial(plan->custom_exprs);
 	List *conditions = lsecond(plan->custom_exprs);
 	List *sides = lsecond(plan->custom_private);
-	ListCell *cell;
+	List *subplans = effects_subplans(state);
+	Plan *build = input_state(join->build_input)->plan;
 
 	join->probe_keys = join_keys_create(state, clauses, sides, false, 0);
 	join->build_keys = join_keys_create(state, clauses, sides, true, join->nprobe);
-	foreach(cell, conditions)
-		join->can_throw |= !expr_is_harmless(lfirst(cell));
-	for (int k = 0; k < join->probe_keys->count; k++)
-		join->can_throw |= !expr_is_harmless(join->probe_keys->keys[k].expr);
+	join->probe_keys->keeps_nulls = join->traits->probe == LONE_UNMATCHED;
+	join->build_keys->keeps_nulls = join->traits->build == LONE_UNMATCHED;
+	join->conditions_can_throw = !expr_all_harmless(conditions);
+	join->can_throw = join->conditions_can_throw || join->probe_keys->can_throw;
+	join->is_volatile = effects_expr_is_volatile((Node *) conditions, subplans);
+	join->build_can_throw = join->build_keys->can_throw || effects_plan_can_throw(build, subplans);
+	join->table_params = bms_copy(build->allParam);
+	for (int k = 0; k < join->build_keys->count; k++)
+		join->table_params =
+			bms_add_members(join->table_params,
+		                    effects_expr_params((Node *) join->build_keys->keys[k].expr, subplans));
 
 	if (!join->build_keys->exact)
 		conditions = list_concat_copy(clauses, conditions);
@@ -216,32 +189,11 @@ join_end(CustomScanState *state)
 	input_end(join->build_input);
 }
 
-static bool
-uses_parameter(Node *node, void *parameters)
-{
-	if (node == NULL)
-		return false;
-	if (IsA(node, Param) && ((Param *) node)->paramkind == PARAM_EXEC)
-		return bms_is_member(((Param *) node)->paramid, parameters);
-	return IsA(node, SubPlan) || expression_tree_walker(node, uses_parameter, parameters);
-}
-
-static bool
-build_side_changed(const VectorJoin *join)
-{
-	Bitmapset *changed = join->node.css.ss.ps.chgParam;
-
-	for (int k = 0; k < join->build_keys->count && changed != NULL; k++)
-		if (uses_parameter((Node *) join->build_keys->keys[k].expr, changed))
-			return true;
-	return bms_overlap(changed, input_state(join->build_input)->plan->allParam);
-}
-
 static void
 join_rescan(CustomScanState *state)
 {
 	VectorJoin *join = (VectorJoin *) state;
-	bool changed = build_side_changed(join);
+	bool unchanged = !bms_overlap(state->ss.ps.chgParam, join->table_params);
 
 	node_rescan(&join->node);
 	close_files(join);
@@ -250,15 +202,15 @@ join_rescan(CustomScanState *state)
 	expr_scope_rescan(join->build_keys->scope);
 	expr_scope_rescan(join->residual_scope);
 	join->step.owner = NULL;
+	join->peeked = NULL;
 	join->phase = PHASE_BUILD;
 	input_rescan(join->probe_input);
 
-	/* Building once more, and whole, is cheaper than building a part for every scan. */
-	if (join->table_complete && !changed && join->table_filtered)
-		join->refuse_filters = true;
-	if (!join->table_complete || changed || join->table_filtered)
+	if (!(join->table_complete || join->spilled) ||
+	    !filter_gate_reuses(&join->gate, join->table_complete, unchanged))
 	{
 		join_clear_table(join);
+		join->spilled = false;
 		input_rescan(join->build_input);
 	}
 	else if (join->traits->build != LONE_NONE)

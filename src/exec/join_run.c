@@ -3,6 +3,8 @@
  */
 #include "exec/join_state.h"
 
+#include "exec/effects.h"
+
 static const Vector *
 load_step_column(Batch *step, int column)
 {
@@ -22,16 +24,26 @@ next_step(VectorJoin *join)
 	return true;
 }
 
+Batch *
+join_next_probe_input(VectorJoin *join)
+{
+	Batch *batch = join->peeked;
+
+	join->peeked = NULL;
+	return batch != NULL ? batch : input_next(join->probe_input);
+}
+
 static Batch *
 next_probe_rows(VectorJoin *join)
 {
-	if (join->stepwise && next_step(join))
+	if (next_step(join))
 		return &join->step;
 
 	Batch *batch =
-		join->spilled ? join_next_probe_partition_rows(join) : input_next(join->probe_input);
+		join->spilled ? join_next_probe_partition_rows(join) : join_next_probe_input(join);
 
 	join->step.owner = NULL;
+	join->stepwise = join->is_volatile || (join->can_throw && !node_is_drained(&join->node));
 
 	/* Passes over one partition keep their history by whole batches. */
 	if (batch == NULL || !join->stepwise || join->history.bits != NULL)
@@ -62,12 +74,36 @@ finish_pass(VectorJoin *join)
 	return join->spilled && join_next_pass(join) ? PHASE_PROBE : finish_probing(join);
 }
 
+/* False if the probe side turns out to be empty, so that nothing needs the table. */
+static bool
+needs_table(VectorJoin *join)
+{
+	if (join->traits->build == LONE_UNMATCHED ||
+	    !(join->build_can_throw ||
+	      effects_params_are_pending(join->table_params, join->node.css.ss.ps.state)))
+		return true;
+	join->node.peeking = true;
+	join->peeked = input_next(join->probe_input);
+	join->node.peeking = false;
+	return join->peeked != NULL;
+}
+
+static bool
+prepare_table(VectorJoin *join)
+{
+	if (join->table_complete)
+		return true;
+	for (int k = 0; k < join->build_keys->count; k++)
+		if (join->filters[k] != NULL)
+			key_filter_reset(join->filters[k]);
+	return needs_table(join) && join_build(join);
+}
+
 static void
 start(VectorJoin *join)
 {
-	bool built = join->table_complete || join_build(join);
+	bool built = prepare_table(join);
 
-	join->stepwise = join->can_throw && !join->node.drained;
 	join->phase = PHASE_PROBE;
 	if (!built || (join->build_rows == 0 && join->traits->probe != LONE_UNMATCHED))
 		join->phase = PHASE_DONE;

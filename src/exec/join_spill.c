@@ -69,7 +69,7 @@ join_feed_filters_from_partitions(VectorJoin *join)
 static Batch *
 next_probe_rows(VectorJoin *join, const Level *level, const Vector **words)
 {
-	Batch *batch = level != NULL ? spill_next(level->probe) : input_next(join->probe_input);
+	Batch *batch = level != NULL ? spill_next(level->probe) : join_next_probe_input(join);
 
 	if (batch != NULL)
 		*words =

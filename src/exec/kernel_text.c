@@ -97,13 +97,26 @@ length_eval(Call *call, const Selection *rows, LaneBuffer *out)
 	                    characters && counts_utf8(call), rows, out);
 }
 
+/* Whether pieces of the strings, `count` characters at most, could fill too much memory. */
+static bool
+pieces_are_large(const Vector *strings, int64 count, const Selection *rows)
+{
+	Size bytes = 0;
+
+	if (count <= (int64) (EXPR_MAX_BATCH_BYTES / VECTOR_SIZE))
+		return false;
+	foreach_row(row, rows)
+		bytes += VARSIZE_ANY(DatumGetPointer(strings->datums[vector_lane(strings, row)]));
+	return bytes > EXPR_MAX_BATCH_BYTES;
+}
+
 static const Vector *
 substring_eval(Call *call, const Selection *rows, LaneBuffer *out)
 {
 	int64 skip = (int64) DatumGetInt32(call_setting(call, 1)) - 1;
 	int64 count = call->nargs == 3 ? DatumGetInt32(call_setting(call, 2)) : PG_INT64_MAX;
 
-	if (count < 0)
+	if (count < 0 || pieces_are_large(call->values[0], count, rows))
 		return NULL;
 
 	/* Positions before the first character count against the length. */

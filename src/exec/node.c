@@ -29,6 +29,12 @@ node_exec(CustomScanState *state)
 	return output_next(((BatchNode *) state)->output);
 }
 
+bool
+node_is_drained(const BatchNode *node)
+{
+	return demand_is_drained(&node->output->demand);
+}
+
 void
 node_rescan(BatchNode *node)
 {

@@ -7,6 +7,8 @@
  */
 #include "exec/output.h"
 
+#include "exec/effects.h"
+
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
@@ -18,15 +20,26 @@
 /* Each filter learns its own order and keeps its own buffers, so there are not many. */
 #define MAX_FILTERS 8
 
-typedef struct ProvenFilter
+typedef struct EarlyFilter
 {
-	uint64 proven;
+	uint64 proven;        /* harmless quals that it leaves out */
+	uint64 promoted;      /* risky quals that it takes in */
 	VectorFilter *filter; /* NULL if no qual is left */
-} ProvenFilter;
+} EarlyFilter;
+
+/* When a qual that can throw no longer can, for the rest of a scan. */
+typedef enum Promotion
+{
+	PROMOTE_NEVER,
+	PROMOTE_WITH_PARAMS, /* once the InitPlans that it reads have run */
+	PROMOTE_WHEN_REACHED /* once a row has got to it, and its operands were computed */
+} Promotion;
 
 typedef struct RiskyQual
 {
 	int index;
+	Promotion promotion;
+	Bitmapset *params;
 	VectorFilter *filter;
 	ExprState *by_row; /* made at first use */
 } RiskyQual;
@@ -38,67 +51,78 @@ carrier_clear(TupleTableSlot *slot)
 
 const TupleTableSlotOps output_carrier_ops = {.clear = carrier_clear};
 
-bool
-output_all_harmless(List *exprs)
-{
-	ListCell *cell;
-
-	foreach(cell, exprs)
-	{
-		Expr *expr = lfirst(cell);
-
-		if (!expr_is_harmless(IsA(expr, TargetEntry) ? ((TargetEntry *) expr)->expr : expr))
-			return false;
-	}
-	return true;
-}
-
 int
-output_movable_quals(List *quals)
+output_movable_quals(const PlanState *state)
 {
+	List *quals = state->plan->qual;
 	int count = 0;
 
-	while (count < list_length(quals) && !contain_volatile_functions(list_nth(quals, count)))
+	while (count < list_length(quals) &&
+	       !effects_expr_is_volatile(list_nth(quals, count), effects_subplans(state)))
 		count++;
 	return count;
 }
 
 static bool
-is_proven(uint64 proven, int qual)
+has_qual(uint64 quals, int qual)
 {
-	return qual < OUTPUT_MAX_PROVEN && (proven >> qual & 1);
+	return qual < OUTPUT_MAX_PROVEN && (quals >> qual & 1);
 }
 
-static ProvenFilter *
-add_filter(NodeOutput *output, uint64 proven)
+static EarlyFilter *
+add_filter(NodeOutput *output, uint64 proven, uint64 promoted)
 {
 	MemoryContext caller = MemoryContextSwitchTo(output->state->state->es_query_cxt);
-	ProvenFilter *entry = palloc(sizeof(ProvenFilter));
+	EarlyFilter *entry = palloc(sizeof(EarlyFilter));
 	List *quals = NIL;
 	ListCell *cell;
 
 	foreach(cell, output->state->plan->qual)
-		if (!is_proven(proven, foreach_current_index(cell)) &&
-		    list_member_ptr(output->harmless_quals, lfirst(cell)))
+		if (!has_qual(proven, foreach_current_index(cell)) &&
+		    (has_qual(promoted, foreach_current_index(cell)) ||
+		     list_member_ptr(output->harmless_quals, lfirst(cell))))
 			quals = lappend(quals, lfirst(cell));
-	entry->proven = proven;
-	entry->filter = quals != NIL ? filter_compile(output->scope, quals) : NULL;
+	*entry = (EarlyFilter){proven, promoted, quals ? filter_compile(output->scope, quals) : NULL};
 	output->filters = lappend(output->filters, entry);
 	MemoryContextSwitchTo(caller);
 	return entry;
 }
 
-static VectorFilter *
-harmless_filter(NodeOutput *output)
+static uint64
+promoted_quals(const NodeOutput *output)
 {
+	uint64 promoted = 0;
+	ListCell *cell;
+
+	foreach(cell, output->risky_quals)
+	{
+		const RiskyQual *qual = lfirst(cell);
+
+		if (qual->promotion == PROMOTE_WITH_PARAMS
+		        ? !effects_params_are_pending(qual->params, output->state->state)
+		        : qual->promotion == PROMOTE_WHEN_REACHED && qual->index < output->quals_reached)
+			promoted |= UINT64CONST(1) << qual->index;
+	}
+	return promoted;
+}
+
+/* The filter of the quals that cannot throw for the current batch. */
+static const EarlyFilter *
+early_filter(NodeOutput *output)
+{
+	uint64 promoted = promoted_quals(output);
 	ListCell *cell;
 
 	foreach(cell, output->filters)
-		if (((ProvenFilter *) lfirst(cell))->proven == output->proven)
-			return ((ProvenFilter *) lfirst(cell))->filter;
+	{
+		const EarlyFilter *entry = lfirst(cell);
+
+		if (entry->proven == output->proven && entry->promoted == promoted)
+			return entry;
+	}
 	if (list_length(output->filters) < MAX_FILTERS)
-		return add_filter(output, output->proven)->filter;
-	return ((ProvenFilter *) linitial(output->filters))->filter;
+		return add_filter(output, output->proven, promoted);
+	return linitial(output->filters);
 }
 
 static const Vector *
@@ -133,6 +157,7 @@ compile_targets(NodeOutput *output, List *tlist)
 		if (!expr_is_harmless(expr))
 			output->risky_targets = lappend_int(output->risky_targets, i);
 	}
+	output->target_params = effects_expr_params((Node *) tlist, effects_subplans(output->state));
 	output->batch.ncolumns = count;
 	output->batch.columns = palloc(count * sizeof(Vector *));
 	output->batch.load = load_target;
@@ -142,24 +167,33 @@ compile_targets(NodeOutput *output, List *tlist)
 static void
 compile_quals(NodeOutput *output, List *quals)
 {
-	int movable = output_movable_quals(quals);
+	int movable = output_movable_quals(output->state);
 	ListCell *cell;
 
 	foreach(cell, quals)
 	{
-		if (foreach_current_index(cell) < movable && expr_is_harmless(lfirst(cell)))
+		int index = foreach_current_index(cell);
+		bool harmless = index < movable && expr_is_harmless(lfirst(cell));
+		Bitmapset *params = effects_expr_params(lfirst(cell), effects_subplans(output->state));
+
+		if (harmless && params == NULL)
 		{
 			output->harmless_quals = lappend(output->harmless_quals, lfirst(cell));
 			continue;
 		}
 
-		RiskyQual *qual = palloc0(sizeof(RiskyQual));
+		RiskyQual *qual = palloc(sizeof(RiskyQual));
 
-		qual->index = foreach_current_index(cell);
-		qual->filter = filter_compile(output->scope, list_make1(lfirst(cell)));
+		*qual = (RiskyQual){.index = index,
+		                    .params = params,
+		                    .filter = filter_compile(output->scope, list_make1(lfirst(cell)))};
+		if (index < Min(movable, OUTPUT_MAX_PROVEN))
+			qual->promotion = harmless                            ? PROMOTE_WITH_PARAMS
+			                  : expr_throws_at_once(lfirst(cell)) ? PROMOTE_WHEN_REACHED
+			                                                      : PROMOTE_NEVER;
 		output->risky_quals = lappend(output->risky_quals, qual);
 	}
-	add_filter(output, 0);
+	add_filter(output, 0, 0);
 }
 
 /* What is evaluated for each row when the node does not run all in vectors. */
@@ -173,12 +207,6 @@ row_exprs(const NodeOutput *output)
 	foreach(cell, plan->targetlist)
 		exprs = lappend(exprs, lfirst_node(TargetEntry, cell)->expr);
 	return exprs;
-}
-
-static bool
-is_risky(const NodeOutput *output)
-{
-	return output->risky_quals != NIL || output->risky_targets != NIL;
 }
 
 NodeOutput *
@@ -199,8 +227,9 @@ output_create(PlanState *state, TupleTableSlot *scan_slot, Batch *(*next)(void *
 	compile_quals(output, plan->qual);
 
 	/* A subquery may be volatile within, and that of SET (a, b) = ... sets other targets. */
-	output->always_by_row = contain_subplans((Node *) plan->targetlist) ||
-	                        contain_volatile_functions((Node *) row_exprs(output));
+	output->always_by_row =
+		contain_subplans((Node *) plan->targetlist) ||
+		effects_expr_is_volatile((Node *) row_exprs(output), effects_subplans(state));
 	if (!output->always_by_row)
 		compile_targets(output, plan->targetlist);
 	return output;
@@ -211,6 +240,8 @@ output_rescan(NodeOutput *output)
 {
 	output->rows = NULL;
 	output->quals_reached = 0;
+	if (output->rest != NULL)
+		output->rest->count = 0;
 	expr_scope_rescan(output->scope);
 }
 
@@ -220,10 +251,18 @@ output_row_exprs(const NodeOutput *output)
 	List *exprs = NIL;
 	ListCell *cell;
 
-	if (output->always_by_row || output->scan_rows != NULL)
-		foreach(cell, row_exprs(output))
-			if (!IsA(lfirst(cell), Var) && !IsA(lfirst(cell), Const))
-				exprs = lappend(exprs, lfirst(cell));
+	if (!output->always_by_row && output->scan_rows == NULL)
+		return NIL;
+	foreach(cell, row_exprs(output))
+		if (!IsA(lfirst(cell), Var) && !IsA(lfirst(cell), Const))
+			exprs = lappend(exprs, lfirst(cell));
+	foreach(cell, output->always_by_row ? NIL : output->risky_quals)
+	{
+		const RiskyQual *qual = lfirst(cell);
+
+		if (qual->promotion != PROMOTE_NEVER)
+			exprs = list_delete_ptr(exprs, list_nth(output->state->plan->qual, qual->index));
+	}
 	return exprs;
 }
 
@@ -258,33 +297,88 @@ apply_filter(NodeOutput *output, VectorFilter *filter)
 	InstrCountFiltered1(output->state, offered - selection->count);
 }
 
-/* Makes `source` the producer's next batch that has a row left after the filters. */
+/* Whether something that can throw is left for the current batch. */
 static bool
-next_source(NodeOutput *output, bool by_row)
+has_risk(const NodeOutput *output)
+{
+	ListCell *cell;
+
+	foreach(cell, output->risky_quals)
+		if (!has_qual(output->decided, ((RiskyQual *) lfirst(cell))->index))
+			return true;
+	return output->risky_targets != NIL ||
+	       effects_params_are_pending(output->target_params, output->state->state);
+}
+
+static void
+apply_risky_quals(NodeOutput *output)
+{
+	ListCell *cell;
+
+	foreach(cell, output->risky_quals)
+	{
+		RiskyQual *qual = lfirst(cell);
+
+		if (output->source->selection.count == 0 || has_qual(output->decided, qual->index))
+			continue;
+		output->quals_reached = Max(output->quals_reached, qual->index + 1);
+		apply_filter(output, qual->filter);
+	}
+}
+
+/*
+ * Makes `source` the producer's next batch that has a row left after the filters. Sets *by_row if
+ * its risky quals and its targets must run as each row is asked for.
+ */
+static bool
+next_source(NodeOutput *output, bool *by_row)
 {
 	while ((output->source = output->next(output->producer)) != NULL)
 	{
-		Selection *selection = &output->source->selection;
-		ListCell *cell;
+		const EarlyFilter *early = early_filter(output);
 
 		CHECK_FOR_INTERRUPTS();
 		expr_scope_next_batch(output->scope);
-		apply_filter(output, harmless_filter(output));
+		apply_filter(output, early->filter);
+		output->decided = output->proven | early->promoted;
 		if (output->narrow != NULL)
 			output->narrow(output->producer, output->source);
-		foreach(cell, by_row ? NIL : output->risky_quals)
-		{
-			RiskyQual *qual = lfirst(cell);
-
-			if (selection->count == 0 || is_proven(output->proven, qual->index))
-				continue;
-			output->quals_reached = Max(output->quals_reached, qual->index + 1);
-			apply_filter(output, qual->filter);
-		}
-		if (selection->count > 0)
+		*by_row = output->always_by_row || output->quals_by_row ||
+		          (has_risk(output) && !demand_is_drained(&output->demand));
+		if (!*by_row)
+			apply_risky_quals(output);
+		if (output->source->selection.count > 0)
 			return true;
 	}
 	return false;
+}
+
+/* Keeps the source's rows from position `count` on for another batch. */
+static void
+postpone_rows(NodeOutput *output, int count)
+{
+	Selection *rows = &output->source->selection;
+	ListCell *cell;
+
+	/* A column serves only the rows that are selected when it is loaded. */
+	foreach(cell, pull_var_clause((Node *) output->state->plan->targetlist, 0))
+		batch_column(output->source, lfirst_node(Var, cell)->varattno - 1);
+	if (output->rest == NULL)
+		output->rest = MemoryContextAlloc(output->state->state->es_query_cxt, sizeof(Selection));
+	selection_split(rows, count, output->rest);
+	output->batch.selection.count = count;
+}
+
+/* Turns to the rows that postpone_rows() has kept, if any. */
+static bool
+resume_source(NodeOutput *output)
+{
+	if (output->rest == NULL || output->rest->count == 0)
+		return false;
+	selection_copy(&output->source->selection, output->rest);
+	output->rest->count = 0;
+	expr_scope_next_batch(output->scope);
+	return true;
 }
 
 static void
@@ -294,10 +388,18 @@ project_source(NodeOutput *output)
 	ListCell *cell;
 
 	batch_mirror(batch, output->source);
+	if (output->risky_targets == NIL)
+		return;
 
 	/* These raise their errors whether or not the consumer looks at them. */
+	expr_scope_limit_memory(output->scope);
 	foreach(cell, output->risky_targets)
 		batch_column(batch, lfirst_int(cell));
+
+	int done = expr_scope_rows_done(output->scope, &batch->selection);
+
+	if (done < batch->selection.count)
+		postpone_rows(output, done);
 }
 
 static RowFormer *
@@ -320,6 +422,7 @@ create_former(NodeOutput *output, bool by_row)
 		Expr *expr = list_nth(output->state->plan->qual, qual->index);
 
 		qual->by_row = ExecInitQual(list_make1(expr), output->state);
+		output->quals_by_row |= contain_subplans((Node *) expr);
 	}
 
 	RowFormer *former =
@@ -354,6 +457,8 @@ evaluate_row(NodeOutput *output)
 	{
 		RiskyQual *qual = lfirst(cell);
 
+		if (has_qual(output->decided, qual->index))
+			continue;
 		output->quals_reached = Max(output->quals_reached, qual->index + 1);
 		if (!ExecQual(qual->by_row, econtext))
 		{
@@ -373,7 +478,7 @@ output_next(NodeOutput *output)
 
 		while (rows != NULL && row_former_next(rows))
 		{
-			if (!output->drained && output->stop_at != NULL)
+			if (!output->demand.drained && output->stop_at != NULL)
 				output->stop_at(output->producer, row_former_current(rows));
 
 			TupleTableSlot *slot = rows == output->result_rows ? rows->slot : evaluate_row(output);
@@ -383,9 +488,9 @@ output_next(NodeOutput *output)
 		}
 		output->rows = NULL;
 
-		bool by_row = output->always_by_row || (is_risky(output) && !output->drained);
+		bool by_row = false;
 
-		if (!next_source(output, by_row))
+		if (!resume_source(output) && !next_source(output, &by_row))
 			return NULL;
 		if (!by_row)
 			project_source(output);

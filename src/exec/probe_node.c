@@ -8,6 +8,7 @@
 #include "exec/join.h"
 #include "exec/join_keys.h"
 #include "exec/probe_file.h"
+#include "exec/probe_guard.h"
 #include "vector/word_index.h"
 
 #include "commands/explain.h"
@@ -39,6 +40,8 @@ typedef struct Probe
 	JoinKeys *value_keys;
 	KeyFilter **filters;
 
+	ProbeGuard *guard;
+	bool input_used;
 	ProbeMode mode;
 	bool started;
 	bool finished;
@@ -104,10 +107,10 @@ build_table(Probe *probe)
 		probe_file_finish(probe->file);
 	else
 		word_index_build(&probe->index, store_lanes(probe->store, probe->ncolumns).integers, NULL,
-		                 probe->store->count);
+		                 probe->store->count, CHAINS_FORWARD);
 }
 
-/* Restarts the input, with the parameters as filters unless the table is to be built. */
+/* Restarts the input, with the parameters as filters or for all its rows. */
 static void
 restart_input(Probe *probe, bool filtered)
 {
@@ -123,17 +126,36 @@ restart_input(Probe *probe, bool filtered)
 		word_set_allocate(set, BLCKSZ, probe->context);
 		word_set_add(set, words->integers, NULL, 1);
 	}
-	if (probe->scans > 0)
+	if (probe->input_used)
 		input_rescan(probe->input);
+	probe->input_used = true;
+}
+
+/* False if no row gets to the last key clause, and so none is found. */
+static bool
+values_are_needed(Probe *probe)
+{
+	if (probe_guard_is_satisfied(probe->guard))
+		return true;
+	restart_input(probe, false);
+	for (Batch *batch; (batch = input_next(probe->input)) != NULL;)
+		if (probe_guard_search(probe->guard, batch))
+			return true;
+	return false;
 }
 
 static void
 start_lookup(Probe *probe)
 {
+	probe->started = true;
+	probe->finished = !values_are_needed(probe);
+	if (probe->finished)
+		return;
+	selection_fill(&probe->one_row.selection, 1);
+
 	const Vector *words = join_keys_eval(probe->value_keys, &probe->one_row);
 
-	probe->started = true;
-	probe->finished = vector_is_null(words, 0);
+	probe->finished = probe->one_row.selection.count == 0 || vector_is_null(words, 0);
 	if (probe->finished)
 		return;
 	if (probe->mode == PROBE_SCANNING)
@@ -227,7 +249,7 @@ probe_begin(CustomScanState *state, EState *estate, int eflags)
 	probe->found.load = load_found_column;
 	probe->found.owner = probe;
 	probe->one_row.size = 1;
-	selection_fill(&probe->one_row.selection, 1);
+	probe->guard = probe_guard_create(&probe->node, plan->custom_exprs);
 }
 
 static void

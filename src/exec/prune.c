@@ -3,10 +3,12 @@
  */
 #include "exec/prune.h"
 
+#include "exec/effects.h"
 #include "exec/output.h"
 
 #include "access/stratnum.h"
 #include "executor/executor.h"
+#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
@@ -18,13 +20,11 @@
 /* With more values than this, a lookup of each costs about what reading the rows does. */
 #define MAX_SEARCHED_VALUES 256
 
-static Verdict judge(Pruner *pruner, ZoneTest *test, const ZoneView *view);
-
 Pruner *
 pruner_create(PlanState *parent, List *scan_tlist)
 {
 	Pruner *pruner = palloc0(sizeof(Pruner));
-	int movable = output_movable_quals(parent->plan->qual);
+	int movable = output_movable_quals(parent);
 	ListCell *cell;
 
 	pruner->parent = parent;
@@ -278,10 +278,19 @@ judge_column(Pruner *pruner, ZoneTest *test, const ZoneView *view)
 	return nulls == 0 || of_nulls == of_values ? of_values : VERDICT_SOME;
 }
 
-static Verdict
-judge(Pruner *pruner, ZoneTest *test, const ZoneView *view)
+static bool
+operand_can_throw(const Pruner *pruner, const ZoneTest *test)
 {
-	if (test == NULL)
+	return !test->evaluated && (test->operand_is_risky ||
+	                            effects_params_are_pending(test->params, pruner->parent->state));
+}
+
+/* `reached` tells that a row is sure to get to the test. */
+static Verdict
+judge(Pruner *pruner, ZoneTest *test, const ZoneView *view, bool reached)
+{
+	check_stack_depth();
+	if (test == NULL || (!reached && operand_can_throw(pruner, test)))
 		return VERDICT_SOME;
 	if (test->parts == NIL)
 		return judge_column(pruner, test, view);
@@ -292,7 +301,7 @@ judge(Pruner *pruner, ZoneTest *test, const ZoneView *view)
 
 	foreach(cell, test->parts)
 	{
-		Verdict part = judge(pruner, lfirst(cell), view);
+		Verdict part = judge(pruner, lfirst(cell), view, false);
 
 		if (part == decisive)
 			return part;
@@ -315,10 +324,7 @@ pruner_judge(Pruner *pruner, const ZoneView *view, int quals_reached, uint64 *pr
 		int index = foreach_current_index(cell);
 		bool reached = index < quals_reached || (verdict == VERDICT_ALL && view->all_visible);
 
-		if (test != NULL && test->operand_is_risky && !test->evaluated && !reached)
-			test = NULL;
-
-		Verdict part = judge(pruner, test, view);
+		Verdict part = judge(pruner, test, view, reached);
 
 		if (part == VERDICT_NONE)
 			return part;

@@ -3,11 +3,13 @@
  */
 #include "exec/prune.h"
 
+#include "exec/effects.h"
 #include "exec/expr.h"
 
 #include "access/nbtree.h"
 #include "catalog/pg_type.h"
 #include "datatype/timestamp.h"
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
@@ -98,6 +100,7 @@ with_operand(ZoneTest *test, Expr *operand, bool nested)
 	    contain_volatile_functions((Node *) operand))
 		return NULL;
 	test->operand_is_risky = !expr_is_harmless(operand);
+	test->params = effects_expr_params((Node *) operand, NIL);
 	return nested && test->operand_is_risky ? NULL : test;
 }
 
@@ -253,6 +256,7 @@ compile_connective(BoolExpr *expr, List *scan_tlist)
 static ZoneTest *
 compile_test(Expr *expr, List *scan_tlist, bool nested)
 {
+	check_stack_depth();
 	switch (nodeTag(expr))
 	{
 		case T_Var:

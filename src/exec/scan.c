@@ -163,6 +163,8 @@ scan_next(BatchNode *node)
 		if (batch == NULL)
 		{
 			ExecClearTuple(node->css.ss.ss_ScanTupleSlot);
+			if (reader_release(scan->reader, scan->rescanned))
+				expr_scope_release(node->scope);
 			return NULL;
 		}
 
@@ -258,6 +260,7 @@ scan_rescan(CustomScanState *state)
 {
 	ScanNode *scan = (ScanNode *) state;
 
+	scan->rescanned |= scan->started;
 	scan->started = false;
 	node_rescan(&scan->node);
 	pruner_rescan(scan->pruner);

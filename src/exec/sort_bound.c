@@ -10,6 +10,7 @@
 #include "access/stratnum.h"
 #include "lib/binaryheap.h"
 #include "utils/datum.h"
+#include "utils/float.h"
 #include "utils/memutils.h"
 #include "utils/sortsupport.h"
 
@@ -103,6 +104,12 @@ float_of(const SortBound *bound, Datum value)
 {
 	return bound->first_type.length == sizeof(float4) ? DatumGetFloat4(value)
 	                                                  : DatumGetFloat8(value);
+}
+
+static inline int
+compare_floats(double a, double b)
+{
+	return float8_gt(a, b) - float8_lt(a, b);
 }
 
 /* The bound as a lane of this vector, if the lanes are integers in the key's order. */
@@ -204,11 +211,12 @@ bound_apply(ColumnFilter *filter, Batch *batch, int column)
 		filter_integers(bound, vector, batch, integer, nulls_enter);
 	else if (is_plain && bound->first_type.order == ORDER_FLOAT)
 	{
-		double sign = bound->keys->ssup_reverse ? -1 : 1;
-		double last = sign * float_of(bound, bound->last->value);
+		int sign = bound->keys->ssup_reverse ? -1 : 1;
+		double last = float_of(bound, bound->last->value);
 
-		/* NaN on either side passes, and is settled by the heap. */
-		KEEP_ROWS(!(sign * float_of(bound, vector->datums[vector_lane(vector, row)]) > last));
+		KEEP_ROWS(may_enter(
+			bound, sign * compare_floats(float_of(bound, vector->datums[vector_lane(vector, row)]),
+		                                 last)));
 	}
 	else
 		filter_values(bound, vector, selection, nulls_enter);

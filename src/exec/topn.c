@@ -29,7 +29,9 @@ typedef struct TopnNode
 	RowFormer *candidates;
 
 	Tuplesortstate *sort; /* NULL until the input is read */
+	int64 wanted;
 	int64 remaining;
+	bool rewinds; /* it may be scanned again with the same parameters */
 	bool scrolls; /* under a cursor that may move backward */
 	TupleTableSlot *sorted;
 	RowCollector *winners;
@@ -63,10 +65,11 @@ sort_input(TopnNode *topn)
 	MemoryContext caller = MemoryContextSwitchTo(topn->node.css.ss.ps.state->es_query_cxt);
 	const Sort *keys = &topn->keys;
 	int64 limit = evaluate_limit(topn);
-	int options = TUPLESORT_ALLOWBOUNDED | (topn->scrolls ? TUPLESORT_RANDOMACCESS : 0);
+	int options =
+		TUPLESORT_ALLOWBOUNDED | (topn->scrolls || topn->rewinds ? TUPLESORT_RANDOMACCESS : 0);
 	Batch *batch;
 
-	topn->remaining = limit > 0 ? limit : PG_INT64_MAX;
+	topn->remaining = topn->wanted = limit > 0 ? limit : PG_INT64_MAX;
 	topn->sort = tuplesort_begin_heap(topn->sorted->tts_tupleDescriptor, keys->numCols,
 	                                  keys->sortColIdx, keys->sortOperators, keys->collations,
 	                                  keys->nullsFirst, work_mem, NULL, options);
@@ -183,8 +186,10 @@ topn_begin(CustomScanState *state, EState *estate, int eflags)
 	List *columns = NIL;
 
 	node_begin(&topn->node, &topn_node_methods);
-	topn->input = input_begin(&topn->node, linitial(plan->custom_plans), eflags);
+	topn->input =
+		input_begin(&topn->node, linitial(plan->custom_plans), eflags & ~EXEC_FLAG_REWIND);
 	topn->scrolls = (eflags & EXEC_FLAG_BACKWARD) != 0;
+	topn->rewinds = (eflags & EXEC_FLAG_REWIND) != 0;
 	topn->limits = ExecInitExprList(plan->custom_exprs, &state->ss.ps);
 	read_keys(&topn->keys, plan->custom_private);
 
@@ -217,8 +222,14 @@ topn_rescan(CustomScanState *state)
 {
 	TopnNode *topn = (TopnNode *) state;
 
-	end_sort(topn);
 	node_rescan(&topn->node);
+	if (topn->sort != NULL && topn->rewinds && state->ss.ps.chgParam == NULL)
+	{
+		tuplesort_rescan(topn->sort);
+		topn->remaining = topn->wanted;
+		return;
+	}
+	end_sort(topn);
 	input_rescan(topn->input);
 }
 

@@ -35,6 +35,7 @@ reader_begin_as(Relation rel, Snapshot snapshot, TupleDesc desc, bool counted)
 	reader->desc = desc;
 	reader->counted = counted;
 	reader->context = context;
+	reader->buffer_context = AllocSetContextCreate(context, "buffers", ALLOCSET_DEFAULT_SIZES);
 	reader->stripe_context = AllocSetContextCreate(context, "stripe", ALLOCSET_DEFAULT_SIZES);
 	reader->range_context = AllocSetContextCreate(context, "hidden rows", ALLOCSET_DEFAULT_SIZES);
 	reader->batch_context = AllocSetContextCreate(context, "batch", ALLOCSET_DEFAULT_SIZES);
@@ -58,6 +59,21 @@ void
 reader_end(Reader *reader)
 {
 	MemoryContextDelete(reader->context);
+}
+
+bool
+reader_release(Reader *reader, bool rescanned)
+{
+	Assert(!reader->stripe.active);
+	if (rescanned && !reader->rel->rd_rel->relispartition)
+		return false;
+	MemoryContextReset(reader->buffer_context);
+	MemoryContextReset(reader->stripe_context);
+	MemoryContextReset(reader->range_context);
+	memset(reader->columns, 0, reader->batch.ncolumns * sizeof(ReaderColumn));
+	reader->stripe.stripe.blob.id = 0;
+	reader->delta = NULL;
+	return true;
 }
 
 void
@@ -302,8 +318,8 @@ reader_own_lanes(Reader *reader, int column)
 
 	if (state->values == NULL)
 	{
-		state->nulls = MemoryContextAllocZero(reader->context, VECTOR_SIZE * sizeof(bool));
-		state->values = MemoryContextAllocZero(reader->context, VECTOR_SIZE * sizeof(Datum));
+		state->nulls = MemoryContextAllocZero(reader->buffer_context, VECTOR_SIZE * sizeof(bool));
+		state->values = MemoryContextAllocZero(reader->buffer_context, VECTOR_SIZE * sizeof(Datum));
 	}
 	state->vector = (Vector){.form = VECTOR_FLAT, .datums = state->values, .nulls = state->nulls};
 	return state;

@@ -194,7 +194,7 @@ bool
 reader_read_delta(Reader *reader, const RangeEntry *entries, int count)
 {
 	if (reader->delta == NULL)
-		reader->delta = MemoryContextAlloc(reader->context, sizeof(DeltaScan));
+		reader->delta = MemoryContextAlloc(reader->buffer_context, sizeof(DeltaScan));
 
 	MemoryContext caller = MemoryContextSwitchTo(reader->batch_context);
 	bool found = read_batch(reader, entries, count);

@@ -23,7 +23,7 @@ open_column(Reader *reader, int column)
 
 	ReaderColumn *state = reader_column(reader, column);
 
-	return stripe_column_open(&state->stripe, stripe, column, &state->type, reader->context);
+	return stripe_column_open(&state->stripe, stripe, column, &state->type, reader->buffer_context);
 }
 
 const Zone *

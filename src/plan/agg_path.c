@@ -7,15 +7,20 @@
 
 #include "exec/agg_function.h"
 #include "exec/agg_node.h"
+#include "exec/effects.h"
 #include "plan/scan_path.h"
 
+#include "catalog/pg_aggregate.h"
+#include "catalog/pg_proc.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/planner.h"
 #include "optimizer/tlist.h"
+#include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
+#include "utils/syscache.h"
 
 /* For one group: creating and returning it; passing it through a store; and through a file. */
 #define COST_GROUP (cpu_operator_cost * 0.8)
@@ -104,6 +109,27 @@ takes_zones(const Aggref *aggref)
 	       agg_kernel_takes_zones(agg_function_kernel(aggref));
 }
 
+static bool
+has_volatile_transition(const Aggref *aggref)
+{
+	return func_volatile(GetSysCacheOid1(AGGFNOID, Anum_pg_aggregate_aggtransfn,
+	                                     ObjectIdGetDatum(aggref->aggfnoid))) ==
+	       PROVOLATILE_VOLATILE;
+}
+
+/* The node takes a batch through one aggregate after the other, and core a row through them all. */
+static bool
+depends_on_call_order(const Grouping *grouping)
+{
+	int transitions = 0;
+	ListCell *cell;
+
+	foreach(cell, grouping->aggrefs)
+		transitions += has_volatile_transition(lfirst(cell));
+	return transitions > 1 ||
+	       effects_expr_is_volatile((Node *) grouping->aggrefs, grouping->root->glob->subplans);
+}
+
 /* Finds the aggregates in the target and in HAVING. False if one must stay in core. */
 static bool
 find_aggrefs(Grouping *grouping)
@@ -126,7 +152,7 @@ find_aggrefs(Grouping *grouping)
 		grouping->mergeable &= agg_function_kernel(lfirst(cell)) != &agg_generic;
 		grouping->takes_zones &= takes_zones(lfirst(cell));
 	}
-	return true;
+	return !depends_on_call_order(grouping);
 }
 
 /* Columns are found by their expressions, which cannot tell two calls of random() apart. */
@@ -284,10 +310,13 @@ add_shared_paths(const Grouping *grouping, Path *input, double groups, double ro
 	gather->path.rows = rows;
 	add_path(rel, &gather->path);
 
-	/* add_partial_path() would free paths that Gathers already refer to. */
+	/*
+	 * Gathers already refer to the partial paths, so none may be freed. add_partial_path() would
+	 * free one that another beats, here or when core copies the list to the final relation.
+	 */
 	if (rel->partial_pathlist == NIL ||
 	    path->total_cost < ((Path *) linitial(rel->partial_pathlist))->total_cost)
-		rel->partial_pathlist = lcons(path, rel->partial_pathlist);
+		rel->partial_pathlist = list_make1(path);
 }
 
 /* States without a kernel are combined by core's Finalize Aggregate. */

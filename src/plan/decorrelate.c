@@ -6,24 +6,43 @@
  *
  * The two agree if a row with no group fails the condition, as it does when the aggregates are
  * NULL and the condition is strict, and if no error can come from a group that no row asks for.
+ * The join computes every group, so the statement is planned both ways and the cheaper plan wins.
  */
 #include "plan/join_plan.h"
 
 #include "am/am.h"
 #include "exec/expr.h"
 
-#include "catalog/pg_namespace.h"
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
 #include "optimizer/planner.h"
 #include "parser/parse_oper.h"
 #include "parser/parse_relation.h"
 #include "parser/parsetree.h"
+#include "plan/conditions.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
+/* Each is planned once more, so only this many conditions of a statement are tried. */
+#define MAX_CANDIDATES 8
+
 static planner_hook_type previous_hook;
+static set_rel_pathlist_hook_type previous_rel_hook;
+
+/* The statement that is being planned for a comparison. Only its address is used. */
+static const Query *on_trial;
+
+/* One pass over a statement. The conditions that qualify are numbered as they are met. */
+typedef struct Rewrite
+{
+	uint32 chosen; /* bit i: convert condition i */
+	int candidates;
+	List *levels; /* the query at hand, then those that enclose it */
+} Rewrite;
 
 /* The conversion of one subquery. */
 typedef struct Conversion
@@ -33,45 +52,6 @@ typedef struct Conversion
 	Query *grouped; /* NULL until a subquery qualifies */
 	List *keys;     /* the join's clauses */
 } Conversion;
-
-static List *
-conjuncts(Node *qual)
-{
-	List *result = NIL;
-	ListCell *cell;
-
-	if (!is_andclause(qual))
-		return qual != NULL ? list_make1(qual) : NIL;
-	foreach(cell, ((BoolExpr *) qual)->args)
-		result = list_concat(result, conjuncts(lfirst(cell)));
-	return result;
-}
-
-static bool
-is_harmless(Node *expr)
-{
-	return expr == NULL || expr_is_harmless((Expr *) eval_const_expressions(NULL, expr));
-}
-
-static bool
-is_harmless_from(Node *node)
-{
-	ListCell *cell;
-
-	if (IsA(node, JoinExpr))
-	{
-		JoinExpr *join = (JoinExpr *) node;
-
-		return is_harmless(join->quals) && is_harmless_from(join->larg) &&
-		       is_harmless_from(join->rarg);
-	}
-	if (!IsA(node, FromExpr))
-		return true;
-	foreach(cell, ((FromExpr *) node)->fromlist)
-		if (!is_harmless_from(lfirst(cell)))
-			return false;
-	return is_harmless(((FromExpr *) node)->quals);
-}
 
 /* Finds an aggregate that is not NULL over no rows, or that can raise an error. */
 static bool
@@ -85,18 +65,8 @@ has_unfit_aggregate(Node *node, void *context)
 
 	Aggref *call = (Aggref *) node;
 
-	if (list_length(call->args) != 1 || get_func_namespace(call->aggfnoid) != PG_CATALOG_NAMESPACE)
-		return true;
-
-	const char *name = get_func_name(call->aggfnoid);
-	Oid type = linitial_oid(call->aggargtypes);
-	bool exact = type == INT2OID || type == INT4OID || type == INT8OID || type == NUMERICOID;
-	bool adds = strcmp(name, "sum") == 0 || strcmp(name, "avg") == 0;
-	bool picks = strcmp(name, "min") == 0 || strcmp(name, "max") == 0;
-
-	return !(picks || (adds && exact)) || call->aggorder != NIL ||
-	       !is_harmless((Node *) linitial_node(TargetEntry, call->args)->expr) ||
-	       !is_harmless((Node *) call->aggfilter);
+	return call->aggfnoid == F_COUNT_ || call->aggfnoid == F_COUNT_ANY || call->aggorder != NIL ||
+	       !conditions_are_harmless(list_make1(call));
 }
 
 static bool
@@ -161,8 +131,7 @@ is_plain_aggregate(const Conversion *conversion, const Query *query)
 			return false;
 		columnar |= is_cte || reads_columnar((Node *) entry, NULL);
 	}
-	return columnar && !has_unfit_aggregate((Node *) query->targetList, NULL) &&
-	       !contain_volatile_functions((Node *) query->targetList);
+	return columnar && !has_unfit_aggregate((Node *) query->targetList, NULL);
 }
 
 /* Adds a column to the grouped query, and returns how the outer query refers to it. */
@@ -235,14 +204,15 @@ group_subquery(Conversion *conversion, const Query *subquery)
 
 	conversion->grouped = grouped;
 	conversion->keys = grouped->targetList = NIL;
-	foreach(cell, conjuncts(grouped->jointree->quals))
+	foreach(cell, conditions_of(grouped->jointree->quals))
 		if (!add_key(conversion, lfirst(cell)))
 			others = lappend(others, lfirst(cell));
 	grouped->jointree->quals = others != NIL ? (Node *) make_ands_explicit(others) : NULL;
 	for (int level = 1; level <= list_length(conversion->levels); level++)
 		if (contain_vars_of_level((Node *) grouped, level) || contain_vars_of_level(result, level))
 			return NULL;
-	if (conversion->keys == NIL || !is_harmless_from((Node *) grouped->jointree))
+	if (conversion->keys == NIL ||
+	    !conditions_are_harmless(conditions_of((Node *) grouped->jointree)))
 		return NULL;
 	return move_aggregates(result, conversion);
 }
@@ -287,13 +257,15 @@ guard_condition(Node *condition, List *keys)
 
 /* The conditions that take the place of one, or NIL if it stays. */
 static List *
-decorrelate_condition(Query *query, Node *condition, List *levels)
+decorrelate_condition(Query *query, Node *original, Rewrite *rewrite)
 {
-	Conversion conversion = {.levels = levels, .relid = list_length(query->rtable) + 1};
+	Conversion conversion = {.levels = rewrite->levels, .relid = list_length(query->rtable) + 1};
+	Node *condition = replace_subquery(original, &conversion);
 
-	condition = replace_subquery(condition, &conversion);
-	if (conversion.grouped == NULL || contain_volatile_functions(condition) ||
-	    !bms_is_member((int) conversion.relid, find_nonnullable_rels(condition)))
+	if (conversion.grouped == NULL || rewrite->candidates == MAX_CANDIDATES ||
+	    !bms_is_member((int) conversion.relid, find_nonnullable_rels(condition)) ||
+	    conditions_rely_on(original, rewrite->levels) ||
+	    !(rewrite->chosen >> rewrite->candidates++ & 1))
 		return NIL;
 
 	ParseNamespaceItem *item = addRangeTableEntryForSubquery(
@@ -303,21 +275,21 @@ decorrelate_condition(Query *query, Node *condition, List *levels)
 	reference->rtindex = (int) conversion.relid;
 	query->rtable = lappend(query->rtable, item->p_rte);
 	query->jointree->fromlist = lappend(query->jointree->fromlist, reference);
-	if (contain_subplans(condition) || !is_harmless(condition))
+	if (contain_subplans(condition) || !conditions_are_harmless(list_make1(condition)))
 		condition = guard_condition(condition, conversion.keys);
 	return lappend(conversion.keys, condition);
 }
 
 static void
-decorrelate_query(Query *query, List *levels)
+decorrelate_query(Query *query, Rewrite *rewrite)
 {
 	List *conditions = NIL;
 	bool changed = false;
 	ListCell *cell;
 
-	foreach(cell, conjuncts(query->jointree->quals))
+	foreach(cell, conditions_of(query->jointree->quals))
 	{
-		List *replacement = decorrelate_condition(query, lfirst(cell), levels);
+		List *replacement = decorrelate_condition(query, lfirst(cell), rewrite);
 
 		changed |= replacement != NIL;
 		conditions = list_concat(conditions, replacement ? replacement : list_make1(lfirst(cell)));
@@ -326,35 +298,94 @@ decorrelate_query(Query *query, List *levels)
 		query->jointree->quals = (Node *) make_ands_explicit(conditions);
 }
 
-/* `levels` is a List of the enclosing queries, the innermost first. */
 static bool
-visit_queries(Node *node, void *levels)
+visit_queries(Node *node, void *context)
 {
+	Rewrite *rewrite = context;
+
 	if (node == NULL)
 		return false;
 	if (!IsA(node, Query))
-		return expression_tree_walker(node, visit_queries, levels);
+		return expression_tree_walker(node, visit_queries, rewrite);
 
 	Query *query = (Query *) node;
 
 	/* A join would lock the grouped rows too, and could not recheck them. */
 	if (query->rowMarks != NIL)
 		return false;
-	levels = lcons(query, list_copy(levels));
-	query_tree_walker(query, visit_queries, levels, QTW_IGNORE_JOINALIASES);
+	rewrite->levels = lcons(query, rewrite->levels);
+	query_tree_walker(query, visit_queries, rewrite, QTW_IGNORE_JOINALIASES);
 	if (query->hasSubLinks && query->commandType == CMD_SELECT)
-		decorrelate_query(query, levels);
+		decorrelate_query(query, rewrite);
+	rewrite->levels = list_delete_first(rewrite->levels);
 	return false;
+}
+
+/* Converts the chosen conditions in place, and returns how many there are to choose from. */
+static int
+convert(Query *query, uint32 chosen)
+{
+	Rewrite rewrite = {.chosen = chosen};
+
+	visit_queries((Node *) query, &rewrite);
+	return rewrite.candidates;
+}
+
+/* The subqueries of other tables' conditions must be priced as those of columnar ones. */
+static void
+correct_scans(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *entry)
+{
+	const PlannerInfo *top = root;
+	ListCell *cell;
+
+	if (previous_rel_hook != NULL)
+		previous_rel_hook(root, rel, relid, entry);
+	while (top->parent_root != NULL)
+		top = top->parent_root;
+	foreach(cell, top->parse == on_trial ? rel->pathlist : NIL)
+		if (((Path *) lfirst(cell))->pathtype == T_SeqScan)
+			plan_refund_subplans(root, lfirst(cell));
+}
+
+static PlannedStmt *
+plan_trial(const Query *query, uint32 chosen, const char *text, int options,
+           ParamListInfo parameters)
+{
+	Query *copy = copyObjectImpl(query);
+
+	convert(copy, chosen);
+	on_trial = copy;
+	return (previous_hook != NULL ? previous_hook : standard_planner)(copy, text, options,
+	                                                                  parameters);
 }
 
 static PlannedStmt *
 plan_decorrelated(Query *query, const char *text, int options, ParamListInfo parameters)
 {
-	if (plan_enable_custom_scan && enable_hashjoin &&
-	    (query->commandType == CMD_SELECT || query->commandType == CMD_INSERT))
-		visit_queries((Node *) query, NIL);
-	return (previous_hook != NULL ? previous_hook : standard_planner)(query, text, options,
-	                                                                  parameters);
+	planner_hook_type plan = previous_hook != NULL ? previous_hook : standard_planner;
+	on_trial = NULL;
+	bool applies = plan_enable_custom_scan && enable_hashjoin &&
+	               (query->commandType == CMD_SELECT || query->commandType == CMD_INSERT);
+	int candidates = applies ? convert(query, 0) : 0;
+
+	/* A join would change for which rows, and in which order, they are called. */
+	if (candidates == 0 || contain_volatile_functions((Node *) query))
+		return plan(query, text, options, parameters);
+
+	PlannedStmt *best = plan_trial(query, 0, text, options, parameters);
+	uint32 chosen = 0;
+
+	for (int candidate = 0; candidate < candidates; candidate++)
+	{
+		PlannedStmt *trial = plan_trial(query, chosen | 1U << candidate, text, options, parameters);
+
+		if (trial->planTree->total_cost < best->planTree->total_cost)
+		{
+			best = trial;
+			chosen |= 1U << candidate;
+		}
+	}
+	return best;
 }
 
 void
@@ -362,4 +393,6 @@ decorrelate_init(void)
 {
 	previous_hook = planner_hook;
 	planner_hook = plan_decorrelated;
+	previous_rel_hook = set_rel_pathlist_hook;
+	set_rel_pathlist_hook = correct_scans;
 }

@@ -253,7 +253,10 @@ join_estimate_path(HashJoinPath *join)
 	double probed = probe->rows * (floor < input ? shape->pass_share : 1);
 	double pairs = probe->rows * build_rows * shape->selectivity;
 
-	if (!traits->pairs)
+	/* A build row that fails the conditions is paired with every probe row of its key. */
+	if (!traits->pairs && traits->build != LONE_NONE && shape->conditions != NIL)
+		pairs /= 2;
+	else if (!traits->pairs)
 		pairs = Min(pairs, 2 * (traits->probe != LONE_NONE ? probed : Max(probed, build_rows)));
 
 	Cost run = floor + (input - floor) * shape->pass_share + probe->rows * COST_VECTOR_OPERATOR +

@@ -3,10 +3,14 @@
  */
 #include "plan/join_plan.h"
 
+#include "exec/expr.h"
+
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
+#include "optimizer/planmain.h"
 #include "optimizer/restrictinfo.h"
 #include "utils/lsyscache.h"
 
@@ -92,14 +96,43 @@ order_clauses(PlannerInfo *root, List *clauses, List *columns)
 	return (List *) respell((Node *) get_actual_clauses(ordered), columns);
 }
 
+/*
+ * A key is evaluated for its hash, and again for each pair with that hash. Two copies of a subplan
+ * would miss each other's rescans, so a side computes such keys as columns. Returns all
+ * the side's columns.
+ */
+static List *
+compute_subplan_keys(const JoinShape *shape, const RelOptInfo *side, ListCell *child)
+{
+	Plan *plan = lfirst(child);
+	List *tlist = list_copy(plan->targetlist);
+	ListCell *cell;
+
+	foreach(cell, shape->keys)
+	{
+		const RestrictInfo *key = lfirst(cell);
+		List *args = ((OpExpr *) key->clause)->args;
+		Expr *arg = bms_is_subset(key->left_relids, side->relids) ? linitial(args) : lsecond(args);
+
+		if (contain_subplans((Node *) arg))
+			tlist =
+				lappend(tlist, makeTargetEntry(copyObjectImpl(arg),
+			                                   (AttrNumber) (list_length(tlist) + 1), NULL, false));
+	}
+	if (list_length(tlist) > list_length(plan->targetlist))
+		lfirst(child) = change_plan_targetlist(plan, tlist, plan->parallel_safe);
+	return tlist;
+}
+
 static Plan *
 plan_hash_join(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List *clauses,
                List *children)
 {
 	const JoinShape *shape = &((HashJoinPath *) path)->shape;
 	CustomScan *plan = makeNode(CustomScan);
-	List *columns = list_concat_copy(((Plan *) linitial(children))->targetlist,
-	                                 ((Plan *) lsecond(children))->targetlist);
+	List *columns =
+		list_concat_copy(compute_subplan_keys(shape, shape->probe_rel, list_head(children)),
+	                     compute_subplan_keys(shape, shape->build_rel, list_second_cell(children)));
 	List *sides = NIL;
 	ListCell *cell;
 
@@ -107,6 +140,9 @@ plan_hash_join(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist
 		lfirst(cell) = makeTargetEntry(copyObjectImpl(lfirst_node(TargetEntry, cell)->expr),
 		                               (AttrNumber) (foreach_current_index(cell) + 1), NULL, false);
 	adopt_spelling((Node *) path->path.pathtarget->exprs, columns);
+	foreach(cell, columns)
+		lfirst_node(TargetEntry, cell)->expr =
+			(Expr *) respell((Node *) lfirst_node(TargetEntry, cell)->expr, columns);
 	foreach(cell, shape->keys)
 		sides = lappend_int(sides, bms_is_subset(lfirst_node(RestrictInfo, cell)->right_relids,
 		                                         shape->build_rel->relids));
@@ -372,7 +408,9 @@ offer_hash_joins(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer, RelO
 		joinrel->pathlist = drop_risky_loops(joinrel->pathlist, outer, inner);
 	joinrel->partial_pathlist = drop_risky_loops(joinrel->partial_pathlist, outer, inner);
 	add_paths(joinrel, &shape, outer_side, inner_side);
-	if (type != JOIN_SEMI && type != JOIN_ANTI)
+	/* With the sides swapped, pairs would be tested that core never gets to. */
+	if ((type != JOIN_SEMI && type != JOIN_ANTI) ||
+	    !expr_all_harmless(extract_actual_clauses(shape.conditions, false)))
 		return;
 
 	shape.kind = type == JOIN_SEMI ? JOIN_KIND_RIGHT_SEMI : JOIN_KIND_RIGHT_ANTI;

@@ -10,6 +10,7 @@
 #include "plan/scan_path.h"
 #include "plan/topn_path.h"
 
+#include "optimizer/clauses.h"
 #include "optimizer/pathnode.h"
 #include "utils/guc.h"
 
@@ -143,6 +144,36 @@ plan_exprs_cost(PlannerInfo *root, List *exprs)
 			total += cost.per_tuple * (expr_is_vectorized(expr) ? COST_VECTOR_SHARE : 1);
 	}
 	return total;
+}
+
+Cost
+plan_subplan_excess(PlannerInfo *root, const RelOptInfo *rel)
+{
+	List *others = NIL;
+	Cost subplans = 0;
+	ListCell *cell;
+
+	foreach(cell, root->parse->hasSubLinks ? rel->baserestrictinfo : NIL)
+	{
+		RestrictInfo *clause = lfirst(cell);
+		QualCost cost;
+
+		cost_qual_eval_node(&cost, (Node *) clause, root);
+		if (contain_subplans((Node *) clause->clause) && !expr_is_vectorized(clause->clause))
+			subplans += cost.per_tuple;
+		else
+			others = lappend(others, clause);
+	}
+	return subplans > 0 ? subplans * (1 - clauselist_selectivity(root, others, 0, JOIN_INNER, NULL))
+	                    : 0;
+}
+
+void
+plan_refund_subplans(PlannerInfo *root, Path *path)
+{
+	double divisor = path->parallel_workers > 0 ? plan_parallel_divisor(path->parallel_workers) : 1;
+
+	path->total_cost -= plan_subplan_excess(root, path->parent) * path->parent->tuples / divisor;
 }
 
 double

@@ -5,6 +5,7 @@
 #include "plan/join_plan.h"
 
 #include "am/am.h"
+#include "exec/effects.h"
 #include "exec/expr.h"
 #include "plan/scan_path.h"
 
@@ -83,6 +84,12 @@ probe_column(Node *expr, Index level)
 	return var->varlevelsup == level && var->varattno > 0 ? var : NULL;
 }
 
+static bool
+tests_subplan(const RelOptInfo *rel)
+{
+	return contain_subplans((Node *) extract_actual_clauses(rel->baserestrictinfo, false));
+}
+
 /* The column that the clause equates with a value from outside the relation, or NULL. */
 static Var *
 key_column(PlannerInfo *root, RelOptInfo *rel, RestrictInfo *clause, bool *on_right)
@@ -104,7 +111,9 @@ key_column(PlannerInfo *root, RelOptInfo *rel, RestrictInfo *clause, bool *on_ri
 	    !op_hashjoinable(op->opno, exprType(linitial(op->args))) ||
 	    !restriction_is_securely_promotable(clause, rel))
 		return NULL;
-	return column;
+
+	/* The node could not find out whether a row gets past the subplan, and so needs the value. */
+	return tests_subplan(rel) && !expr_is_harmless((Expr *) value) ? NULL : column;
 }
 
 static Plan *
@@ -188,7 +197,14 @@ add_probe_path(PlannerInfo *root, RelOptInfo *rel, Relids outer, double lookups)
 {
 	ParamPathInfo *parameters = get_baserel_parampathinfo(root, rel, outer);
 	List *clauses = parameters != NULL ? parameters->ppi_clauses : rel->baserestrictinfo;
-	Path *scan = needs_probe(root, rel, clauses) ? create_static_scan(root, rel) : NULL;
+	List *all = extract_actual_clauses(list_concat_copy(rel->baserestrictinfo, clauses), false);
+
+	/* A volatile clause is called also for rows that have other keys. */
+	if (!needs_probe(root, rel, clauses) ||
+	    effects_expr_is_volatile((Node *) all, root->glob->subplans))
+		return;
+
+	Path *scan = create_static_scan(root, rel);
 
 	if (scan == NULL)
 		return;

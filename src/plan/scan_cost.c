@@ -164,8 +164,9 @@ scan_cost_reading(PlannerInfo *root, const RelOptInfo *rel, const Bitmapset *fil
 		(read * (early + 0.25) + late_values) * COST_DECODE_VALUE + bytes * COST_DECODE_BYTE;
 	Cost pages = seq_page_cost * rel->pages * (read * early + late_values) /
 	             Max(rel->tuples * rel->max_attr, 1);
-	Cost filtering = read * plan_exprs_cost(root, rel->baserestrictinfo) +
-	                 rel->tuples / ROWS_PER_GROUP * COST_VISIT_GROUP;
+	Cost filtering =
+		read * (plan_exprs_cost(root, rel->baserestrictinfo) - plan_subplan_excess(root, rel)) +
+		rel->tuples / ROWS_PER_GROUP * COST_VISIT_GROUP;
 
 	return decoding + pages + filtering;
 }
@@ -189,6 +190,7 @@ scan_cost_path(PlannerInfo *root, Path *path, Cost reading)
 {
 	/* Core's estimate sets the rows, and the penalty for enable_seqscan = off. */
 	cost_seqscan(path, root, path->parent, path->param_info);
+	plan_refund_subplans(root, path);
 	if (path->parallel_workers > 0)
 		reading /= plan_parallel_divisor(path->parallel_workers);
 

@@ -97,11 +97,11 @@ rank_words(WordIndex *index, const int64 *words, const bool *nulls, uint32 count
 	index->heads = allocate_zeroed(((Size) rank + 1) * sizeof(uint32));
 }
 
-/* Goes backwards, so that chains run in the order of their rows. */
+/* Each row becomes the head of its chain, so chains run against `step`, which is 1 or -1. */
 SIMD_INLINE void
-link_rows_body(WordIndex *index, const int64 *words, const bool *nulls, uint32 count)
+link_rows_body(WordIndex *index, const int64 *words, const bool *nulls, uint32 count, int step)
 {
-	for (uint32 row = count; row > 0; row--)
+	for (uint32 left = count, row = step > 0 ? 1 : count; left > 0; left--, row += step)
 	{
 		uint64 offset = (uint64) words[row] - index->min;
 		uint32 *head;
@@ -114,9 +114,9 @@ link_rows_body(WordIndex *index, const int64 *words, const bool *nulls, uint32 c
 		{
 			HashedWord *bucket = find_bucket(index, home_bucket(index, words[row]), words[row]);
 
-			if (row > PREFETCH_DISTANCE)
+			if (left > PREFETCH_DISTANCE)
 				__builtin_prefetch(
-					&index->buckets[home_bucket(index, words[row - PREFETCH_DISTANCE])]);
+					&index->buckets[home_bucket(index, words[row + step * PREFETCH_DISTANCE])]);
 			bucket->word = words[row];
 			head = &bucket->head;
 		}
@@ -131,11 +131,42 @@ link_rows_body(WordIndex *index, const int64 *words, const bool *nulls, uint32 c
 }
 
 static SIMD_KERNEL(void, link_rows,
-                   (WordIndex * index, const int64 *words, const bool *nulls, uint32 count),
-                   (index, words, nulls, count));
+                   (WordIndex * index, const int64 *words, const bool *nulls, uint32 count,
+                    int step),
+                   (index, words, nulls, count, step));
+
+/* Reorders chains that run backward. Each keeps its head. */
+static void
+alternate_ends(uint32 *next, uint32 count)
+{
+	uint32 *chain = palloc_extended(count * sizeof(uint32), MCXT_ALLOC_HUGE);
+	bool *seen = palloc_extended((Size) count + 1, MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
+
+	for (uint32 head = count; head > 0; head--)
+	{
+		uint32 length = 0;
+
+		if (seen[head])
+			continue;
+		CHECK_FOR_INTERRUPTS();
+		for (uint32 row = head; row != 0; row = next[row])
+		{
+			seen[row] = true;
+			chain[length++] = row;
+		}
+		for (uint32 i = 1, row = head; i <= length; i++)
+		{
+			next[row] = i == length ? 0 : chain[i % 2 ? length - 1 - i / 2 : i / 2];
+			row = next[row];
+		}
+	}
+	pfree(chain);
+	pfree(seen);
+}
 
 void
-word_index_build(WordIndex *index, const int64 *words, const bool *nulls, uint32 count)
+word_index_build(WordIndex *index, const int64 *words, const bool *nulls, uint32 count,
+                 ChainOrder order)
 {
 	*index = (WordIndex){0};
 	measure_words(index, words, nulls, count);
@@ -155,7 +186,9 @@ word_index_build(WordIndex *index, const int64 *words, const bool *nulls, uint32
 		index->nbuckets = 2 * count + Min(6 * (uint64) count, DIRECT_SPARE_SLOTS);
 		index->buckets = allocate_zeroed((Size) index->nbuckets * sizeof(HashedWord));
 	}
-	link_rows(index, words, nulls, count);
+	link_rows(index, words, nulls, count, order == CHAINS_FORWARD ? -1 : 1);
+	if (order == CHAINS_FROM_BOTH_ENDS && index->next != NULL)
+		alternate_ends(index->next, count);
 }
 
 SIMD_INLINE void

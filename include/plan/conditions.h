@@ -1,0 +1,23 @@
+/*
+ * The conditions of a query that is not planned yet, and which of them can raise an error.
+ */
+#ifndef COLUMNAR_PLAN_CONDITIONS_H
+#define COLUMNAR_PLAN_CONDITIONS_H
+
+#include "compat.h"
+
+#include "nodes/parsenodes.h"
+
+/* What is joined by AND in a condition, or in all conditions of a join tree. */
+extern List *conditions_of(Node *node);
+
+/* As expr_all_harmless(), after constants are folded. */
+extern bool conditions_are_harmless(List *conditions);
+
+/*
+ * Whether another condition could raise an error for rows that core removes first by `condition`,
+ * which has a subquery. `levels` holds its query and those that enclose it.
+ */
+extern bool conditions_rely_on(Node *condition, List *levels);
+
+#endif

@@ -1,0 +1,157 @@
+/*
+ * Core tests a table's conditions from the cheapest on, and a join's after those of its sides. So
+ * a condition with a subquery shields the joins above it, and costlier conditions on its own table.
+ */
+#include "plan/conditions.h"
+
+#include "exec/expr.h"
+
+#include "access/transam.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+
+static bool query_can_throw(const Query *query);
+
+List *
+conditions_of(Node *node)
+{
+	List *parts = NIL;
+	List *result = NIL;
+	ListCell *cell;
+
+	check_stack_depth();
+	if (node == NULL || IsA(node, RangeTblRef))
+		return NIL;
+	if (IsA(node, FromExpr))
+		parts = lappend(list_copy(((FromExpr *) node)->fromlist), ((FromExpr *) node)->quals);
+	else if (IsA(node, JoinExpr))
+		parts = list_make3(((JoinExpr *) node)->larg, ((JoinExpr *) node)->rarg,
+		                   ((JoinExpr *) node)->quals);
+	else if (is_andclause(node))
+		parts = ((BoolExpr *) node)->args;
+	else
+		return list_make1(node);
+	foreach(cell, parts)
+		result = list_concat(result, conditions_of(lfirst(cell)));
+	return result;
+}
+
+bool
+conditions_are_harmless(List *conditions)
+{
+	return expr_all_harmless((List *) eval_const_expressions(NULL, (Node *) conditions));
+}
+
+static bool
+is_user_function(Oid function, void *context)
+{
+	return function >= FirstGenbkiObjectId;
+}
+
+/* Stops at a subquery, at a function that may have any cost, or at a second table. */
+static bool
+may_come_late(Node *node, void *table)
+{
+	if (node == NULL)
+		return false;
+	if (!IsA(node, Var))
+		return IsA(node, SubLink) || check_functions_in_node(node, is_user_function, NULL) ||
+		       expression_tree_walker(node, may_come_late, table);
+	if (*(int *) table == 0)
+		*(int *) table = ((Var *) node)->varno;
+	return ((Var *) node)->varno != *(int *) table;
+}
+
+static bool
+condition_can_throw(Node *condition)
+{
+	if (is_notclause(condition))
+		return condition_can_throw((Node *) get_notclausearg(condition));
+	if (!IsA(condition, SubLink))
+		return !conditions_are_harmless(list_make1(condition));
+
+	const SubLink *link = (SubLink *) condition;
+
+	return link->subLinkType == EXPR_SUBLINK || link->subLinkType == ROWCOMPARE_SUBLINK ||
+	       !conditions_are_harmless(list_make1(link->testexpr)) ||
+	       query_can_throw((Query *) link->subselect);
+}
+
+static bool
+query_can_throw(const Query *query)
+{
+	ListCell *cell;
+
+	foreach(cell, query->rtable)
+	{
+		const RangeTblEntry *entry = lfirst(cell);
+
+		if (entry->rtekind != RTE_RELATION && entry->rtekind != RTE_JOIN)
+			return true;
+	}
+	foreach(cell, conditions_of((Node *) query->jointree))
+		if (condition_can_throw(lfirst(cell)))
+			return true;
+	return !conditions_are_harmless(list_make2(query->targetList, query->havingQual));
+}
+
+/* Whether the node is, or holds, the other. */
+static bool
+holds(Node *node, void *other)
+{
+	if (node == NULL || node == other)
+		return node != NULL;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, holds, other, QTW_IGNORE_JOINALIASES);
+	return expression_tree_walker(node, holds, other);
+}
+
+/* A subquery in FROM may be pulled up, which puts its expressions into the conditions. */
+static bool
+reads_risky_column(Node *node, void *query)
+{
+	if (node == NULL)
+		return false;
+	if (!IsA(node, Var))
+		return expression_tree_walker(node, reads_risky_column, query);
+
+	const Var *var = (Var *) node;
+
+	if (var->varlevelsup > 0)
+		return false;
+
+	const RangeTblEntry *entry = list_nth(((Query *) query)->rtable, var->varno - 1);
+
+	if (entry->rtekind == RTE_JOIN)
+		return var->varattno <= 0 ||
+		       reads_risky_column(list_nth(entry->joinaliasvars, var->varattno - 1), query);
+	if (entry->rtekind != RTE_SUBQUERY || entry->subquery->hasAggs)
+		return false;
+	if (var->varattno <= 0)
+		return true;
+
+	TargetEntry *column = list_nth(entry->subquery->targetList, var->varattno - 1);
+
+	return !conditions_are_harmless(list_make1(column)) ||
+	       reads_risky_column((Node *) column, entry->subquery);
+}
+
+bool
+conditions_rely_on(Node *condition, List *levels)
+{
+	ListCell *level;
+	ListCell *cell;
+
+	foreach(level, levels)
+		foreach(cell, conditions_of((Node *) lfirst_node(Query, level)->jointree))
+		{
+			Node *other = lfirst(cell);
+
+			if (!holds(other, condition) && may_come_late(other, &(int){0}) &&
+			    (condition_can_throw(other) || reads_risky_column(other, lfirst(level))))
+				return true;
+		}
+	return false;
+}
