@@ -140,6 +140,7 @@ next_forward(RowScan *scan, TupleTableSlot *slot)
 
 	int row = scan->batch->selection.rows[scan->next++];
 
+	Assert(!scan->on_row || reader_row_number(scan->reader, row) > scan->row);
 	scan->row = reader_row_number(scan->reader, row);
 	store_batch_row(scan, row, slot);
 	return true;

@@ -259,6 +259,7 @@ reader_next(Reader *reader)
 		else if (!claim_range(reader))
 			return NULL;
 	}
+	Assert(reader->batch.selection.count > 0);
 	memset(reader->batch.columns, 0, reader->batch.ncolumns * sizeof(Vector *));
 	count_rows(reader, reader->batch.selection.count);
 	return &reader->batch;
@@ -285,6 +286,7 @@ batch_position(const StripeScan *scan)
 RowNumber
 reader_row_number(Reader *reader, int row)
 {
+	Assert(row >= 0 && row < reader->batch.size);
 	if (!reader->has_numbers)
 		row_set_select(&reader->stripe.stripe.rows, batch_position(&reader->stripe),
 		               reader->batch.size, reader->numbers);

@@ -147,6 +147,7 @@ select_visible(Reader *reader, const CopiedRows *found, const RowSet *rows,
 
 		const char *data = delta_row_data(reader->rel, block, copied->page, copied->slot, &bytes);
 
+		Assert(!scan->has_overflow);
 		scan->has_overflow = slot->flags & DELTA_OVERFLOW;
 		if (!scan->has_overflow)
 			row_cursor_open(&scan->cursors[size], reader->rel, block, data, bytes,

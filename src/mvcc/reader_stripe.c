@@ -194,6 +194,18 @@ enter_group(Reader *reader)
 	return false;
 }
 
+/* Leaves only the rows [first, end) of a batch selected. */
+static void
+narrow_selection(Selection *selection, uint32 first, uint32 end)
+{
+	int kept = 0;
+
+	for (int i = 0; i < selection->count; i++)
+		if (selection->rows[i] >= first && selection->rows[i] < end)
+			selection->rows[kept++] = selection->rows[i];
+	selection->count = kept;
+}
+
 bool
 reader_next_in_stripe(Reader *reader)
 {
@@ -216,11 +228,17 @@ reader_next_in_stripe(Reader *reader)
 	scan->vector = scan->next / shape->vector_rows;
 
 	uint32 start = scan->vector * shape->vector_rows;
+	uint32 end = Min(start + shape->vector_rows, shape->rows);
+	uint32 first = scan->next;
 
-	scan->next = Min(start + shape->vector_rows, shape->rows);
-	batch->size = (int) (scan->next - start);
+	batch->size = (int) (end - start);
 	batch->load = load_column;
 	reader->has_numbers = false;
 	hidden_select(&scan->hidden, start, batch->size, &batch->selection);
+
+	/* A vector of large rows makes several batches, each of which selects a part of it. */
+	scan->next = Min(first + scan->stripe.batch_rows, end);
+	if (unlikely(scan->stripe.batch_rows < shape->vector_rows))
+		narrow_selection(&batch->selection, first - start, scan->next - start);
 	return batch->selection.count > 0;
 }
