@@ -5,8 +5,8 @@
 #ifndef COLUMNAR_MVCC_READER_H
 #define COLUMNAR_MVCC_READER_H
 
-#include "codec/zone.h"
 #include "storage/layout.h"
+#include "storage/zone_view.h"
 #include "vector/vector.h"
 
 #include "port/atomics.h"
@@ -21,21 +21,6 @@ typedef struct SharedReader
 	pg_atomic_uint64 next; /* first row number that no process has claimed */
 	RowNumber end;
 } SharedReader;
-
-/* A stripe or chunk group that the reader is about to enter. */
-typedef struct ZoneView
-{
-	Reader *reader;
-	int group;        /* SEGMENT_WHOLE for a stripe */
-	uint32 rows;      /* stored rows */
-	bool all_visible; /* the snapshot sees every one, and no other process will read them */
-} ZoneView;
-
-/*
- * Returns whether to read the rows. A stripe that is read has its chunk groups visited in turn.
- * Each batch of delta rows is visited too, as a group that has no zone maps.
- */
-typedef bool (*ZoneVisitor)(void *arg, const ZoneView *view);
 
 typedef struct ReaderStats
 {
@@ -90,11 +75,5 @@ extern Origin reader_origin(Reader *reader, int row);
 extern bool reader_batch_is_settled(const Reader *reader);
 
 extern const ReaderStats *reader_stats(const Reader *reader);
-
-/* A column's zone map, valid until the visitor returns, or NULL if there is none. */
-extern const Zone *zone_view_column(const ZoneView *view, int column);
-
-/* As segment_may_contain(). The values have the column's type. */
-extern bool zone_view_may_contain(const ZoneView *view, int column, const Datum *values, int count);
 
 #endif

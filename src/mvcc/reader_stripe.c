@@ -29,7 +29,7 @@ open_column(Reader *reader, int column)
 const Zone *
 zone_view_column(const ZoneView *view, int column)
 {
-	SegmentReader *segment = open_column(view->reader, column);
+	SegmentReader *segment = open_column(view->owner, column);
 
 	return segment != NULL ? segment_zone(segment, view->group) : NULL;
 }
@@ -37,7 +37,7 @@ zone_view_column(const ZoneView *view, int column)
 bool
 zone_view_may_contain(const ZoneView *view, int column, const Datum *values, int count)
 {
-	SegmentReader *segment = open_column(view->reader, column);
+	SegmentReader *segment = open_column(view->owner, column);
 
 	return segment == NULL || segment_may_contain(segment, view->group, values, count);
 }

@@ -1,0 +1,31 @@
+/*
+ * What a scan shows of rows before it reads them, so that its consumer can skip them or answer
+ * from their zone maps.
+ */
+#ifndef COLUMNAR_STORAGE_ZONE_VIEW_H
+#define COLUMNAR_STORAGE_ZONE_VIEW_H
+
+#include "codec/zone.h"
+
+/* A stripe or chunk group that a scan is about to enter. */
+typedef struct ZoneView
+{
+	void *owner;      /* of the zone maps */
+	int group;        /* SEGMENT_WHOLE for a stripe */
+	uint32 rows;      /* stored rows */
+	bool all_visible; /* this scan returns every one, and no other process will read them */
+} ZoneView;
+
+/*
+ * Returns whether to read the rows. A stripe that is read has its chunk groups visited in turn.
+ * Each batch of rows from outside stripes is visited too, as a group that has no zone maps.
+ */
+typedef bool (*ZoneVisitor)(void *arg, const ZoneView *view);
+
+/* A column's zone map, valid until the visitor returns, or NULL if there is none. */
+extern const Zone *zone_view_column(const ZoneView *view, int column);
+
+/* As segment_may_contain(). The values have the column's type. */
+extern bool zone_view_may_contain(const ZoneView *view, int column, const Datum *values, int count);
+
+#endif
