@@ -12,8 +12,11 @@
 
 typedef struct SampleBudget SampleBudget;
 
-/* The current context must be the sample's. Rows that are copied from the slot are charged. */
-extern SampleBudget *sample_budget_create(Relation rel, TupleTableSlot *slot);
+/*
+ * Starts on one of the sample's tables. The current context must be the sample's. Rows that are
+ * copied from the slot are charged.
+ */
+extern SampleBudget *sample_budget_join(Relation rel, TupleTableSlot *slot);
 
 /* The budget is handed out slice by slice, so that the end of the table gets its share. */
 extern void sample_budget_add_slice(SampleBudget *budget);

@@ -78,6 +78,41 @@ is( sql(q{
 	"t\n6000\nt",
 	'a smaller sample has real values from all of the table');
 
+sql(q{
+	DROP INDEX prefix;
+	ALTER TABLE c ADD same int DEFAULT 0;
+	CREATE STATISTICS pairs (ndistinct) ON same, body FROM c});
+fits_in_memory('ANALYZE c', 'ANALYZE with a statistics object');
+my ($pairs) = sql('SELECT n_distinct FROM pg_stats_ext') =~ /(\d+)\D*$/;
+cmp_ok($pairs, '>', 1500, 'which tells wide values apart');
+is( sql(q{
+		DROP STATISTICS pairs;
+		CREATE TABLE parent (body text);
+		CREATE STATISTICS prefixes ON (left(body, 32)) FROM parent;
+		ALTER TABLE c INHERIT parent;
+		ANALYZE parent;
+		SELECT n_distinct < -0.5 FROM pg_stats_ext_exprs WHERE inherited;
+		ALTER TABLE c NO INHERIT parent}),
+	't',
+	'as does one of a parent by inheritance');
+
+sub create_partitioned
+{
+	my ($name, $count, $rows, $type, $value) = @_;
+	sql("CREATE TABLE $name (part int, body $type) PARTITION BY LIST (part);"
+		  . join('', map { "CREATE TABLE $name$_ PARTITION OF $name FOR VALUES IN ($_) USING columnar;" } 1 .. $count)
+		  . "INSERT INTO $name SELECT i % $count + 1, $value FROM generate_series(1, $rows) i");
+}
+
+create_partitioned('many', 100, 300, 'text', 'repeat(md5(i::text), 32768)');
+fits_in_memory('ANALYZE many', 'ANALYZE of many partitions');
+create_partitioned('few', 4, 28000, 'int[]', 'array_fill(i, ARRAY[1000])');
+is( sql(q{
+		ANALYZE few;
+		SELECT n_distinct, most_common_freqs[1] < 0.3 FROM pg_stats WHERE tablename = 'few' AND attname = 'part'}),
+	'4|t',
+	'each partition has its share of a smaller sample');
+
 # A split is interrupted after more and more steps. Then the rows of its first stripe die.
 my $interrupted = 0;
 for (my $step = 1;; $step += 3)

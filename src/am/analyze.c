@@ -137,7 +137,7 @@ analyze_next_tuple(TableScanDesc base, TransactionId oldest_xmin, double *live, 
 	RowNumber row;
 
 	if (analyze->budget == NULL)
-		analyze->budget = sample_budget_create(base->rs_rd, slot);
+		analyze->budget = sample_budget_join(base->rs_rd, slot);
 	if (scan->batch == NULL)
 		sample_budget_add_slice(analyze->budget);
 	while (next_in_slice(scan, &row))
