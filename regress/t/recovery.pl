@@ -54,6 +54,16 @@ like(under_standby_snapshot(both('INSERT INTO @ VALUES (0)'), "SELECT columnar.c
 $server->wait_for_catchup($standby);
 twins_agree($standby, 'standby');
 
+$server->safe_psql('postgres', 'CREATE UNLOGGED TABLE local USING columnar AS SELECT 1 AS id');
+$server->wait_for_catchup($standby);
+is($standby->safe_psql('postgres', 'SELECT o.rel FROM columnar.options o, columnar.stats(o.rel) s'),
+	'c', 'monitoring on a standby passes over unlogged tables');
+like(
+	($standby->psql('postgres', "SELECT columnar.stats('local')"))[2],
+	qr/cannot access temporary or unlogged relations during recovery/,
+	'which it refuses to open');
+$server->safe_psql('postgres', 'DROP TABLE local');
+
 my $earlier = digest($server, 'postgres', 'h');
 $server->safe_psql('postgres',
 	"SELECT pg_create_restore_point('earlier'); DELETE FROM c; VACUUM c; TRUNCATE h; SELECT pg_switch_wal()");

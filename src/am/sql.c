@@ -61,6 +61,9 @@ sql_open_table(Oid relid, SqlRight right, LOCKMODE mode)
 	if (RELATION_IS_OTHER_TEMP(rel))
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 		        errmsg("cannot access temporary tables of other sessions"));
+	if (!RelationIsPermanent(rel) && RecoveryInProgress())
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+		        errmsg("cannot access temporary or unlogged relations during recovery"));
 	check_right(relid, right);
 	load_flush(rel);
 	return rel;

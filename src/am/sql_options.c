@@ -9,6 +9,7 @@
 
 #include "access/htup_details.h"
 #include "access/relation.h"
+#include "access/xlog.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_type.h"
 #include "funcapi.h"
@@ -17,6 +18,7 @@
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/syscache.h"
 
 /* The arguments of set_options(). Those before ARG_ORDER_BY are in the order of OptionId. */
 #define ARG_COMPRESSION 1
@@ -137,16 +139,32 @@ column_names(Oid relid, List *attnums)
 	return PointerGetDatum(construct_array(names, count, TEXTOID, -1, false, TYPALIGN_INT));
 }
 
+static bool
+is_out_of_reach(Oid relid)
+{
+	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
+
+	if (!HeapTupleIsValid(tuple))
+		return true;
+
+	const FormData_pg_class *class = (Form_pg_class) GETSTRUCT(tuple);
+	bool out = class->relpersistence != RELPERSISTENCE_PERMANENT &&
+	           (RecoveryInProgress() || isOtherTempNamespace(class->relnamespace));
+
+	ReleaseSysCache(tuple);
+	return out;
+}
+
 /*
- * Like the catalogs that it reads, this is open to everyone, and locks no table. Other sessions'
- * temporary tables are left out, because no function can open them.
+ * Like the catalogs that it reads, this is open to everyone, and locks no table. Tables that no
+ * function can open are left out: other sessions' temporary ones, and unlogged ones on a standby.
  */
 SQL_FUNCTION(columnar_table_options)
 {
 	Oid relid = PG_GETARG_OID(0);
 
 	InitMaterializedSRF(fcinfo, 0);
-	if (!am_oid_is_columnar(relid) || isOtherTempNamespace(get_rel_namespace(relid)))
+	if (!am_oid_is_columnar(relid) || is_out_of_reach(relid))
 		return (Datum) 0;
 
 	TableOptions options = options_read(relid);
