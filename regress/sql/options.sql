@@ -56,6 +56,15 @@ SELECT count(*) FROM pg_seclabel;
 DROP TABLE t;
 DROP ROLE regress_options_user;
 
+-- A sort column that gets a type with no ordering does not stop VACUUM FULL.
+CREATE TABLE documents (id int, body text) USING columnar;
+SELECT columnar.set_options('documents', order_by => '{body,id}');
+INSERT INTO documents VALUES (2, '{}'), (1, '[]');
+ALTER TABLE documents ALTER body TYPE json USING body::json;
+VACUUM FULL documents;
+SELECT * FROM documents;
+DROP TABLE documents;
+
 -- Every object of the extension has a comment.
 SELECT pg_describe_object(classid, objid, 0) FROM pg_depend
 WHERE refobjid = (SELECT oid FROM pg_extension WHERE extname = 'columnar') AND deptype = 'e'

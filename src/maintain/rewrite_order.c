@@ -13,6 +13,7 @@
 #include "pgstat.h"
 #include "utils/snapmgr.h"
 #include "utils/tuplesort.h"
+#include "utils/typcache.h"
 
 static void
 visit_slot(TupleTableSlot *slot, RowVisitor visit, void *arg)
@@ -136,9 +137,30 @@ begin_column_sort(TupleDesc desc, List *columns)
 	                            TUPLESORT_NONE);
 }
 
+/*
+ * set_options() refuses the others, but a label can be set by hand and a column can change its
+ * type. An error here would stop VACUUM FULL of the whole database.
+ */
+static List *
+sortable_columns(Relation rel, List *columns)
+{
+	List *sortable = NIL;
+	ListCell *cell;
+
+	foreach(cell, columns)
+	{
+		Oid type = TupleDescAttr(RelationGetDescr(rel), lfirst_int(cell) - 1)->atttypid;
+
+		if (OidIsValid(lookup_type_cache(type, TYPECACHE_LT_OPR)->lt_opr))
+			sortable = lappend_int(sortable, lfirst_int(cell));
+	}
+	return sortable;
+}
+
 void
 rewrite_order_by_columns(Relation rel, List *columns, RowVisitor visit, void *arg)
 {
+	columns = sortable_columns(rel, columns);
 	if (columns == NIL)
 	{
 		scan_table(rel, visit, arg);
