@@ -13,7 +13,7 @@ names = $(basename $(notdir $(call files,$(1))))
 EXTENSION = columnar
 MODULE_big = columnar
 DATA = $(call files,sql/columnar--*.sql)
-OBJS := $(patsubst %.c,%.o,$(call files,src/*.c src/*/*.c))
+OBJS := $(patsubst %.c,%.o,$(call files,src/*.c src/*/*.c src/*/*/*.c))
 UNIT_OBJS := $(patsubst %.c,%.o,$(call files,regress/unit/*.c))
 
 # The unit_* tests call the library that "make install-unit" installs.

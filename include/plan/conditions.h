@@ -11,8 +11,8 @@
 /* What is joined by AND in a condition, or in all conditions of a join tree. */
 extern List *conditions_of(Node *node);
 
-/* As expr_all_harmless(), after constants are folded. */
-extern bool conditions_are_harmless(List *conditions);
+/* As expr_all_nothrow(), after constants are folded. */
+extern bool conditions_are_nothrow(List *conditions);
 
 /*
  * Whether another condition could raise an error for rows that core removes first by `condition`,

@@ -4,7 +4,7 @@
 #ifndef COLUMNAR_PLAN_JOIN_PLAN_H
 #define COLUMNAR_PLAN_JOIN_PLAN_H
 
-#include "exec/join.h"
+#include "exec/join/plan.h"
 #include "plan/plan.h"
 
 /* Each installs a hook. */

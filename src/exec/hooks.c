@@ -4,7 +4,7 @@
 #include "exec/hooks.h"
 
 #include "am/am.h"
-#include "exec/demand.h"
+#include "exec/node/demand.h"
 
 #include "executor/executor.h"
 #include "jit/jit.h"

@@ -5,9 +5,9 @@
 
 #include <math.h>
 
-#include "exec/agg_function.h"
-#include "exec/agg_node.h"
-#include "exec/effects.h"
+#include "exec/aggregate/function.h"
+#include "exec/aggregate/node.h"
+#include "exec/expr/effects.h"
 #include "plan/scan_path.h"
 
 #include "catalog/pg_aggregate.h"

@@ -4,7 +4,7 @@
  */
 #include "plan/conditions.h"
 
-#include "exec/expr.h"
+#include "exec/expr/expr.h"
 
 #include "access/transam.h"
 #include "miscadmin.h"
@@ -39,9 +39,9 @@ conditions_of(Node *node)
 }
 
 bool
-conditions_are_harmless(List *conditions)
+conditions_are_nothrow(List *conditions)
 {
-	return expr_all_harmless((List *) eval_const_expressions(NULL, (Node *) conditions));
+	return expr_all_nothrow((List *) eval_const_expressions(NULL, (Node *) conditions));
 }
 
 static bool
@@ -70,12 +70,12 @@ condition_can_throw(Node *condition)
 	if (is_notclause(condition))
 		return condition_can_throw((Node *) get_notclausearg(condition));
 	if (!IsA(condition, SubLink))
-		return !conditions_are_harmless(list_make1(condition));
+		return !conditions_are_nothrow(list_make1(condition));
 
 	const SubLink *link = (SubLink *) condition;
 
 	return link->subLinkType == EXPR_SUBLINK || link->subLinkType == ROWCOMPARE_SUBLINK ||
-	       !conditions_are_harmless(list_make1(link->testexpr)) ||
+	       !conditions_are_nothrow(list_make1(link->testexpr)) ||
 	       query_can_throw((Query *) link->subselect);
 }
 
@@ -94,7 +94,7 @@ query_can_throw(const Query *query)
 	foreach(cell, conditions_of((Node *) query->jointree))
 		if (condition_can_throw(lfirst(cell)))
 			return true;
-	return !conditions_are_harmless(list_make2(query->targetList, query->havingQual));
+	return !conditions_are_nothrow(list_make2(query->targetList, query->havingQual));
 }
 
 /* Whether the node is, or holds, the other. */
@@ -134,7 +134,7 @@ reads_risky_column(Node *node, void *query)
 
 	TargetEntry *column = list_nth(entry->subquery->targetList, var->varattno - 1);
 
-	return !conditions_are_harmless(list_make1(column)) ||
+	return !conditions_are_nothrow(list_make1(column)) ||
 	       reads_risky_column((Node *) column, entry->subquery);
 }
 

@@ -11,7 +11,7 @@
 #include "plan/join_plan.h"
 
 #include "am/am.h"
-#include "exec/expr.h"
+#include "exec/expr/expr.h"
 
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
@@ -66,7 +66,7 @@ has_unfit_aggregate(Node *node, void *context)
 	Aggref *call = (Aggref *) node;
 
 	return call->aggfnoid == F_COUNT_ || call->aggfnoid == F_COUNT_ANY || call->aggorder != NIL ||
-	       !conditions_are_harmless(list_make1(call));
+	       !conditions_are_nothrow(list_make1(call));
 }
 
 static bool
@@ -212,7 +212,7 @@ group_subquery(Conversion *conversion, const Query *subquery)
 		if (contain_vars_of_level((Node *) grouped, level) || contain_vars_of_level(result, level))
 			return NULL;
 	if (conversion->keys == NIL ||
-	    !conditions_are_harmless(conditions_of((Node *) grouped->jointree)))
+	    !conditions_are_nothrow(conditions_of((Node *) grouped->jointree)))
 		return NULL;
 	return move_aggregates(result, conversion);
 }
@@ -275,7 +275,7 @@ decorrelate_condition(Query *query, Node *original, Rewrite *rewrite)
 	reference->rtindex = (int) conversion.relid;
 	query->rtable = lappend(query->rtable, item->p_rte);
 	query->jointree->fromlist = lappend(query->jointree->fromlist, reference);
-	if (contain_subplans(condition) || !conditions_are_harmless(list_make1(condition)))
+	if (contain_subplans(condition) || !conditions_are_nothrow(list_make1(condition)))
 		condition = guard_condition(condition, conversion.keys);
 	return lappend(conversion.keys, condition);
 }

@@ -3,7 +3,7 @@
  */
 #include "plan/join_plan.h"
 
-#include "exec/expr.h"
+#include "exec/expr/expr.h"
 
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -43,7 +43,7 @@ find_column(List *columns, const Node *node)
  * made to agree.
  */
 static bool
-adopt_spelling(Node *node, void *columns)
+adopt_nulling_rels(Node *node, void *columns)
 {
 	if (node == NULL)
 		return false;
@@ -51,13 +51,13 @@ adopt_spelling(Node *node, void *columns)
 	TargetEntry *column = find_column(columns, node);
 
 	if (column == NULL)
-		return expression_tree_walker(node, adopt_spelling, columns);
+		return expression_tree_walker(node, adopt_nulling_rels, columns);
 	column->expr = copyObjectImpl(node);
 	return false;
 }
 
 static Node *
-respell(Node *node, void *columns)
+match_nulling_rels(Node *node, void *columns)
 {
 	if (node == NULL)
 		return NULL;
@@ -65,7 +65,7 @@ respell(Node *node, void *columns)
 	TargetEntry *column = find_column(columns, node);
 
 	return column != NULL ? copyObjectImpl(column->expr)
-	                      : expression_tree_mutator(node, respell, columns);
+	                      : expression_tree_mutator(node, match_nulling_rels, columns);
 }
 
 static Cost
@@ -93,7 +93,7 @@ order_clauses(PlannerInfo *root, List *clauses, List *columns)
 			place--;
 		ordered = list_insert_nth(ordered, place, lfirst(cell));
 	}
-	return (List *) respell((Node *) get_actual_clauses(ordered), columns);
+	return (List *) match_nulling_rels((Node *) get_actual_clauses(ordered), columns);
 }
 
 /*
@@ -139,10 +139,10 @@ plan_hash_join(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist
 	foreach(cell, columns)
 		lfirst(cell) = makeTargetEntry(copyObjectImpl(lfirst_node(TargetEntry, cell)->expr),
 		                               (AttrNumber) (foreach_current_index(cell) + 1), NULL, false);
-	adopt_spelling((Node *) path->path.pathtarget->exprs, columns);
+	adopt_nulling_rels((Node *) path->path.pathtarget->exprs, columns);
 	foreach(cell, columns)
 		lfirst_node(TargetEntry, cell)->expr =
-			(Expr *) respell((Node *) lfirst_node(TargetEntry, cell)->expr, columns);
+			(Expr *) match_nulling_rels((Node *) lfirst_node(TargetEntry, cell)->expr, columns);
 	foreach(cell, shape->keys)
 		sides = lappend_int(sides, bms_is_subset(lfirst_node(RestrictInfo, cell)->right_relids,
 		                                         shape->build_rel->relids));
@@ -152,8 +152,9 @@ plan_hash_join(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist
 	plan->flags = path->flags;
 	plan->custom_plans = children;
 	plan->custom_scan_tlist = columns;
-	plan->custom_exprs = list_make2(respell((Node *) get_actual_clauses(shape->keys), columns),
-	                                order_clauses(root, shape->conditions, columns));
+	plan->custom_exprs =
+		list_make2(match_nulling_rels((Node *) get_actual_clauses(shape->keys), columns),
+	               order_clauses(root, shape->conditions, columns));
 	plan->custom_private =
 		list_make3(makeInteger(shape->kind), sides,
 	               makeBoolean(((Path *) lsecond(path->custom_paths))->parallel_workers > 0));
@@ -410,7 +411,7 @@ offer_hash_joins(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer, RelO
 	add_paths(joinrel, &shape, outer_side, inner_side);
 	/* With the sides swapped, pairs would be tested that core never gets to. */
 	if ((type != JOIN_SEMI && type != JOIN_ANTI) ||
-	    !expr_all_harmless(extract_actual_clauses(shape.conditions, false)))
+	    !expr_all_nothrow(extract_actual_clauses(shape.conditions, false)))
 		return;
 
 	shape.kind = type == JOIN_SEMI ? JOIN_KIND_RIGHT_SEMI : JOIN_KIND_RIGHT_ANTI;

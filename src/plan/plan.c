@@ -3,7 +3,7 @@
  */
 #include "plan/plan.h"
 
-#include "exec/expr.h"
+#include "exec/expr/expr.h"
 #include "exec/hooks.h"
 #include "plan/agg_path.h"
 #include "plan/join_plan.h"

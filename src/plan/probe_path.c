@@ -5,8 +5,8 @@
 #include "plan/join_plan.h"
 
 #include "am/am.h"
-#include "exec/effects.h"
-#include "exec/expr.h"
+#include "exec/expr/effects.h"
+#include "exec/expr/expr.h"
 #include "plan/scan_path.h"
 
 #include "access/htup_details.h"
@@ -68,7 +68,7 @@ static bool
 is_static(RestrictInfo *clause, RelOptInfo *rel)
 {
 	return !clause->pseudoconstant && !may_change((Node *) clause->clause, NULL) &&
-	       expr_is_harmless(clause->clause) && restriction_is_securely_promotable(clause, rel);
+	       expr_is_nothrow(clause->clause) && restriction_is_securely_promotable(clause, rel);
 }
 
 Var *
@@ -113,7 +113,7 @@ key_column(PlannerInfo *root, RelOptInfo *rel, RestrictInfo *clause, bool *on_ri
 		return NULL;
 
 	/* The node could not find out whether a row gets past the subplan, and so needs the value. */
-	return tests_subplan(rel) && !expr_is_harmless((Expr *) value) ? NULL : column;
+	return tests_subplan(rel) && !expr_is_nothrow((Expr *) value) ? NULL : column;
 }
 
 static Plan *

@@ -4,7 +4,7 @@
 #include "plan/scan_path.h"
 
 #include "am/am.h"
-#include "exec/scan.h"
+#include "exec/scan/node.h"
 
 #include "access/sysattr.h"
 #include "nodes/makefuncs.h"

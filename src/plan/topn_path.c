@@ -3,7 +3,7 @@
  */
 #include "plan/topn_path.h"
 
-#include "exec/topn.h"
+#include "exec/sort/topn.h"
 #include "plan/scan_path.h"
 
 #include "access/htup_details.h"

@@ -1,0 +1,79 @@
+/*
+ * Groups batches within a memory limit, alone or together with other processes.
+ *
+ * If all states can be merged, a full table is emptied into a store's partitions, and each of those
+ * is later merged on its own. If a state cannot be merged, a full table takes no new groups, and
+ * the rows that it lacks wait in files for a later pass.
+ *
+ * Processes that work together return complete and disjoint groups. They exchange them from table
+ * to table if no table overflows, and otherwise each merge other partitions of a shared store.
+ */
+#ifndef COLUMNAR_EXEC_AGGREGATE_GROUPER_H
+#define COLUMNAR_EXEC_AGGREGATE_GROUPER_H
+
+#include "exec/aggregate/exchange.h"
+#include "exec/aggregate/store.h"
+#include "exec/aggregate/update.h"
+#include "exec/buffer/spill.h"
+
+typedef struct Grouper Grouper;
+
+/* How one kind of batch enters a grouper. */
+typedef struct AggFeed
+{
+	ExprScope *scope;
+	VectorExpr *filter;   /* or NULL */
+	VectorExpr **columns; /* one for each GroupColumn */
+	List *updates;        /* of AggUpdate */
+	int batch_width;
+	SpillColumn *batch_columns;
+} AggFeed;
+
+/* The figures of one process's groupers. */
+typedef struct AggStats
+{
+	uint64 memory_bytes;
+	uint64 peak_bytes;
+	uint64 file_bytes;
+	uint64 zone_rows;
+} AggStats;
+
+typedef struct GrouperSpec
+{
+	GroupKeys *keys;
+	List *accumulators;
+	List *feeds;
+	ExprContext *states; /* what the accumulators allocate in, or NULL */
+	Size limit;
+	AggStats *stats;
+} GrouperSpec;
+
+/* Allocates in the current context, now and later. */
+extern Grouper *grouper_create(const GrouperSpec *spec);
+
+/* Forgets all groups and closes all files. With a `share`, joins the other processes. */
+extern void grouper_restart(Grouper *grouper, const StoreShare *share);
+
+/* How many partitions its store has. */
+extern int grouper_partitions(const Grouper *grouper);
+
+extern void grouper_add(Grouper *grouper, const AggFeed *feed, Batch *batch);
+
+/* The row of the only group of a grouper with no columns, which this creates if need be. */
+extern char *grouper_only_group(Grouper *grouper);
+
+/* After the input. All processes that have added any enlist; then all of them exchange. */
+extern void grouper_enlist(Grouper *grouper, SharedExchange *shared, dsa_area *area,
+                           int participant);
+extern void grouper_exchange(Grouper *grouper);
+
+/* Ends the input. Every process that has added any must do so before one reads the groups. */
+extern void grouper_seal(Grouper *grouper);
+
+/* Points groups[0 .. result) at the next complete groups, valid until the next call. 0 ends. */
+extern int grouper_next(Grouper *grouper, char **groups);
+
+/* Starts reading over, if all groups are still in the table. From now on it tries to keep them. */
+extern bool grouper_rewind(Grouper *grouper);
+
+#endif

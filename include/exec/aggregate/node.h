@@ -1,0 +1,96 @@
+/*
+ * The ColumnarAgg plan node.
+ *
+ * Its scan tuple holds the child's columns and then the Aggrefs. Of the former, only the keys and
+ * the columns that they determine are read after grouping. custom_exprs has, for each Aggref, a
+ * list of its argument list and its FILTER, which thus come to refer to the child's columns.
+ */
+#ifndef COLUMNAR_EXEC_AGGREGATE_NODE_H
+#define COLUMNAR_EXEC_AGGREGATE_NODE_H
+
+#include "exec/aggregate/output.h"
+#include "exec/node/filter_gate.h"
+#include "exec/node/node.h"
+
+/* The entries of custom_private. */
+typedef enum AggPrivate
+{
+	AGG_PRIVATE_GROUPED,     /* Boolean: no input gives no row, even if no key is left */
+	AGG_PRIVATE_KEY_COLUMNS, /* the child's, from 0 */
+	AGG_PRIVATE_KEY_OPERATORS
+} AggPrivate;
+
+extern const CustomScanMethods agg_scan_methods;
+
+/* Removes the duplicates for the DISTINCT aggregates of one argument and FILTER. */
+typedef struct DistinctSet
+{
+	AggFeed *from_input;
+	AggOutput *output; /* the keys, the argument, the carried columns */
+	AggFeed *to_groups;
+} DistinctSet;
+
+typedef struct AggNode
+{
+	BatchNode base;
+	BatchInput *input;
+	bool grouped;
+	List *key_columns;
+
+	AggFeed *from_input; /* NULL if the groups get all they need through a distinct set */
+	List *distinct_sets;
+	AggOutput *output;
+	List *generic_calls; /* Aggrefs without a kernel */
+
+	bool started;
+	Bitmapset *group_params; /* that the groups depend on */
+	FilterGate gate;
+	List *filters;
+	List *filter_columns;
+
+	struct SharedAgg *shared; /* NULL unless processes work together */
+	dsa_area *area;
+	AggStats stats;
+	AggStats worker_stats;
+} AggNode;
+
+/* Builds the groupers and their feeds from the plan. */
+extern void agg_setup(AggNode *node);
+
+/* The distinct sets' groupers, then that of the groups. */
+extern Grouper *agg_grouper(const AggNode *node, int number);
+
+static inline int
+agg_grouper_count(const AggNode *node)
+{
+	return list_length(node->distinct_sets) + 1;
+}
+
+/* The stages of the work. Between them the processes wait for each other. */
+typedef enum AggStage
+{
+	AGG_STAGE_INPUT,
+	AGG_STAGE_SEAL_INPUT,
+	AGG_STAGE_DISTINCT,
+	AGG_STAGE_SEAL_DISTINCT
+} AggStage;
+
+/* Restarts the groupers, and returns the stage that the other processes, if any, have reached. */
+extern AggStage agg_parallel_join(AggNode *node);
+
+/* Seals the groupers from `first` to before `end`, which all processes have filled in the stage. */
+extern void agg_parallel_seal(AggNode *node, AggStage stage, int first, int end);
+
+/* After the last wait, and before the first row leaves. */
+extern void agg_parallel_leave(AggNode *node);
+
+/* Shows a worker's figures to the leader. */
+extern void agg_parallel_report(AggNode *node);
+
+extern Size agg_estimate_dsm(CustomScanState *state, ParallelContext *context);
+extern void agg_initialize_dsm(CustomScanState *state, ParallelContext *context, void *memory);
+extern void agg_reinitialize_dsm(CustomScanState *state, ParallelContext *context, void *memory);
+extern void agg_initialize_worker(CustomScanState *state, shm_toc *toc, void *memory);
+extern void agg_shutdown(CustomScanState *state);
+
+#endif

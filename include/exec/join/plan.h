@@ -1,0 +1,61 @@
+/*
+ * The plans of ColumnarHashJoin and ColumnarProbe.
+ */
+#ifndef COLUMNAR_EXEC_JOIN_PLAN_H
+#define COLUMNAR_EXEC_JOIN_PLAN_H
+
+#include "compat.h"
+
+#include "nodes/extensible.h"
+
+/* The probe side is the left one, and the build side the right. */
+typedef enum JoinKind
+{
+	JOIN_KIND_INNER,
+	JOIN_KIND_LEFT,
+	JOIN_KIND_RIGHT,
+	JOIN_KIND_FULL,
+	JOIN_KIND_SEMI,
+	JOIN_KIND_ANTI,
+	JOIN_KIND_RIGHT_SEMI,
+	JOIN_KIND_RIGHT_ANTI
+} JoinKind;
+
+/* What a join emits of one side's rows on their own, once each. */
+typedef enum LoneRows
+{
+	LONE_NONE,
+	LONE_MATCHED,
+	LONE_UNMATCHED
+} LoneRows;
+
+typedef struct JoinTraits
+{
+	const char *name;
+	bool pairs; /* emits every pair of rows that match */
+	LoneRows probe;
+	LoneRows build;
+} JoinTraits;
+
+extern const JoinTraits join_traits[];
+
+/*
+ * custom_plans:      the probe side and the build side
+ * custom_scan_tlist: the probe side's columns, then the build side's
+ * custom_exprs:      the list of key clauses, and the list of other join conditions
+ * custom_private:    the JoinKind; for each key clause whether its right argument is built; and
+ *                    whether the build side is partial
+ *
+ * It is parallel-aware if the processes share the build side's rows.
+ */
+extern const CustomScanMethods hash_join_methods;
+
+/*
+ * custom_plans:      a scan that takes no parameter
+ * custom_scan_tlist: the scan's columns
+ * custom_exprs:      the key clauses, which the qual has too
+ * custom_private:    for each key clause whether its right argument is the column
+ */
+extern const CustomScanMethods probe_methods;
+
+#endif

@@ -1,0 +1,269 @@
+/*
+ * From an aggregate's catalog entry to its kernel, its state and its result.
+ */
+#include "exec/aggregate/function.h"
+
+#include "access/htup_details.h"
+#include "access/transam.h"
+#include "catalog/objectaccess.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "parser/parse_agg.h"
+#include "utils/acl.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+#define MAX_ALIKE 8
+
+/* The kernel that stands in for some of the server's transition functions. */
+typedef struct KernelEntry
+{
+	const AggKernel *kernel;
+	AggFinal final; /* for an aggregate without a final function */
+	Oid functions[MAX_ALIKE];
+} KernelEntry;
+
+typedef struct FinalEntry
+{
+	AggFinal final;
+	bool sample;
+	bool root;
+	Oid functions[MAX_ALIKE];
+} FinalEntry;
+
+static const KernelEntry kernels[] = {
+	{&agg_count, agg_final_count, {F_INT8INC, F_INT8INC_ANY}},
+	{&agg_small_sum,
+     agg_final_small_sum,
+     {F_INT2_SUM, F_INT4_SUM, F_INT2_AVG_ACCUM, F_INT4_AVG_ACCUM}},
+	{&agg_exact_sum, NULL, {F_INT8_AVG_ACCUM, F_NUMERIC_AVG_ACCUM}},
+	{&agg_exact_moments, NULL, {F_INT2_ACCUM, F_INT4_ACCUM, F_INT8_ACCUM, F_NUMERIC_ACCUM}},
+	{&agg_float_sum, agg_final_float_sum, {F_FLOAT4PL, F_FLOAT8PL}},
+	{&agg_float_moments, NULL, {F_FLOAT4_ACCUM, F_FLOAT8_ACCUM}},
+	{&agg_integer_min,
+     agg_final_value,
+     {F_INT2SMALLER, F_INT4SMALLER, F_INT8SMALLER, F_DATE_SMALLER, F_TIME_SMALLER,
+      F_TIMESTAMP_SMALLER, F_TIMESTAMPTZ_SMALLER, F_BOOLAND_STATEFUNC}},
+	{&agg_integer_max,
+     agg_final_value,
+     {F_INT2LARGER, F_INT4LARGER, F_INT8LARGER, F_DATE_LARGER, F_TIME_LARGER, F_TIMESTAMP_LARGER,
+      F_TIMESTAMPTZ_LARGER, F_BOOLOR_STATEFUNC}},
+	{&agg_float_min, agg_final_value, {F_FLOAT4SMALLER, F_FLOAT8SMALLER}},
+	{&agg_float_max, agg_final_value, {F_FLOAT4LARGER, F_FLOAT8LARGER}},
+	{&agg_numeric_min, agg_final_numeric, {F_NUMERIC_SMALLER}},
+	{&agg_numeric_max, agg_final_numeric, {F_NUMERIC_LARGER}},
+	{&agg_pick, agg_final_value, {F_TEXT_SMALLER, F_TEXT_LARGER}},
+};
+
+static const FinalEntry finals[] = {
+	{agg_final_small_avg, false, false, {F_INT8_AVG}},
+	{agg_final_exact_sum, false, false, {F_NUMERIC_SUM, F_NUMERIC_POLY_SUM}},
+	{agg_final_exact_avg, false, false, {F_NUMERIC_AVG, F_NUMERIC_POLY_AVG}},
+	{agg_final_exact_variance, false, false, {F_NUMERIC_VAR_POP, F_NUMERIC_POLY_VAR_POP}},
+	{agg_final_exact_variance, true, false, {F_NUMERIC_VAR_SAMP, F_NUMERIC_POLY_VAR_SAMP}},
+	{agg_final_exact_variance, false, true, {F_NUMERIC_STDDEV_POP, F_NUMERIC_POLY_STDDEV_POP}},
+	{agg_final_exact_variance, true, true, {F_NUMERIC_STDDEV_SAMP, F_NUMERIC_POLY_STDDEV_SAMP}},
+	{agg_final_float_avg, false, false, {F_FLOAT8_AVG}},
+	{agg_final_float_variance, false, false, {F_FLOAT8_VAR_POP}},
+	{agg_final_float_variance, true, false, {F_FLOAT8_VAR_SAMP}},
+	{agg_final_float_variance, false, true, {F_FLOAT8_STDDEV_POP}},
+	{agg_final_float_variance, true, true, {F_FLOAT8_STDDEV_SAMP}},
+};
+
+typedef struct Implementation
+{
+	const AggKernel *kernel;
+	FinalEntry final;
+} Implementation;
+
+static bool
+is_among(Oid function, const Oid *functions)
+{
+	for (int i = 0; i < MAX_ALIKE && OidIsValid(functions[i]); i++)
+		if (functions[i] == function)
+			return true;
+	return false;
+}
+
+static HeapTuple
+fetch_row(int cache, Oid function)
+{
+	HeapTuple row = SearchSysCacheCopy1(cache, ObjectIdGetDatum(function));
+
+	if (!HeapTupleIsValid(row))
+		elog(ERROR, "cache lookup failed for aggregate %u", function);
+	return row;
+}
+
+/* Polymorphic functions other than min and max expect to be called by an Agg node. */
+static bool
+is_fold(HeapTuple row)
+{
+	Form_pg_aggregate form = (Form_pg_aggregate) GETSTRUCT(row);
+
+	return form->aggtransfn == form->aggcombinefn && !OidIsValid(form->aggfinalfn) &&
+	       heap_attisnull(row, Anum_pg_aggregate_agginitval, NULL) &&
+	       func_strict(form->aggtransfn) &&
+	       (OidIsValid(form->aggsortop) || !IsPolymorphicType(form->aggtranstype));
+}
+
+static Implementation
+choose_implementation(const Aggref *aggref, HeapTuple row)
+{
+	const Implementation generic = {&agg_generic, {.final = agg_final_generic}};
+	const Implementation fold = {&agg_fold, {.final = agg_final_value}};
+	Form_pg_aggregate form = (Form_pg_aggregate) GETSTRUCT(row);
+	Implementation found = {0};
+
+	/* A partial result is the server's state, which a kernel has only where that is the result. */
+	if (aggref->aggfnoid >= FirstGenbkiObjectId ||
+	    (DO_AGGSPLIT_SKIPFINAL(aggref->aggsplit) && OidIsValid(form->aggfinalfn)))
+		return generic;
+	for (size_t i = 0; i < lengthof(kernels); i++)
+		if (is_among(form->aggtransfn, kernels[i].functions))
+			found = (Implementation){kernels[i].kernel, {.final = kernels[i].final}};
+	if (found.kernel == NULL)
+		return is_fold(row) ? fold : generic;
+	if (found.kernel == &agg_pick &&
+	    (!OidIsValid(aggref->inputcollid) || !get_collation_isdeterministic(aggref->inputcollid)))
+		return fold;
+
+	/* Without a precision a square can exceed numeric's range, though not the server's state. */
+	if (form->aggtransfn == F_NUMERIC_ACCUM &&
+	    exprTypmod((Node *) linitial_node(TargetEntry, aggref->args)->expr) < 0)
+		return generic;
+	if (!OidIsValid(form->aggfinalfn))
+		return found;
+	if (form->aggfinalfn == F_FLOAT8_AVG)
+		found.kernel = &agg_float_mean;
+	for (size_t i = 0; i < lengthof(finals); i++)
+		if (is_among(form->aggfinalfn, finals[i].functions))
+			return (Implementation){found.kernel, finals[i]};
+	return generic;
+}
+
+const AggKernel *
+agg_function_kernel(const Aggref *aggref)
+{
+	return choose_implementation(aggref, fetch_row(AGGFNOID, aggref->aggfnoid)).kernel;
+}
+
+AggState *
+agg_host_create(EState *estate)
+{
+	AggState *host = makeNode(AggState);
+
+	host->ss.ps.state = estate;
+	host->curaggcontext = CreateWorkExprContext(estate);
+	host->tmpcontext = CreateExprContext(estate);
+	return host;
+}
+
+/* Every argument starts as NULL. */
+static FunctionCallInfo
+prepare_call(Expr *expr, int nargs, Oid collation, AggState *host)
+{
+	FunctionCallInfo call = palloc0(SizeForFunctionCallInfo(nargs));
+	FmgrInfo *function = palloc(sizeof(FmgrInfo));
+
+	fmgr_info(castNode(FuncExpr, expr)->funcid, function);
+	fmgr_info_set_expr((Node *) expr, function);
+	InitFunctionCallInfoData(*call, function, nargs, collation, (Node *) host, NULL);
+	for (int i = 0; i < nargs; i++)
+		call->args[i].isnull = true;
+	return call;
+}
+
+Accumulator *
+agg_function_accumulator(const Aggref *aggref, AggState *host)
+{
+	Accumulator *accumulator = palloc0(sizeof(Accumulator));
+	HeapTuple row = fetch_row(AGGFNOID, aggref->aggfnoid);
+	const AggKernel *kernel = choose_implementation(aggref, row).kernel;
+	Oid types[FUNC_MAX_ARGS] = {InvalidOid};
+	int nargs = get_aggregate_argtypes((Aggref *) aggref, types);
+	Expr *transition;
+
+	accumulator->kernel = kernel;
+	accumulator->context = host->curaggcontext->ecxt_per_tuple_memory;
+	accumulator->input_type = nargs > 0 ? getBaseType(types[0]) : InvalidOid;
+	accumulator->state_length = -1;
+	if (kernel != &agg_generic && kernel != &agg_fold && kernel != &agg_pick)
+		return accumulator;
+
+	get_typlenbyval(aggref->aggtranstype, &accumulator->state_length, &accumulator->state_by_value);
+	build_aggregate_transfn_expr(
+		types, nargs, 0, aggref->aggvariadic, aggref->aggtranstype, aggref->inputcollid,
+		((Form_pg_aggregate) GETSTRUCT(row))->aggtransfn, InvalidOid, &transition, NULL);
+	accumulator->call = prepare_call(transition, nargs + 1, aggref->inputcollid, host);
+	if (kernel == &agg_generic)
+		agg_generic_prepare(accumulator, row, nargs);
+	return accumulator;
+}
+
+static void
+check_execute(Oid function, Oid role, ObjectType kind)
+{
+	if (!OidIsValid(function))
+		return;
+
+	AclResult result = FUNCTION_ACLCHECK_AS(function, role);
+
+	if (result != ACLCHECK_OK)
+		aclcheck_error(result, kind, get_func_name(function));
+	InvokeFunctionExecuteHook(function);
+}
+
+/* The function that turns a state into the call's result, if any. */
+static Oid
+last_function(const Aggref *aggref, Form_pg_aggregate form)
+{
+	if (!DO_AGGSPLIT_SKIPFINAL(aggref->aggsplit))
+		return form->aggfinalfn;
+	return aggref->aggtranstype == INTERNALOID ? form->aggserialfn : InvalidOid;
+}
+
+static FunctionCallInfo
+prepare_last_call(const Aggref *aggref, Form_pg_aggregate form, AggState *host)
+{
+	Oid types[FUNC_MAX_ARGS];
+	int nargs = get_aggregate_argtypes((Aggref *) aggref, types);
+	Expr *expr;
+
+	if (DO_AGGSPLIT_SKIPFINAL(aggref->aggsplit))
+	{
+		build_aggregate_serialfn_expr(form->aggserialfn, &expr);
+		return prepare_call(expr, 1, InvalidOid, host);
+	}
+	nargs = form->aggfinalextra ? nargs + 1 : 1;
+	build_aggregate_finalfn_expr(types, nargs, aggref->aggtranstype, aggref->aggtype,
+	                             aggref->inputcollid, form->aggfinalfn, &expr);
+	return prepare_call(expr, nargs, aggref->inputcollid, host);
+}
+
+AggResult *
+agg_function_result(const Aggref *aggref, const Accumulator *accumulator, AggState *host)
+{
+	AggResult *result = palloc0(sizeof(AggResult));
+	HeapTuple row = fetch_row(AGGFNOID, aggref->aggfnoid);
+	Form_pg_aggregate form = (Form_pg_aggregate) GETSTRUCT(row);
+	Oid owner = ((Form_pg_proc) GETSTRUCT(fetch_row(PROCOID, aggref->aggfnoid)))->proowner;
+	FinalEntry final = choose_implementation(aggref, row).final;
+
+	check_execute(aggref->aggfnoid, GetUserId(), OBJECT_AGGREGATE);
+	check_execute(last_function(aggref, form), owner, OBJECT_FUNCTION);
+	check_execute(form->aggtransfn, owner, OBJECT_FUNCTION);
+
+	result->accumulator = accumulator;
+	result->final = final.final;
+	result->sample = final.sample;
+	result->root = final.root;
+	get_typlenbyval(aggref->aggtype, &result->length, &result->by_value);
+	if (result->final == agg_final_generic && OidIsValid(last_function(aggref, form)))
+		result->call = prepare_last_call(aggref, form, host);
+	return result;
+}

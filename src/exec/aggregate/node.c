@@ -1,0 +1,242 @@
+/*
+ * ColumnarAgg: groups the batches of its child, and returns the groups as batches.
+ */
+#include "exec/aggregate/node.h"
+
+#include "commands/explain.h"
+#include "nodes/makefuncs.h"
+
+static void
+read_input(AggNode *node)
+{
+	ListCell *cell;
+
+	for (Batch *batch; (batch = input_next(node->input)) != NULL;)
+	{
+		if (node->from_input != NULL)
+			grouper_add(node->output->grouper, node->from_input, batch);
+		foreach(cell, node->distinct_sets)
+		{
+			DistinctSet *set = lfirst(cell);
+
+			grouper_add(set->output->grouper, set->from_input, batch);
+		}
+	}
+	if (!node->grouped)
+		grouper_only_group(node->output->grouper);
+}
+
+static void
+read_distinct_sets(AggNode *node)
+{
+	ListCell *cell;
+
+	foreach(cell, node->distinct_sets)
+	{
+		DistinctSet *set = lfirst(cell);
+
+		for (Batch *batch; (batch = agg_output_next(set->output)) != NULL;)
+			grouper_add(node->output->grouper, set->to_groups, batch);
+	}
+}
+
+static void
+build_groups(AggNode *node)
+{
+	int nsets = list_length(node->distinct_sets);
+
+	if (agg_parallel_join(node) == AGG_STAGE_INPUT)
+		read_input(node);
+	agg_parallel_seal(node, AGG_STAGE_INPUT, 0, Max(nsets, 1));
+	if (nsets > 0)
+	{
+		read_distinct_sets(node);
+		agg_parallel_seal(node, AGG_STAGE_DISTINCT, nsets, nsets + 1);
+	}
+	agg_parallel_leave(node);
+}
+
+/* The child may have obeyed a filter for only some rows of a group, which is then incomplete. */
+static bool
+passes_filters(AggNode *node, Batch *batch)
+{
+	ListCell *filter;
+	ListCell *column;
+
+	forboth(filter, node->filters, column, node->filter_columns)
+		if (batch->selection.count > 0)
+			((ColumnFilter *) lfirst(filter))->apply(lfirst(filter), batch, lfirst_int(column));
+	return batch->selection.count > 0;
+}
+
+static Batch *
+agg_next(BatchNode *base)
+{
+	AggNode *node = (AggNode *) base;
+	Batch *batch;
+
+	if (!node->started)
+		build_groups(node);
+	node->started = true;
+	do
+		batch = agg_output_next(node->output);
+	while (batch != NULL && !passes_filters(node, batch));
+	agg_parallel_report(node);
+	return batch;
+}
+
+static void
+agg_push_filter(BatchNode *base, int column, ColumnFilter *filter)
+{
+	AggNode *node = (AggNode *) base;
+
+	if (!list_member_int(node->key_columns, column))
+		return;
+
+	/* The filter might tell apart values that the type's own equality puts in one group. */
+	int key = node->output->columns[column].group_column;
+
+	if (node->output->keys->fields[key].column.type->kind == KEY_OTHER)
+		return;
+	filter->monotonic = true;
+	filter_gate_push(&node->gate, node->input, column, filter);
+	node->filters = lappend(node->filters, filter);
+	node->filter_columns = lappend_int(node->filter_columns, column);
+}
+
+static bool
+consume_zones(void *arg, uint32 rows, const Zone *const *zones)
+{
+	AggNode *node = arg;
+
+	if (!agg_update_from_zones(node->from_input->updates, rows, zones,
+	                           grouper_only_group(node->output->grouper)))
+		return false;
+	node->stats.zone_rows += rows;
+	return true;
+}
+
+static void
+agg_begin(CustomScanState *state, EState *estate, int eflags)
+{
+	static const BatchNodeMethods methods = {.next = agg_next, .push_filter = agg_push_filter};
+	AggNode *node = (AggNode *) state;
+	CustomScan *plan = (CustomScan *) state->ss.ps.plan;
+
+	node_begin(&node->base, &methods);
+	node->input =
+		input_begin(&node->base, linitial(plan->custom_plans), eflags & ~EXEC_FLAG_REWIND);
+	agg_setup(node);
+	if (!node->grouped && node->distinct_sets == NIL &&
+	    agg_updates_take_zones(node->from_input->updates))
+		input_offer_zones(node->input, consume_zones, node);
+}
+
+static void
+agg_end(CustomScanState *state)
+{
+	AggNode *node = (AggNode *) state;
+
+	for (int i = 0; i < agg_grouper_count(node); i++)
+		grouper_restart(agg_grouper(node, i), NULL);
+	input_end(node->input);
+}
+
+/* The feeds that evaluate the plan's expressions. */
+static List *
+input_feeds(const AggNode *node)
+{
+	List *feeds = node->from_input != NULL ? list_make1(node->from_input) : NIL;
+	ListCell *cell;
+
+	foreach(cell, node->distinct_sets)
+		feeds = lappend(feeds, ((DistinctSet *) lfirst(cell))->from_input);
+	return feeds;
+}
+
+static void
+agg_rescan(CustomScanState *state)
+{
+	AggNode *node = (AggNode *) state;
+	ListCell *cell;
+
+	node_rescan(&node->base);
+	/* As in core, an aggregate without GROUP BY always runs again. */
+	bool unchanged = node->grouped && !state->ss.ps.plan->parallel_aware &&
+	                 !bms_overlap(state->ss.ps.chgParam, node->group_params);
+
+	if (node->started &&
+	    filter_gate_reuses(&node->gate, unchanged && grouper_rewind(node->output->grouper),
+	                       unchanged))
+		return;
+
+	List *feeds = input_feeds(node);
+
+	foreach(cell, feeds)
+		expr_scope_rescan(((AggFeed *) lfirst(cell))->scope);
+	list_free(feeds);
+	node->started = false;
+	input_rescan(node->input);
+}
+
+static void
+explain_figures(const AggNode *node, ExplainState *es)
+{
+	uint64 peak_bytes = Max(node->stats.peak_bytes, node->worker_stats.peak_bytes);
+	uint64 file_bytes = node->stats.file_bytes + node->worker_stats.file_bytes;
+	uint64 zone_rows = node->stats.zone_rows + node->worker_stats.zone_rows;
+	bool all = es->format != EXPLAIN_FORMAT_TEXT;
+
+	if (all || node->grouped || node->distinct_sets != NIL)
+		ExplainPropertyUInteger("Memory Usage", "kB", (peak_bytes + 1023) / 1024, es);
+	if (all || file_bytes > 0)
+		ExplainPropertyUInteger("Disk Usage", "kB", (file_bytes + 1023) / 1024, es);
+	if (all || zone_rows > 0)
+		ExplainPropertyUInteger("Rows From Metadata", NULL, zone_rows, es);
+}
+
+static void
+agg_explain(CustomScanState *state, List *ancestors, ExplainState *es)
+{
+	AggNode *node = (AggNode *) state;
+	CustomScan *plan = (CustomScan *) state->ss.ps.plan;
+	List *keys = NIL;
+	List *fallbacks = list_copy(node->generic_calls);
+	ListCell *cell;
+
+	foreach(cell, node->key_columns)
+		keys = lappend(keys, makeVarFromTargetEntry(
+								 INDEX_VAR, list_nth(plan->custom_scan_tlist, lfirst_int(cell))));
+	foreach(cell, input_feeds(node))
+		fallbacks = list_concat(fallbacks, expr_scope_fallbacks(((AggFeed *) lfirst(cell))->scope));
+	node_explain_exprs(&node->base, "Group Key", keys, ancestors, es);
+	node_explain_fallbacks(&node->base, fallbacks, ancestors, es);
+	if (es->analyze)
+		explain_figures(node, es);
+}
+
+static const CustomExecMethods exec_methods = {
+	.CustomName = "ColumnarAgg",
+	.BeginCustomScan = agg_begin,
+	.ExecCustomScan = node_exec,
+	.EndCustomScan = agg_end,
+	.ReScanCustomScan = agg_rescan,
+	.EstimateDSMCustomScan = agg_estimate_dsm,
+	.InitializeDSMCustomScan = agg_initialize_dsm,
+	.ReInitializeDSMCustomScan = agg_reinitialize_dsm,
+	.InitializeWorkerCustomScan = agg_initialize_worker,
+	.ShutdownCustomScan = agg_shutdown,
+	.ExplainCustomScan = agg_explain,
+};
+
+static Node *
+agg_create_state(CustomScan *plan)
+{
+	AggNode *node = palloc0(sizeof(AggNode));
+
+	NodeSetTag(node, T_CustomScanState);
+	node->base.css.methods = &exec_methods;
+	return (Node *) node;
+}
+
+const CustomScanMethods agg_scan_methods = {"ColumnarAgg", agg_create_state};

@@ -1,0 +1,437 @@
+/*
+ * Records collect in a small buffer for each partition. A full buffer is copied to a block in
+ * memory, or becomes one value in the partition's file.
+ *
+ * Shared memory is slow to touch for the first time and slow to free, so blocks only pass through
+ * it. Every partition is at home with one participant, which keeps its blocks in a private chain.
+ * The others leave theirs in the partition's inbox. The participant empties that now and then, and
+ * reuses the shared blocks for what it sends itself. If it has a chain, it must read its home
+ * partitions; the others go to whoever asks first.
+ */
+#include "exec/aggregate/store.h"
+
+#include "exec/buffer/spill.h"
+#include "vector/arena.h"
+
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
+#define BLOCK_SIZE 8192
+
+/* A varlena, so that it can be spilled as one. */
+typedef struct RecordBlock
+{
+	int32 vl_len_;
+	uint64 next; /* a pointer in a chain, and a dsa_pointer in an inbox; 0 ends either */
+	char records[FLEXIBLE_ARRAY_MEMBER];
+} RecordBlock;
+
+typedef struct OpenBlock
+{
+	RecordBlock *block;
+	Size used; /* with the block's header */
+	Size capacity;
+} OpenBlock;
+
+typedef struct Chain
+{
+	RecordBlock *first;
+	RecordBlock *last;
+} Chain;
+
+struct SharedStore
+{
+	int npartitions;
+	int nparticipants;
+	pg_atomic_uint32 next_partition;
+	pg_atomic_uint32 has_files;
+	bool read_by_owner[SPILL_MAX_PARTITIONS];
+	dsa_pointer_atomic inboxes[SPILL_MAX_PARTITIONS];
+};
+
+struct GroupStore
+{
+	MemoryContext context;
+	StoreShare share; /* without an area if the store is private */
+	Arena arena;
+	OpenBlock *buffers;
+	Chain *chains;
+	dsa_pointer spare; /* a list of shared blocks of the usual size */
+	Size buffer_bytes;
+	Size chained_bytes;
+	Size written_bytes; /* in blocks, wherever they are now */
+	Size allowed_bytes;
+	Spill *spill;
+	uint64 file_bytes;
+
+	int partition; /* that is being read */
+	int next_owned;
+	RecordBlock *next_chained;
+	dsa_pointer next_shared;
+	Batch *batch;
+	int next_row;
+};
+
+Size
+group_store_shared_size(void)
+{
+	return sizeof(SharedStore);
+}
+
+void
+group_store_shared_init(SharedStore *shared, int npartitions, int nparticipants)
+{
+	*shared = (SharedStore){.npartitions = npartitions, .nparticipants = nparticipants};
+	pg_atomic_init_u32(&shared->next_partition, 0);
+	pg_atomic_init_u32(&shared->has_files, false);
+	for (int partition = 0; partition < npartitions; partition++)
+		dsa_pointer_atomic_init(&shared->inboxes[partition], InvalidDsaPointer);
+}
+
+static void
+free_shared_blocks(dsa_area *area, dsa_pointer first)
+{
+	for (dsa_pointer link = first, next; DsaPointerIsValid(link); link = next)
+	{
+		CHECK_FOR_INTERRUPTS();
+		next = ((RecordBlock *) dsa_get_address(area, link))->next;
+		dsa_free(area, link);
+	}
+}
+
+void
+group_store_shared_reset(SharedStore *shared, dsa_area *area)
+{
+	for (int partition = 0; partition < shared->npartitions; partition++)
+		free_shared_blocks(area, dsa_pointer_atomic_read(&shared->inboxes[partition]));
+	group_store_shared_init(shared, shared->npartitions, shared->nparticipants);
+}
+
+static GroupStore *
+allocate_store(int npartitions, Size limit)
+{
+	MemoryContext context = AllocSetContextCreate(
+		CurrentMemoryContext, "columnar group store", ALLOCSET_DEFAULT_MINSIZE,
+		ALLOCSET_DEFAULT_INITSIZE, ALLOCSET_DEFAULT_INITSIZE);
+	MemoryContext caller = MemoryContextSwitchTo(context);
+	GroupStore *store = palloc0(sizeof(GroupStore));
+
+	store->context = context;
+	store->buffers = palloc0(npartitions * sizeof(OpenBlock));
+	store->chains = palloc0(npartitions * sizeof(Chain));
+	store->partition = -1;
+	arena_init(&store->arena, context, limit);
+	MemoryContextSwitchTo(caller);
+	return store;
+}
+
+GroupStore *
+group_store_create(int npartitions, Size limit)
+{
+	GroupStore *store = allocate_store(npartitions, limit);
+
+	store->share.store = MemoryContextAlloc(store->context, sizeof(SharedStore));
+	group_store_shared_init(store->share.store, npartitions, 1);
+	return store;
+}
+
+GroupStore *
+group_store_attach(const StoreShare *share, Size limit)
+{
+	GroupStore *store = allocate_store(share->store->npartitions, limit);
+
+	store->share = *share;
+	store->next_owned = share->participant;
+	return store;
+}
+
+void
+group_store_destroy(GroupStore *store)
+{
+	if (store->spill != NULL)
+		spill_destroy(store->spill);
+	MemoryContextDelete(store->context);
+}
+
+int
+group_store_partitions(const GroupStore *store)
+{
+	return store->share.store->npartitions;
+}
+
+void
+group_store_allow_memory(GroupStore *store, Size bytes)
+{
+	store->allowed_bytes = bytes;
+}
+
+Size
+group_store_memory_bytes(const GroupStore *store)
+{
+	return store->buffer_bytes + store->written_bytes +
+	       (store->spill != NULL ? (Size) group_store_partitions(store) * BLCKSZ : 0);
+}
+
+uint64
+group_store_file_bytes(const GroupStore *store)
+{
+	return store->file_bytes;
+}
+
+static Spill *
+open_files(GroupStore *store)
+{
+	const StoreShare *share = &store->share;
+
+	if (store->spill != NULL)
+		return store->spill;
+
+	MemoryContext caller = MemoryContextSwitchTo(store->context);
+
+	store->spill = spill_create(1, &(SpillColumn){.length = -1}, group_store_partitions(store));
+	if (share->area != NULL)
+		spill_share(store->spill, share->files, psprintf("groups%d", share->number),
+		            share->participant, share->store->nparticipants);
+	MemoryContextSwitchTo(caller);
+	return store->spill;
+}
+
+static void
+write_block(GroupStore *store, int partition, const RecordBlock *block)
+{
+	Datum value = PointerGetDatum(block);
+	const Vector vector = {.datums = &value};
+	const Vector *column = &vector;
+	uint8 target = partition;
+	Selection row;
+
+	selection_fill(&row, 1);
+	spill_write(open_files(store), &column, &row, &target);
+	pg_atomic_write_u32(&store->share.store->has_files, true);
+	store->file_bytes += VARSIZE(block);
+}
+
+static void
+chain_block(GroupStore *store, int partition, const RecordBlock *block)
+{
+	Chain *chain = &store->chains[partition];
+	RecordBlock *copy =
+		memcpy(arena_allocate(&store->arena, VARSIZE(block)), block, VARSIZE(block));
+
+	store->chained_bytes += VARSIZE(block);
+	copy->next = 0;
+	if (chain->last == NULL)
+		chain->first = copy;
+	else
+		chain->last->next = PointerGetDatum(copy);
+	chain->last = copy;
+}
+
+static void
+send_block(GroupStore *store, int partition, const RecordBlock *block)
+{
+	dsa_pointer_atomic *inbox = &store->share.store->inboxes[partition];
+	dsa_area *area = store->share.area;
+	bool reuse = DsaPointerIsValid(store->spare) && VARSIZE(block) <= BLOCK_SIZE;
+	dsa_pointer link = reuse ? store->spare : dsa_allocate(area, Max(VARSIZE(block), BLOCK_SIZE));
+	RecordBlock *copy = dsa_get_address(area, link);
+	dsa_pointer next = dsa_pointer_atomic_read(inbox);
+
+	if (reuse)
+		store->spare = copy->next;
+	memcpy(copy, block, VARSIZE(block));
+	do
+		copy->next = next;
+	while (!dsa_pointer_atomic_compare_exchange(inbox, &next, link));
+}
+
+static void
+empty_inbox(GroupStore *store, int partition)
+{
+	dsa_pointer_atomic *inbox = &store->share.store->inboxes[partition];
+	dsa_pointer link = dsa_pointer_atomic_read(inbox);
+
+	while (DsaPointerIsValid(link) &&
+	       !dsa_pointer_atomic_compare_exchange(inbox, &link, InvalidDsaPointer))
+		;
+	for (dsa_pointer next; DsaPointerIsValid(link); link = next)
+	{
+		RecordBlock *block = dsa_get_address(store->share.area, link);
+
+		CHECK_FOR_INTERRUPTS();
+		next = block->next;
+		chain_block(store, partition, block);
+		if (VARSIZE(block) > BLOCK_SIZE)
+			dsa_free(store->share.area, link);
+		else
+		{
+			block->next = store->spare;
+			store->spare = link;
+		}
+	}
+}
+
+/* Memory is counted by what was written, so inboxes wait while the chains hold that much. */
+static void
+keep_block(GroupStore *store, int partition, const RecordBlock *block)
+{
+	store->written_bytes += VARSIZE(block);
+	if (partition % store->share.store->nparticipants != store->share.participant)
+	{
+		send_block(store, partition, block);
+		return;
+	}
+	chain_block(store, partition, block);
+	if (store->chained_bytes < store->written_bytes)
+		empty_inbox(store, partition);
+}
+
+/* Once there are files all blocks go there, so that a private store keeps its records in order. */
+static void
+empty_buffer(GroupStore *store, int partition)
+{
+	OpenBlock *buffer = &store->buffers[partition];
+
+	if (buffer->used <= sizeof(RecordBlock))
+		return;
+	*buffer->block = (RecordBlock){0};
+	SET_VARSIZE(buffer->block, buffer->used);
+	if (store->spill == NULL && store->written_bytes + buffer->used <= store->allowed_bytes)
+		keep_block(store, partition, buffer->block);
+	else
+		write_block(store, partition, buffer->block);
+	buffer->used = sizeof(RecordBlock);
+}
+
+static void
+resize_buffer(GroupStore *store, OpenBlock *buffer, Size capacity)
+{
+	if (buffer->capacity == capacity)
+		return;
+	if (buffer->block != NULL)
+		pfree(buffer->block);
+	store->buffer_bytes += capacity - buffer->capacity;
+	buffer->block = capacity > 0 ? MemoryContextAlloc(store->context, capacity) : NULL;
+	buffer->capacity = capacity;
+	buffer->used = sizeof(RecordBlock);
+}
+
+static pg_noinline void
+make_room(GroupStore *store, int partition, Size size)
+{
+	/* Buffers that grew for one large record must not pile up. */
+	if (store->buffer_bytes > 2 * (Size) group_store_partitions(store) * BLOCK_SIZE)
+		for (int p = 0; p < group_store_partitions(store); p++)
+			if (store->buffers[p].capacity > BLOCK_SIZE)
+			{
+				empty_buffer(store, p);
+				resize_buffer(store, &store->buffers[p], 0);
+			}
+	empty_buffer(store, partition);
+	resize_buffer(store, &store->buffers[partition], Max(sizeof(RecordBlock) + size, BLOCK_SIZE));
+}
+
+char *
+group_store_add_record(GroupStore *store, int partition, Size size)
+{
+	OpenBlock *buffer = &store->buffers[partition];
+
+	if (unlikely(buffer->used + size > buffer->capacity))
+		make_room(store, partition, size);
+	buffer->used += size;
+	return (char *) buffer->block + buffer->used - size;
+}
+
+void
+group_store_finish_writing(GroupStore *store)
+{
+	SharedStore *shared = store->share.store;
+
+	for (int partition = 0; partition < shared->npartitions; partition++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		empty_buffer(store, partition);
+		resize_buffer(store, &store->buffers[partition], 0);
+	}
+	if (store->spill != NULL)
+		spill_finish(store->spill);
+	free_shared_blocks(store->share.area, store->spare);
+	if (store->chained_bytes == 0)
+		store->next_owned = shared->npartitions;
+	for (int home = store->next_owned; home < shared->npartitions; home += shared->nparticipants)
+		shared->read_by_owner[home] = true;
+}
+
+/* Past the last partition if none is left. */
+static uint32
+next_partition(GroupStore *store)
+{
+	SharedStore *shared = store->share.store;
+	uint32 partition = store->next_owned;
+
+	if (store->next_owned < shared->npartitions)
+		store->next_owned += shared->nparticipants;
+	else
+		do
+			partition = pg_atomic_fetch_add_u32(&shared->next_partition, 1);
+		while (partition < (uint32) shared->npartitions && shared->read_by_owner[partition]);
+	return partition;
+}
+
+bool
+group_store_claim_partition(GroupStore *store)
+{
+	SharedStore *shared = store->share.store;
+
+	if (store->spill != NULL && store->partition >= 0)
+		spill_discard(store->spill, store->partition);
+
+	uint32 partition = next_partition(store);
+
+	if (partition >= (uint32) shared->npartitions)
+		return false;
+	store->partition = (int) partition;
+	store->next_chained = store->chains[partition].first;
+	store->next_shared = dsa_pointer_atomic_read(&shared->inboxes[partition]);
+	store->batch = NULL;
+	if (pg_atomic_read_u32(&shared->has_files))
+		spill_open(open_files(store), store->partition);
+	return true;
+}
+
+static RecordBlock *
+next_block(GroupStore *store)
+{
+	RecordBlock *block = store->next_chained;
+
+	if (block != NULL)
+	{
+		store->next_chained = (RecordBlock *) DatumGetPointer(block->next);
+		return block;
+	}
+	if (DsaPointerIsValid(store->next_shared))
+	{
+		block = dsa_get_address(store->share.area, store->next_shared);
+		store->next_shared = block->next;
+		return block;
+	}
+	if (store->spill != NULL && (store->batch == NULL || store->next_row == store->batch->size))
+	{
+		store->batch = spill_next(store->spill);
+		store->next_row = 0;
+	}
+	if (store->batch == NULL)
+		return NULL;
+	return (RecordBlock *) DatumGetPointer(store->batch->columns[0]->datums[store->next_row++]);
+}
+
+char *
+group_store_next_records(GroupStore *store, Size *size)
+{
+	RecordBlock *block = next_block(store);
+
+	if (block == NULL)
+		return NULL;
+	*size = VARSIZE(block) - sizeof(RecordBlock);
+	return block->records;
+}

@@ -1,0 +1,509 @@
+/*
+ * Batches in temporary files.
+ *
+ * A file is a run of chunks, each the rows that one batch had for that partition, column by
+ * column. The reader joins chunks into full batches for as long as their lanes agree.
+ */
+#include "exec/buffer/spill.h"
+
+#include <fcntl.h>
+
+#include "lib/stringinfo.h"
+#include "miscadmin.h"
+#include "storage/buffile.h"
+#include "utils/memutils.h"
+
+/* Chunks and batches end after this many bytes of values that are passed by reference. */
+#define SPILL_BATCH_BYTES (256 * 1024)
+
+/* Followed by a ChunkColumn for each column, then by each column's NULL flags and values. */
+typedef struct ChunkHeader
+{
+	uint32 size; /* of what follows */
+	uint32 rows;
+} ChunkHeader;
+
+typedef struct ChunkColumn
+{
+	uint8 lanes;
+	bool has_nulls;
+	int16 scale;
+} ChunkColumn;
+
+typedef struct Partition
+{
+	BufFile *file;
+	uint64 rows;
+	uint64 bytes;
+} Partition;
+
+typedef struct ReadColumn
+{
+	Vector vector;
+	char *lanes;
+	bool *nulls;
+} ReadColumn;
+
+struct Spill
+{
+	MemoryContext context;
+	int ncolumns;
+	SpillColumn *columns;
+	int npartitions;
+	Partition *partitions;
+	StringInfoData chunk;
+
+	SharedFileSet *files;
+	char *name;
+	int participant;
+	int nparticipants;
+
+	int reading; /* partition */
+	int next_participant;
+	BufFile *input;
+	uint64 unread;       /* bytes, at most */
+	uint32 pending_rows; /* of a chunk that was read but did not fit the last batch */
+	MemoryContext batch_context;
+	ReadColumn *read;
+	Batch batch;
+};
+
+Spill *
+spill_create(int ncolumns, const SpillColumn *columns, int npartitions)
+{
+	MemoryContext context =
+		AllocSetContextCreate(CurrentMemoryContext, "columnar spill", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(context);
+	Spill *spill = palloc0(sizeof(Spill));
+
+	Assert(npartitions <= SPILL_MAX_PARTITIONS);
+	spill->context = context;
+	spill->ncolumns = ncolumns;
+	spill->columns = palloc(ncolumns * sizeof(SpillColumn));
+	for (int i = 0; i < ncolumns; i++)
+		spill->columns[i] = columns[i];
+	spill->npartitions = npartitions;
+	spill->partitions = palloc0(npartitions * sizeof(Partition));
+	spill->batch_context =
+		AllocSetContextCreate(context, "columnar spill batch", ALLOCSET_DEFAULT_SIZES);
+	initStringInfo(&spill->chunk);
+	MemoryContextSwitchTo(caller);
+	return spill;
+}
+
+void
+spill_share(Spill *spill, SharedFileSet *files, const char *name, int participant,
+            int nparticipants)
+{
+	spill->files = files;
+	spill->name = MemoryContextStrdup(spill->context, name);
+	spill->participant = participant;
+	spill->nparticipants = nparticipants;
+}
+
+static void
+shared_file_name(const Spill *spill, int partition, int participant, char *name)
+{
+	snprintf(name, MAXPGPATH, "%s.%d.%d", spill->name, partition, participant);
+}
+
+static BufFile *
+create_file(Spill *spill, int partition)
+{
+	MemoryContext caller = MemoryContextSwitchTo(spill->context);
+	BufFile *file;
+
+	if (spill->files != NULL)
+	{
+		char name[MAXPGPATH];
+
+		shared_file_name(spill, partition, spill->participant, name);
+		file = BufFileCreateFileSet(&spill->files->fs, name);
+	}
+	else
+		file = BufFileCreateTemp(false);
+	MemoryContextSwitchTo(caller);
+	return file;
+}
+
+static inline bool
+holds_pointers(const SpillColumn *column, VectorLanes lanes)
+{
+	return lanes == LANES_DATUM && !column->by_value;
+}
+
+static inline Size
+lane_width(VectorLanes lanes)
+{
+	return lanes == LANES_SCALED_WIDE ? sizeof(int128) : sizeof(Datum);
+}
+
+/* Makes room for `size` bytes in the chunk, and returns where they go. */
+static inline char *
+chunk_extend(StringInfo chunk, Size size)
+{
+	if (chunk->len + size >= (Size) chunk->maxlen)
+		enlargeStringInfo(chunk, (int) Min(size, MaxAllocSize));
+	chunk->len += (int) size;
+	return chunk->data + chunk->len - size;
+}
+
+static void
+write_pointers(StringInfo chunk, const SpillColumn *column, const Vector *vector,
+               const uint16 *rows, int count)
+{
+	for (int i = 0; i < count; i++)
+	{
+		if (vector_is_null(vector, rows[i]))
+			continue;
+
+		Datum value = vector->datums[vector_lane(vector, rows[i])];
+		uint32 size = vector_value_size(value, column->length);
+		char *out = chunk_extend(chunk, sizeof(size) + size);
+
+		memcpy(out, &size, sizeof(size));
+		memcpy(out + sizeof(size), DatumGetPointer(value), size);
+	}
+}
+
+static void
+write_column(StringInfo chunk, const SpillColumn *column, const Vector *vector, const uint16 *rows,
+             int count)
+{
+	if (vector->nulls != NULL)
+	{
+		char *out = chunk_extend(chunk, count);
+
+		for (int i = 0; i < count; i++)
+			out[i] = (char) vector->nulls[rows[i]];
+	}
+	if (holds_pointers(column, vector->lanes))
+	{
+		write_pointers(chunk, column, vector, rows, count);
+		return;
+	}
+
+	char *out = chunk_extend(chunk, count * lane_width(vector->lanes));
+
+	if (vector->lanes == LANES_SCALED_WIDE)
+		for (int i = 0; i < count; i++)
+			memcpy(out + i * sizeof(int128), &vector->wide[vector_lane(vector, rows[i])],
+			       sizeof(int128));
+	else
+		for (int i = 0; i < count; i++)
+			memcpy(out + i * sizeof(Datum), &vector->datums[vector_lane(vector, rows[i])],
+			       sizeof(Datum));
+}
+
+/* How many of the rows go into one chunk. */
+static int
+rows_in_chunk(const Spill *spill, const Vector *const *vectors, const uint16 *rows, int count)
+{
+	for (int c = 0; c < spill->ncolumns; c++)
+	{
+		const Vector *vector = vectors[c];
+		Size bytes = 0;
+
+		if (!holds_pointers(&spill->columns[c], vector->lanes))
+			continue;
+		for (int i = 0; i < count; i++)
+		{
+			if (!vector_is_null(vector, rows[i]))
+				bytes += vector_value_size(vector->datums[vector_lane(vector, rows[i])],
+				                           spill->columns[c].length);
+			if (bytes > SPILL_BATCH_BYTES)
+				count = i + 1;
+		}
+	}
+	return count;
+}
+
+static void
+write_chunk(Spill *spill, int number, const Vector *const *vectors, const uint16 *rows, int count)
+{
+	Partition *partition = &spill->partitions[number];
+	StringInfo chunk = &spill->chunk;
+
+	resetStringInfo(chunk);
+	chunk_extend(chunk, sizeof(ChunkHeader));
+	for (int c = 0; c < spill->ncolumns; c++)
+	{
+		const Vector *vector = vectors[c];
+
+		*(ChunkColumn *) chunk_extend(chunk, sizeof(ChunkColumn)) =
+			(ChunkColumn){vector->lanes, vector->nulls != NULL,
+		                  (int16) (vector->lanes == LANES_DATUM ? 0 : vector->scale)};
+	}
+	for (int c = 0; c < spill->ncolumns; c++)
+		write_column(chunk, &spill->columns[c], vectors[c], rows, count);
+	*(ChunkHeader *) chunk->data = (ChunkHeader){chunk->len - sizeof(ChunkHeader), count};
+
+	if (partition->file == NULL)
+		partition->file = create_file(spill, number);
+	BufFileWrite(partition->file, chunk->data, chunk->len);
+	partition->rows += count;
+	partition->bytes += chunk->len;
+}
+
+static void
+write_rows(Spill *spill, int partition, const Vector *const *vectors, const uint16 *rows, int count)
+{
+	for (int done = 0; done < count;)
+	{
+		int taken = rows_in_chunk(spill, vectors, rows + done, count - done);
+
+		write_chunk(spill, partition, vectors, rows + done, taken);
+		done += taken;
+	}
+}
+
+void
+spill_write(Spill *spill, const Vector *const *columns, const Selection *rows,
+            const uint8 *partitions)
+{
+	uint16 ends[SPILL_MAX_PARTITIONS + 1] = {0};
+	uint16 sorted[VECTOR_SIZE];
+
+	if (partitions == NULL)
+	{
+		write_rows(spill, 0, columns, rows->rows, rows->count);
+		return;
+	}
+	for (int i = 0; i < rows->count; i++)
+		ends[partitions[rows->rows[i]] + 1]++;
+	for (int p = 1; p < spill->npartitions; p++)
+		ends[p] += ends[p - 1];
+	for (int i = 0; i < rows->count; i++)
+		sorted[ends[partitions[rows->rows[i]]]++] = rows->rows[i];
+	for (int p = 0, start = 0; p < spill->npartitions; start = ends[p++])
+		write_rows(spill, p, columns, sorted + start, ends[p] - start);
+}
+
+void
+spill_finish(Spill *spill)
+{
+	if (spill->files == NULL)
+		return;
+	for (int p = 0; p < spill->npartitions; p++)
+		spill_discard(spill, p);
+}
+
+uint64
+spill_rows(const Spill *spill, int partition)
+{
+	return spill->partitions[partition].rows;
+}
+
+uint64
+spill_bytes(const Spill *spill, int partition)
+{
+	return spill->partitions[partition].bytes;
+}
+
+static void
+close_input(Spill *spill)
+{
+	if (spill->files != NULL && spill->input != NULL)
+		BufFileClose(spill->input);
+	spill->input = NULL;
+}
+
+static void
+prepare_reading(Spill *spill)
+{
+	MemoryContext caller = MemoryContextSwitchTo(spill->context);
+
+	spill->read = palloc(spill->ncolumns * sizeof(ReadColumn));
+	spill->batch.ncolumns = spill->ncolumns;
+	spill->batch.columns = palloc(spill->ncolumns * sizeof(Vector *));
+	for (int c = 0; c < spill->ncolumns; c++)
+	{
+		bool may_be_wide = spill->columns[c].length == -1;
+
+		spill->read[c].lanes = palloc(VECTOR_SIZE * (may_be_wide ? sizeof(int128) : sizeof(Datum)));
+		spill->read[c].nulls = palloc(VECTOR_SIZE);
+		spill->batch.columns[c] = &spill->read[c].vector;
+	}
+	MemoryContextSwitchTo(caller);
+}
+
+void
+spill_open_range(Spill *spill, int partition, uint64 start, uint64 end)
+{
+	if (spill->read == NULL)
+		prepare_reading(spill);
+	close_input(spill);
+	spill->reading = partition;
+	spill->next_participant = 0;
+	spill->pending_rows = 0;
+	spill->unread = end - start;
+	if (spill->files != NULL)
+		return;
+	spill->input = spill->partitions[partition].file;
+	if (spill->input != NULL && BufFileSeek(spill->input, 0, (off_t) start, SEEK_SET) != 0)
+		ereport(ERROR, errcode_for_file_access(), errmsg("could not seek in temporary file"));
+}
+
+void
+spill_open(Spill *spill, int partition)
+{
+	spill_open_range(spill, partition, 0, PG_UINT64_MAX);
+}
+
+/* Moves on to the next participant that wrote to the partition, if any. */
+static void
+open_next_file(Spill *spill)
+{
+	MemoryContext caller = MemoryContextSwitchTo(spill->context);
+
+	close_input(spill);
+	while (spill->input == NULL && spill->next_participant < spill->nparticipants)
+	{
+		char name[MAXPGPATH];
+
+		shared_file_name(spill, spill->reading, spill->next_participant++, name);
+		spill->input = BufFileOpenFileSet(&spill->files->fs, name, O_RDONLY, true);
+	}
+	MemoryContextSwitchTo(caller);
+}
+
+/* Reads the next chunk and returns its rows, or 0 at the end of the partition. */
+static uint32
+read_chunk(Spill *spill)
+{
+	ChunkHeader header;
+	size_t got = 0;
+
+	if (spill->unread == 0)
+		return 0;
+	while (spill->input == NULL || (got = BufFileRead(spill->input, &header, sizeof(header))) == 0)
+	{
+		open_next_file(spill);
+		if (spill->input == NULL)
+			return 0;
+	}
+	resetStringInfo(&spill->chunk);
+	if (got != sizeof(header) || BufFileRead(spill->input, chunk_extend(&spill->chunk, header.size),
+	                                         header.size) != header.size)
+		ereport(ERROR, errcode(ERRCODE_IO_ERROR), errmsg("unexpected end of temporary file"));
+	spill->unread -= sizeof(header) + header.size;
+	return header.rows;
+}
+
+static bool
+chunk_fits_batch(const Spill *spill)
+{
+	const ChunkColumn *stored = (const ChunkColumn *) spill->chunk.data;
+
+	if (spill->batch.size + spill->pending_rows > VECTOR_SIZE)
+		return false;
+	for (int c = 0; c < spill->ncolumns; c++)
+	{
+		const Vector *vector = &spill->read[c].vector;
+
+		if (stored[c].lanes != vector->lanes || stored[c].scale != vector->scale)
+			return false;
+	}
+	return true;
+}
+
+/* Copies values to aligned memory. Returns the end of their stored form. */
+static const char *
+read_pointers(Spill *spill, ReadColumn *column, const char *in, Size *bytes)
+{
+	Datum *datums = (Datum *) column->lanes;
+
+	for (uint32 row = spill->batch.size; row < spill->batch.size + spill->pending_rows; row++)
+	{
+		uint32 size;
+
+		if (column->nulls[row])
+			continue;
+		memcpy(&size, in, sizeof(size));
+		datums[row] = PointerGetDatum(
+			memcpy(MemoryContextAlloc(spill->batch_context, size), in + sizeof(size), size));
+		in += sizeof(size) + size;
+		*bytes += size;
+	}
+	return in;
+}
+
+static void
+append_chunk(Spill *spill, Size *bytes)
+{
+	const ChunkColumn *stored = (const ChunkColumn *) spill->chunk.data;
+	const char *in = (const char *) (stored + spill->ncolumns);
+	int first = spill->batch.size;
+	uint32 count = spill->pending_rows;
+
+	for (int c = 0; c < spill->ncolumns; c++)
+	{
+		ReadColumn *column = &spill->read[c];
+		Size width = lane_width(stored[c].lanes);
+
+		if (first == 0)
+			column->vector = (Vector){.lanes = stored[c].lanes,
+			                          .scale = stored[c].scale,
+			                          .datums = (Datum *) column->lanes};
+		if (stored[c].has_nulls)
+		{
+			column->vector.nulls = column->nulls;
+			memcpy(column->nulls + first, in, count);
+			in += count;
+		}
+		else
+			memset(column->nulls + first, 0, count);
+		if (holds_pointers(&spill->columns[c], stored[c].lanes))
+			in = read_pointers(spill, column, in, bytes);
+		else
+		{
+			memcpy(column->lanes + first * width, in, count * width);
+			in += count * width;
+		}
+	}
+	spill->batch.size += (int) count;
+	spill->pending_rows = 0;
+}
+
+Batch *
+spill_next(Spill *spill)
+{
+	Batch *batch = &spill->batch;
+	Size bytes = 0;
+
+	CHECK_FOR_INTERRUPTS();
+	MemoryContextReset(spill->batch_context);
+	batch->size = 0;
+	while (bytes < SPILL_BATCH_BYTES)
+	{
+		if (spill->pending_rows == 0 && (spill->pending_rows = read_chunk(spill)) == 0)
+			break;
+		if (batch->size > 0 && !chunk_fits_batch(spill))
+			break;
+		append_chunk(spill, &bytes);
+	}
+	selection_fill(&batch->selection, batch->size);
+	return batch->size > 0 ? batch : NULL;
+}
+
+void
+spill_discard(Spill *spill, int partition)
+{
+	BufFile *file = spill->partitions[partition].file;
+
+	if (file == NULL)
+		return;
+	if (spill->input == file)
+		spill->input = NULL;
+	BufFileClose(file);
+	spill->partitions[partition].file = NULL;
+}
+
+void
+spill_destroy(Spill *spill)
+{
+	close_input(spill);
+	for (int p = 0; p < spill->npartitions; p++)
+		spill_discard(spill, p);
+	MemoryContextDelete(spill->context);
+}

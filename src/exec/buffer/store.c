@@ -1,0 +1,427 @@
+/*
+ * Rows in memory.
+ *
+ * Every column has one 8-byte lane per row. Numerics stay scaled integers for as long as they
+ * share a scale. Values that are passed by reference are stored once each for as long as they are
+ * few, so that the operators above get a small dictionary.
+ */
+#include "exec/buffer/store.h"
+
+#include "vector/hash.h"
+#include "vector/scaled.h"
+
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
+#define MAX_ENTRIES 4096
+#define ENTRY_SLOTS (2 * MAX_ENTRIES)
+
+/* Up to this many rows, a column with too many values for that is its own dictionary. */
+#define MAX_DICTIONARY_ROWS 65536
+
+typedef struct InternedValues
+{
+	uint32 count;
+	uint16 slots[ENTRY_SLOTS]; /* entry + 1 */
+	Datum entries[MAX_ENTRIES];
+} InternedValues;
+
+typedef struct Gathered
+{
+	Vector vector;
+	int64 lanes[VECTOR_SIZE];
+	uint32 codes[VECTOR_SIZE];
+	bool nulls[VECTOR_SIZE];
+} Gathered;
+
+typedef struct StoreColumn
+{
+	SpillColumn type;
+	int64 *lanes;
+	bool *nulls;
+	bool has_value; /* the first decides what the lanes hold */
+	bool scaled;
+	int scale;
+	int64 min;
+	int64 max;
+	InternedValues *dictionary;
+	uint16 *codes; /* by row, while there is a dictionary */
+	uint64 dictionary_id;
+	EntryCache incoming; /* entry + 1 for the entries of a vector's dictionary */
+	Gathered *gathered;
+} StoreColumn;
+
+RowStore *
+store_create(int ncolumns, const SpillColumn *columns)
+{
+	RowStore *store = palloc0(sizeof(RowStore));
+
+	store->context = CurrentMemoryContext;
+	store->row_context =
+		AllocSetContextCreate(CurrentMemoryContext, "columnar rows", ALLOCSET_DEFAULT_SIZES);
+	store->ncolumns = ncolumns;
+	store->columns = palloc0(ncolumns * sizeof(StoreColumn));
+	for (int c = 0; c < ncolumns; c++)
+		store->columns[c].type = columns[c];
+	store_reset(store);
+	return store;
+}
+
+void
+store_reset(RowStore *store)
+{
+	MemoryContextReset(store->row_context);
+	store->count = store->capacity = 0;
+	store->bytes = 0;
+	arena_init(&store->values, store->row_context, get_hash_memory_limit());
+	for (int c = 0; c < store->ncolumns; c++)
+	{
+		StoreColumn *column = &store->columns[c];
+
+		*column = (StoreColumn){.type = column->type,
+		                        .min = PG_INT64_MAX,
+		                        .max = PG_INT64_MIN,
+		                        .dictionary_id = vector_new_dictionary_id(),
+		                        .gathered = column->gathered};
+		if (column->gathered != NULL && !column->type.by_value)
+			memset(column->gathered->codes, 0, sizeof(column->gathered->codes));
+	}
+}
+
+static void *
+resize(RowStore *store, void *array, Size width)
+{
+	Size size = width * store->capacity;
+
+	return array ? repalloc_huge(array, size) : MemoryContextAllocHuge(store->row_context, size);
+}
+
+static void
+reserve(RowStore *store, int rows)
+{
+	if (store->count + rows < store->capacity)
+		return;
+	store->capacity = store->count + store->count / 2 + rows + 1;
+	for (int c = 0; c < store->ncolumns; c++)
+	{
+		StoreColumn *column = &store->columns[c];
+
+		column->lanes = resize(store, column->lanes, sizeof(int64));
+		if (column->nulls != NULL)
+			column->nulls = resize(store, column->nulls, sizeof(bool));
+		if (column->codes != NULL)
+			column->codes = resize(store, column->codes, sizeof(uint16));
+	}
+}
+
+static Datum
+copy_value(RowStore *store, Datum value, Size size)
+{
+	store->bytes += MAXALIGN(size);
+	return PointerGetDatum(
+		memcpy(arena_allocate(&store->values, size), DatumGetPointer(value), size));
+}
+
+static Datum
+copy_numeric(RowStore *store, Datum numeric)
+{
+	Datum copy = copy_value(store, numeric, VARSIZE(DatumGetPointer(numeric)));
+
+	pfree(DatumGetPointer(numeric));
+	return copy;
+}
+
+static void
+drop_dictionary(StoreColumn *column)
+{
+	if (column->dictionary == NULL)
+		return;
+	pfree(column->dictionary);
+	pfree(column->codes);
+	column->dictionary = NULL;
+	column->codes = NULL;
+}
+
+/* The value's entry + 1, or 0 if it is new and the dictionary is full. */
+static uint16
+intern_value(RowStore *store, StoreColumn *column, Datum value)
+{
+	InternedValues *dictionary = column->dictionary;
+	Size size = vector_value_size(value, column->type.length);
+	uint32 slot = key_hash_bytes(DatumGetPointer(value), size) % ENTRY_SLOTS;
+
+	for (; dictionary->slots[slot] != 0; slot = (slot + 1) % ENTRY_SLOTS)
+	{
+		Datum entry = dictionary->entries[dictionary->slots[slot] - 1];
+
+		if (vector_value_size(entry, column->type.length) == size &&
+		    memcmp(DatumGetPointer(entry), DatumGetPointer(value), size) == 0)
+			return dictionary->slots[slot];
+	}
+	if (dictionary->count == MAX_ENTRIES)
+		return 0;
+	dictionary->entries[dictionary->count++] = copy_value(store, value, size);
+	return dictionary->slots[slot] = dictionary->count;
+}
+
+/* Returns how many of the rows it appended before the dictionary was full. */
+static int
+append_entries(RowStore *store, StoreColumn *column, const Vector *vector, const Selection *rows)
+{
+	uint64 *known =
+		vector->dictionary_size > MAX_ENTRIES
+			? NULL
+			: entry_cache_words(&column->incoming, vector, rows->count, store->row_context);
+
+	for (int i = 0; i < rows->count; i++)
+	{
+		uint32 id = store->count + 1 + i;
+
+		column->codes[id] = 0;
+		if (vector_is_null(vector, rows->rows[i]))
+			continue;
+
+		uint32 lane = vector_lane(vector, rows->rows[i]);
+		uint16 entry = known != NULL ? known[lane] : 0;
+
+		if (entry == 0 && (entry = intern_value(store, column, vector->datums[lane])) == 0)
+			return i;
+		if (known != NULL)
+			known[lane] = entry;
+		column->codes[id] = entry - 1;
+		column->lanes[id] = (int64) column->dictionary->entries[entry - 1];
+	}
+	store->bytes += rows->count * sizeof(uint16);
+	return rows->count;
+}
+
+static void
+append_copies(RowStore *store, StoreColumn *column, const Vector *vector, const Selection *rows,
+              int from)
+{
+	Datum *lanes = (Datum *) column->lanes + store->count + 1;
+
+	for (int i = from; i < rows->count; i++)
+	{
+		if (vector_is_null(vector, rows->rows[i]))
+			continue;
+
+		Datum value = vector_datum(vector, rows->rows[i]);
+
+		lanes[i] = vector->lanes == LANES_DATUM
+		               ? copy_value(store, value, vector_value_size(value, column->type.length))
+		               : copy_numeric(store, value);
+	}
+}
+
+static void
+append_lanes(RowStore *store, StoreColumn *column, const Vector *vector, const Selection *rows)
+{
+	int64 *lanes = column->lanes + store->count + 1;
+	const Vector source = *vector;
+	int64 min = column->min;
+	int64 max = column->max;
+
+	for (int i = 0; i < rows->count; i++)
+	{
+		int64 lane = source.integers[vector_lane(&source, rows->rows[i])];
+
+		lanes[i] = lane;
+		if (!vector_is_null(&source, rows->rows[i]))
+		{
+			min = Min(min, lane);
+			max = Max(max, lane);
+		}
+	}
+	column->min = min;
+	column->max = max;
+}
+
+/* Appends numerics that come in other lanes than the column's. False if one does not fit. */
+static bool
+append_as_scaled(RowStore *store, StoreColumn *column, const Vector *vector, const Selection *rows)
+{
+	int128 limit = scaled_power_of_ten(SCALED_MAX_DIGITS);
+
+	for (int i = 0; i < rows->count; i++)
+	{
+		uint32 lane = vector_lane(vector, rows->rows[i]);
+		int scale = vector->scale;
+		int128 value;
+
+		if (vector_is_null(vector, rows->rows[i]))
+			continue;
+		if (vector->lanes != LANES_DATUM)
+			value = vector->lanes == LANES_SCALED ? vector->integers[lane] : vector->wide[lane];
+		else if (!scaled_wide_from_numeric(vector->datums[lane], &value, &scale))
+			return false;
+		if (scale != column->scale || scale > SCALED_MAX_DIGITS || value >= limit ||
+		    value <= -limit)
+			return false;
+		column->lanes[store->count + 1 + i] = (int64) value;
+		column->min = Min(column->min, (int64) value);
+		column->max = Max(column->max, (int64) value);
+	}
+	return true;
+}
+
+static void
+unscale_column(RowStore *store, StoreColumn *column)
+{
+	for (uint32 id = 1; id <= store->count; id++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (column->nulls == NULL || !column->nulls[id])
+			column->lanes[id] =
+				(int64) copy_numeric(store, scaled_to_numeric(column->lanes[id], column->scale));
+	}
+	column->scaled = false;
+}
+
+/* Returns how many of the rows are NULL. */
+static int
+append_nulls(RowStore *store, StoreColumn *column, const Vector *vector, const Selection *rows)
+{
+	int nulls = 0;
+
+	for (int i = 0; vector->nulls != NULL && i < rows->count; i++)
+		nulls += vector->nulls[rows->rows[i]];
+	if (nulls > 0 && column->nulls == NULL)
+		column->nulls = memset(resize(store, NULL, sizeof(bool)), 0, store->count + 1);
+	if (column->nulls == NULL)
+		return 0;
+	for (int i = 0; i < rows->count; i++)
+		column->nulls[store->count + 1 + i] = vector_is_null(vector, rows->rows[i]);
+	store->bytes += rows->count;
+	return nulls;
+}
+
+static void
+choose_lanes(RowStore *store, StoreColumn *column, const Vector *vector)
+{
+	column->has_value = true;
+	column->scaled = vector->lanes != LANES_DATUM;
+	column->scale = column->scaled ? vector->scale : 0;
+	if (column->scaled || column->type.by_value)
+		return;
+	column->dictionary = MemoryContextAlloc(store->row_context, sizeof(InternedValues));
+	memset(column->dictionary, 0, offsetof(InternedValues, entries));
+	column->codes = resize(store, NULL, sizeof(uint16));
+	memset(column->codes, 0, (store->count + 1) * sizeof(uint16));
+}
+
+static void
+append_column(RowStore *store, StoreColumn *column, const Vector *vector, const Selection *rows)
+{
+	int done = 0;
+
+	if (append_nulls(store, column, vector, rows) < rows->count && !column->has_value)
+		choose_lanes(store, column, vector);
+	if (column->type.by_value ||
+	    (column->scaled && vector->lanes == LANES_SCALED && vector->scale == column->scale))
+	{
+		append_lanes(store, column, vector, rows);
+		return;
+	}
+	if (column->scaled)
+	{
+		if (append_as_scaled(store, column, vector, rows))
+			return;
+		unscale_column(store, column);
+	}
+	if (column->dictionary != NULL && vector->lanes == LANES_DATUM)
+		done = append_entries(store, column, vector, rows);
+	if (done < rows->count)
+	{
+		drop_dictionary(column);
+		append_copies(store, column, vector, rows, done);
+	}
+}
+
+void
+store_append(RowStore *store, const Vector *const *columns, const Selection *rows)
+{
+	reserve(store, rows->count);
+	for (int c = 0; c < store->ncolumns; c++)
+		append_column(store, &store->columns[c], columns[c], rows);
+	store->count += rows->count;
+	store->bytes += (Size) rows->count * store->ncolumns * sizeof(int64);
+}
+
+static void
+gather_codes(const RowStore *store, StoreColumn *column, const uint32 *ids, const Selection *rows)
+{
+	Vector *vector = &column->gathered->vector;
+	uint32 *codes = column->gathered->codes;
+	int count = rows->count;
+
+	vector->form = VECTOR_DICTIONARY;
+	vector->codes = codes;
+	vector->dictionary_id = column->dictionary_id;
+	if (column->dictionary != NULL)
+	{
+		vector->datums = column->dictionary->entries;
+		vector->dictionary_size = column->dictionary->count;
+		for (int i = 0; i < count; i++)
+			codes[rows->rows[i]] = column->codes[ids[rows->rows[i]]];
+		return;
+	}
+	vector->integers = column->lanes + 1;
+	vector->dictionary_size = store->count;
+	for (int i = 0; i < count; i++)
+		codes[rows->rows[i]] = ids[rows->rows[i]] - 1;
+}
+
+const Vector *
+store_gather(RowStore *store, int position, const uint32 *ids, const Selection *rows)
+{
+	StoreColumn *column = &store->columns[position];
+	bool pointers = !column->type.by_value && !column->scaled;
+
+	if (column->gathered == NULL)
+		column->gathered = MemoryContextAllocZero(store->context, sizeof(Gathered));
+
+	Gathered *out = column->gathered;
+	const int64 *lanes = column->lanes;
+
+	out->vector = (Vector){.lanes = column->scaled ? LANES_SCALED : LANES_DATUM,
+	                       .scale = column->scaled ? column->scale : 0,
+	                       .integers = out->lanes,
+	                       .has_range = !pointers && column->has_value,
+	                       .min = column->min,
+	                       .max = column->max};
+	if (column->nulls != NULL)
+	{
+		out->vector.nulls = out->nulls;
+		for (int i = 0; i < rows->count; i++)
+			out->nulls[rows->rows[i]] = column->nulls[ids[rows->rows[i]]];
+	}
+	if (column->dictionary != NULL ||
+	    (pointers && column->nulls == NULL && store->count <= MAX_DICTIONARY_ROWS))
+		gather_codes(store, column, ids, rows);
+	else
+		for (int i = 0; i < rows->count; i++)
+			out->lanes[rows->rows[i]] = lanes[ids[rows->rows[i]]];
+	return &out->vector;
+}
+
+Vector
+store_lanes(const RowStore *store, int column)
+{
+	return (Vector){.integers = store->columns[column].lanes,
+	                .nulls = store->columns[column].nulls};
+}
+
+void
+store_spill(RowStore *store, const uint32 *ids, int count, Spill *spill, const uint8 *partitions)
+{
+	const Vector **vectors = palloc(store->ncolumns * sizeof(Vector *));
+	Selection rows;
+
+	CHECK_FOR_INTERRUPTS();
+	selection_fill(&rows, count);
+	for (int c = 0; c < store->ncolumns; c++)
+		vectors[c] = store_gather(store, c, ids, &rows);
+	spill_write(spill, vectors, &rows, partitions);
+	pfree(vectors);
+}

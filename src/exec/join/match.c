@@ -1,0 +1,416 @@
+/*
+ * Matches a probe batch against the table.
+ *
+ * Candidate pairs are formed a batch at a time, and the join's other conditions filter them like
+ * any batch. Where each probe row has at most one candidate the pairs keep the probe rows'
+ * positions, and the probe side's vectors pass through as they are. No column of either side is
+ * touched before a consumer asks for it.
+ */
+#include "exec/join/state.h"
+
+#include "miscadmin.h"
+
+/* The partner of a probe row that matched in an earlier pass. */
+#define EARLIER_PARTNER PG_UINT32_MAX
+
+typedef struct Repeated
+{
+	Vector vector;
+	union
+	{
+		int128 wide[VECTOR_SIZE];
+		int64 integers[VECTOR_SIZE];
+		uint32 codes[VECTOR_SIZE];
+	};
+	bool nulls[VECTOR_SIZE];
+} Repeated;
+
+typedef enum OutputShape
+{
+	OUTPUT_ALIGNED,  /* pairs at the positions of their probe rows */
+	OUTPUT_REPEATED, /* pairs whose probe rows are in probe_rows */
+	OUTPUT_PARTNERS, /* probe rows with one partner each, which a join above may compare */
+	OUTPUT_PROBE,    /* probe rows alone */
+	OUTPUT_BUILD     /* build rows alone */
+} OutputShape;
+
+typedef struct Matcher
+{
+	VectorJoin *join;
+	const JoinTraits *traits;
+	JoinTable *table;
+
+	Batch *probe;
+	Selection active;             /* probe rows that have candidates left */
+	uint32 cursors[VECTOR_SIZE];  /* by probe row, its next candidate */
+	uint32 partners[VECTOR_SIZE]; /* by probe row, a build row that it matched */
+	bool lone_pending;
+	int quota; /* of candidates for each probe row in the next round, if one match is enough */
+	uint32 next_unmatched;
+
+	Batch output;
+	OutputShape shape;
+	bool last_output; /* no later one reads this probe batch */
+	uint16 probe_rows[VECTOR_SIZE];
+	uint32 build_rows[VECTOR_SIZE];
+	Repeated **repeated;
+	Vector all_null;
+} Matcher;
+
+static const Vector *
+repeat_column(Matcher *matcher, int column)
+{
+	const Vector *source = batch_column(matcher->probe, column);
+	const uint16 *rows = matcher->probe_rows;
+	int count = matcher->output.size;
+
+	if (matcher->repeated[column] == NULL)
+		matcher->repeated[column] = MemoryContextAlloc(matcher->join->context, sizeof(Repeated));
+
+	Repeated *out = matcher->repeated[column];
+
+	out->vector = *source;
+	if (source->nulls != NULL)
+	{
+		out->vector.nulls = out->nulls;
+		for (int i = 0; i < count; i++)
+			out->nulls[i] = source->nulls[rows[i]];
+	}
+	if (source->form == VECTOR_DICTIONARY)
+	{
+		out->vector.codes = out->codes;
+		for (int i = 0; i < count; i++)
+			out->codes[i] = source->codes[rows[i]];
+	}
+	if (source->form != VECTOR_FLAT)
+		return &out->vector;
+	out->vector.bytes = NULL;
+	out->vector.integers = out->integers;
+	if (source->lanes == LANES_SCALED_WIDE)
+		for (int i = 0; i < count; i++)
+			out->wide[i] = source->wide[rows[i]];
+	else
+		for (int i = 0; i < count; i++)
+			out->integers[i] = source->integers[rows[i]];
+	return &out->vector;
+}
+
+static const Vector *
+load_column(Batch *output, int column)
+{
+	Matcher *matcher = output->owner;
+	VectorJoin *join = matcher->join;
+	bool of_probe = column < join->nprobe;
+
+	if (matcher->shape == (of_probe ? OUTPUT_BUILD : OUTPUT_PROBE))
+		return &matcher->all_null;
+	if (!of_probe)
+		return store_gather(matcher->table->store, join->stored_as[column - join->nprobe],
+		                    matcher->shape == OUTPUT_PARTNERS ? matcher->partners
+		                                                      : matcher->build_rows,
+		                    &output->selection);
+	if (matcher->shape == OUTPUT_REPEATED)
+		return repeat_column(matcher, column);
+	if (matcher->last_output && output->selection.count < matcher->probe->selection.count)
+		selection_copy(&matcher->probe->selection, &output->selection);
+	return batch_column(matcher->probe, column);
+}
+
+Matcher *
+matcher_create(VectorJoin *join)
+{
+	static const Datum nothing = 0;
+	Matcher *matcher = palloc0(sizeof(Matcher));
+
+	matcher->join = join;
+	matcher->traits = join->traits;
+	matcher->table = &join->table;
+	matcher->repeated = palloc0(join->nprobe * sizeof(Repeated *));
+	matcher->output.ncolumns = join->nprobe + join->nbuild;
+	matcher->output.columns = palloc(matcher->output.ncolumns * sizeof(Vector *));
+	matcher->output.load = load_column;
+	matcher->output.owner = matcher;
+	vector_set_constant(&matcher->all_null, &nothing, true);
+	return matcher;
+}
+
+void
+matcher_reset(Matcher *matcher)
+{
+	matcher->active.count = 0;
+	matcher->lone_pending = false;
+	matcher->next_unmatched = 1;
+}
+
+static void
+begin_output(Matcher *matcher, OutputShape shape, int size, bool last)
+{
+	matcher->shape = shape;
+	matcher->last_output = last;
+	matcher->output.size = size;
+	memset(matcher->output.columns, 0, matcher->output.ncolumns * sizeof(Vector *));
+}
+
+static inline uint64
+mark_position(const JoinTable *table, uint32 id)
+{
+	return table->ordinals != NULL ? (uint64) table->ordinals[id] : id;
+}
+
+static inline bool
+is_marked(const JoinTable *table, uint32 id)
+{
+	uint64 position = mark_position(table, id);
+
+	return pg_atomic_read_u32(&table->marks[position / 32]) >> (position % 32) & 1;
+}
+
+/* True for the one caller, in any process, that marks the row first. */
+static inline bool
+set_mark(JoinTable *table, uint32 id)
+{
+	uint64 position = mark_position(table, id);
+	uint32 bit = 1U << (position % 32);
+
+	return !is_marked(table, id) &&
+	       (pg_atomic_fetch_or_u32(&table->marks[position / 32], bit) & bit) == 0;
+}
+
+/* Whether a probe row needs no second match. */
+static inline bool
+probe_settles(const JoinTraits *traits)
+{
+	return !traits->pairs && traits->probe != LONE_NONE;
+}
+
+/* Keeps those of `from` that have a candidate to try. */
+static void
+select_active(Matcher *matcher, const Selection *from)
+{
+	bool settles = probe_settles(matcher->traits);
+	int count = from->count;
+	int kept = 0;
+
+	for (int i = 0; i < count; i++)
+	{
+		uint16 row = from->rows[i];
+
+		matcher->active.rows[kept] = row;
+		kept += (matcher->cursors[row] != 0) & !(settles & (matcher->partners[row] != 0));
+	}
+	matcher->active.count = kept;
+}
+
+void
+matcher_start(Matcher *matcher, Batch *probe, const Vector *words)
+{
+	const ProbeHistory *history = &matcher->join->history;
+	Selection *rows = &probe->selection;
+
+	matcher->probe = probe;
+	matcher->quota = 1;
+	matcher->lone_pending = matcher->traits->probe != LONE_NONE;
+	word_index_find(&matcher->table->index, words, rows, matcher->cursors);
+	if (matcher->lone_pending)
+		memset(matcher->partners, 0, probe->size * sizeof(uint32));
+	for (int row = 0; history->bits != NULL && row < probe->size; row++)
+	{
+		uint64 position = history->position + row;
+
+		if (history->bits[position / 8] >> (position % 8) & 1)
+			matcher->partners[row] = EARLIER_PARTNER;
+	}
+	if (probe_settles(matcher->traits) && matcher->join->residual == NULL)
+	{
+		for (int i = 0; i < rows->count; i++)
+			matcher->partners[rows->rows[i]] |= matcher->cursors[rows->rows[i]];
+		return;
+	}
+	select_active(matcher, rows);
+	if (matcher->traits->probe != LONE_UNMATCHED && history->bits == NULL)
+		selection_copy(rows, &matcher->active);
+}
+
+/* Pairs each active row with its only candidate. */
+static void
+pair_aligned(Matcher *matcher)
+{
+	Selection *active = &matcher->active;
+
+	begin_output(matcher, OUTPUT_ALIGNED, matcher->probe->size, !matcher->lone_pending);
+	selection_copy(&matcher->output.selection, active);
+	for (int i = 0; i < active->count; i++)
+		matcher->build_rows[active->rows[i]] = matcher->cursors[active->rows[i]];
+	active->count = 0;
+}
+
+/* Pairs active rows with up to `quota` candidates each, until the batch is full. */
+static int
+pair_chains(Matcher *matcher, int quota)
+{
+	const uint32 *next = matcher->table->index.next;
+	int room = matcher->join->stepwise ? 1 : VECTOR_SIZE;
+	int count = 0;
+
+	for (int i = 0; i < matcher->active.count && count < room; i++)
+	{
+		uint16 row = matcher->active.rows[i];
+		uint32 id = matcher->cursors[row];
+
+		for (int end = Min(count + quota, room); id != 0 && count < end; id = next[id])
+		{
+			matcher->probe_rows[count] = row;
+			matcher->build_rows[count++] = id;
+		}
+		matcher->cursors[row] = id;
+	}
+	return count;
+}
+
+/*
+ * The same where a build row needs no second match. Marked rows leave their chain, so that keys
+ * that repeat on both sides do not take quadratic time.
+ */
+static int
+pair_unmarked(Matcher *matcher)
+{
+	JoinTable *table = matcher->table;
+	uint32 *next = table->index.next;
+	int room = matcher->join->stepwise ? 1 : VECTOR_SIZE;
+	int count = 0;
+
+	for (int i = 0; i < matcher->active.count && count < room; i++)
+	{
+		uint16 row = matcher->active.rows[i];
+		uint32 id = matcher->cursors[row];
+
+		for (; id != 0 && count < room; id = next[id])
+		{
+			matcher->probe_rows[count] = row;
+			matcher->build_rows[count] = id;
+			count += !is_marked(table, id);
+			while (next[id] != 0 && is_marked(table, next[id]))
+				next[id] = next[next[id]];
+		}
+		matcher->cursors[row] = id;
+	}
+	return count;
+}
+
+static void
+pair_repeated(Matcher *matcher)
+{
+	int count;
+
+	if (matcher->traits->pairs)
+		count = pair_chains(matcher, VECTOR_SIZE);
+	else if (probe_settles(matcher->traits))
+	{
+		count = pair_chains(matcher, matcher->quota);
+		if (!matcher->join->conditions_can_throw)
+			matcher->quota = Min(2 * matcher->quota, VECTOR_SIZE / matcher->active.count);
+	}
+	else
+		count = pair_unmarked(matcher);
+	begin_output(matcher, OUTPUT_REPEATED, count, false);
+	selection_fill(&matcher->output.selection, count);
+}
+
+/* Notes that the selected pairs match, and leaves those selected that are to be emitted. */
+static void
+record_matches(Matcher *matcher)
+{
+	const JoinTraits *traits = matcher->traits;
+	Selection *pairs = &matcher->output.selection;
+	bool aligned = matcher->shape == OUTPUT_ALIGNED;
+	int kept = 0;
+
+	for (int i = 0; traits->probe != LONE_NONE && i < pairs->count; i++)
+		matcher->partners[aligned ? pairs->rows[i] : matcher->probe_rows[pairs->rows[i]]] =
+			matcher->build_rows[pairs->rows[i]];
+	for (int i = 0; traits->build != LONE_NONE && i < pairs->count; i++)
+		if (set_mark(matcher->table, matcher->build_rows[pairs->rows[i]]) &&
+		    traits->build == LONE_MATCHED)
+			pairs->rows[kept++] = pairs->rows[i];
+	if (!traits->pairs)
+		pairs->count = kept;
+}
+
+static void
+match_round(Matcher *matcher)
+{
+	VectorJoin *join = matcher->join;
+
+	CHECK_FOR_INTERRUPTS();
+	if (matcher->table->index.next == NULL)
+		pair_aligned(matcher);
+	else
+		pair_repeated(matcher);
+	if (join->residual != NULL && matcher->output.selection.count > 0)
+	{
+		expr_scope_next_batch(join->residual_scope);
+		filter_apply(join->residual, &matcher->output);
+	}
+	record_matches(matcher);
+	select_active(matcher, &matcher->active);
+}
+
+/* Selects the probe rows that first matched in this pass, or that matched in no pass. */
+static void
+select_lone_rows(Matcher *matcher)
+{
+	ProbeHistory *history = &matcher->join->history;
+	const Selection *rows = &matcher->probe->selection;
+	Selection *lone = &matcher->output.selection;
+	bool matched = matcher->traits->probe == LONE_MATCHED;
+	int kept = 0;
+
+	for (int row = 0; history->bits != NULL && row < matcher->probe->size; row++)
+	{
+		history->bits[history->position / 8] |= (matcher->partners[row] != 0)
+		                                        << (history->position % 8);
+		history->position++;
+	}
+	begin_output(matcher, matched ? OUTPUT_PARTNERS : OUTPUT_PROBE, matcher->probe->size, true);
+	for (int i = 0; i < rows->count; i++)
+	{
+		uint32 partner = matcher->partners[rows->rows[i]];
+
+		lone->rows[kept] = rows->rows[i];
+		kept += ((partner != 0) == matched) & (partner != EARLIER_PARTNER);
+	}
+	lone->count = history->more_passes && !matched ? 0 : kept;
+}
+
+Batch *
+matcher_next(Matcher *matcher)
+{
+	while (matcher->active.count > 0)
+	{
+		match_round(matcher);
+		if (matcher->output.selection.count > 0)
+			return &matcher->output;
+	}
+	if (!matcher->lone_pending)
+		return NULL;
+	matcher->lone_pending = false;
+	select_lone_rows(matcher);
+	return matcher->output.selection.count > 0 ? &matcher->output : NULL;
+}
+
+Batch *
+matcher_next_unmatched(Matcher *matcher)
+{
+	uint32 id = matcher->next_unmatched;
+	int count = 0;
+
+	for (; id <= matcher->table->store->count && count < VECTOR_SIZE; id++)
+	{
+		matcher->build_rows[count] = id;
+		count += !is_marked(matcher->table, id);
+	}
+	matcher->next_unmatched = id;
+	begin_output(matcher, OUTPUT_BUILD, count, false);
+	selection_fill(&matcher->output.selection, count);
+	return count > 0 ? &matcher->output : NULL;
+}

@@ -1,0 +1,346 @@
+/*
+ * ColumnarHashJoin as a plan node: set-up, rescans, shared memory and EXPLAIN.
+ */
+#include "exec/join/state.h"
+
+#include "exec/expr/effects.h"
+
+#include "access/sysattr.h"
+#include "commands/explain.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "utils/memutils.h"
+
+const JoinTraits join_traits[] = {
+	[JOIN_KIND_INNER] = {"Inner", true, LONE_NONE, LONE_NONE},
+	[JOIN_KIND_LEFT] = {"Left", true, LONE_UNMATCHED, LONE_NONE},
+	[JOIN_KIND_RIGHT] = {"Right", true, LONE_NONE, LONE_UNMATCHED},
+	[JOIN_KIND_FULL] = {"Full", true, LONE_UNMATCHED, LONE_UNMATCHED},
+	[JOIN_KIND_SEMI] = {"Semi", false, LONE_MATCHED, LONE_NONE},
+	[JOIN_KIND_ANTI] = {"Anti", false, LONE_UNMATCHED, LONE_NONE},
+	[JOIN_KIND_RIGHT_SEMI] = {"Right Semi", false, LONE_NONE, LONE_MATCHED},
+	[JOIN_KIND_RIGHT_ANTI] = {"Right Anti", false, LONE_NONE, LONE_UNMATCHED},
+};
+
+static void
+push_to_side(VectorJoin *join, int column, ColumnFilter *filter)
+{
+	if (column < join->nprobe)
+		input_push_filter(join->probe_input, column, filter);
+	else
+		filter_gate_push(&join->gate, join->build_input, column - join->nprobe, filter);
+}
+
+/* The column of the other side that has the very same value in every match, or -1. */
+static int
+twin_column(const VectorJoin *join, int column)
+{
+	for (int k = 0; k < join->probe_keys->count; k++)
+	{
+		const JoinKey *probe = &join->probe_keys->keys[k];
+		const JoinKey *build = &join->build_keys->keys[k];
+
+		if (probe->column < 0 || build->column < 0 || probe->type->kind != KEY_INTEGER ||
+		    exprType((Node *) probe->expr) != exprType((Node *) build->expr))
+			continue;
+		if (column == probe->column)
+			return join->nprobe + build->column;
+		if (column == join->nprobe + build->column)
+			return probe->column;
+	}
+	return -1;
+}
+
+/* Rows may be dropped from a side only if that leaves no row of the other without a partner. */
+static void
+join_push_filter(BatchNode *node, int column, ColumnFilter *filter)
+{
+	VectorJoin *join = (VectorJoin *) node;
+	const JoinTraits *traits = join->traits;
+	int twin = twin_column(join, column);
+
+	if ((column < join->nprobe ? traits->build : traits->probe) == LONE_UNMATCHED)
+		return;
+	push_to_side(join, column, filter);
+	if (twin >= 0 && traits->probe != LONE_UNMATCHED && traits->build != LONE_UNMATCHED)
+		push_to_side(join, twin, filter);
+}
+
+static const BatchNodeMethods batch_methods = {
+	.next = join_next_batch, .push_filter = join_push_filter, .peeks = true};
+
+static void
+lay_out_rows(VectorJoin *join, const CustomScan *plan, List *residual)
+{
+	TupleDesc desc = join->node.css.ss.ss_ScanTupleSlot->tts_tupleDescriptor;
+	int nkeys = join->build_keys->count;
+	Bitmapset *needed = NULL;
+	int count = 0;
+
+	pull_varattnos((Node *) list_make3(plan->scan.plan.targetlist, plan->scan.plan.qual, residual),
+	               INDEX_VAR, &needed);
+	join->probe_types = palloc((join->nprobe + 1) * sizeof(SpillColumn));
+	for (int c = 0; c < join->nprobe; c++)
+		join->probe_types[c] = spill_column_of(desc, c);
+	join->probe_types[join->nprobe] = WORD_COLUMN;
+
+	join->stored_as = palloc(join->nbuild * sizeof(int));
+	join->stored_types = palloc((join->nbuild + nkeys + 2) * sizeof(SpillColumn));
+	for (int c = 0; c < join->nbuild; c++)
+	{
+		int column = join->nprobe + c;
+
+		join->stored_as[c] = -1;
+		if (!bms_is_member(column + 1 - FirstLowInvalidHeapAttributeNumber, needed))
+			continue;
+		join->stored_as[c] = count;
+		join->stored_types[count++] = spill_column_of(desc, column);
+	}
+	join->word_column = count + (nkeys > 1 ? nkeys : 0);
+	join->nstored = join->word_column + 1;
+	if (plan->scan.plan.parallel_aware && join->traits->build != LONE_NONE)
+		join->nstored++;
+	while (count < join->nstored)
+		join->stored_types[count++] = WORD_COLUMN;
+	join->build_batch.columns = palloc(join->nstored * sizeof(Vector *));
+}
+
+/* Returns the conditions that candidate pairs are tested with. */
+static List *
+compile_conditions(VectorJoin *join, const CustomScan *plan)
+{
+	PlanState *state = &join->node.css.ss.ps;
+	List *clauses = linitial(plan->custom_exprs);
+	List *conditions = lsecond(plan->custom_exprs);
+	List *sides = lsecond(plan->custom_private);
+	List *subplans = effects_subplans(state);
+	Plan *build = input_state(join->build_input)->plan;
+
+	join->probe_keys = join_keys_create(state, clauses, sides, false, 0);
+	join->build_keys = join_keys_create(state, clauses, sides, true, join->nprobe);
+	join->probe_keys->keeps_nulls = join->traits->probe == LONE_UNMATCHED;
+	join->build_keys->keeps_nulls = join->traits->build == LONE_UNMATCHED;
+	join->conditions_can_throw = !expr_all_nothrow(conditions);
+	join->can_throw = join->conditions_can_throw || join->probe_keys->can_throw;
+	join->is_volatile = effects_expr_is_volatile((Node *) conditions, subplans);
+	join->build_can_throw = join->build_keys->can_throw || effects_plan_can_throw(build, subplans);
+	join->table_params = bms_copy(build->allParam);
+	for (int k = 0; k < join->build_keys->count; k++)
+		join->table_params =
+			bms_add_members(join->table_params,
+		                    effects_expr_params((Node *) join->build_keys->keys[k].expr, subplans));
+
+	if (!join->build_keys->exact)
+		conditions = list_concat_copy(clauses, conditions);
+	join->residual_scope = expr_scope_create(state);
+	if (conditions != NIL)
+		join->residual = filter_compile(join->residual_scope, conditions);
+	return conditions;
+}
+
+static void
+join_begin(CustomScanState *state, EState *estate, int eflags)
+{
+	VectorJoin *join = (VectorJoin *) state;
+	CustomScan *plan = (CustomScan *) state->ss.ps.plan;
+	Plan *probe = linitial(plan->custom_plans);
+	Plan *build = lsecond(plan->custom_plans);
+
+	join->traits = &join_traits[intVal(linitial(plan->custom_private))];
+	join->build_is_partial = boolVal(lthird(plan->custom_private));
+	join->context = CurrentMemoryContext;
+	join->memory_limit = get_hash_memory_limit();
+	join->nprobe = list_length(probe->targetlist);
+	join->nbuild = list_length(build->targetlist);
+	node_begin(&join->node, &batch_methods);
+	join->probe_input = input_begin(&join->node, probe, eflags);
+	join->build_input = input_begin(&join->node, build, eflags & ~EXEC_FLAG_REWIND);
+	input_set_streamed(join->probe_input);
+	lay_out_rows(join, plan, compile_conditions(join, plan));
+
+	join->table.store = store_create(join->nstored, join->stored_types);
+	join->table.index_context =
+		AllocSetContextCreate(join->context, "columnar join index", ALLOCSET_DEFAULT_SIZES);
+	join->matcher = matcher_create(join);
+	join->filters = palloc0(join->probe_keys->count * sizeof(KeyFilter *));
+	for (int k = 0; k < join->probe_keys->count; k++)
+		if (join->traits->probe != LONE_UNMATCHED && join->probe_keys->keys[k].column >= 0)
+			join->filters[k] = key_filter_create(join->probe_input, &join->probe_keys->keys[k]);
+}
+
+static void
+close_files(VectorJoin *join)
+{
+	join_drop_partitions(join);
+	if (join->exchange != NULL)
+		spill_destroy(join->exchange);
+	join->exchange = NULL;
+}
+
+static void
+join_end(CustomScanState *state)
+{
+	VectorJoin *join = (VectorJoin *) state;
+
+	close_files(join);
+	input_end(join->probe_input);
+	input_end(join->build_input);
+}
+
+static void
+join_rescan(CustomScanState *state)
+{
+	VectorJoin *join = (VectorJoin *) state;
+	bool unchanged = !bms_overlap(state->ss.ps.chgParam, join->table_params);
+
+	node_rescan(&join->node);
+	close_files(join);
+	matcher_reset(join->matcher);
+	expr_scope_rescan(join->probe_keys->scope);
+	expr_scope_rescan(join->build_keys->scope);
+	expr_scope_rescan(join->residual_scope);
+	join->step.owner = NULL;
+	join->peeked = NULL;
+	join->phase = PHASE_BUILD;
+	input_rescan(join->probe_input);
+
+	if (!(join->table_complete || join->spilled) ||
+	    !filter_gate_reuses(&join->gate, join->table_complete, unchanged))
+	{
+		join_clear_table(join);
+		join->spilled = false;
+		input_rescan(join->build_input);
+	}
+	else if (join->traits->build != LONE_NONE)
+		join_index_table(join);
+}
+
+static Size
+join_estimate_shared(CustomScanState *state, ParallelContext *context)
+{
+	return sizeof(SharedJoin);
+}
+
+static void
+reset_shared(SharedJoin *shared)
+{
+	BarrierInit(&shared->barrier, 0);
+	pg_atomic_init_flag(&shared->claimed);
+	pg_atomic_init_u64(&shared->rows, 0);
+	shared->marks = InvalidDsaPointer;
+}
+
+/* With no segment there are no workers, and the leader reads the whole build side. */
+static void
+join_initialize_shared(CustomScanState *state, ParallelContext *context, void *memory)
+{
+	SharedJoin *shared = memory;
+
+	if (context->seg == NULL)
+		return;
+	reset_shared(shared);
+	shared->segment = dsm_segment_handle(context->seg);
+	shared->nparticipants = context->nworkers + 1;
+	SharedFileSetInit(&shared->files, context->seg);
+	((VectorJoin *) state)->shared = shared;
+}
+
+static void
+join_reinitialize_shared(CustomScanState *state, ParallelContext *context, void *memory)
+{
+	VectorJoin *join = (VectorJoin *) state;
+
+	if (join->shared == NULL)
+		return;
+	close_files(join);
+	SharedFileSetDeleteAll(&join->shared->files);
+	if (DsaPointerIsValid(join->shared->marks))
+		dsa_free(state->ss.ps.state->es_query_dsa, join->shared->marks);
+	reset_shared(join->shared);
+}
+
+static void
+join_initialize_worker(CustomScanState *state, shm_toc *toc, void *memory)
+{
+	SharedJoin *shared = memory;
+
+	SharedFileSetAttach(&shared->files, dsm_find_mapping(shared->segment));
+	((VectorJoin *) state)->shared = shared;
+}
+
+static void
+join_shutdown(CustomScanState *state)
+{
+	VectorJoin *join = (VectorJoin *) state;
+
+	if (join->shared == NULL)
+		return;
+	close_files(join);
+	join->shared = NULL;
+	join->phase = PHASE_DONE;
+}
+
+static void
+explain_counts(const VectorJoin *join, ExplainState *es)
+{
+	static const char *const kinds[] = {
+		[WORDS_DIRECT] = "direct", [WORDS_RANKED] = "ranked", [WORDS_HASHED] = "hashed"};
+	uint64 removed = 0;
+
+	for (int k = 0; k < join->probe_keys->count; k++)
+		removed += join->filters[k] != NULL ? join->filters[k]->removed : 0;
+	ExplainPropertyText("Table", kinds[join->table.index.kind], es);
+	ExplainPropertyUInteger("Table Rows", NULL, join->build_rows, es);
+	ExplainPropertyUInteger("Table Memory", "kB", (join->peak_memory + 1023) / 1024, es);
+	if (join->builds > 1 || es->format != EXPLAIN_FORMAT_TEXT)
+		ExplainPropertyUInteger("Table Builds", NULL, join->builds, es);
+	if (join->passes > 0 || es->format != EXPLAIN_FORMAT_TEXT)
+		ExplainPropertyUInteger("Passes from Disk", NULL, join->passes, es);
+	if (removed > 0 || es->format != EXPLAIN_FORMAT_TEXT)
+		ExplainPropertyUInteger("Rows Removed by Key Filter", NULL, removed, es);
+}
+
+static void
+join_explain(CustomScanState *state, List *ancestors, ExplainState *es)
+{
+	VectorJoin *join = (VectorJoin *) state;
+	CustomScan *plan = (CustomScan *) state->ss.ps.plan;
+	List *fallbacks = list_concat_copy(expr_scope_fallbacks(join->probe_keys->scope),
+	                                   expr_scope_fallbacks(join->residual_scope));
+
+	ExplainPropertyText("Join Type", join->traits->name, es);
+	node_explain_exprs(&join->node, "Hash Cond", linitial(plan->custom_exprs), ancestors, es);
+	node_explain_exprs(&join->node, "Join Filter", lsecond(plan->custom_exprs), ancestors, es);
+	node_explain_fallbacks(
+		&join->node, list_concat(fallbacks, join_keys_fallbacks(join->build_keys)), ancestors, es);
+	if (es->analyze && join->builds > 0)
+		explain_counts(join, es);
+}
+
+static const CustomExecMethods exec_methods = {
+	.CustomName = "ColumnarHashJoin",
+	.BeginCustomScan = join_begin,
+	.ExecCustomScan = node_exec,
+	.EndCustomScan = join_end,
+	.ReScanCustomScan = join_rescan,
+	.EstimateDSMCustomScan = join_estimate_shared,
+	.InitializeDSMCustomScan = join_initialize_shared,
+	.ReInitializeDSMCustomScan = join_reinitialize_shared,
+	.InitializeWorkerCustomScan = join_initialize_worker,
+	.ShutdownCustomScan = join_shutdown,
+	.ExplainCustomScan = join_explain,
+};
+
+static Node *
+join_create_state(CustomScan *plan)
+{
+	VectorJoin *join = palloc0(sizeof(VectorJoin));
+
+	NodeSetTag(join, T_CustomScanState);
+	join->node.css.methods = &exec_methods;
+	return (Node *) join;
+}
+
+const CustomScanMethods hash_join_methods = {"ColumnarHashJoin", join_create_state};

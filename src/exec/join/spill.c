@@ -1,0 +1,212 @@
+/*
+ * Joins what does not fit in memory. Both sides are partitioned by hash and joined a partition at
+ * a time. One that is still too large is partitioned again, unless it holds most of its parent's
+ * rows: then a few keys dominate it, and its build rows are joined a memory load at a time.
+ */
+#include "exec/join/state.h"
+
+#include "exec/buffer/partition.h"
+
+#include "port/pg_bitutils.h"
+
+/* The lower half of the hash; the table takes the upper. */
+#define PARTITION_BITS 32
+
+typedef struct Level
+{
+	struct Level *parent;
+	Spill *build;
+	Spill *probe; /* NULL until the probe side is partitioned */
+	Partitioning by;
+	int current;
+	uint64 build_rows;
+} Level;
+
+static int
+next_shift(const Level *level)
+{
+	return level == NULL ? 0 : level->by.shift + pg_leftmost_one_pos32(level->by.count);
+}
+
+void
+join_split_build(VectorJoin *join, Spill *from)
+{
+	Level *parent = join->level;
+	Level *level = palloc0(sizeof(Level));
+	double expected_rows = input_state(join->build_input)->plan->plan_rows;
+
+	if (parent != NULL)
+		expected_rows = (double) spill_rows(parent->build, parent->current);
+	else if (join->shared != NULL && join->build_is_partial)
+		expected_rows *= join->shared->nparticipants;
+	level->parent = parent;
+	level->by.count = partition_count(expected_rows / join->table.store->count, join->memory_limit);
+	level->by.shift = next_shift(parent);
+	level->current = -1;
+	level->build = spill_create(join->nstored, join->stored_types, level->by.count);
+	join->level = level;
+
+	partition_write_store(&level->by, level->build, join->table.store, join->word_column);
+	join_clear_table(join);
+	for (Batch *batch; (batch = join_next_build_rows(join, from)) != NULL;)
+		partition_write(&level->by, level->build, batch->columns, join->word_column,
+		                &batch->selection);
+	for (int p = 0; p < level->by.count; p++)
+		level->build_rows += spill_rows(level->build, p);
+}
+
+void
+join_feed_filters_from_partitions(VectorJoin *join)
+{
+	for (int p = 0; p < join->level->by.count; p++)
+	{
+		spill_open(join->level->build, p);
+		for (Batch *batch; (batch = spill_next(join->level->build)) != NULL;)
+			join_feed_filters(join, batch->columns, 0, batch->size);
+	}
+}
+
+static Batch *
+next_probe_rows(VectorJoin *join, const Level *level, const Vector **words)
+{
+	Batch *batch = level != NULL ? spill_next(level->probe) : join_next_probe_input(join);
+
+	if (batch != NULL)
+		*words =
+			level != NULL ? batch->columns[join->nprobe] : join_keys_eval(join->probe_keys, batch);
+	return batch;
+}
+
+Batch *
+join_next_probe_partition_rows(VectorJoin *join)
+{
+	return spill_next(join->level->probe);
+}
+
+static void
+split_probe(VectorJoin *join, Level *level)
+{
+	const Vector **columns = palloc((join->nprobe + 1) * sizeof(Vector *));
+	Batch *batch;
+
+	level->probe = spill_create(join->nprobe + 1, join->probe_types, level->by.count);
+	if (level->parent != NULL)
+		spill_open(level->parent->probe, level->parent->current);
+	while ((batch = next_probe_rows(join, level->parent, &columns[join->nprobe])) != NULL)
+	{
+		if (join->traits->probe != LONE_UNMATCHED)
+			word_select_not_null(columns[join->nprobe], &batch->selection);
+		if (batch->selection.count == 0)
+			continue;
+		for (int c = 0; c < join->nprobe; c++)
+			columns[c] = batch_column(batch, c);
+		partition_write(&level->by, level->probe, columns, join->nprobe, &batch->selection);
+	}
+	pfree(columns);
+}
+
+static void
+drop_level(VectorJoin *join)
+{
+	Level *level = join->level;
+
+	spill_destroy(level->build);
+	if (level->probe != NULL)
+		spill_destroy(level->probe);
+	join->level = level->parent;
+	pfree(level);
+}
+
+static void
+forget_history(VectorJoin *join)
+{
+	if (join->history.bits != NULL)
+		pfree(join->history.bits);
+	join->history = (ProbeHistory){0};
+}
+
+static bool
+partition_matters(const VectorJoin *join, const Level *level)
+{
+	bool has_build = spill_rows(level->build, level->current) > 0;
+	bool has_probe = spill_rows(level->probe, level->current) > 0;
+
+	if (has_build && !has_probe)
+		return join->traits->build == LONE_UNMATCHED && join->shared == NULL;
+	return has_probe && (has_build || join->traits->probe == LONE_UNMATCHED);
+}
+
+/* Turns to the next partition that can yield rows, at whatever level. */
+static bool
+next_partition(VectorJoin *join)
+{
+	forget_history(join);
+	while (join->level != NULL)
+	{
+		Level *level = join->level;
+
+		if (level->probe == NULL)
+			split_probe(join, level);
+		if (level->current >= 0)
+		{
+			spill_discard(level->build, level->current);
+			spill_discard(level->probe, level->current);
+		}
+		if (++level->current == level->by.count)
+			drop_level(join);
+		else if (partition_matters(join, level))
+		{
+			spill_open(level->build, level->current);
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool
+worth_splitting(const Level *level)
+{
+	return next_shift(level) < PARTITION_BITS &&
+	       spill_rows(level->build, level->current) < level->build_rows / 10 * 9;
+}
+
+bool
+join_next_pass(VectorJoin *join)
+{
+	ProbeHistory *history = &join->history;
+	bool resuming = history->more_passes;
+
+	for (;;)
+	{
+		if (!resuming && !next_partition(join))
+			return false;
+
+		bool complete = join_fill_table(join, join->level->build);
+
+		if (complete || resuming || !worth_splitting(join->level))
+		{
+			history->more_passes = !complete;
+			break;
+		}
+		join_split_build(join, join->level->build);
+	}
+
+	Level *level = join->level;
+
+	if (history->more_passes && history->bits == NULL && join->traits->probe != LONE_NONE)
+		history->bits = palloc_extended(spill_rows(level->probe, level->current) / 8 + 1,
+		                                MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
+	history->position = 0;
+	join_index_table(join);
+	spill_open(level->probe, level->current);
+	join->passes++;
+	return true;
+}
+
+void
+join_drop_partitions(VectorJoin *join)
+{
+	forget_history(join);
+	while (join->level != NULL)
+		drop_level(join);
+}

@@ -1,0 +1,125 @@
+/*
+ * Presents a reader's batch as the columns of a scan tuple, with ctid, tableoid and whole rows.
+ */
+#include "exec/scan/node.h"
+
+#include "access/htup_details.h"
+#include "access/sysattr.h"
+#include "funcapi.h"
+#include "utils/memutils.h"
+
+typedef struct SystemColumns
+{
+	Vector ctid;
+	Vector tableoid;
+	Vector whole_row;
+	Datum oid;
+	ItemPointerData tids[VECTOR_SIZE];
+	Datum tid_lanes[VECTOR_SIZE];
+	Datum row_lanes[VECTOR_SIZE];
+	MemoryContext rows;
+} SystemColumns;
+
+static SystemColumns *
+system_columns(ScanColumns *columns)
+{
+	if (columns->system != NULL)
+		return columns->system;
+
+	MemoryContext context = GetMemoryChunkContext(columns->attnos);
+	SystemColumns *system = MemoryContextAllocZero(context, sizeof(SystemColumns));
+
+	for (int row = 0; row < VECTOR_SIZE; row++)
+		system->tid_lanes[row] = PointerGetDatum(&system->tids[row]);
+	system->ctid.datums = system->tid_lanes;
+	system->whole_row.datums = system->row_lanes;
+	system->oid = vector_normalize_datum(RelationGetRelid(columns->rel), sizeof(Oid));
+	vector_set_constant(&system->tableoid, &system->oid, false);
+	system->rows = AllocSetContextCreate(context, "columnar whole rows", ALLOCSET_DEFAULT_SIZES);
+	return columns->system = system;
+}
+
+static const Vector *
+load_ctid(ScanColumns *columns, SystemColumns *system)
+{
+	const Selection *selection = &columns->batch.selection;
+
+	for (int i = 0; i < selection->count; i++)
+		row_number_to_tid(reader_row_number(columns->reader, selection->rows[i]),
+		                  &system->tids[selection->rows[i]]);
+	return &system->ctid;
+}
+
+static const Vector *
+load_whole_row(ScanColumns *columns, SystemColumns *system)
+{
+	const Selection *selection = &columns->batch.selection;
+	TupleDesc desc = RelationGetDescr(columns->rel);
+
+	for (int i = 0; i < desc->natts; i++)
+		if (!TupleDescAttr(desc, i)->attisdropped)
+			batch_column(columns->source, i);
+	MemoryContextReset(system->rows);
+
+	MemoryContext caller = MemoryContextSwitchTo(system->rows);
+	Datum *values = palloc(desc->natts * sizeof(Datum));
+	bool *nulls = palloc(desc->natts);
+
+	for (int position = 0; position < selection->count; position++)
+	{
+		int row = selection->rows[position];
+
+		for (int i = 0; i < desc->natts; i++)
+		{
+			const Vector *vector = columns->source->columns[i];
+
+			nulls[i] = TupleDescAttr(desc, i)->attisdropped || vector_is_null(vector, row);
+			values[i] = nulls[i] ? 0 : vector_datum(vector, row);
+		}
+		system->row_lanes[row] = HeapTupleGetDatum(heap_form_tuple(desc, values, nulls));
+	}
+	MemoryContextSwitchTo(caller);
+	return &system->whole_row;
+}
+
+static const Vector *
+load_column(Batch *batch, int column)
+{
+	ScanColumns *columns = batch->owner;
+	AttrNumber attno = columns->attnos[column];
+
+	selection_follow(&columns->source->selection, &batch->selection);
+	if (attno > 0)
+		return batch_column(columns->source, attno - 1);
+
+	SystemColumns *system = system_columns(columns);
+
+	if (attno == SelfItemPointerAttributeNumber)
+		return load_ctid(columns, system);
+	return attno == TableOidAttributeNumber ? &system->tableoid : load_whole_row(columns, system);
+}
+
+void
+scan_columns_init(ScanColumns *columns, Relation rel, List *scan_tlist)
+{
+	int count = list_length(scan_tlist);
+
+	columns->rel = rel;
+	columns->attnos = palloc((count + 1) * sizeof(AttrNumber));
+	for (int i = 0; i < count; i++)
+		columns->attnos[i] =
+			castNode(Var, list_nth_node(TargetEntry, scan_tlist, i)->expr)->varattno;
+	columns->batch.ncolumns = count;
+	columns->batch.columns = palloc(count * sizeof(Vector *));
+	columns->batch.load = load_column;
+	columns->batch.owner = columns;
+}
+
+Batch *
+scan_columns_wrap(ScanColumns *columns, Reader *reader, Batch *source)
+{
+	columns->reader = reader;
+	columns->source = source;
+	batch_mirror(&columns->batch, source);
+	return &columns->batch;
+}

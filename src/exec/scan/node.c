@@ -1,0 +1,362 @@
+/*
+ * ColumnarScan: reads a table's batches, and skips the stripes and chunk groups that its quals or
+ * its consumers rule out.
+ */
+#include "exec/scan/node.h"
+
+#include "access/parallel.h"
+#include "catalog/pg_type.h"
+#include "executor/executor.h"
+#include "optimizer/optimizer.h"
+
+/*
+ * Reading the newest rows first, a process takes this many row numbers at a time, or this share
+ * of those already taken if that is more.
+ */
+#define MIN_WINDOW 16384
+#define WINDOW_SHARE 4
+
+typedef struct PushedFilter
+{
+	int column;
+	ColumnFilter *filter;
+} PushedFilter;
+
+static const Zone *
+column_zone(const ScanNode *scan, const ZoneView *view, int column)
+{
+	if (column < 0 || scan->columns.attnos[column] <= 0)
+		return NULL;
+	return zone_view_column(view, scan->columns.attnos[column] - 1);
+}
+
+static bool
+filters_exclude(const ScanNode *scan, const ZoneView *view)
+{
+	ListCell *cell;
+
+	foreach(cell, scan->filters)
+	{
+		PushedFilter *pushed = lfirst(cell);
+		const Zone *zone = column_zone(scan, view, pushed->column);
+
+		if (zone != NULL && pushed->filter->excludes(pushed->filter, zone))
+			return true;
+	}
+	return false;
+}
+
+static bool
+summarize(ScanNode *scan, const ZoneView *view)
+{
+	ListCell *cell;
+
+	foreach(cell, scan->consumer_columns)
+		scan->consumer_zones[foreach_current_index(cell)] =
+			column_zone(scan, view, lfirst_int(cell));
+	if (!scan->consumer(scan->consumer_arg, view->rows, scan->consumer_zones))
+		return false;
+	scan->counters[COUNTER_SUMMARIZED_ROWS] += view->rows;
+	return true;
+}
+
+static bool
+visit_zone(void *arg, const ZoneView *view)
+{
+	ScanNode *scan = arg;
+	NodeOutput *output = scan->node.output;
+
+	Verdict verdict = pruner_judge(scan->pruner, view, output->quals_reached, &output->proven);
+
+	if (verdict == VERDICT_NONE || filters_exclude(scan, view))
+		return false;
+	if (verdict == VERDICT_ALL && view->all_visible && scan->consumer != NULL)
+		return !summarize(scan, view);
+	return true;
+}
+
+static void
+apply_filters(void *arg, Batch *batch)
+{
+	ScanNode *scan = arg;
+	int offered = batch->selection.count;
+	ListCell *cell;
+
+	foreach(cell, scan->filters)
+	{
+		PushedFilter *pushed = lfirst(cell);
+
+		if (batch->selection.count > 0)
+			pushed->filter->apply(pushed->filter, batch, pushed->column);
+	}
+	scan->counters[COUNTER_FILTERED_ROWS] += offered - batch->selection.count;
+}
+
+static void
+reset_shared(const ScanNode *scan, SharedScan *shared)
+{
+	reader_init_shared(scan->columns.rel, &shared->reader);
+	pg_atomic_init_u64(&shared->taken, 0);
+}
+
+/* Turns the reader to the newest row numbers that no process has taken. False if there are none. */
+static bool
+take_window(ScanNode *scan)
+{
+	SharedScan *shared = scan->shared != NULL ? scan->shared : &scan->alone;
+	RowNumber end = shared->reader.end;
+	uint64 taken = pg_atomic_read_u64(&shared->taken);
+	RowNumber first;
+
+	do
+	{
+		if (taken == end)
+			return false;
+		first = end - Min(end, taken + Max(MIN_WINDOW, taken / WINDOW_SHARE));
+	} while (!pg_atomic_compare_exchange_u64(&shared->taken, &taken, end - first));
+
+	reader_restart(scan->reader);
+	reader_set_range(scan->reader, first, end - taken);
+	return true;
+}
+
+static void
+start_reading(ScanNode *scan)
+{
+	EState *estate = scan->node.css.ss.ps.state;
+
+	if (scan->reader == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
+
+		scan->reader = reader_begin(scan->columns.rel, estate->es_snapshot);
+		reader_set_visitor(scan->reader, visit_zone, scan);
+		MemoryContextSwitchTo(caller);
+	}
+	else
+		reader_restart(scan->reader);
+
+	if (scan->newest_first)
+	{
+		if (scan->shared == NULL)
+			reset_shared(scan, &scan->alone);
+		reader_set_range(scan->reader, 0, 0);
+	}
+	else if (scan->shared != NULL)
+		reader_attach_shared(scan->reader, &scan->shared->reader);
+	scan->started = true;
+}
+
+static Batch *
+scan_next(BatchNode *node)
+{
+	ScanNode *scan = (ScanNode *) node;
+
+	if (!scan->started)
+		start_reading(scan);
+	for (;;)
+	{
+		Batch *batch = reader_next(scan->reader);
+
+		if (batch == NULL && scan->newest_first && take_window(scan))
+			continue;
+		if (batch == NULL)
+		{
+			ExecClearTuple(node->css.ss.ss_ScanTupleSlot);
+			if (reader_release(scan->reader, scan->rescanned))
+				expr_scope_release(node->scope);
+			return NULL;
+		}
+
+		batch = scan_columns_wrap(&scan->columns, scan->reader, batch);
+		if (scan->filters_first)
+			apply_filters(scan, batch);
+		if (batch->selection.count > 0)
+			return batch;
+	}
+}
+
+/* Whether the quals that run first read only columns that are as cheap to decode as a key. */
+static bool
+quals_are_cheap(const ScanNode *scan)
+{
+	List *quals = scan->node.output->nothrow_quals;
+	TupleDesc desc = scan->node.css.ss.ss_ScanTupleSlot->tts_tupleDescriptor;
+	ListCell *cell;
+
+	foreach(cell, pull_var_clause((Node *) quals, 0))
+	{
+		Form_pg_attribute column = TupleDescAttr(desc, lfirst_node(Var, cell)->varattno - 1);
+
+		if (!column->attbyval && column->atttypid != NUMERICOID)
+			return false;
+	}
+	return true;
+}
+
+static void
+scan_push_filter(BatchNode *node, int column, ColumnFilter *filter)
+{
+	ScanNode *scan = (ScanNode *) node;
+	PushedFilter *pushed = palloc(sizeof(PushedFilter));
+
+	pushed->column = column;
+	pushed->filter = filter;
+	scan->filters = lappend(scan->filters, pushed);
+	scan->newest_first |= filter->newest_first;
+	scan->filters_first = !quals_are_cheap(scan);
+	node->output->narrow = scan->filters_first ? NULL : apply_filters;
+}
+
+static void
+scan_offer_zones(BatchNode *node, ZoneConsumer consumer, void *arg, List *columns)
+{
+	ScanNode *scan = (ScanNode *) node;
+
+	scan->consumer = consumer;
+	scan->consumer_arg = arg;
+	scan->consumer_columns = columns;
+	scan->consumer_zones = palloc(list_length(columns) * sizeof(Zone *));
+}
+
+/* WHERE CURRENT OF looks for a cursor's row in the scan tuple. */
+static void
+scan_stop_at(BatchNode *node, int row)
+{
+	TupleTableSlot *slot = node->css.ss.ss_ScanTupleSlot;
+
+	row_number_to_tid(reader_row_number(((ScanNode *) node)->reader, row), &slot->tts_tid);
+	slot->tts_flags &= ~TTS_FLAG_EMPTY;
+}
+
+static const BatchNodeMethods scan_node_methods = {
+	.next = scan_next,
+	.push_filter = scan_push_filter,
+	.offer_zones = scan_offer_zones,
+	.stop_at = scan_stop_at,
+};
+
+static const CustomExecMethods scan_slots_methods;
+
+static void
+scan_begin(CustomScanState *state, EState *estate, int eflags)
+{
+	ScanNode *scan = (ScanNode *) state;
+	List *scan_tlist = ((CustomScan *) state->ss.ps.plan)->custom_scan_tlist;
+
+	node_begin(&scan->node, &scan_node_methods);
+	scan_columns_init(&scan->columns, state->ss.ss_currentRelation, scan_tlist);
+	scan->pruner = pruner_create(&state->ss.ps, scan_tlist);
+	state->ss.ss_ScanTupleSlot->tts_tableOid = RelationGetRelid(scan->columns.rel);
+	if (scan_slots_needed(scan, eflags))
+	{
+		state->methods = &scan_slots_methods;
+		scan_slots_begin(scan);
+	}
+}
+
+static void
+scan_rescan(CustomScanState *state)
+{
+	ScanNode *scan = (ScanNode *) state;
+
+	scan->rescanned |= scan->started;
+	scan->started = false;
+	node_rescan(&scan->node);
+	pruner_rescan(scan->pruner);
+	ExecClearTuple(state->ss.ss_ScanTupleSlot);
+	if (scan->slots != NULL)
+		scan_slots_rescan(scan);
+}
+
+static void
+scan_end(CustomScanState *state)
+{
+	ScanNode *scan = (ScanNode *) state;
+
+	if (scan->reader != NULL)
+		reader_end(scan->reader);
+	if (scan->slots != NULL)
+		scan_slots_end(scan);
+}
+
+static Size
+scan_estimate_shared(CustomScanState *state, ParallelContext *context)
+{
+	return sizeof(SharedScan);
+}
+
+static void
+scan_reset_shared(CustomScanState *state, ParallelContext *context, void *memory)
+{
+	ScanNode *scan = (ScanNode *) state;
+
+	scan->shared = memory;
+	reset_shared(scan, scan->shared);
+}
+
+static void
+scan_init_shared(CustomScanState *state, ParallelContext *context, void *memory)
+{
+	for (int i = 0; i < SCAN_COUNTERS; i++)
+		pg_atomic_init_u64(&((SharedScan *) memory)->counters[i], 0);
+	scan_reset_shared(state, context, memory);
+}
+
+static void
+scan_attach_shared(CustomScanState *state, shm_toc *toc, void *memory)
+{
+	((ScanNode *) state)->shared = memory;
+}
+
+/* Hands the workers' counters to the leader before the shared memory goes. */
+static void
+scan_shutdown(CustomScanState *state)
+{
+	ScanNode *scan = (ScanNode *) state;
+
+	if (scan->shared == NULL)
+		return;
+	for (ScanCounter i = 0; i < SCAN_COUNTERS; i++)
+		if (IsParallelWorker())
+			pg_atomic_fetch_add_u64(&scan->shared->counters[i], (int64) scan_counter(scan, i));
+		else
+			scan->counters[i] += pg_atomic_exchange_u64(&scan->shared->counters[i], 0);
+	scan->shared = NULL;
+}
+
+static const CustomExecMethods scan_exec_methods = {
+	.CustomName = "ColumnarScan",
+	.BeginCustomScan = scan_begin,
+	.ExecCustomScan = node_exec,
+	.EndCustomScan = scan_end,
+	.ReScanCustomScan = scan_rescan,
+	.EstimateDSMCustomScan = scan_estimate_shared,
+	.InitializeDSMCustomScan = scan_init_shared,
+	.ReInitializeDSMCustomScan = scan_reset_shared,
+	.InitializeWorkerCustomScan = scan_attach_shared,
+	.ShutdownCustomScan = scan_shutdown,
+	.ExplainCustomScan = scan_explain,
+};
+
+static const CustomExecMethods scan_slots_methods = {
+	.CustomName = "ColumnarScan",
+	.ExecCustomScan = scan_slots_exec,
+	.EndCustomScan = scan_end,
+	.ReScanCustomScan = scan_rescan,
+	.ExplainCustomScan = scan_explain,
+};
+
+static Node *
+scan_create_state(CustomScan *plan)
+{
+	ScanNode *scan = (ScanNode *) newNode(sizeof(ScanNode), T_CustomScanState);
+
+	scan->node.css.methods = &scan_exec_methods;
+	return (Node *) scan;
+}
+
+const CustomScanMethods scan_plan_methods = {
+	.CustomName = "ColumnarScan",
+	.CreateCustomScanState = scan_create_state,
+};

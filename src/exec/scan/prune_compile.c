@@ -1,0 +1,296 @@
+/*
+ * Recognizes the quals that zone maps can answer.
+ */
+#include "exec/scan/prune.h"
+
+#include "exec/expr/effects.h"
+#include "exec/expr/expr.h"
+
+#include "access/nbtree.h"
+#include "catalog/pg_type.h"
+#include "datatype/timestamp.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/pg_locale.h"
+#include "utils/typcache.h"
+
+static ZoneTest *compile_test(Expr *expr, List *scan_tlist, bool nested);
+
+static void
+describe_type(Oid typid, ColumnType *type)
+{
+	TypeCacheEntry *entry = lookup_type_cache(typid, 0);
+
+	type->length = entry->typlen;
+	type->by_value = entry->typbyval;
+	type->alignment = entry->typalign;
+	type->packable = entry->typlen == -1 && entry->typstorage != TYPSTORAGE_PLAIN;
+	type->order = column_type_order(entry->typtype == TYPTYPE_DOMAIN ? getBaseType(typid) : typid);
+}
+
+static Oid
+btree_family(Oid typid)
+{
+	return lookup_type_cache(typid, TYPECACHE_BTREE_OPFAMILY)->btree_opf;
+}
+
+int
+prune_operator_strategy(Oid opno, Oid collation, Oid stored, ColumnType *type)
+{
+	Oid left;
+	Oid right;
+
+	describe_type(stored, type);
+	if (type->order == ORDER_NONE || !OidIsValid(opno))
+		return InvalidStrategy;
+	op_input_types(opno, &left, &right);
+	if (column_type_order(left) != type->order || column_type_order(right) != type->order)
+		return InvalidStrategy;
+
+	int strategy = get_op_opfamily_strategy(opno, btree_family(left));
+
+	if (!type_is_collatable(left))
+		return strategy;
+	if (!OidIsValid(collation))
+		return InvalidStrategy;
+	if (strategy == BTEqualStrategyNumber ? get_collation_isdeterministic(collation)
+	                                      : COLLATION_IS_C(collation))
+		return strategy;
+	return InvalidStrategy;
+}
+
+/* The table's column that the expression is, or NULL. */
+static Var *
+as_column(Expr *expr, List *scan_tlist)
+{
+	while (IsA(expr, RelabelType))
+		expr = ((RelabelType *) expr)->arg;
+	if (!IsA(expr, Var))
+		return NULL;
+
+	TargetEntry *entry = list_nth(scan_tlist, ((Var *) expr)->varattno - 1);
+	Var *column = castNode(Var, entry->expr);
+
+	return column->varattno > 0 ? column : NULL;
+}
+
+static ZoneTest *
+make_test(TestKind kind, const Var *column)
+{
+	ZoneTest *test = palloc0(sizeof(ZoneTest));
+
+	test->kind = kind;
+	test->column = column != NULL ? column->varattno - 1 : -1;
+	return test;
+}
+
+/* Under AND or OR it cannot be told whether a row would get to an operand that throws. */
+static ZoneTest *
+with_operand(ZoneTest *test, Expr *operand, bool nested)
+{
+	test->operand = operand;
+	if (IsA(operand, Const))
+		return test;
+	if (contain_var_clause((Node *) operand) || contain_subplans((Node *) operand) ||
+	    contain_volatile_functions((Node *) operand))
+		return NULL;
+	test->operand_is_risky = !expr_is_nothrow(operand);
+	test->params = effects_expr_params((Node *) operand, NIL);
+	return nested && test->operand_is_risky ? NULL : test;
+}
+
+static bool
+is_integer(Oid typid)
+{
+	return typid == INT2OID || typid == INT4OID || typid == INT8OID;
+}
+
+/* Finds how to compare the column with a value of the operator's other type. */
+static bool
+choose_comparison(ZoneTest *test, Oid opno)
+{
+	Oid left;
+	Oid right;
+
+	op_input_types(opno, &left, &right);
+	test->searchable = left == right || (is_integer(left) && is_integer(right));
+	if (left == right)
+		return true;
+
+	Oid proc = get_opfamily_proc(btree_family(left), left, right, BTORDER_PROC);
+
+	if (!OidIsValid(proc) || !test->type.by_value)
+		return false;
+	test->compare = palloc(sizeof(FmgrInfo));
+	fmgr_info(proc, test->compare);
+
+	/* Where clocks were changed, a later local time can be an earlier instant. */
+	if (right == TIMESTAMPTZOID)
+		test->slack = left == DATEOID ? 2 : 2 * USECS_PER_DAY;
+	return true;
+}
+
+static ZoneTest *
+compile_comparison(TestKind kind, const Var *column, Oid opno, Oid collation)
+{
+	ZoneTest *test = make_test(kind, column);
+
+	test->strategy = prune_operator_strategy(opno, collation, column->vartype, &test->type);
+	if (test->strategy == InvalidStrategy && OidIsValid(opno))
+	{
+		opno = get_negator(opno);
+		test->negated = true;
+		test->strategy = prune_operator_strategy(opno, collation, column->vartype, &test->type);
+		if (test->strategy != BTEqualStrategyNumber)
+			return NULL;
+	}
+	return test->strategy != InvalidStrategy && choose_comparison(test, opno) ? test : NULL;
+}
+
+static ZoneTest *
+compile_pattern(Oid function, List *args, Oid collation, List *scan_tlist, bool nested)
+{
+	if (function != F_TEXTLIKE && function != F_STARTS_WITH)
+		return NULL;
+
+	Var *column = as_column(linitial(args), scan_tlist);
+
+	if (column == NULL || !OidIsValid(collation) || !get_collation_isdeterministic(collation))
+		return NULL;
+
+	ZoneTest *test = make_test(function == F_TEXTLIKE ? TEST_LIKE : TEST_PREFIX, column);
+
+	describe_type(column->vartype, &test->type);
+	return test->type.order == ORDER_BYTES ? with_operand(test, lsecond(args), nested) : NULL;
+}
+
+static ZoneTest *
+compile_operator(OpExpr *op, List *scan_tlist, bool nested)
+{
+	if (list_length(op->args) != 2)
+		return NULL;
+
+	ZoneTest *test = compile_pattern(op->opfuncid, op->args, op->inputcollid, scan_tlist, nested);
+
+	for (int side = 0; test == NULL && side < 2; side++)
+	{
+		Var *column = as_column(list_nth(op->args, side), scan_tlist);
+
+		if (column != NULL)
+			test = compile_comparison(TEST_COMPARE, column,
+			                          side == 0 ? op->opno : get_commutator(op->opno),
+			                          op->inputcollid);
+		if (test != NULL)
+			test = with_operand(test, list_nth(op->args, 1 - side), nested);
+	}
+	return test;
+}
+
+static ZoneTest *
+compile_in(ScalarArrayOpExpr *op, List *scan_tlist, bool nested)
+{
+	Var *column = as_column(linitial(op->args), scan_tlist);
+
+	if (column == NULL || !op->useOr)
+		return NULL;
+
+	ZoneTest *test = compile_comparison(TEST_IN, column, op->opno, op->inputcollid);
+
+	if (test == NULL || test->strategy != BTEqualStrategyNumber || test->negated ||
+	    !test->searchable)
+		return NULL;
+	return with_operand(test, lsecond(op->args), nested);
+}
+
+static ZoneTest *
+compile_is_null(Expr *arg, bool negated, List *scan_tlist)
+{
+	Var *column = as_column(arg, scan_tlist);
+	ZoneTest *test = column != NULL ? make_test(TEST_IS_NULL, column) : NULL;
+
+	if (test != NULL)
+		test->negated = negated;
+	return test;
+}
+
+static ZoneTest *
+compile_boolean(Expr *arg, BoolTestType kind, List *scan_tlist)
+{
+	Var *column = as_column(arg, scan_tlist);
+
+	if (column == NULL || kind == IS_UNKNOWN || kind == IS_NOT_UNKNOWN)
+		return compile_is_null(arg, kind == IS_NOT_UNKNOWN, scan_tlist);
+
+	ZoneTest *test = make_test(TEST_COMPARE, column);
+
+	describe_type(column->vartype, &test->type);
+	test->strategy = BTEqualStrategyNumber;
+	test->null_passes = kind == IS_NOT_TRUE || kind == IS_NOT_FALSE;
+	test->operand = (Expr *) makeBoolConst(kind == IS_TRUE || kind == IS_NOT_FALSE, false);
+	return test->type.order == ORDER_SIGNED && test->type.length == 1 ? test : NULL;
+}
+
+static ZoneTest *
+compile_connective(BoolExpr *expr, List *scan_tlist)
+{
+	if (expr->boolop == NOT_EXPR)
+		return compile_boolean(linitial(expr->args), IS_FALSE, scan_tlist);
+
+	ZoneTest *test = make_test(expr->boolop == AND_EXPR ? TEST_AND : TEST_OR, NULL);
+	int answered = 0;
+	ListCell *cell;
+
+	foreach(cell, expr->args)
+	{
+		test->parts = lappend(test->parts, compile_test(lfirst(cell), scan_tlist, true));
+		answered += llast(test->parts) != NULL;
+	}
+	return answered >= (test->kind == TEST_AND ? 1 : list_length(expr->args)) ? test : NULL;
+}
+
+static ZoneTest *
+compile_test(Expr *expr, List *scan_tlist, bool nested)
+{
+	check_stack_depth();
+	switch (nodeTag(expr))
+	{
+		case T_Var:
+			return compile_boolean(expr, IS_TRUE, scan_tlist);
+		case T_BooleanTest:
+			return compile_boolean(((BooleanTest *) expr)->arg,
+			                       ((BooleanTest *) expr)->booltesttype, scan_tlist);
+		case T_NullTest:
+		{
+			NullTest *test = (NullTest *) expr;
+
+			if (test->argisrow)
+				return NULL;
+			return compile_is_null(test->arg, test->nulltesttype == IS_NOT_NULL, scan_tlist);
+		}
+		case T_BoolExpr:
+			return compile_connective((BoolExpr *) expr, scan_tlist);
+		case T_OpExpr:
+			return compile_operator((OpExpr *) expr, scan_tlist, nested);
+		case T_ScalarArrayOpExpr:
+			return compile_in((ScalarArrayOpExpr *) expr, scan_tlist, nested);
+		case T_FuncExpr:
+		{
+			FuncExpr *call = (FuncExpr *) expr;
+
+			return compile_pattern(call->funcid, call->args, call->inputcollid, scan_tlist, nested);
+		}
+		default:
+			return NULL;
+	}
+}
+
+ZoneTest *
+prune_compile(Expr *qual, List *scan_tlist)
+{
+	return compile_test(qual, scan_tlist, false);
+}
