@@ -18,7 +18,7 @@ sub sql
 
 sub fits_in_memory
 {
-	my ($statement, $what) = @_;
+	my ($statement, $what, $megabytes) = @_;
 	local $Test::Builder::Level = $Test::Builder::Level + 1;
 	my $status = sql("$statement; SELECT pg_read_file('/proc/self/status')");
 	my %kilobytes = $status =~ /(VmHWM|VmSize|RssShmem):\s*(\d+)/g;
@@ -26,7 +26,7 @@ sub fits_in_memory
 	{
 		# It maps terabytes, and keeps freed memory.
 		skip 'AddressSanitizer is loaded', 1 if $kilobytes{VmSize} > 2**30;
-		cmp_ok(($kilobytes{VmHWM} - $kilobytes{RssShmem}) / 1024, '<', 110, "$what: megabytes");
+		cmp_ok(($kilobytes{VmHWM} - $kilobytes{RssShmem}) / 1024, '<', $megabytes // 110, "$what: megabytes");
 	}
 }
 
@@ -55,6 +55,12 @@ is(sql("VACUUM c; $stripes"), $before, 'which then stay as they are');
 twins_agree($server, 'after VACUUM');
 fits_in_memory('VACUUM FULL c', 'VACUUM FULL');
 fits_in_memory('CREATE TEMP TABLE copy USING columnar AS TABLE c', 'a load');
+
+sql(    $create
+	  . "SELECT columnar.set_options('c', bloom_columns => '{body}');"
+	  . both('INSERT INTO @ SELECT i, CASE WHEN i % 3 > 0 THEN repeat(md5(i::text), 32768) END FROM generate_series(1, 60) i'));
+fits_in_memory("SELECT columnar.verify('c')", 'verifying', 45);
+is(sql("SELECT count(*) FROM columnar.verify('c')"), 0, 'slices of a vector add up to its zone map');
 
 # The directory's sizes do not include a column that was added later.
 sql(    $create

@@ -8,6 +8,9 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+/* A vector of large values is decoded in slices of about this size. */
+#define SLICE_BYTES (4 * 1024 * 1024)
+
 /* What the vectors of one zone have shown so far. */
 typedef struct Tally
 {
@@ -22,7 +25,8 @@ typedef struct Verifier
 {
 	SegmentReader *reader;
 	MemoryContext vector_context;
-	Selection all;
+	uint32 slice_rows;
+	Selection slice;
 	Datum datums[VECTOR_SIZE];
 } Verifier;
 
@@ -97,29 +101,48 @@ check_bloom_unless_gone(SegmentReader *reader, int group, const Values *values)
 }
 
 static bool
-verify_vector(Verifier *verifier, uint32 number, Tally *group, Tally *whole)
+verify_slice(Verifier *verifier, uint32 number, uint32 first, uint32 count, Tally *group,
+             Tally *whole)
 {
 	SegmentReader *reader = verifier->reader;
-	const SegmentShape *shape = &reader->shape;
 	Values values = {.form = reader->type.by_value ? VALUES_BY_VALUE : VALUES_BY_REFERENCE,
-	                 .count = Min(shape->vector_rows, shape->rows - number * shape->vector_rows),
+	                 .count = count,
 	                 .datums = verifier->datums};
 
-	selection_fill(&verifier->all, (int) values.count);
+	verifier->slice.count = (int) count;
+	for (uint32 i = 0; i < count; i++)
+		verifier->slice.rows[i] = first + i;
 
-	const Vector *vector = segment_decode(reader, number, &verifier->all);
+	const Vector *vector = segment_decode(reader, number, &verifier->slice);
 
 	if (vector == NULL)
 		return false;
-	values.nulls = vector->nulls;
-	for (int row = 0; row < verifier->all.count; row++)
-		verifier->datums[row] = vector_is_null(vector, row) ? 0 : vector_datum(vector, row);
+	values.nulls = vector->nulls != NULL ? vector->nulls + first : NULL;
+	for (int i = 0, row = (int) first; i < (int) count; i++, row++)
+		verifier->datums[i] = vector_is_null(vector, row) ? 0 : vector_datum(vector, row);
 
 	Zone actual = zone_map_compute(&reader->type, &values);
 
 	tally_vector(reader, &actual, group);
 	tally_vector(reader, &actual, whole);
 	return check_bloom_unless_gone(reader, group->group, &values);
+}
+
+static bool
+verify_vector(Verifier *verifier, uint32 number, Tally *group, Tally *whole)
+{
+	const SegmentShape *shape = &verifier->reader->shape;
+	uint32 rows = Min(shape->vector_rows, shape->rows - number * shape->vector_rows);
+
+	for (uint32 first = 0; first < rows; first += verifier->slice_rows)
+	{
+		CHECK_FOR_INTERRUPTS();
+		MemoryContextReset(verifier->vector_context);
+		if (!verify_slice(verifier, number, first, Min(verifier->slice_rows, rows - first), group,
+		                  whole))
+			return false;
+	}
+	return true;
 }
 
 static bool
@@ -134,18 +157,17 @@ verify_groups(Verifier *verifier)
 		return false;
 
 	uint32 vectors = segment_pieces(shape->rows, shape->vector_rows);
+	uint64 fitting = (uint64) shape->rows * SLICE_BYTES / Max(reader->layout.header.raw_bytes, 1);
+
+	verifier->slice_rows = Min(Max(fitting, 1), VECTOR_SIZE);
 
 	for (uint32 first = 0, count = 0; first < vectors; first += shape->group_vectors)
 	{
 		Tally group = {.group = (int) count++};
 
 		for (uint32 number = first; number < Min(first + shape->group_vectors, vectors); number++)
-		{
-			CHECK_FOR_INTERRUPTS();
-			MemoryContextReset(verifier->vector_context);
 			if (!verify_vector(verifier, number, &group, &whole))
 				return false;
-		}
 		check_tally(reader, &group);
 	}
 	check_tally(reader, &whole);
