@@ -12,24 +12,22 @@
 
 typedef struct HiddenRows
 {
-	uint64 *bits;
-	bool any;
+	uint64 *bits;     /* a row mask */
+	bool any;         /* if false, no bit is set */
 	bool has_pending; /* a mark that ends a row is not folded yet */
 	uint32 marks;     /* pending marks of any kind that start in the range */
 	bool stale_bits;  /* dead bits remain for rows that were dropped */
 } HiddenRows;
 
-/* Allocates in the current context, with words to spare for whoever touches two at a time. */
+/* Starts with no row hidden. Allocates in the current context. */
 extern void hidden_begin(HiddenRows *hidden, uint32 rows);
 
+/* Hides the runs whose insertion the snapshot does not see. */
 extern void hidden_add_origins(HiddenRows *hidden, Relation rel, Snapshot snapshot,
                                const OriginRun *runs, uint32 count);
 
 /* Applies the deletion vector of the row numbers [first, end). */
 extern void hidden_add_marks(HiddenRows *hidden, Relation rel, Snapshot snapshot,
                              const RowSet *rows, RowNumber first, RowNumber end);
-
-/* Selects those of `count` positions from `start` that are not hidden, counted from `start`. */
-extern void hidden_select(const HiddenRows *hidden, uint32 start, int count, Selection *selection);
 
 #endif

@@ -7,31 +7,25 @@
 #include "mvcc/hidden.h"
 #include "mvcc/reader.h"
 #include "storage/row.h"
-#include "storage/stripe.h"
+#include "storage/stripe_scan.h"
 
+/* For values that are not decoded from a stripe. */
 typedef struct ReaderColumn
 {
-	bool typed;
 	ColumnType type;
-	StripeColumn stripe;
-	Vector vector; /* for values that do not come from a segment */
+	Vector vector;
 	Datum *values; /* its lanes, allocated on first use */
 	bool *nulls;
 } ReaderColumn;
 
 /* The stripe being read. */
-typedef struct StripeScan
+typedef struct CurrentStripe
 {
-	Stripe stripe;
-	HiddenRows hidden;
 	bool active;
-	bool replaced; /* its pages were found reused */
-	uint32 first;  /* the positions to read */
-	uint32 end;
-	uint32 next;
-	uint32 vector;     /* of the current batch */
+	Stripe opened; /* kept for the next range, which may lie in it too; blob ID 0 if none */
+	StripeScan scan;
 	RowNumber row_end; /* where the reader goes on afterwards */
-} StripeScan;
+} CurrentStripe;
 
 /* The delta rows of the current batch. */
 typedef struct DeltaScan
@@ -48,7 +42,7 @@ struct Reader
 	Snapshot snapshot;
 	TupleDesc desc;
 	MemoryContext context;
-	MemoryContext buffer_context; /* what `columns` and `delta` point to */
+	MemoryContext buffer_context; /* decoders, and what `columns` and `delta` point to */
 	MemoryContext stripe_context;
 	MemoryContext range_context; /* the stripe's hidden rows */
 	MemoryContext batch_context;
@@ -69,11 +63,9 @@ struct Reader
 	bool has_numbers;
 	RowNumber numbers[VECTOR_SIZE];
 	ReaderColumn *columns;
-	StripeScan stripe;
+	CurrentStripe stripe;
 	DeltaScan *delta;
 };
-
-extern ReaderColumn *reader_column(Reader *reader, int column);
 
 /* The column with lanes of its own, which its vector is set to. */
 extern ReaderColumn *reader_own_lanes(Reader *reader, int column);
@@ -87,7 +79,8 @@ extern void reader_fetch_value(Reader *reader, int column, int row);
  */
 extern bool reader_confirm_epoch(Reader *reader);
 
-extern bool reader_visit(Reader *reader, int group, uint32 rows, bool all_visible);
+/* A ZoneVisitor, of a Reader: asks its visitor, and counts skipped rows in the statistics. */
+extern bool reader_visit(void *arg, const ZoneView *view);
 
 /* These advance reader->position, unless the entry has to be looked up again. */
 extern void reader_enter_stripe(Reader *reader, const RangeEntry *entry);

@@ -10,10 +10,10 @@
 /* A stripe or chunk group that a scan is about to enter. */
 typedef struct ZoneView
 {
-	void *owner;      /* of the zone maps */
-	int group;        /* SEGMENT_WHOLE for a stripe */
-	uint32 rows;      /* stored rows */
-	bool all_visible; /* this scan returns every one, and no other process will read them */
+	struct StripeScan *scan; /* NULL for rows that have no zone maps */
+	int group;               /* SEGMENT_WHOLE for a stripe */
+	uint32 rows;             /* stored rows */
+	bool all_visible;        /* this scan returns every one, and no other process will read them */
 } ZoneView;
 
 /*

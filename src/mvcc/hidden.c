@@ -5,6 +5,7 @@
 
 #include "mvcc/mark_page.h"
 #include "mvcc/visibility.h"
+#include "storage/row_mask.h"
 #include "vector/simd.h"
 
 #include "miscadmin.h"
@@ -12,7 +13,7 @@
 void
 hidden_begin(HiddenRows *hidden, uint32 rows)
 {
-	*hidden = (HiddenRows){.bits = palloc0((BITS_WORDS(rows) + 2) * sizeof(uint64))};
+	*hidden = (HiddenRows){.bits = row_mask_create(rows)};
 }
 
 void
@@ -177,61 +178,4 @@ hidden_add_marks(HiddenRows *hidden, Relation rel, Snapshot snapshot, const RowS
 		first = page_end;
 		CHECK_FOR_INTERRUPTS();
 	}
-}
-
-/* For each byte of hidden bits, the places of the rows that it leaves, and how many. */
-typedef struct ByteRows
-{
-	uint16 rows[256][8];
-	uint8 counts[256];
-} ByteRows;
-
-static const ByteRows *
-byte_rows(void)
-{
-	static ByteRows table;
-
-	if (table.counts[0] == 0)
-		for (int byte = 0; byte < 256; byte++)
-			for (int bit = 0; bit < 8; bit++)
-				if (!(byte >> bit & 1))
-					table.rows[byte][table.counts[byte]++] = bit;
-	return &table;
-}
-
-void
-hidden_select(const HiddenRows *hidden, uint32 start, int count, Selection *selection)
-{
-	Assert(count > 0 && count <= VECTOR_SIZE);
-	typedef uint16 Lanes __attribute__((vector_size(16), aligned(2)));
-
-	if (!hidden->any || bits_find(hidden->bits, start, start + count, true) == start + count)
-	{
-		selection_fill(selection, count);
-		return;
-	}
-
-	const ByteRows *table = byte_rows();
-	int selected = 0;
-
-	for (int row = 0; row < count; row += 64)
-	{
-		const uint64 *words = &hidden->bits[(start + row) / 64];
-		int shift = (int) (start % 64);
-		uint64 word = shift == 0 ? words[0] : words[0] >> shift | words[1] << (64 - shift);
-
-		if (count - row < 64)
-			word |= PG_UINT64_MAX << (count - row);
-
-		Lanes base = (Lanes){0} + (uint16) row;
-
-#pragma GCC unroll 8
-		for (int part = 0; part < 64; part += 8, word >>= 8, base += 8)
-		{
-			*(Lanes *) &selection->rows[selected] =
-				*(const Lanes *) table->rows[word & 0xFF] + base;
-			selected += table->counts[word & 0xFF];
-		}
-	}
-	selection->count = selected;
 }

@@ -43,6 +43,7 @@ reader_begin_as(Relation rel, Snapshot snapshot, TupleDesc desc, bool counted)
 	reader->batch.ncolumns = desc->natts;
 	reader->batch.columns = MemoryContextAllocZero(context, desc->natts * sizeof(Vector *));
 	reader->batch.owner = reader;
+	stripe_scan_init(&reader->stripe.scan, desc, reader->buffer_context, reader_visit, reader);
 	reader_restart(reader);
 	if (counted)
 		PredicateLockRelation(rel, snapshot);
@@ -71,7 +72,8 @@ reader_release(Reader *reader, bool rescanned)
 	MemoryContextReset(reader->stripe_context);
 	MemoryContextReset(reader->range_context);
 	memset(reader->columns, 0, reader->batch.ncolumns * sizeof(ReaderColumn));
-	reader->stripe.stripe.blob.id = 0;
+	stripe_scan_forget_decoders(&reader->stripe.scan);
+	reader->stripe.opened.blob.id = 0;
 	reader->delta = NULL;
 	return true;
 }
@@ -122,15 +124,15 @@ count_rows(Reader *reader, uint32 rows)
 }
 
 bool
-reader_visit(Reader *reader, int group, uint32 rows, bool all_visible)
+reader_visit(void *arg, const ZoneView *view)
 {
-	ZoneView view = {reader, group, rows, all_visible};
+	Reader *reader = arg;
 
-	if (reader->visitor == NULL || reader->visitor(reader->visitor_arg, &view))
+	if (reader->visitor == NULL || reader->visitor(reader->visitor_arg, view))
 		return true;
 
 	/* Rows that were answered from their zone maps, or ruled out, count as they would on heap. */
-	count_rows(reader, all_visible ? rows : 0);
+	count_rows(reader, view->all_visible ? view->rows : 0);
 	return false;
 }
 
@@ -277,18 +279,12 @@ reader_stats(const Reader *reader)
 	return &reader->stats;
 }
 
-static uint32
-batch_position(const StripeScan *scan)
-{
-	return scan->vector * scan->stripe.header.shape.vector_rows;
-}
-
 RowNumber
 reader_row_number(Reader *reader, int row)
 {
 	Assert(row >= 0 && row < reader->batch.size);
 	if (!reader->has_numbers)
-		row_set_select(&reader->stripe.stripe.rows, batch_position(&reader->stripe),
+		row_set_select(&reader->stripe.opened.rows, reader->stripe.scan.batch_start,
 		               reader->batch.size, reader->numbers);
 	reader->has_numbers = true;
 	return reader->numbers[row];
@@ -299,27 +295,17 @@ reader_origin(Reader *reader, int row)
 {
 	if (!reader->stripe.active)
 		return reader->delta->origins[row];
-	return stripe_origin(&reader->stripe.stripe, batch_position(&reader->stripe) + row);
-}
-
-ReaderColumn *
-reader_column(Reader *reader, int column)
-{
-	ReaderColumn *state = &reader->columns[column];
-
-	if (unlikely(!state->typed))
-		state->type = row_column_type(reader->desc, column);
-	state->typed = true;
-	return state;
+	return stripe_origin(&reader->stripe.opened, reader->stripe.scan.batch_start + row);
 }
 
 ReaderColumn *
 reader_own_lanes(Reader *reader, int column)
 {
-	ReaderColumn *state = reader_column(reader, column);
+	ReaderColumn *state = &reader->columns[column];
 
 	if (state->values == NULL)
 	{
+		state->type = row_column_type(reader->desc, column);
 		state->nulls = MemoryContextAllocZero(reader->buffer_context, VECTOR_SIZE * sizeof(bool));
 		state->values = MemoryContextAllocZero(reader->buffer_context, VECTOR_SIZE * sizeof(Datum));
 	}

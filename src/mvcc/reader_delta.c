@@ -201,5 +201,5 @@ reader_read_delta(Reader *reader, const RangeEntry *entries, int count)
 	bool found = read_batch(reader, entries, count);
 
 	MemoryContextSwitchTo(caller);
-	return found && reader_visit(reader, 0, reader->batch.size, false);
+	return found && reader_visit(reader, &(ZoneView){.rows = reader->batch.size});
 }

@@ -1,0 +1,74 @@
+/*
+ * Reads a range of a stripe's positions as batches, offering zone maps to a visitor on the way.
+ * The caller says by a mask which rows to leave out; nothing here knows why.
+ */
+#ifndef COLUMNAR_STORAGE_STRIPE_SCAN_H
+#define COLUMNAR_STORAGE_STRIPE_SCAN_H
+
+#include "storage/stripe.h"
+#include "storage/zone_view.h"
+
+/*
+ * A stripe or a chunk group is counted by the scan whose range holds its first row, so that the
+ * counts of scans which share a stripe add up.
+ */
+typedef struct StripeScanCounts
+{
+	uint64 stripes_read;
+	uint64 stripes_skipped;
+	uint64 groups_read;
+	uint64 groups_skipped; /* those of skipped stripes too */
+} StripeScanCounts;
+
+/* Serves any number of one relation's stripes in turn, keeping its decoders. It must not move. */
+typedef struct StripeScan
+{
+	/* Callers may read these. */
+	StripeScanCounts counts; /* since stripe_scan_init() */
+	uint32 batch_start;      /* the position of the current batch's row 0 */
+	uint32 next;             /* the first position that was neither handed out nor skipped */
+	uint32 end;
+
+	TupleDesc desc;
+	ZoneVisitor visitor;
+	void *visitor_arg;
+	MemoryContext context;
+	struct ScanColumn **columns; /* each is made on first use */
+
+	Stripe stripe;
+	const uint64 *mask;
+	uint32 first;
+	uint32 vector; /* of the current batch */
+	bool replaced; /* the stripe's pages were found reused */
+} StripeScan;
+
+/* Columns are read as `desc` describes them. Decoders go in `context`. The visitor is optional. */
+extern void stripe_scan_init(StripeScan *scan, TupleDesc desc, MemoryContext context,
+                             ZoneVisitor visitor, void *visitor_arg);
+
+/* For a caller who resets that context between stripes. */
+extern void stripe_scan_forget_decoders(StripeScan *scan);
+
+/*
+ * Turns to the positions [first, end) of an open stripe, and visits the stripe as a whole. Returns
+ * whether there may be rows to read. The mask comes from row_mask_create(), or is NULL to leave out
+ * nothing. It and the stripe's memory must last until the last batch is done with.
+ */
+extern bool stripe_scan_begin(StripeScan *scan, const Stripe *stripe, uint32 first, uint32 end,
+                              const uint64 *mask);
+
+/*
+ * Sets the size and the selection, which is never empty, of the next batch. Checks for interrupts.
+ * False at the end of the range, or before it if the stripe was replaced: then the positions from
+ * `next` to `end` are left for the caller to find elsewhere.
+ */
+extern bool stripe_scan_next(StripeScan *scan, Batch *batch);
+
+/*
+ * A column of the current batch, for its load callback; valid until that column is decoded again.
+ * One that the stripe lacks is a constant. NULL if the stripe was replaced: the caller gets this
+ * batch's values elsewhere, and no other batch follows.
+ */
+extern const Vector *stripe_scan_decode(StripeScan *scan, int column, const Selection *wanted);
+
+#endif
