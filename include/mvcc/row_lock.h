@@ -5,7 +5,7 @@
 #define COLUMNAR_MVCC_ROW_LOCK_H
 
 #include "mvcc/marks.h"
-#include "storage/fetch.h"
+#include "storage/table_state.h"
 
 #include "access/tableam.h"
 #include "storage/lmgr.h"
@@ -21,6 +21,7 @@ typedef struct RowClaim
 	XLTW_Oper operation; /* for the context of errors while waiting */
 	Snapshot crosscheck;
 	TM_FailureData *failure;
+	RecentRow last_locked; /* of this table; a copy, since an invalidation may free the original */
 
 	RowPlace place;
 	bool has_tuple_lock;
@@ -30,6 +31,7 @@ typedef struct RowClaim
 /* Locks the row. With TUPLE_LOCK_FLAG_FIND_LAST_VERSION, `row` moves along its update chain. */
 extern TM_Result row_lock(RowClaim *claim, uint8 flags);
 
+/* `moved` says that an update takes the row to another partition. */
 extern TM_Result row_delete(RowClaim *claim, bool moved);
 
 /* An update starts here: finds the row's place, and fails if the command cannot see the row. */
@@ -37,9 +39,14 @@ extern void row_require_inserted(RowClaim *claim);
 
 /* Waits until the row can be updated. If so, insert the successor and call row_finish_update(). */
 extern TM_Result row_begin_update(RowClaim *claim);
+
+/* Can still fail, if another transaction got in between. It then deletes the successor. */
 extern TM_Result row_finish_update(RowClaim *claim, RowNumber successor);
 
-/* Whether this is the row that the running command deleted or updated last. Reads no page. */
-extern bool row_was_just_ended(Relation rel, RowNumber row);
+/* Notes the row of a claim that has succeeded. */
+extern void row_remember(RecentRow *recent, const RowClaim *claim);
+
+/* Whether the running command is known to have deleted or updated the row. Reads no page. */
+extern bool row_was_just_ended(const RecentRow *last_ended, RowNumber row);
 
 #endif

@@ -14,9 +14,6 @@ extern bool meta_exists(Relation rel);
 /* Creates the fixed pages unless they exist. */
 extern void meta_ensure(Relation rel);
 
-/* To be called when the file was emptied in place. */
-extern void meta_forget(Relation rel);
-
 extern Buffer meta_lock(Relation rel, int mode);
 
 /* A copy of the meta page, all zeroes if there is none. */

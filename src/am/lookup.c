@@ -53,7 +53,8 @@ index_fetch_row(IndexFetchTableData *fetch, ItemPointer tid, Snapshot snapshot,
 	*call_again = false;
 	if (all_dead != NULL)
 		*all_dead = false;
-	if (snapshot->snapshot_type == SNAPSHOT_DIRTY && row_was_just_ended(fetch->rel, row))
+	if (snapshot->snapshot_type == SNAPSHOT_DIRTY &&
+	    row_was_just_ended(&table_state(fetch->rel)->last_ended, row))
 		return false;
 	return lookup_row(fetch->rel, row, snapshot, slot, all_dead);
 }

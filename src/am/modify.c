@@ -169,7 +169,8 @@ make_claim(Relation rel, ItemPointer tid, CommandId cid, XLTW_Oper operation, bo
 	                  .wait_policy = wait ? LockWaitBlock : LockWaitSkip,
 	                  .operation = operation,
 	                  .crosscheck = crosscheck,
-	                  .failure = failure};
+	                  .failure = failure,
+	                  .last_locked = table_state(rel)->last_locked};
 }
 
 static TM_Result
@@ -183,6 +184,7 @@ delete_row(Relation rel, ItemPointer tid, CommandId cid, Snapshot snapshot, Snap
 	end_write(caller);
 	if (result == TM_Ok)
 	{
+		row_remember(&table_state(rel)->last_ended, &claim);
 		pgstat_count_heap_delete(rel);
 		worker_note_write(rel, claim.row);
 	}
@@ -243,7 +245,10 @@ update_row(Relation rel, ItemPointer tid, TupleTableSlot *slot, CommandId cid, S
 	}
 	end_write(caller);
 	if (result == TM_Ok)
+	{
+		row_remember(&table_state(rel)->last_ended, &claim);
 		count_update(rel);
+	}
 	*mode = claim.mode;
 	*update_indexes = result == TM_Ok ? UPDATE_ALL_INDEXES : UPDATE_NO_INDEX;
 	return result == TM_WouldBlock ? TM_BeingModified : result;
@@ -259,6 +264,9 @@ lock_row(Relation rel, ItemPointer tid, Snapshot snapshot, TupleTableSlot *slot,
 	claim.wait_policy = wait_policy;
 
 	TM_Result result = row_lock(&claim, flags);
+
+	if (result == TM_Ok)
+		row_remember(&table_state(rel)->last_locked, &claim);
 
 	/* Callers read the slot after a failure too, and expect their TID to follow the chain. */
 	if (claim.place.entry.kind != 0)

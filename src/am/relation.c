@@ -9,6 +9,7 @@
 #include "mvcc/mark_layout.h"
 #include "storage/load.h"
 #include "storage/meta.h"
+#include "storage/table_state.h"
 #include "storage/tree.h"
 
 #include <math.h>
@@ -54,7 +55,7 @@ set_new_file(Relation rel, const RelFileLocator *locator, char persistence,
 	*frozen_xid = RecentXmin;
 	*min_multi = GetOldestMultiXactId();
 	smgrclose(create_file(locator, persistence));
-	meta_forget(rel);
+	table_state_forget(rel);
 }
 
 static void
@@ -62,7 +63,7 @@ truncate_in_place(Relation rel)
 {
 	load_discard(rel);
 	RelationTruncate(rel, 0);
-	meta_forget(rel);
+	table_state_forget(rel);
 }
 
 static void

@@ -17,47 +17,30 @@ static const LOCKMODE queue_modes[] = {[LockTupleKeyShare] = AccessShareLock,
                                        [LockTupleNoKeyExclusive] = ExclusiveLock,
                                        [LockTupleExclusive] = AccessExclusiveLock};
 
-/* A row that a command of some (sub)transaction has acted on. */
-typedef struct RecentRow
+void
+row_remember(RecentRow *recent, const RowClaim *claim)
 {
-	FullTransactionId xid;
-	CommandId cid;
-	Oid file_number;
-	LockTupleMode mode;
-	RowPlace place;
-} RecentRow;
-
-/* ON CONFLICT and rechecks update the row that they locked next, and need not ask again. */
-static RecentRow last_locked;
-
-/* A unique index meets the row that was updated next, as it takes in the new version. */
-static RecentRow last_ended;
-
-static RecentRow
-recent_row(const RowClaim *claim)
-{
-	return (RecentRow){GetCurrentFullTransactionId(), claim->cid, compat_file_number(claim->rel),
-	                   claim->mode, claim->place};
+	*recent = (RecentRow){GetCurrentFullTransactionId(), claim->cid, claim->mode, claim->place};
 }
 
 static bool
-is_recent(const RecentRow *recent, Relation rel, RowNumber row, CommandId cid)
+is_recent(const RecentRow *recent, RowNumber row, CommandId cid)
 {
 	return recent->place.row == row && recent->cid == cid &&
-	       recent->file_number == compat_file_number(rel) &&
+	       FullTransactionIdIsValid(recent->xid) &&
 	       FullTransactionIdEquals(recent->xid, GetCurrentFullTransactionIdIfAny());
 }
 
 static bool
 was_just_locked(const RowClaim *claim)
 {
-	return is_recent(&last_locked, claim->rel, claim->row, claim->cid);
+	return is_recent(&claim->last_locked, claim->row, claim->cid);
 }
 
 bool
-row_was_just_ended(Relation rel, RowNumber row)
+row_was_just_ended(const RecentRow *last_ended, RowNumber row)
 {
-	return is_recent(&last_ended, rel, row, GetCurrentCommandId(false));
+	return is_recent(last_ended, row, GetCurrentCommandId(false));
 }
 
 /* What a row's marks mean to someone who wants it in some mode. */
@@ -180,7 +163,7 @@ is_inserted(RowClaim *claim)
 	RowPlace *place = &claim->place;
 
 	if (was_just_locked(claim))
-		*place = last_locked.place;
+		*place = claim->last_locked.place;
 	else if (!fetch_place(claim->rel, claim->row, place))
 	{
 		place->entry.kind = 0;
@@ -361,8 +344,6 @@ row_lock(RowClaim *claim, uint8 flags)
 	{
 		TM_Result result = lock_version(claim, flags & TUPLE_LOCK_FLAG_LOCK_UPDATE_IN_PROGRESS);
 
-		if (result == TM_Ok)
-			last_locked = recent_row(claim);
 		if (result != TM_Updated || !(flags & TUPLE_LOCK_FLAG_FIND_LAST_VERSION))
 			return result;
 		claim->failure->traversed = true;
@@ -406,7 +387,6 @@ end_row(RowClaim *claim, RowMarks *marks, Mark mark)
 
 	claim->was_locked = holders.own_mode >= 0 || holders.shared;
 	marks_add(marks, claim->rel, mark);
-	last_ended = recent_row(claim);
 	CheckForSerializableConflictIn(claim->rel, &tid, ItemPointerGetBlockNumber(&tid));
 	return leave_queue(claim, TM_Ok);
 }
@@ -426,7 +406,7 @@ row_begin_update(RowClaim *claim)
 	RowMarks marks;
 	Holders holders;
 
-	if (was_just_locked(claim) && last_locked.mode >= claim->mode)
+	if (was_just_locked(claim) && claim->last_locked.mode >= claim->mode)
 		return TM_Ok;
 
 	TM_Result result = acquire(claim, &marks, &holders, false);

@@ -4,10 +4,10 @@
 #include "storage/meta.h"
 
 #include "storage/change.h"
+#include "storage/table_state.h"
 
 #include "common/pg_prng.h"
 #include "utils/guc.h"
-#include "utils/memutils.h"
 
 /* A real only because integer settings have 32 bits. */
 static double first_row_number = 0;
@@ -35,12 +35,6 @@ check_format(Relation rel, const Meta *meta)
 		        errhint("Install the release of columnar that wrote the table, or a later one."));
 }
 
-/* What the relation cache entry remembers, until the table gets another file. */
-typedef struct FileState
-{
-	bool has_meta; /* if not, the file was found blank throughout */
-} FileState;
-
 /*
  * Extending a file waits for no WAL flush, so a crash during a table's first write can leave any
  * number of blank pages. None with content can be among them, since its record would follow the
@@ -63,7 +57,7 @@ check_blank(Relation rel, BlockNumber blocks)
 bool
 meta_exists(Relation rel)
 {
-	if (rel->rd_amcache != NULL && ((FileState *) rel->rd_amcache)->has_meta)
+	if (table_state(rel)->file == FILE_HAS_META)
 		return true;
 
 	BlockNumber blocks = RelationGetNumberOfBlocks(rel);
@@ -82,21 +76,11 @@ meta_exists(Relation rel)
 		check_format(rel, buffer_body(buffer));
 		page_check(rel, buffer);
 	}
-	else if (rel->rd_amcache == NULL && blocks > FIXED_BLOCKS)
+	else if (table_state(rel)->file == FILE_UNCHECKED && blocks > FIXED_BLOCKS)
 		check_blank(rel, blocks);
 	UnlockReleaseBuffer(buffer);
-	if (rel->rd_amcache == NULL)
-		rel->rd_amcache = MemoryContextAlloc(CacheMemoryContext, sizeof(FileState));
-	((FileState *) rel->rd_amcache)->has_meta = exists;
+	table_state(rel)->file = exists ? FILE_HAS_META : FILE_BLANK;
 	return exists;
-}
-
-void
-meta_forget(Relation rel)
-{
-	if (rel->rd_amcache != NULL)
-		pfree(rel->rd_amcache);
-	rel->rd_amcache = NULL;
 }
 
 static void
