@@ -60,6 +60,8 @@ typedef struct Lanes
 extern void block_open(Block *block, int nrows);
 
 extern bool block_is_null(const Block *block, int row);
+
+/* Fills `nulls` and points the block at them. Does neither if the block has no NULL bitmap. */
 extern void block_decode_nulls(Block *block, bool *nulls);
 
 /* Whether the first row stands for all that are not NULL. */

@@ -38,7 +38,9 @@ typedef struct ByteBuffer
 	bool borrowed; /* `data` is not ours to free */
 } ByteBuffer;
 
+/* Moves the bytes in use to new memory of at least this capacity. */
 extern void buffer_grow(ByteBuffer *buffer, Size capacity);
+
 extern void buffer_free(ByteBuffer *buffer);
 
 /* Makes room for `size` bytes after those in use, and returns it. */

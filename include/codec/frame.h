@@ -23,6 +23,7 @@ typedef struct FrameTrial
 	bool long_values; /* most bytes are in values of at least FRAME_LONG_VALUE */
 } FrameTrial;
 
+/* Whether the saving over the light encodings is worth decompressing on every read. */
 extern bool frame_pays(const SegmentOptions *options, const FrameTrial *trial);
 
 /* `out` has room for raw.size bytes. Returns that size if the bytes were only copied. */

@@ -35,6 +35,7 @@ segment_pieces(uint32 count, uint32 size)
 	return (count + size - 1) / size;
 }
 
+/* Reads the header, and raises an error unless it suits the type, the shape and the source. */
 extern void segment_read_layout(Input *input, const ColumnType *type, const SegmentShape *shape,
                                 SegmentLayout *layout);
 

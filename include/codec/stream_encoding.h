@@ -43,7 +43,9 @@ typedef struct StreamEncoding
 extern const StreamEncoding stream_constant, stream_packed, stream_patched, stream_runs,
 	stream_delta;
 
+/* Picks the kind with the least estimated cost, among those that are not in `enclosing`. */
 extern StreamPlan stream_plan(const int64 *values, int count, uint32 enclosing);
+
 extern int64 stream_fetch(const Stream *stream, int index);
 
 /* The sum of the first `count` values, which may be none. Wraps at 64 bits. */

@@ -55,7 +55,10 @@ typedef struct Census
 
 /* With SnapshotAny, the hidden rows are those that can be dropped. */
 extern void census_begin(Census *census, Relation rel, Snapshot snapshot);
+
+/* False after the last part. What the census holds of a part lasts until the next call. */
 extern bool census_next(Census *census, Part *part);
+
 extern void census_end(Census *census);
 
 /* Calls `visit` for the blob of each row of the current delta page that overflows. */

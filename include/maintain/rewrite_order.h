@@ -10,6 +10,7 @@
 
 typedef void (*RowVisitor)(void *arg, RowNumber row, const Datum *values, const bool *nulls);
 
+/* With `use_sort` it sorts the table by the index's keys; without, it follows the index. */
 extern void rewrite_order_by_index(Relation rel, Relation index, bool use_sort, RowVisitor visit,
                                    void *arg);
 

@@ -42,6 +42,7 @@ extern bool mark_page_lock_row(MarkView *view, Relation rel, RowNumber row, int 
 extern void mark_page_lock_overflow(MarkView *view, Relation rel, RowNumber base,
                                     BlockNumber block);
 
+/* Looks at the dead bit only, not at pending marks. `offset` counts within the window. */
 extern bool mark_page_is_dead(const MarkView *view, uint16 offset);
 
 #endif

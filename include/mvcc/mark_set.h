@@ -23,6 +23,7 @@ typedef struct MarkSet
 extern MemoryContext mark_set_enter(void);
 extern void mark_set_leave(MemoryContext caller);
 
+/* An empty set for the rows [first, last], counted within the window that starts at `base`. */
 extern MarkSet *mark_set_create(RowNumber base, uint16 first, uint16 last);
 
 /* The part of a page that concerns the rows [first, last]. */
@@ -41,6 +42,7 @@ extern uint32 mark_set_fold(MarkSet *set, Relation rel, TransactionId horizon, b
 /* The bytes that it needs of MARK_PAGE_SPACE. No part of a page needs more than the page did. */
 extern Size mark_set_size(MarkSet *set);
 
+/* Builds a private image for change_replace(). Raises an error if the set does not fit. */
 extern void mark_set_to_page(MarkSet *set, PageKind kind, Page image);
 
 /* Replaces a locked page's content. */

@@ -7,13 +7,13 @@
 #include "mvcc/mark_page.h"
 #include "storage/row_set.h"
 
-/* Folds the page that starts at or after `row`, if that settles at least `least` rows. */
 typedef struct FoldStep
 {
 	RowNumber next;      /* where the following page starts, or ROW_NUMBER_END after the last */
 	uint64 rows_waiting; /* ended by committed transactions that some snapshot does not see yet */
 } FoldStep;
 
+/* Folds the page that starts at or after `row`, if that settles at least `least` rows. */
 extern FoldStep mark_tidy_fold(Relation rel, RowNumber row, TransactionId horizon, uint32 least);
 
 /* Clears the dead bits in [first, end) of the rows that `kept` does not hold. */

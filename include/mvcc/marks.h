@@ -27,6 +27,7 @@ typedef enum MarksWanted
 	MARKS_WITH_LOCKS
 } MarksWanted;
 
+/* Copies the row's marks and keeps no lock, so others may add to them at once. */
 extern void marks_read(RowMarks *marks, Relation rel, RowNumber row, MarksWanted wanted);
 
 /* Reads all the row's marks and keeps others from changing them, until one of the next two. */

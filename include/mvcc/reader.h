@@ -69,6 +69,7 @@ extern Batch *reader_next(Reader *reader);
 /* The row number of a row of the current batch. */
 extern RowNumber reader_row_number(Reader *reader, int row);
 
+/* Who inserted a row of the current batch. A frozen row has the frozen XID. */
 extern Origin reader_origin(Reader *reader, int row);
 
 /* Whether every row of the current batch is known to have no mark that ends it. */

@@ -29,6 +29,8 @@ extern bool xid_did_commit(TransactionId xid);
  * unlogged hint, such as a killed index entry, may not.
  */
 extern bool xid_is_durable(Relation rel, TransactionId xid);
+
+/* Flushes WAL until that holds. */
 extern void xid_make_durable(Relation rel, TransactionId xid);
 
 static inline bool

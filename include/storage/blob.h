@@ -25,6 +25,7 @@ extern bool blob_open(Blob *blob, Relation rel, const RangeEntry *holder, uint64
                       BlockNumber block);
 extern bool blob_read(const Blob *blob, uint64 offset, Size length, void *out);
 
+/* Raises ERRCODE_DATA_CORRUPTED, naming the block that holds `offset`. */
 extern void blob_corrupt(const Blob *blob, uint64 offset, const char *problem)
 	__attribute__((noreturn));
 

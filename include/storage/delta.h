@@ -13,6 +13,7 @@
 /* Appends a row to the tail. A token other than 0 makes it speculative. */
 extern RowNumber delta_insert(Relation rel, const Row *row, Origin origin, uint32 token);
 
+/* Confirms a speculative row, or kills it so that it counts as aborted. */
 extern void delta_settle_speculative(Relation rel, RowNumber row, bool succeeded);
 
 /* Closes the tail, if there is one, so that its rows can be moved. */
@@ -20,6 +21,8 @@ extern void delta_seal(Relation rel);
 
 /* A private page that rows of a reservation are gathered on. */
 extern void delta_image_init(Page image, RowNumber first);
+
+/* False, with nothing added, if the page has no room for the row. */
 extern bool delta_image_add(Page image, const Row *row, Origin origin);
 
 /* Stores such a page. With `is_last` it takes the reservation's place. */
@@ -35,7 +38,10 @@ extern bool delta_copy(Relation rel, const RangeEntry *entry, Page copy);
 /* Where a row's data lies in its page. */
 extern const char *delta_row_data(Relation rel, BlockNumber block, Page page, int slot, Size *size);
 
+/* Only for a row that is flagged DELTA_OVERFLOW. */
 extern OverflowRow delta_row_overflow(Relation rel, BlockNumber block, Page page, int slot);
+
+/* Only for a row that is flagged DELTA_SPECULATIVE. */
 extern uint32 delta_row_token(Relation rel, BlockNumber block, Page page, int slot);
 
 /* A row's origin. That of a killed row has the invalid XID, which counts as aborted. */

@@ -9,6 +9,7 @@
 /* The first entry that ends at or after `row`. It holds the row only if it starts early enough. */
 extern bool directory_next(Relation rel, RowNumber row, RangeEntry *entry);
 
+/* Whether the directory still has this entry, with the same range and pages. Flags may differ. */
 extern bool directory_is_current(Relation rel, const RangeEntry *entry);
 
 /* For a reader who found another owner's page: raises an error unless the entry was replaced. */
@@ -17,6 +18,7 @@ extern void directory_confirm_replaced(Relation rel, const RangeEntry *entry, Bl
 /* An entry for up to `count` unused row numbers, which the holder of the meta page may take. */
 extern RangeEntry directory_propose(Relation rel, const Meta *meta, EntryKind kind, uint32 count);
 
+/* Takes up to `count` new row numbers, and enters them as a reservation of `origin`. */
 extern RangeEntry directory_reserve(Relation rel, Origin origin, uint32 count);
 
 /*

@@ -19,6 +19,7 @@ extern Buffer meta_lock(Relation rel, int mode);
 /* A copy of the meta page, all zeroes if there is none. */
 extern Meta meta_read(Relation rel);
 
+/* An ID that no other blob of this file has had. Locks the meta page exclusively. */
 extern uint64 meta_new_blob_id(Relation rel);
 
 /* Advances the epoch, and adjusts the count of rows that indexes may still point to. */

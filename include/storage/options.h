@@ -40,6 +40,7 @@ typedef struct TableOptions
 /* Defines the settings that give the defaults, and registers the label provider. */
 extern void options_init(void);
 
+/* Options that the table does not set take the current defaults. Allocates. */
 extern TableOptions options_read(Oid relid);
 
 /* Raises an error that names the valid values unless this is one. */

@@ -76,6 +76,7 @@ extern void *page_init(Page image, PageKind kind, uint64 owner, Size used);
 extern uint64 page_sum(const char *page, Size offset, Size length);
 extern uint64 page_checksum(const char *page);
 
+/* Raises ERRCODE_DATA_CORRUPTED, naming the table and the block. */
 extern void page_corrupt(Relation rel, BlockNumber block, const char *problem)
 	__attribute__((noreturn));
 

@@ -17,6 +17,7 @@ typedef struct Row
 	const bool *nulls;
 } Row;
 
+/* A domain is taken for its base type, which may need a catalog lookup. */
 extern ColumnType row_column_type(TupleDesc desc, int column);
 
 /* The value of a column that was added after a row was stored, in the form of LANES_DATUM. */
@@ -75,6 +76,7 @@ typedef struct RowCursor
 	BlockNumber block; /* for errors */
 } RowCursor;
 
+/* The cursor points into `data`. Raises an error if the row's header does not fit `size`. */
 extern void row_cursor_open(RowCursor *cursor, Relation rel, BlockNumber block, const char *data,
                             Size size, bool has_nulls);
 

@@ -17,6 +17,7 @@ extern BlockNumber space_allocate(Relation rel, uint32 least, uint32 *count);
 /* Allocates one block and locks it as page_lock_new() does. */
 extern Buffer space_allocate_page(Relation rel);
 
+/* Needs ShareUpdateExclusiveLock. The blocks may be reused at once, so unlink them first. */
 extern void space_free(Relation rel, BlockNumber start, uint32 count);
 
 /* Any number of backends may hold the claim. It ends with an aborted (sub)transaction too. */

@@ -24,6 +24,7 @@ extern bool stripe_open(Stripe *stripe, Relation rel, const RangeEntry *entry);
 extern bool stripe_open_overflow(Stripe *stripe, Relation rel, const RangeEntry *holder,
                                  const OverflowRow *row);
 
+/* Who inserted the row at a position. */
 extern Origin stripe_origin(const Stripe *stripe, uint32 position);
 
 /* One column's segment. The stripe must have the column, and outlive this. */

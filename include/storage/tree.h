@@ -19,6 +19,7 @@ typedef struct TreeEdit
 	int index; /* of the first entry that ends at or after the key */
 } TreeEdit;
 
+/* Locks the root and the leaf exclusively. It may split nodes, so call it before change_begin(). */
 extern void tree_edit_begin(TreeEdit *edit, Relation rel, BlockNumber root, RowNumber key);
 extern void tree_edit_end(TreeEdit *edit);
 
@@ -32,7 +33,10 @@ extern const RangeEntry *tree_edit_entry(const TreeEdit *edit, RowNumber key);
 extern void tree_edit_insert(TreeEdit *edit, const RangeEntry *entry);
 extern void tree_edit_replace(TreeEdit *edit, const RangeEntry *entry);
 
-/* Removes the entry at the key, and those before it in its leaf that end at or after `first`. */
+/*
+ * Removes the entry at the key, and those before it in its leaf that end at or after `first`.
+ * Returns how many.
+ */
 extern int tree_edit_remove(TreeEdit *edit, RowNumber first);
 
 /* Frees the leaf where a key belongs if it is empty. For maintenance only. */

@@ -21,6 +21,7 @@ typedef struct Arena
 /* Blocks come from the context, and stay a small part of `limit` bytes. */
 extern void arena_init(Arena *arena, MemoryContext context, Size limit);
 
+/* For arena_allocate(): moves on to a block with at least `size` free bytes. */
 extern void arena_add_block(Arena *arena, Size size);
 
 static inline void *

@@ -19,6 +19,7 @@ typedef struct VectorBuilder
 	int128 wide[VECTOR_SIZE];
 } VectorBuilder;
 
+/* Starts the next vector, which ends the life of the last one that was finished. */
 extern void vector_builder_begin(VectorBuilder *builder);
 
 static inline void

@@ -32,6 +32,7 @@ extern void select_range(const Vector *vector, LaneRange range, bool want, const
 extern void select_compared(const int64 *left, Comparison comparison, const int64 *right,
                             const Selection *rows, Selection *out);
 
+/* Tests flags[row]. */
 extern void select_flagged(const bool *flags, bool want, const Selection *rows, Selection *out);
 
 /* Keeps the rows whose code, which is below 32, has its bit set. */

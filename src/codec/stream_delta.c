@@ -3,7 +3,7 @@
  */
 #include "codec/stream_encoding.h"
 
-/* The first difference is free to choose. Repeating the second keeps a steady series constant. */
+/* The first difference is free to choose. Repeating the second makes equal steps a constant. */
 static void
 take_differences(const StreamPlan *plan, int64 *differences)
 {
