@@ -120,6 +120,22 @@
 #define compat_set_index_table(info, rel) ((void) 0)
 #endif
 
+/* Keeps a BitmapHeapScanState from prefetching. False from 18 on, where it leaves that to us. */
+#if PG_VERSION_NUM >= 180000
+#define compat_stop_prefetching(scan) false
+#else
+#define compat_stop_prefetching(scan) ((scan)->prefetch_maximum = 0, true)
+#endif
+
+/* An expression over a parent table as one over a descendant. Needs optimizer/appendinfo.h. */
+#if PG_VERSION_NUM >= 160000
+#define compat_translate_to_child(root, node, child, parent)                                       \
+	adjust_appendrel_attrs_multilevel(root, node, child, parent)
+#else
+#define compat_translate_to_child(root, node, child, parent)                                       \
+	adjust_appendrel_attrs_multilevel(root, node, (child)->relids, (parent)->relids)
+#endif
+
 /* Lock attempts that do not wait. Need storage/lmgr.h. */
 #if PG_VERSION_NUM >= 180000
 #define compat_try_lock_tuple(rel, tid, mode) ConditionalLockTuple(rel, tid, mode, false)

@@ -2,7 +2,8 @@
  * The library's entry point.
  */
 #include "am/am.h"
-#include "plan/plan.h"
+#include "hooks.h"
+#include "plan/nodes.h"
 #include "vector/simd.h"
 
 #include "utils/guc.h"
@@ -17,5 +18,6 @@ _PG_init(void)
 	simd_init();
 	am_init();
 	plan_init();
+	hooks_install();
 	MarkGUCPrefixReserved("columnar");
 }

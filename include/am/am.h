@@ -30,7 +30,4 @@ extern double am_count_marked_rows(Oid relid);
  */
 extern void am_slot_limit_columns(TupleTableSlot *slot, const Bitmapset *columns);
 
-/* Points such a slot at a row that a snapshot still in use has seen. Checks no visibility. */
-extern void am_slot_store_row(TupleTableSlot *slot, Relation rel, RowNumber row);
-
 #endif

@@ -5,12 +5,8 @@
 #define COLUMNAR_PLAN_JOIN_PLAN_H
 
 #include "exec/join/plan.h"
-#include "plan/plan.h"
-
-/* Each installs a hook. */
-extern void join_path_init(void);
-extern void probe_path_init(void);
-extern void decorrelate_init(void);
+#include "plan/cost.h"
+#include "plan/nodes.h"
 
 /* One way to join two relations: which is built, and on what. The lists hold RestrictInfos. */
 typedef struct JoinShape
@@ -38,21 +34,17 @@ typedef struct HashJoinPath
 	Cost floor_cost; /* what no run-time filter from above can save */
 } HashJoinPath;
 
-extern const CustomPathMethods hash_join_path_methods;
-
-/* Raises the estimated rows of an inner join on a composite key. */
-extern void join_estimate_composite_key(PlannerInfo *root, RelOptInfo *joinrel,
-                                        const JoinShape *shape);
+/* Fills in the second group of the shape's fields. */
 extern void join_estimate_shape(PlannerInfo *root, JoinShape *shape);
+
+/* The rows of an inner join of such a shape. */
+extern double join_estimate_rows(PlannerInfo *root, const JoinShape *shape);
 
 /* Sets the rows and costs of a path that is otherwise complete. */
 extern void join_estimate_path(HashJoinPath *join);
 
 /* False where a row may be rechecked after a concurrent update, which needs core's joins. */
 extern bool join_needs_no_recheck(const PlannerInfo *root);
-
-/* How many scans a table that survives rescans is taken to serve. */
-#define EXPECTED_RESCANS 100
 
 /* Whether the rows of one of the relations depend on the row of an enclosing query. */
 extern bool join_changes_with_rescan(PlannerInfo *root, Relids relids);

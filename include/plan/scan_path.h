@@ -4,17 +4,13 @@
 #ifndef COLUMNAR_PLAN_SCAN_PATH_H
 #define COLUMNAR_PLAN_SCAN_PATH_H
 
-#include "plan/plan.h"
-
-extern void scan_path_init(void);
+#include "plan/cost.h"
 
 /*
  * A ColumnarScan for the relation's target and restrictions, partial if `workers` is not 0. NULL if
- * the relation is not a plain columnar table, or the query needs what only core's scans give.
+ * the node is off, the relation has no source, or the query needs what only core's scans give.
  */
 extern Path *scan_path_create(PlannerInfo *root, RelOptInfo *rel, int workers);
-
-extern bool scan_path_is_scan(const Path *path);
 
 /* How well a column's order follows the rows' physical order, from -1 to 1; 0 if unknown. */
 extern double scan_cost_correlation(PlannerInfo *root, const Var *column);
@@ -23,9 +19,6 @@ extern double scan_cost_correlation(PlannerInfo *root, const Var *column);
 extern double scan_cost_summarized_share(PlannerInfo *root, const Path *path);
 
 /* The rest is private to the planning of scans. */
-
-/* No ColumnarScan of more than a few rows costs less: it sets up readers and vectors. */
-#define COST_SCAN_STARTUP (cpu_tuple_cost * 1000)
 
 /*
  * The cost of decoding and filtering, for all processes together. The sets are of the columns that
@@ -37,7 +30,7 @@ extern Cost scan_cost_reading(PlannerInfo *root, const RelOptInfo *rel, const Bi
 /* Sets a ColumnarScan's rows and costs. */
 extern void scan_cost_path(PlannerInfo *root, Path *path, Cost reading);
 
-/* Corrects the cost of a path of core's that fetches rows by TID. */
-extern void scan_cost_fetches(Path *path, int columns);
+/* Corrects the cost of one of core's scans, which reads so many columns. */
+extern void scan_cost_core_path(PlannerInfo *root, Path *path, int columns);
 
 #endif

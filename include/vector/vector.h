@@ -168,4 +168,42 @@ selection_end_at(Selection *rows, int end)
 		rows->count--;
 }
 
+/* Narrows the source's selection as its mirror's was. Equal counts mean equal rows. */
+static inline void
+selection_follow(Selection *source, const Selection *mirror)
+{
+	if (source->count != mirror->count)
+		selection_copy(source, mirror);
+}
+
+/* Sets up a batch whose columns `load` produces. Allocates in the current context. */
+static inline void
+batch_init(Batch *batch, int ncolumns, const Vector *(*load)(Batch *batch, int column), void *owner)
+{
+	batch->size = batch->selection.count = 0;
+	batch->ncolumns = ncolumns;
+	batch->columns = palloc(ncolumns * sizeof(Vector *));
+	batch->load = load;
+	batch->owner = owner;
+}
+
+/* Starts it over with `size` rows, all selected. Returns it, or NULL if it has none. */
+static inline Batch *
+batch_restart(Batch *batch, int size)
+{
+	batch->size = size;
+	selection_fill(&batch->selection, size);
+	memset(batch->columns, 0, batch->ncolumns * sizeof(Vector *));
+	return size > 0 ? batch : NULL;
+}
+
+/* Starts it over with the rows of `source`, from whose columns its own are derived. */
+static inline void
+batch_mirror(Batch *batch, const Batch *source)
+{
+	batch->size = source->size;
+	selection_copy(&batch->selection, &source->selection);
+	memset(batch->columns, 0, batch->ncolumns * sizeof(Vector *));
+}
+
 #endif

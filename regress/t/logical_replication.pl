@@ -77,6 +77,17 @@ is_replicated('after compaction');
 change(q{TRUNCATE THE_TABLE; INSERT INTO THE_TABLE VALUES (1, 1, 'again')});
 is_replicated('TRUNCATE');
 
+$publisher->safe_psql(
+	'postgres', q{
+	CREATE TABLE converted USING columnar AS SELECT string_agg(md5(i::text), '') FROM generate_series(1, 2000) i;
+	BEGIN;
+	ALTER TABLE converted SET ACCESS METHOD heap;
+	INSERT INTO by_key VALUES (2, 2, 'after a conversion');
+	COMMIT});
+is($publisher->safe_psql('postgres', 'SELECT count(*) FROM pg_class WHERE relrewrite <> 0'),
+	0, 'no table is left marked as transient');
+is_replicated('a change that follows a conversion to heap');
+
 # Whichever statement completes the arrangement, no change may be left out in silence.
 my %publications = (
 	'by name' => 'CREATE PUBLICATION p FOR TABLE s.facts',

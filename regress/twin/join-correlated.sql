@@ -28,7 +28,7 @@ CREATE VIEW probed AS SELECT * FROM unnest(ARRAY[
   'SELECT count(*) FROM buyer b WHERE budget < (SELECT avg(qty) FROM sale s WHERE s.buyer = b.id AND s.region < b.region)',
   'WITH t AS (SELECT buyer, 1000 / (buyer - 11) AS share FROM sale) SELECT count(*) FROM buyer b WHERE (SELECT sum(share) FROM t WHERE t.buyer = b.id) > 9',
   'SELECT sum((SELECT avg(ratio)::int FROM sale s WHERE s.buyer = b.id + 1)), count((SELECT max(code) FROM sale WHERE code = b.code)) FROM buyer b',
-  'SELECT count(*) FROM buyer b WHERE budget = 3 OR EXISTS (SELECT FROM sale s WHERE s.buyer = b.id AND s.qty > b.budget)',
+  'SELECT count(*) FROM buyer b WHERE budget = 3 OR EXISTS (SELECT FROM sale s WHERE s.id = b.id AND s.qty > b.budget)',
   'SELECT count(*), sum(x.id), sum(x.price) FROM buyer b, LATERAL (SELECT id, price FROM sale s WHERE s.buyer = b.id AND s.region = b.region ORDER BY price, id LIMIT 3) x',
   'SELECT count(*), count(x.id) FROM buyer b LEFT JOIN LATERAL (SELECT id FROM sale s WHERE s.code = b.code AND qty > 20 OFFSET 0) x ON true',
   'SELECT sum((SELECT count(*) FROM sale s JOIN buyer c ON c.id = s.qty WHERE s.buyer = b.id)) FROM buyer b',

@@ -6,6 +6,7 @@
 
 #include "am/am.h"
 #include "am/sample_budget.h"
+#include "am/slot.h"
 #include "storage/directory.h"
 #include "storage/meta.h"
 
@@ -145,7 +146,7 @@ analyze_next_tuple(TableScanDesc base, TransactionId oldest_xmin, double *live, 
 		*live += 1;
 		if (sample_budget_has_room(analyze->budget))
 		{
-			am_slot_store_row(slot, base->rs_rd, row);
+			slot_store_place(slot, base->rs_rd, &(RowPlace){.row = row});
 			return true;
 		}
 	}

@@ -3,7 +3,6 @@
  */
 #include "am/am.h"
 
-#include "am/hooks.h"
 #include "am/scan.h"
 #include "am/slot.h"
 #include "maintain/compact.h"
@@ -46,7 +45,6 @@ am_init(void)
 	xid_init();
 	compact_init();
 	worker_init();
-	hooks_init();
 }
 
 SQL_FUNCTION(columnar_handler)

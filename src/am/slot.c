@@ -273,12 +273,6 @@ slot_store_place(TupleTableSlot *slot, Relation rel, const RowPlace *place)
 }
 
 void
-am_slot_store_row(TupleTableSlot *slot, Relation rel, RowNumber row)
-{
-	slot_store_place(slot, rel, &(RowPlace){.row = row});
-}
-
-void
 am_slot_limit_columns(TupleTableSlot *slot, const Bitmapset *columns)
 {
 	RowSlot *state = row_slot(slot);

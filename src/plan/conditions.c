@@ -110,12 +110,12 @@ holds(Node *node, void *other)
 
 /* A subquery in FROM may be pulled up, which puts its expressions into the conditions. */
 static bool
-reads_risky_column(Node *node, void *query)
+reads_throwing_column(Node *node, void *query)
 {
 	if (node == NULL)
 		return false;
 	if (!IsA(node, Var))
-		return expression_tree_walker(node, reads_risky_column, query);
+		return expression_tree_walker(node, reads_throwing_column, query);
 
 	const Var *var = (Var *) node;
 
@@ -126,7 +126,7 @@ reads_risky_column(Node *node, void *query)
 
 	if (entry->rtekind == RTE_JOIN)
 		return var->varattno <= 0 ||
-		       reads_risky_column(list_nth(entry->joinaliasvars, var->varattno - 1), query);
+		       reads_throwing_column(list_nth(entry->joinaliasvars, var->varattno - 1), query);
 	if (entry->rtekind != RTE_SUBQUERY || entry->subquery->hasAggs)
 		return false;
 	if (var->varattno <= 0)
@@ -135,7 +135,7 @@ reads_risky_column(Node *node, void *query)
 	TargetEntry *column = list_nth(entry->subquery->targetList, var->varattno - 1);
 
 	return !conditions_are_nothrow(list_make1(column)) ||
-	       reads_risky_column((Node *) column, entry->subquery);
+	       reads_throwing_column((Node *) column, entry->subquery);
 }
 
 bool
@@ -150,7 +150,7 @@ conditions_rely_on(Node *condition, List *levels)
 			Node *other = lfirst(cell);
 
 			if (!holds(other, condition) && may_come_late(other, &(int){0}) &&
-			    (condition_can_throw(other) || reads_risky_column(other, lfirst(level))))
+			    (condition_can_throw(other) || reads_throwing_column(other, lfirst(level))))
 				return true;
 		}
 	return false;

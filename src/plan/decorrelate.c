@@ -8,30 +8,23 @@
  * NULL and the condition is strict, and if no error can come from a group that no row asks for.
  * The join computes every group, so the statement is planned both ways and the cheaper plan wins.
  */
-#include "plan/join_plan.h"
-
-#include "am/am.h"
-#include "exec/expr/expr.h"
+#include "plan/decorrelate.h"
 
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
-#include "optimizer/pathnode.h"
-#include "optimizer/paths.h"
-#include "optimizer/planner.h"
 #include "parser/parse_oper.h"
 #include "parser/parse_relation.h"
 #include "parser/parsetree.h"
 #include "plan/conditions.h"
+#include "plan/join_plan.h"
+#include "source/source.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
 /* Each is planned once more, so only this many conditions of a statement are tried. */
 #define MAX_CANDIDATES 8
-
-static planner_hook_type previous_hook;
-static set_rel_pathlist_hook_type previous_rel_hook;
 
 /* The statement that is being planned for a comparison. Only its address is used. */
 static const Query *on_trial;
@@ -70,21 +63,21 @@ has_unfit_aggregate(Node *node, void *context)
 }
 
 static bool
-reads_columnar(Node *node, void *context)
+reads_source(Node *node, void *context)
 {
 	if (node == NULL)
 		return false;
 	if (IsA(node, RangeTblEntry))
 		return ((RangeTblEntry *) node)->rtekind == RTE_RELATION &&
-		       am_oid_is_columnar(((RangeTblEntry *) node)->relid);
+		       source_exists(((RangeTblEntry *) node)->relid, ((RangeTblEntry *) node)->inh);
 	if (IsA(node, Query))
-		return query_tree_walker((Query *) node, reads_columnar, NULL, QTW_EXAMINE_RTES_BEFORE);
-	return expression_tree_walker(node, reads_columnar, NULL);
+		return query_tree_walker((Query *) node, reads_source, NULL, QTW_EXAMINE_RTES_BEFORE);
+	return expression_tree_walker(node, reads_source, NULL);
 }
 
 /* One that is computed whole in any case, so that grouping all its rows raises no new error. */
 static bool
-is_stored_columnar_cte(const Conversion *conversion, const RangeTblEntry *entry)
+is_stored_source_cte(const Conversion *conversion, const RangeTblEntry *entry)
 {
 	ListCell *cell;
 
@@ -97,7 +90,7 @@ is_stored_columnar_cte(const Conversion *conversion, const RangeTblEntry *entry)
 		if (strcmp(cte->ctename, entry->ctename) == 0)
 			return (cte->ctematerialized == CTEMaterializeAlways ||
 			        (cte->ctematerialized == CTEMaterializeDefault && cte->cterefcount > 1)) &&
-			       reads_columnar(cte->ctequery, NULL);
+			       reads_source(cte->ctequery, NULL);
 	}
 	return false;
 }
@@ -107,8 +100,8 @@ static bool
 needs_scan(const Conversion *conversion, const RangeTblEntry *entry, AttrNumber column)
 {
 	if (entry->rtekind != RTE_RELATION)
-		return is_stored_columnar_cte(conversion, entry);
-	return am_oid_is_columnar(entry->relid) && !probe_has_index(entry->relid, column);
+		return is_stored_source_cte(conversion, entry);
+	return source_exists(entry->relid, entry->inh) && !probe_has_index(entry->relid, column);
 }
 
 static bool
@@ -124,12 +117,12 @@ is_plain_aggregate(const Conversion *conversion, const Query *query)
 	foreach(cell, query->rtable)
 	{
 		RangeTblEntry *entry = lfirst(cell);
-		bool is_cte = is_stored_columnar_cte(conversion, entry);
+		bool is_cte = is_stored_source_cte(conversion, entry);
 
 		if ((entry->rtekind != RTE_RELATION && entry->rtekind != RTE_JOIN && !is_cte) ||
 		    entry->securityQuals != NIL || entry->tablesample != NULL)
 			return false;
-		columnar |= is_cte || reads_columnar((Node *) entry, NULL);
+		columnar |= is_cte || reads_source((Node *) entry, NULL);
 	}
 	return columnar && !has_unfit_aggregate((Node *) query->targetList, NULL);
 }
@@ -331,53 +324,45 @@ convert(Query *query, uint32 chosen)
 	return rewrite.candidates;
 }
 
-/* The subqueries of other tables' conditions must be priced as those of columnar ones. */
-static void
-correct_scans(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *entry)
+bool
+decorrelate_is_comparing(const PlannerInfo *root)
 {
-	const PlannerInfo *top = root;
-	ListCell *cell;
-
-	if (previous_rel_hook != NULL)
-		previous_rel_hook(root, rel, relid, entry);
-	while (top->parent_root != NULL)
-		top = top->parent_root;
-	foreach(cell, top->parse == on_trial ? rel->pathlist : NIL)
-		if (((Path *) lfirst(cell))->pathtype == T_SeqScan)
-			plan_refund_subplans(root, lfirst(cell));
+	while (root->parent_root != NULL)
+		root = root->parent_root;
+	return root->parse == on_trial;
 }
 
 static PlannedStmt *
-plan_trial(const Query *query, uint32 chosen, const char *text, int options,
-           ParamListInfo parameters)
+plan_trial(const PlannerCall *call, const Query *query, uint32 chosen)
 {
 	Query *copy = copyObjectImpl(query);
 
 	convert(copy, chosen);
 	on_trial = copy;
-	return (previous_hook != NULL ? previous_hook : standard_planner)(copy, text, options,
-	                                                                  parameters);
+	return call->plan(copy, call->text, call->options, call->parameters);
 }
 
-static PlannedStmt *
-plan_decorrelated(Query *query, const char *text, int options, ParamListInfo parameters)
+PlannedStmt *
+decorrelate_plan(const PlannerCall *call, Query *query)
 {
-	planner_hook_type plan = previous_hook != NULL ? previous_hook : standard_planner;
-	on_trial = NULL;
-	bool applies = plan_enable_custom_scan && enable_hashjoin &&
+	bool applies = plan_enable_custom_scan && plan_enable_decorrelation && enable_hashjoin &&
 	               (query->commandType == CMD_SELECT || query->commandType == CMD_INSERT);
 	int candidates = applies ? convert(query, 0) : 0;
 
-	/* A join would change for which rows, and in which order, they are called. */
-	if (candidates == 0 || contain_volatile_functions((Node *) query))
-		return plan(query, text, options, parameters);
+	/* An earlier trial's memory may be this statement's by now. */
+	if (on_trial == query)
+		on_trial = NULL;
 
-	PlannedStmt *best = plan_trial(query, 0, text, options, parameters);
+	/* A join would change for which rows, and in which order, volatile functions are called. */
+	if (candidates == 0 || contain_volatile_functions((Node *) query))
+		return call->plan(query, call->text, call->options, call->parameters);
+
+	PlannedStmt *best = plan_trial(call, query, 0);
 	uint32 chosen = 0;
 
 	for (int candidate = 0; candidate < candidates; candidate++)
 	{
-		PlannedStmt *trial = plan_trial(query, chosen | 1U << candidate, text, options, parameters);
+		PlannedStmt *trial = plan_trial(call, query, chosen | 1U << candidate);
 
 		if (trial->planTree->total_cost < best->planTree->total_cost)
 		{
@@ -386,13 +371,4 @@ plan_decorrelated(Query *query, const char *text, int options, ParamListInfo par
 		}
 	}
 	return best;
-}
-
-void
-decorrelate_init(void)
-{
-	previous_hook = planner_hook;
-	planner_hook = plan_decorrelated;
-	previous_rel_hook = set_rel_pathlist_hook;
-	set_rel_pathlist_hook = correct_scans;
 }

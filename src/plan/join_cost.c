@@ -11,26 +11,6 @@
 #include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
 
-#define NANOSECOND (cpu_operator_cost / 10)
-
-/* For one row, or one byte of it. */
-#define COST_INSERT (6 * NANOSECOND)
-#define COST_STORE_BYTE (0.4 * NANOSECOND)
-#define COST_LOOKUP (2 * NANOSECOND)
-#define COST_GATHER_BYTE (0.1 * NANOSECOND)
-#define COST_CACHE_MISS (6 * NANOSECOND)
-#define COST_FILE_ROW (4 * NANOSECOND)
-#define COST_FILE_BYTE (0.4 * NANOSECOND)
-
-#define COST_EXCHANGE_SETUP (200000 * NANOSECOND)
-#define CACHE_BYTES (2.0 * 1024 * 1024)
-
-/* The share of an input's cost that is spent before a run-time filter can drop a row. */
-#define UNFILTERED_SHARE 0.3
-
-/* What it adds that all processes produce the same rows, competing for memory and cores. */
-#define REPEATED_WORK_SHARE 0.4
-
 /* The selectivity of a key among all pairs of rows, whatever the kind of join. */
 static Selectivity
 key_selectivity(PlannerInfo *root, const JoinShape *shape, RestrictInfo *key)
@@ -97,30 +77,15 @@ keys_selectivity(PlannerInfo *root, const JoinShape *shape)
 	return selectivity * factor;
 }
 
-static void
-scale_rows(List *paths, double factor)
-{
-	ListCell *cell;
-
-	foreach(cell, paths)
-		if (((Path *) lfirst(cell))->param_info == NULL)
-			((Path *) lfirst(cell))->rows = clamp_row_est(((Path *) lfirst(cell))->rows * factor);
-}
-
-void
-join_estimate_composite_key(PlannerInfo *root, RelOptInfo *joinrel, const JoinShape *shape)
+double
+join_estimate_rows(PlannerInfo *root, const JoinShape *shape)
 {
 	double rows = shape->probe_rel->rows * shape->build_rel->rows * shape->selectivity;
 	ListCell *cell;
 
 	foreach(cell, shape->filters)
 		rows *= key_selectivity(root, shape, lfirst(cell));
-	rows = clamp_row_est(rows);
-	if (rows < 2 * joinrel->rows)
-		return;
-	scale_rows(joinrel->pathlist, rows / joinrel->rows);
-	scale_rows(joinrel->partial_pathlist, rows / joinrel->rows);
-	joinrel->rows = rows;
+	return clamp_row_est(rows);
 }
 
 static bool
@@ -174,7 +139,7 @@ probe_argument(const JoinShape *shape, const RestrictInfo *key)
 void
 join_estimate_shape(PlannerInfo *root, JoinShape *shape)
 {
-	bool filters = join_traits[shape->kind].probe != LONE_UNMATCHED;
+	bool filters = plan_enable_key_filter && join_traits[shape->kind].probe != LONE_UNMATCHED;
 	bool exact = list_length(shape->keys) == 1;
 	ListCell *cell;
 
@@ -209,7 +174,7 @@ floor_cost(const Path *path, Cost input_cost)
 {
 	if (!plan_delivers_batches(path))
 		return input_cost;
-	if (IsA(path, CustomPath) && ((const CustomPath *) path)->methods == &hash_join_path_methods)
+	if (plan_path_is(path, &hash_join_kind))
 		return Min(((const HashJoinPath *) path)->floor_cost, input_cost);
 	return input_cost * UNFILTERED_SHARE;
 }
@@ -268,9 +233,7 @@ join_estimate_path(HashJoinPath *join)
 	else if (!path->parallel_aware)
 		startup *= shape->build_share;
 
-	path->rows = path->parent->rows;
-	if (path->parallel_workers > 0)
-		path->rows = clamp_row_est(path->rows / plan_parallel_divisor(path->parallel_workers));
+	path->rows = clamp_row_est(path->parent->rows / plan_parallel_divisor(path->parallel_workers));
 	join->floor_cost = floor + startup;
 	path->startup_cost = startup + Min(probe->startup_cost, floor) + path->pathtarget->cost.startup;
 	path->total_cost = startup + run + path->pathtarget->cost.startup +

@@ -4,6 +4,8 @@
 #include "plan/join_plan.h"
 
 #include "exec/expr/expr.h"
+#include "plan/core_paths.h"
+#include "plan/relations.h"
 
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -12,9 +14,8 @@
 #include "optimizer/paths.h"
 #include "optimizer/planmain.h"
 #include "optimizer/restrictinfo.h"
+#include "optimizer/tlist.h"
 #include "utils/lsyscache.h"
-
-static set_join_pathlist_hook_type previous_hook;
 
 static TargetEntry *
 find_column(List *columns, const Node *node)
@@ -38,9 +39,9 @@ find_column(List *columns, const Node *node)
 }
 
 /*
- * From PostgreSQL 16 on, a column is spelled differently above an outer join than below it, while
- * the scan tuple can hold one spelling. It takes that of the join's result, and the conditions are
- * made to agree.
+ * From PostgreSQL 16 on, a Var has other varnullingrels above an outer join than below it, while
+ * the scan tuple can hold one of the two. It takes that of the join's result, and the conditions
+ * are made to agree.
  */
 static bool
 adopt_nulling_rels(Node *node, void *columns)
@@ -129,16 +130,14 @@ plan_hash_join(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist
                List *children)
 {
 	const JoinShape *shape = &((HashJoinPath *) path)->shape;
-	CustomScan *plan = makeNode(CustomScan);
-	List *columns =
+	List *inputs =
 		list_concat_copy(compute_subplan_keys(shape, shape->probe_rel, list_head(children)),
 	                     compute_subplan_keys(shape, shape->build_rel, list_second_cell(children)));
+	CustomScan *plan = plan_node_create(path, tlist, children, get_tlist_exprs(inputs, true));
+	List *columns = plan->custom_scan_tlist;
 	List *sides = NIL;
 	ListCell *cell;
 
-	foreach(cell, columns)
-		lfirst(cell) = makeTargetEntry(copyObjectImpl(lfirst_node(TargetEntry, cell)->expr),
-		                               (AttrNumber) (foreach_current_index(cell) + 1), NULL, false);
 	adopt_nulling_rels((Node *) path->path.pathtarget->exprs, columns);
 	foreach(cell, columns)
 		lfirst_node(TargetEntry, cell)->expr =
@@ -147,67 +146,31 @@ plan_hash_join(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist
 		sides = lappend_int(sides, bms_is_subset(lfirst_node(RestrictInfo, cell)->right_relids,
 		                                         shape->build_rel->relids));
 
-	plan->scan.plan.targetlist = tlist;
 	plan->scan.plan.qual = order_clauses(root, shape->filters, columns);
-	plan->flags = path->flags;
-	plan->custom_plans = children;
-	plan->custom_scan_tlist = columns;
 	plan->custom_exprs =
 		list_make2(match_nulling_rels((Node *) get_actual_clauses(shape->keys), columns),
 	               order_clauses(root, shape->conditions, columns));
 	plan->custom_private =
-		list_make3(makeInteger(shape->kind), sides,
-	               makeBoolean(((Path *) lsecond(path->custom_paths))->parallel_workers > 0));
-	plan->methods = &hash_join_methods;
+		list_make4(makeInteger(shape->kind), sides,
+	               makeBoolean(((Path *) lsecond(path->custom_paths))->parallel_workers > 0),
+	               makeBoolean(plan_enable_key_filter));
 	return &plan->scan.plan;
 }
-
-const CustomPathMethods hash_join_path_methods = {.CustomName = "ColumnarHashJoin",
-                                                  .PlanCustomPath = plan_hash_join};
 
 static Path *
 create_path(RelOptInfo *joinrel, const JoinShape *shape, Path *probe, Path *build, bool partial,
             bool shared)
 {
-	HashJoinPath *join = palloc0(sizeof(HashJoinPath));
+	HashJoinPath *join = (HashJoinPath *) plan_path_create(&hash_join_kind, sizeof(HashJoinPath),
+	                                                       joinrel, list_make2(probe, build));
 	Path *path = &join->custom.path;
 
-	NodeSetTag(path, T_CustomPath);
-	path->pathtype = T_CustomScan;
-	path->parent = joinrel;
-	path->pathtarget = joinrel->reltarget;
 	path->parallel_aware = shared;
-	path->parallel_safe =
-		joinrel->consider_parallel && probe->parallel_safe && build->parallel_safe;
 	path->parallel_workers = partial ? probe->parallel_workers : 0;
-	PATH_INHERIT_DISABLED(path, probe);
-	PATH_INHERIT_DISABLED(path, build);
-	join->custom.flags = CUSTOMPATH_SUPPORT_PROJECTION;
-	join->custom.custom_paths = list_make2(probe, build);
-	join->custom.methods = &hash_join_path_methods;
 	CUSTOM_PATH_SET_GATES(&join->custom, shape->gates);
 	join->shape = *shape;
 	join_estimate_path(join);
 	return path;
-}
-
-static Path *
-cheapest_input(List *paths, bool parallel_safe)
-{
-	Path *best = NULL;
-	ListCell *cell;
-
-	foreach(cell, paths)
-	{
-		Path *path = lfirst(cell);
-
-		if (path->param_info == NULL && (path->parallel_safe || !parallel_safe) &&
-		    (best == NULL || PATH_DISABLED(path) < PATH_DISABLED(best) ||
-		     (PATH_DISABLED(path) == PATH_DISABLED(best) &&
-		      plan_input_cost(path) < plan_input_cost(best))))
-			best = path;
-	}
-	return best;
 }
 
 /* The paths that may serve as one side. */
@@ -217,13 +180,13 @@ typedef struct Side
 	List *partial;
 } Side;
 
-/* Every probe path is tried, since a dearer one may gain more from the run-time filters. */
+/* Every probe path is tried, since a costlier one may gain more from the run-time filters. */
 static void
 add_paths(RelOptInfo *joinrel, const JoinShape *shape, Side probe, Side build)
 {
-	Path *cheapest = cheapest_input(build.complete, false);
-	Path *private = cheapest_input(build.complete, true);
-	Path *shared = cheapest_input(build.partial, true);
+	Path *cheapest = plan_cheapest_input(build.complete, false);
+	Path *private = plan_cheapest_input(build.complete, true);
+	Path *shared = plan_cheapest_input(build.partial, true);
 	bool marks = join_traits[shape->kind].build != LONE_NONE;
 	ListCell *cell;
 
@@ -333,9 +296,9 @@ join_needs_no_recheck(const PlannerInfo *root)
 static bool
 may_join(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer, RelOptInfo *inner)
 {
-	return plan_enable_custom_scan && enable_hashjoin && join_needs_no_recheck(root) &&
+	return enable_hashjoin && join_needs_no_recheck(root) &&
 	       bms_is_empty(joinrel->lateral_relids) && has_plain_columns(outer) &&
-	       has_plain_columns(inner) && plan_rel_reads_columnar(root, joinrel);
+	       has_plain_columns(inner) && relations_read_source(root, joinrel->relids);
 }
 
 static Side
@@ -353,61 +316,32 @@ side_of(PlannerInfo *root, RelOptInfo *rel, bool unique, SpecialJoinInfo *info)
 	return (Side){list_make1(path), NIL};
 }
 
-static bool
-is_plain_table(const RelOptInfo *rel)
-{
-	return IS_SIMPLE_REL(rel) && rel->rtekind == RTE_RELATION;
-}
-
-/*
- * A nested loop that reads all of its inner side for each outer row wins by little if one side has
- * as few rows as estimated, and loses without bound if not. Only plain tables' estimates are
- * trusted that far. A loop that keeps a table's order stays too, since a LIMIT may end it early.
- */
-static List *
-drop_risky_loops(List *paths, const RelOptInfo *outer, const RelOptInfo *inner)
-{
-	ListCell *cell;
-
-	if (is_plain_table(outer) && is_plain_table(inner))
-		return paths;
-	foreach(cell, paths)
-	{
-		const JoinPath *loop = lfirst(cell);
-
-		if (IsA(loop, NestPath) && loop->path.param_info == NULL &&
-		    loop->outerjoinpath->parent == outer && loop->innerjoinpath->parent == inner &&
-		    loop->innerjoinpath->param_info == NULL &&
-		    (loop->path.pathkeys == NIL || !is_plain_table(outer)))
-			paths = foreach_delete_current(paths, cell);
-	}
-	return paths;
-}
-
 static void
-offer_hash_joins(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer, RelOptInfo *inner,
-                 JoinType type, JoinPathExtraData *extra)
+offer_hash_joins(PlannerInfo *root, const JoinRequest *request)
 {
+	RelOptInfo *joinrel = request->rel;
+	RelOptInfo *outer = request->outer;
+	RelOptInfo *inner = request->inner;
+	JoinType type = request->type;
 	JoinShape shape = {.probe_rel = outer, .build_rel = inner};
 
-	if (previous_hook != NULL)
-		previous_hook(root, joinrel, outer, inner, type, extra);
 	if (!choose_kind(type, &shape.kind) || !may_join(root, joinrel, outer, inner))
 		return;
-	classify_clauses(&shape, joinrel, type, extra->restrictlist);
+	classify_clauses(&shape, joinrel, type, request->extra->restrictlist);
 	if (shape.keys == NIL || (shape.gates != NIL && !CUSTOM_JOINS_HAVE_GATES))
 		return;
 
-	Side outer_side = side_of(root, outer, type == JOIN_UNIQUE_OUTER, extra->sjinfo);
-	Side inner_side = side_of(root, inner, type == JOIN_UNIQUE_INNER, extra->sjinfo);
+	Side outer_side = side_of(root, outer, type == JOIN_UNIQUE_OUTER, request->extra->sjinfo);
+	Side inner_side = side_of(root, inner, type == JOIN_UNIQUE_INNER, request->extra->sjinfo);
 
 	join_estimate_shape(root, &shape);
 	if (type == JOIN_INNER && list_length(shape.keys) > 1)
-		join_estimate_composite_key(root, joinrel, &shape);
-	if (cheapest_input(outer_side.complete, false) != NULL &&
-	    cheapest_input(inner_side.complete, false) != NULL)
-		joinrel->pathlist = drop_risky_loops(joinrel->pathlist, outer, inner);
-	joinrel->partial_pathlist = drop_risky_loops(joinrel->partial_pathlist, outer, inner);
+		core_paths_raise_join_rows(joinrel, join_estimate_rows(root, &shape));
+	if (plan_cheapest_input(outer_side.complete, false) != NULL &&
+	    plan_cheapest_input(inner_side.complete, false) != NULL)
+		joinrel->pathlist = core_paths_drop_unbounded_loops(joinrel->pathlist, outer, inner);
+	joinrel->partial_pathlist =
+		core_paths_drop_unbounded_loops(joinrel->partial_pathlist, outer, inner);
 	add_paths(joinrel, &shape, outer_side, inner_side);
 	/* With the sides swapped, pairs would be tested that core never gets to. */
 	if ((type != JOIN_SEMI && type != JOIN_ANTI) ||
@@ -421,10 +355,9 @@ offer_hash_joins(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer, RelO
 	add_paths(joinrel, &shape, inner_side, outer_side);
 }
 
-void
-join_path_init(void)
-{
-	RegisterCustomScanMethods(&hash_join_methods);
-	previous_hook = set_join_pathlist_hook;
-	set_join_pathlist_hook = offer_hash_joins;
-}
+NodeKind hash_join_kind = {
+	.path_methods = {.CustomName = "ColumnarHashJoin", .PlanCustomPath = plan_hash_join},
+	.plan_methods = &hash_join_methods,
+	.setting = "columnar.enable_hashjoin",
+	.offer_for_join = offer_hash_joins,
+};

@@ -4,9 +4,9 @@
  */
 #include "plan/join_plan.h"
 
-#include "am/am.h"
 #include "exec/expr/effects.h"
 #include "exec/expr/expr.h"
+#include "plan/relations.h"
 #include "plan/scan_path.h"
 
 #include "access/htup_details.h"
@@ -22,12 +22,6 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
-
-/* Building the hash table costs as much as this many scans of the table. */
-#define BUILD_COST_IN_SCANS 4
-#define COST_LOOKUP_START (cpu_operator_cost * 50)
-
-static set_rel_pathlist_hook_type previous_hook;
 
 bool
 probe_has_index(Oid relid, AttrNumber column)
@@ -120,7 +114,8 @@ static Plan *
 plan_probe(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List *clauses,
            List *children)
 {
-	CustomScan *plan = makeNode(CustomScan);
+	CustomScan *plan = plan_node_create(
+		path, tlist, children, get_tlist_exprs(((Plan *) linitial(children))->targetlist, true));
 	Path *scan = linitial(path->custom_paths);
 	ListCell *cell;
 
@@ -133,18 +128,10 @@ plan_probe(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, Li
 		plan->custom_exprs = lappend(plan->custom_exprs, lfirst_node(RestrictInfo, cell)->clause);
 		plan->custom_private = lappend_int(plan->custom_private, on_right);
 	}
-	plan->scan.plan.targetlist = tlist;
 	plan->scan.plan.qual =
 		extract_actual_clauses(list_difference_ptr(clauses, scan->parent->baserestrictinfo), false);
-	plan->flags = path->flags;
-	plan->custom_plans = children;
-	plan->custom_scan_tlist = copyObjectImpl(((Plan *) linitial(children))->targetlist);
-	plan->methods = &probe_methods;
 	return &plan->scan.plan;
 }
-
-static const CustomPathMethods path_methods = {.CustomName = "ColumnarProbe",
-                                               .PlanCustomPath = plan_probe};
 
 /* A scan of all rows that some lookup may return, with the columns that lookups need. */
 static Path *
@@ -209,22 +196,12 @@ add_probe_path(PlannerInfo *root, RelOptInfo *rel, Relids outer, double lookups)
 	if (scan == NULL)
 		return;
 
-	CustomPath *custom = makeNode(CustomPath);
-	Path *path = &custom->path;
-
-	path->pathtype = T_CustomScan;
-	path->parent = rel;
-	path->pathtarget = rel->reltarget;
+	Path *path = &plan_path_create(&probe_kind, sizeof(CustomPath), rel, list_make1(scan))->path;
 	path->param_info = parameters;
-	path->parallel_safe = rel->consider_parallel;
 	path->rows = parameters != NULL ? parameters->ppi_rows : rel->rows;
-	PATH_INHERIT_DISABLED(path, scan);
-	path->startup_cost = BUILD_COST_IN_SCANS * plan_input_cost(scan) / lookups;
-	path->total_cost = path->startup_cost + COST_LOOKUP_START +
+	path->startup_cost = PROBE_BUILD_COST_IN_SCANS * plan_input_cost(scan) / lookups;
+	path->total_cost = path->startup_cost + COST_PROBE_START +
 	                   path->rows * (COST_FORM_ROW + plan_exprs_cost(root, clauses));
-	custom->flags = CUSTOMPATH_SUPPORT_PROJECTION;
-	custom->custom_paths = list_make1(scan);
-	custom->methods = &path_methods;
 	add_path(rel, path);
 }
 
@@ -241,28 +218,24 @@ add_nested_loop_paths(PlannerInfo *root, RelOptInfo *rel)
 		    !bms_is_member(other, rel->lateral_referencers))
 			add_probe_path(root, rel, bms_make_singleton(other),
 			               Max(find_base_rel(root, other)->rows, 1) *
-			                   (rescanned ? EXPECTED_RESCANS * BUILD_COST_IN_SCANS : 1));
+			                   (rescanned ? EXPECTED_RESCANS * PROBE_BUILD_COST_IN_SCANS : 1));
 }
 
 static void
-offer_probes(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *entry)
+offer_probes(PlannerInfo *root, RelOptInfo *rel)
 {
-	if (previous_hook != NULL)
-		previous_hook(root, rel, relid, entry);
 	if ((root->query_level == 1 && list_length(root->parse->rtable) == 1) ||
-	    !plan_enable_custom_scan || entry->rtekind != RTE_RELATION || entry->inh ||
-	    !join_needs_no_recheck(root) || !bms_is_empty(rel->lateral_relids) || IS_DUMMY_REL(rel) ||
-	    !am_oid_is_columnar(entry->relid))
+	    !join_needs_no_recheck(root) || !bms_is_empty(rel->lateral_relids) ||
+	    relations_source(root, rel) == NULL)
 		return;
 	if (join_changes_with_rescan(root, rel->relids))
 		add_probe_path(root, rel, NULL, EXPECTED_RESCANS);
 	add_nested_loop_paths(root, rel);
 }
 
-void
-probe_path_init(void)
-{
-	RegisterCustomScanMethods(&probe_methods);
-	previous_hook = set_rel_pathlist_hook;
-	set_rel_pathlist_hook = offer_probes;
-}
+NodeKind probe_kind = {
+	.path_methods = {.CustomName = "ColumnarProbe", .PlanCustomPath = plan_probe},
+	.plan_methods = &probe_methods,
+	.setting = "columnar.enable_probe",
+	.offer_for_rel = offer_probes,
+};

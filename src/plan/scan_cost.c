@@ -3,7 +3,9 @@
  */
 #include "plan/scan_path.h"
 
-#include "am/am.h"
+#include "exec/node/route.h"
+#include "plan/nodes.h"
+#include "plan/relations.h"
 
 #include "access/sysattr.h"
 #include "catalog/pg_statistic.h"
@@ -12,20 +14,6 @@
 #include "utils/syscache.h"
 
 #include <math.h>
-
-/* The usual sizes; a table's own options would change the estimate little. */
-#define ROWS_PER_GROUP 8192.0
-#define COST_VISIT_GROUP (cpu_tuple_cost * 2)
-
-/* Strings and their like are expanded, and then read by kernels, byte by byte. */
-#define COST_DECODE_BYTE (COST_DECODE_VALUE / 2)
-
-/* Finding a row by TID and checking that it is visible, and fetching one of its values. */
-#define COST_FETCH_ROW (cpu_tuple_cost * 4)
-#define COST_FETCH_VALUE (cpu_tuple_cost * 2)
-
-/* Compressed pages are mostly cached, and the scan is priced so. This share is taken to be not. */
-#define UNCACHED_SHARE 0.05
 
 double
 scan_cost_correlation(PlannerInfo *root, const Var *column)
@@ -95,23 +83,31 @@ unpruned_share(PlannerInfo *root, const RelOptInfo *rel)
 double
 scan_cost_summarized_share(PlannerInfo *root, const Path *path)
 {
+	const BatchRoute *route = route_of_path(path);
+	const RelOptInfo *rel = path->parent;
+	double summarized = 0;
 	double rows = 0;
 	ListCell *cell;
 
-	if (IsA(path, ProjectionPath))
-		return scan_cost_summarized_share(root, ((const ProjectionPath *) path)->subpath);
-	if (scan_path_is_scan(path) && path->parent->baserestrictinfo == NIL)
-	{
-		double marked = am_count_marked_rows(root->simple_rte_array[path->parent->relid]->relid);
-
-		return Max(1 - marked / Max(path->parent->tuples, 1), 0);
-	}
-	if (!IsA(path, AppendPath))
+	if (rel->baserestrictinfo != NIL)
 		return 0;
-	foreach(cell, ((const AppendPath *) path)->subpaths)
-		rows +=
-			((Path *) lfirst(cell))->parent->rows * scan_cost_summarized_share(root, lfirst(cell));
-	return Min(rows / Max(path->parent->rows, 1), 1);
+	if (plan_path_is(path, &scan_kind))
+	{
+		double unsettled =
+			relations_source(root, rel)->unsettled_rows(root->simple_rte_array[rel->relid]->relid);
+
+		return Max(1 - unsettled / Max(rel->tuples, 1), 0);
+	}
+	foreach(cell, route != NULL ? route->subpaths(path) : NIL)
+	{
+		const Path *child = lfirst(cell);
+
+		rows += child->parent->rows;
+		summarized +=
+			child->parent->rows *
+			scan_cost_summarized_share(IsA(path, SubqueryScanPath) ? rel->subroot : root, child);
+	}
+	return summarized / Max(rows, 1);
 }
 
 static bool
@@ -171,15 +167,12 @@ scan_cost_reading(PlannerInfo *root, const RelOptInfo *rel, const Bitmapset *fil
 	return decoding + pages + filtering;
 }
 
-/*
- * A worker must load this library, and map and check again the pages that the leader knows. It pays
- * from about 25 ms of work on. The partitions of a table share the charge.
- */
+/* The partitions of a table share the charge. */
 static void
 charge_worker_start(const PlannerInfo *root, Path *path)
 {
 	int sharers = IS_OTHER_REL(path->parent) ? list_length(root->append_rel_list) : 1;
-	Cost charge = 3 * parallel_setup_cost / sharers;
+	Cost charge = path->parallel_workers > 0 ? COST_WORKER_START / sharers : 0;
 
 	path->startup_cost += charge;
 	path->total_cost += charge;
@@ -188,33 +181,29 @@ charge_worker_start(const PlannerInfo *root, Path *path)
 void
 scan_cost_path(PlannerInfo *root, Path *path, Cost reading)
 {
+	double divisor = plan_parallel_divisor(path->parallel_workers);
+
 	/* Core's estimate sets the rows, and the penalty for enable_seqscan = off. */
 	cost_seqscan(path, root, path->parent, path->param_info);
-	plan_refund_subplans(root, path);
-	if (path->parallel_workers > 0)
-		reading /= plan_parallel_divisor(path->parallel_workers);
+	path->total_cost -= plan_subplan_excess(root, path->parent) * path->parent->tuples / divisor;
 
 	Cost forming = path->rows * (COST_FORM_ROW + path->pathtarget->cost.per_tuple);
-	Cost run = COST_SCAN_STARTUP + reading + forming;
+	Cost run = COST_SCAN_STARTUP + reading / divisor + forming;
 
 	/* A small table is priced as core does it, so that it gets the plans that heap would. */
 	if (path->parent->tuples <= ROWS_PER_GROUP)
 		return;
 	path->total_cost = Min(path->total_cost, path->startup_cost + run);
-	if (path->parallel_workers > 0)
-		charge_worker_start(root, path);
+	charge_worker_start(root, path);
 }
 
-void
-scan_cost_fetches(Path *path, int columns)
+static void
+charge_fetches(Path *path, int columns)
 {
 	RelOptInfo *rel = path->parent;
 	Selectivity selectivity;
 	Cost index_cost;
 
-	/* A small table keeps core's prices here too. */
-	if (rel->tuples <= ROWS_PER_GROUP)
-		return;
 	if (IsA(path, IndexPath))
 	{
 		selectivity = ((IndexPath *) path)->indexselectivity;
@@ -228,10 +217,8 @@ scan_cost_fetches(Path *path, int columns)
 	else
 		return;
 
-	double rows = clamp_row_est(selectivity * rel->tuples);
-
-	if (path->parallel_workers > 0)
-		rows /= plan_parallel_divisor(path->parallel_workers);
+	double rows =
+		clamp_row_est(selectivity * rel->tuples) / plan_parallel_divisor(path->parallel_workers);
 	if (path->pathtype == T_IndexOnlyScan)
 		columns = 0;
 
@@ -245,4 +232,14 @@ scan_cost_fetches(Path *path, int columns)
 	if (path->param_info == NULL)
 		rows = Max(rows - 1, 0);
 	path->total_cost += rows * (COST_FETCH_ROW + columns * COST_FETCH_VALUE);
+}
+
+void
+scan_cost_core_path(PlannerInfo *root, Path *path, int columns)
+{
+	/* A small table keeps core's prices here too. */
+	if (path->parent->tuples <= ROWS_PER_GROUP)
+		return;
+	charge_fetches(path, columns);
+	charge_worker_start(root, path);
 }

@@ -1,25 +1,21 @@
 /*
- * Puts ColumnarScan in the place of a columnar table's sequential scan.
+ * Offers ColumnarScan for a table that has a source.
  */
 #include "plan/scan_path.h"
 
-#include "am/am.h"
 #include "exec/scan/node.h"
+#include "plan/core_paths.h"
+#include "plan/nodes.h"
+#include "plan/relations.h"
 
 #include "access/sysattr.h"
-#include "nodes/makefuncs.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
 #include "optimizer/tlist.h"
 #include "parser/parsetree.h"
 
-/* Parallel workers are chosen as for a heap with this many rows on a page. */
-#define ROWS_PER_HEAP_PAGE 64
-
 #define ATTRIBUTE_BIT(attno) ((attno) -FirstLowInvalidHeapAttributeNumber)
-
-static set_rel_pathlist_hook_type next_pathlist_hook;
 
 static int
 compare_columns(const ListCell *a, const ListCell *b)
@@ -27,12 +23,12 @@ compare_columns(const ListCell *a, const ListCell *b)
 	return lfirst_node(Var, a)->varattno - lfirst_node(Var, b)->varattno;
 }
 
-/* A target list with each column of the relation that the expressions use, in the table's order. */
+/* Each column of the relation that the expressions use, in the table's order. */
 static List *
 scan_tuple(const RelOptInfo *rel, List *exprs)
 {
 	List *vars = pull_var_clause((Node *) exprs, PVC_RECURSE_PLACEHOLDERS);
-	List *tlist = NIL;
+	List *columns = NIL;
 	const Var *last = NULL;
 	ListCell *cell;
 
@@ -43,46 +39,25 @@ scan_tuple(const RelOptInfo *rel, List *exprs)
 
 		if ((Index) var->varno != rel->relid || (last != NULL && last->varattno == var->varattno))
 			continue;
-		tlist = lappend(tlist, makeTargetEntry((Expr *) copyObjectImpl(var),
-		                                       (AttrNumber) (list_length(tlist) + 1), NULL, false));
+		columns = lappend(columns, var);
 		last = var;
 	}
-	return tlist;
+	return columns;
 }
 
 static Plan *
 create_scan_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List *clauses,
                  List *children)
 {
-	CustomScan *plan = makeNode(CustomScan);
-
-	plan->methods = &scan_plan_methods;
-	plan->flags = path->flags;
-	plan->scan.scanrelid = rel->relid;
-	plan->scan.plan.targetlist = tlist;
-	plan->scan.plan.qual = extract_actual_clauses(clauses, false);
+	List *quals = extract_actual_clauses(clauses, false);
 
 	/* The target list may yet be replaced, by one over the columns of the path's target. */
-	plan->custom_scan_tlist =
-		scan_tuple(rel, list_make2(path->path.pathtarget->exprs, plan->scan.plan.qual));
+	CustomScan *plan = plan_node_create(
+		path, tlist, NIL, scan_tuple(rel, list_make2(path->path.pathtarget->exprs, quals)));
+
+	plan->scan.scanrelid = rel->relid;
+	plan->scan.plan.qual = quals;
 	return &plan->scan.plan;
-}
-
-static const CustomPathMethods scan_path_methods = {
-	.CustomName = "ColumnarScan",
-	.PlanCustomPath = create_scan_plan,
-};
-
-bool
-scan_path_is_scan(const Path *path)
-{
-	return IsA(path, CustomPath) && ((const CustomPath *) path)->methods == &scan_path_methods;
-}
-
-static bool
-is_columnar_table(const RangeTblEntry *rte)
-{
-	return rte->rtekind == RTE_RELATION && !rte->inh && am_oid_is_columnar(rte->relid);
 }
 
 /* Returns the columns that the relation's target and quals use, and sets those of the quals. */
@@ -119,17 +94,12 @@ needs_core_scan(PlannerInfo *root, const RelOptInfo *rel, const Bitmapset *used)
 static Path *
 create_path(PlannerInfo *root, RelOptInfo *rel, int workers, Cost reading)
 {
-	CustomPath *scan = makeNode(CustomPath);
+	CustomPath *scan = plan_path_create(&scan_kind, sizeof(CustomPath), rel, NIL);
 	Path *path = &scan->path;
 
-	scan->methods = &scan_path_methods;
-	scan->flags = CUSTOMPATH_SUPPORT_PROJECTION | CUSTOMPATH_SUPPORT_BACKWARD_SCAN;
-	path->pathtype = T_CustomScan;
-	path->parent = rel;
-	path->pathtarget = rel->reltarget;
+	scan->flags |= CUSTOMPATH_SUPPORT_BACKWARD_SCAN;
 	path->param_info = get_baserel_parampathinfo(root, rel, rel->lateral_relids);
 	path->parallel_aware = workers > 0;
-	path->parallel_safe = rel->consider_parallel;
 	path->parallel_workers = workers;
 	scan_cost_path(root, path, reading);
 	return path;
@@ -141,7 +111,8 @@ scan_path_create(PlannerInfo *root, RelOptInfo *rel, int workers)
 	Bitmapset *filtered;
 	Bitmapset *used = used_columns(rel, &filtered);
 
-	if (!is_columnar_table(planner_rt_fetch(rel->relid, root)) || needs_core_scan(root, rel, used))
+	if (!scan_kind.enabled || relations_source(root, rel) == NULL ||
+	    needs_core_scan(root, rel, used))
 		return NULL;
 	return create_path(root, rel, workers, scan_cost_reading(root, rel, filtered, used));
 }
@@ -156,98 +127,42 @@ has_cheap_lookup(const RelOptInfo *rel)
 	       path->total_cost < COST_SCAN_STARTUP;
 }
 
-/* Corrects the costs of core's paths, and drops its sequential scan if `replaced`. */
-static void
-revise_paths(RelOptInfo *rel, List **list, void (*add)(RelOptInfo *, Path *), int columns,
-             bool replaced)
+static int
+count_workers(RelOptInfo *rel)
 {
-	List *paths = *list;
-	ListCell *cell;
-
-	*list = NIL;
-	foreach(cell, paths)
-	{
-		Path *path = lfirst(cell);
-
-		scan_cost_fetches(path, columns);
-		if (path->pathtype != T_SeqScan || !replaced)
-			add(rel, path);
-	}
+	if (!rel->consider_parallel || rel->lateral_relids != NULL)
+		return 0;
+	return compute_parallel_worker(rel, Max(rel->pages, rel->tuples / ROWS_PER_HEAP_PAGE), -1,
+	                               max_parallel_workers_per_gather);
 }
 
 static void
-add_scan_paths(PlannerInfo *root, RelOptInfo *rel)
+offer_scans(PlannerInfo *root, RelOptInfo *rel)
 {
 	Bitmapset *filtered;
+	Path *path = NULL;
+	Path *partial = NULL;
+
+	if (relations_source(root, rel) == NULL)
+		return;
+
 	Bitmapset *used = used_columns(rel, &filtered);
-	bool replaced = !has_cheap_lookup(rel) && !needs_core_scan(root, rel, used);
 
-	revise_paths(rel, &rel->pathlist, add_path, bms_num_members(used), replaced);
-	revise_paths(rel, &rel->partial_pathlist, add_partial_path, bms_num_members(used), replaced);
-	if (!replaced)
-		return;
+	if (!has_cheap_lookup(rel) && !needs_core_scan(root, rel, used))
+	{
+		Cost reading = scan_cost_reading(root, rel, filtered, used);
+		int workers = count_workers(rel);
 
-	Cost reading = scan_cost_reading(root, rel, filtered, used);
-
-	add_path(rel, create_path(root, rel, 0, reading));
-	if (!rel->consider_parallel || rel->lateral_relids != NULL)
-		return;
-
-	int workers = compute_parallel_worker(rel, Max(rel->pages, rel->tuples / ROWS_PER_HEAP_PAGE),
-	                                      -1, max_parallel_workers_per_gather);
-
-	if (workers > 0)
-		add_partial_path(rel, create_path(root, rel, workers, reading));
+		path = create_path(root, rel, 0, reading);
+		if (workers > 0)
+			partial = create_path(root, rel, workers, reading);
+	}
+	core_paths_reprice_scans(root, rel, bms_num_members(used), path, partial);
 }
 
-/*
- * Where it saves a heap scan a projection, the planner has the scan return every column. It does
- * not if a system column is wanted, and wanting one within the relation has no other effect.
- */
-static void
-keep_target_list_exact(RelOptInfo *rel)
-{
-	if (rel->attr_needed[0] == NULL)
-		rel->attr_needed[0] = bms_copy(rel->relids);
-}
-
-/* The planner state of a CTE's query, or NULL from within that query. */
-static const PlannerInfo *
-cte_root(const PlannerInfo *root, const RangeTblEntry *rte)
-{
-	ListCell *cte;
-	ListCell *plan_id;
-
-	for (Index level = 0; level < rte->ctelevelsup; level++)
-		root = root->parent_root;
-	forboth(cte, root->parse->cteList, plan_id, root->cte_plan_ids)
-		if (strcmp(lfirst_node(CommonTableExpr, cte)->ctename, rte->ctename) == 0)
-			return list_nth(root->glob->subroots, lfirst_int(plan_id) - 1);
-	return NULL;
-}
-
-static void
-set_paths(PlannerInfo *root, RelOptInfo *rel, Index index, RangeTblEntry *rte)
-{
-	if (next_pathlist_hook != NULL)
-		next_pathlist_hook(root, rel, index, rte);
-
-	const PlannerInfo *subroot = rte->rtekind == RTE_CTE ? cte_root(root, rte) : rel->subroot;
-
-	if (subroot != NULL && plan_query_reads_columnar(subroot))
-		plan_mark_reads_columnar(root, rel);
-	if (!is_columnar_table(rte) || IS_DUMMY_REL(rel))
-		return;
-	plan_mark_reads_columnar(root, rel);
-	keep_target_list_exact(rel);
-	if (plan_enable_custom_scan)
-		add_scan_paths(root, rel);
-}
-
-void
-scan_path_init(void)
-{
-	RegisterCustomScanMethods(&scan_plan_methods);
-	next_pathlist_hook = set_rel_pathlist_hook;
-	set_rel_pathlist_hook = set_paths;
-}
+NodeKind scan_kind = {
+	.path_methods = {.CustomName = "ColumnarScan", .PlanCustomPath = create_scan_plan},
+	.plan_methods = &scan_plan_methods,
+	.setting = "columnar.enable_scan",
+	.offer_for_rel = offer_scans,
+};

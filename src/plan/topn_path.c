@@ -1,9 +1,10 @@
 /*
  * Plans ORDER BY ... LIMIT over batches as ColumnarTopN.
  */
-#include "plan/topn_path.h"
+#include "plan/nodes.h"
 
 #include "exec/sort/topn.h"
+#include "plan/relations.h"
 #include "plan/scan_path.h"
 
 #include "access/htup_details.h"
@@ -16,15 +17,10 @@
 #include "optimizer/pathnode.h"
 #include "optimizer/planner.h"
 #include "optimizer/tlist.h"
+#include "plan/narrow_path.h"
 #include "utils/lsyscache.h"
 
 #include <math.h>
-
-/* What a limit is taken to be if it is not known until the plan runs. */
-#define UNKNOWN_LIMIT 100
-
-/* Fetching fewer columns than this late saves nothing. */
-#define MIN_LATE_COLUMNS 2
 
 /* What all the paths for one query share. */
 typedef struct Topn
@@ -40,37 +36,21 @@ typedef struct Topn
 	bool newest_first;
 } Topn;
 
-static create_upper_paths_hook_type next_upper_hook;
-
 /* The path's custom_private is the plan's, then the limits, then the columns to fetch late. */
 static Plan *
 create_topn_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List *clauses,
                  List *children)
 {
-	CustomScan *plan = makeNode(CustomScan);
 	List *columns = ((Path *) linitial(path->custom_paths))->pathtarget->exprs;
-	ListCell *cell;
+	CustomScan *plan = plan_node_create(path, tlist, children,
+	                                    list_concat_copy(columns, lthird(path->custom_private)));
 
-	plan->methods = &topn_plan_methods;
-	plan->flags = path->flags;
-	plan->scan.plan.targetlist = tlist;
-	plan->custom_plans = children;
 	plan->custom_private = linitial(path->custom_private);
 	plan->custom_exprs = lsecond(path->custom_private);
-	foreach(cell, list_concat_copy(columns, lthird(path->custom_private)))
-		plan->custom_scan_tlist =
-			lappend(plan->custom_scan_tlist,
-		            makeTargetEntry(copyObjectImpl(lfirst(cell)),
-		                            (AttrNumber) (foreach_current_index(cell) + 1), NULL, false));
 	return &plan->scan.plan;
 }
 
-static const CustomPathMethods topn_path_methods = {
-	.CustomName = "ColumnarTopN",
-	.PlanCustomPath = create_topn_plan,
-};
-
-/* The plan's custom_private, or NIL if a key is not among the columns. */
+/* The plan's custom_private up to TOPN_NEWEST_FIRST, or NIL if a key is not among the columns. */
 static List *
 describe_keys(const Topn *topn, List *columns)
 {
@@ -99,23 +79,21 @@ describe_keys(const Topn *topn, List *columns)
 }
 
 /*
- * If it pays to fetch some columns only for the winners, sets them and returns the scan without
+ * If it pays to fetch some columns only for the winners, sets them and returns the input without
  * them. Otherwise returns the input.
  */
 static Path *
 defer_columns(const Topn *topn, Path *input, List **late)
 {
-	Path *scan = IsA(input, ProjectionPath) ? ((ProjectionPath *) input)->subpath : input;
+	List *others = list_difference(input->pathtarget->exprs, topn->keys);
 	List *columns = NIL;
 	ListCell *cell;
 
 	/* A one-time filter would come between the nodes. */
-	if (!scan_path_is_scan(scan) || topn->root->hasPseudoConstantQuals ||
+	if (!plan_enable_late_fetch || !IS_SIMPLE_REL(narrow_path_unprojected(input)->parent) ||
+	    topn->root->hasPseudoConstantQuals ||
 	    contain_volatile_functions((Node *) input->pathtarget->exprs))
 		return input;
-
-	List *others = list_difference(input->pathtarget->exprs, topn->keys);
-
 	foreach(cell, pull_var_clause((Node *) others, PVC_INCLUDE_PLACEHOLDERS))
 	{
 		if (!IsA(lfirst(cell), Var) || lfirst_node(Var, cell)->varattno <= 0)
@@ -123,24 +101,13 @@ defer_columns(const Topn *topn, Path *input, List **late)
 		if (!list_member(topn->keys, lfirst(cell)))
 			columns = list_append_unique(columns, lfirst(cell));
 	}
-	if (list_length(columns) < MIN_LATE_COLUMNS)
-		return input;
 
-	RelOptInfo narrow = *scan->parent;
-
-	narrow.reltarget = create_empty_pathtarget();
-	add_new_columns_to_pathtarget(narrow.reltarget, topn->keys);
-	add_column_to_pathtarget(narrow.reltarget,
-	                         (Expr *) makeVar((int) narrow.relid, SelfItemPointerAttributeNumber,
-	                                          TIDOID, -1, InvalidOid, 0),
-	                         0);
-	set_pathtarget_cost_width(topn->root, narrow.reltarget);
-
-	Path *path = scan_path_create(topn->root, &narrow, scan->parallel_workers);
+	Path *path = list_length(columns) >= MIN_LATE_COLUMNS
+	                 ? narrow_path_create(topn->root, narrow_path_unprojected(input), topn->keys)
+	                 : NULL;
 
 	if (path == NULL)
 		return input;
-	path->parent = scan->parent;
 	path->parallel_safe = input->parallel_safe;
 	*late = columns;
 	return path;
@@ -189,19 +156,16 @@ create_topn_path(const Topn *topn, Path *input)
 	if (keys == NIL || has_part_among((Node *) topn->limits, input->pathtarget->exprs))
 		return NULL;
 
-	CustomPath *custom = makeNode(CustomPath);
+	CustomPath *custom =
+		plan_path_create(&topn_kind, sizeof(CustomPath), topn->rel, list_make1(input));
 	Path *path = &custom->path;
 
-	custom->methods = &topn_path_methods;
-	custom->flags = CUSTOMPATH_SUPPORT_PROJECTION | CUSTOMPATH_SUPPORT_BACKWARD_SCAN;
-	custom->custom_paths = list_make1(input);
-	custom->custom_private = list_make3(keys, topn->limits, late);
-	path->pathtype = T_CustomScan;
-	path->parent = topn->rel;
+	custom->flags |= CUSTOMPATH_SUPPORT_BACKWARD_SCAN;
+	custom->custom_private =
+		list_make3(lappend(keys, makeBoolean(IsA(input, AppendPath))), topn->limits, late);
 	path->pathtarget = target;
 	path->parallel_safe =
 		input->parallel_safe && is_parallel_safe(topn->root, (Node *) topn->limits);
-	path->parallel_workers = input->parallel_workers;
 	path->pathkeys = topn->root->sort_pathkeys;
 	path->rows = rows;
 	cost_topn(topn, path, input);
@@ -236,7 +200,7 @@ add_parallel_path(const Topn *topn, Path *partial)
 static Path *
 gathered_path(PlannerInfo *root, Path *path)
 {
-	Path *gather = IsA(path, ProjectionPath) ? ((ProjectionPath *) path)->subpath : path;
+	Path *gather = narrow_path_unprojected(path);
 
 	if (!IsA(gather, GatherPath) || ((GatherPath *) gather)->single_copy ||
 	    !is_parallel_safe(root, (Node *) path->pathtarget->exprs))
@@ -279,9 +243,9 @@ describe_query(PlannerInfo *root, Topn *topn)
 	Node *offset = query->limitOffset;
 	bool descending;
 
-	if (query->limitCount == NULL || query->limitOption == LIMIT_OPTION_WITH_TIES ||
-	    query->rowMarks != NIL || query->hasTargetSRFs || query->setOperations != NULL ||
-	    root->sort_pathkeys == NIL || repeats_volatile(root->processed_tlist))
+	if (query->limitOption == LIMIT_OPTION_WITH_TIES || query->rowMarks != NIL ||
+	    query->hasTargetSRFs || query->setOperations != NULL || root->sort_pathkeys == NIL ||
+	    repeats_volatile(root->processed_tlist))
 		return false;
 	if (offset == NULL)
 		offset = (Node *) makeNullConst(INT8OID, -1, InvalidOid);
@@ -323,10 +287,7 @@ unsorted_paths(PlannerInfo *root, RelOptInfo *input, const RelOptInfo *ordered)
 		return list_make1(scan);
 	foreach(cell, ordered->pathlist)
 	{
-		Path *path = lfirst(cell);
-
-		if (IsA(path, ProjectionPath))
-			path = ((ProjectionPath *) path)->subpath;
+		Path *path = narrow_path_unprojected(lfirst(cell));
 		if (IsA(path, SortPath))
 			paths = lappend(paths, ((SortPath *) path)->subpath);
 	}
@@ -334,14 +295,15 @@ unsorted_paths(PlannerInfo *root, RelOptInfo *input, const RelOptInfo *ordered)
 }
 
 static void
-add_topn_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *ordered)
+offer_topn(PlannerInfo *root, const UpperRequest *request)
 {
-	Topn topn = {.root = root, .rel = ordered};
+	Topn topn = {.root = root, .rel = request->rel};
 	ListCell *cell;
 
-	if (!plan_query_reads_columnar(root) || !describe_query(root, &topn))
+	if (request->stage != UPPERREL_ORDERED || root->parse->limitCount == NULL ||
+	    !relations_read_source(root, root->all_baserels) || !describe_query(root, &topn))
 		return;
-	foreach(cell, unsorted_paths(root, input, ordered))
+	foreach(cell, unsorted_paths(root, request->input, request->rel))
 	{
 		Path *path = create_topn_path(&topn, lfirst(cell));
 		Path *partial = gathered_path(root, lfirst(cell));
@@ -351,24 +313,13 @@ add_topn_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *ordered)
 		if (partial != NULL)
 			add_parallel_path(&topn, partial);
 	}
-	foreach(cell, input->partial_pathlist)
+	foreach(cell, request->input->partial_pathlist)
 		add_parallel_path(&topn, lfirst(cell));
 }
 
-static void
-add_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, RelOptInfo *output,
-                void *extra)
-{
-	if (next_upper_hook != NULL)
-		next_upper_hook(root, stage, input, output, extra);
-	if (stage == UPPERREL_ORDERED && plan_enable_custom_scan)
-		add_topn_paths(root, input, output);
-}
-
-void
-topn_path_init(void)
-{
-	RegisterCustomScanMethods(&topn_plan_methods);
-	next_upper_hook = create_upper_paths_hook;
-	create_upper_paths_hook = add_upper_paths;
-}
+NodeKind topn_kind = {
+	.path_methods = {.CustomName = "ColumnarTopN", .PlanCustomPath = create_topn_plan},
+	.plan_methods = &topn_plan_methods,
+	.setting = "columnar.enable_topn",
+	.offer_for_upper = offer_topn,
+};

@@ -3,8 +3,8 @@
  *
  * While keys seldom come back, a large table only costs cache misses: it is cheaper to empty a
  * small one often. That begins if the first table's older groups get few rows, and ends when a
- * sample of the emptied groups shows that too many have come back. A shared store's memory is
- * dearer, so there it begins only for keys that do not even repeat in neighbouring rows.
+ * sample of the emptied groups shows that too many have come back. A shared store's memory costs
+ * more, so there it begins only for keys that do not even repeat in neighbouring rows.
  */
 #ifndef COLUMNAR_EXEC_AGGREGATE_EAGER_H
 #define COLUMNAR_EXEC_AGGREGATE_EAGER_H

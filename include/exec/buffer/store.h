@@ -1,12 +1,14 @@
 /*
  * Rows of batches kept in memory, column by column, and gathered into vectors by their numbers.
  * Rows are numbered from 1.
+ *
+ * What is stored holds no pointer: a value that is passed by reference is named by its block and
+ * its offset there. Only the RowStore knows the addresses, so the rows could lie in shared memory.
  */
 #ifndef COLUMNAR_EXEC_BUFFER_STORE_H
 #define COLUMNAR_EXEC_BUFFER_STORE_H
 
 #include "exec/buffer/spill.h"
-#include "vector/arena.h"
 
 typedef struct RowStore
 {
@@ -17,14 +19,18 @@ typedef struct RowStore
 	Size bytes; /* that the rows take */
 	MemoryContext context;
 	MemoryContext row_context;
-	Arena values; /* those that are passed by reference */
+	/* Of the values that are passed by reference. */
+	char **blocks;
+	uint32 nblocks;
+	Size block_size; /* of the last */
+	Size block_used;
 } RowStore;
 
 /* Allocates in the current context, now and later. */
 extern RowStore *store_create(int ncolumns, const SpillColumn *columns);
 extern void store_reset(RowStore *store);
 
-/* All rows are appended before any is gathered. */
+/* Ends the life of all vectors that were gathered. */
 extern void store_append(RowStore *store, const Vector *const *columns, const Selection *rows);
 
 /*

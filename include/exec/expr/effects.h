@@ -26,6 +26,9 @@ extern Bitmapset *effects_expr_params(Node *expr, List *subplans);
 /* Whether reading one of the parameters would run an InitPlan, which may raise an error. */
 extern bool effects_params_are_pending(const Bitmapset *params, const EState *estate);
 
+/* The plans directly below one, without its subplans. Some may be NULL. */
+extern List *effects_plan_children(const Plan *plan);
+
 static inline List *
 effects_subplans(const PlanState *state)
 {

@@ -94,8 +94,8 @@ extern void expr_filter(VectorExpr *node, Batch *batch, const Selection *rows, S
 extern void filter_apply(VectorFilter *filter, Batch *batch);
 
 /*
- * Whether it can neither raise an error nor have a side effect, whatever the row. Parameters count
- * as harmless; effects_params_are_pending() tells when they are not.
+ * Whether it can neither raise an error nor have a side effect, whatever the row. Parameters are
+ * taken to be known; effects_params_are_pending() tells when they are not.
  */
 extern bool expr_is_nothrow(Expr *expr);
 

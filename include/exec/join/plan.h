@@ -43,8 +43,8 @@ extern const JoinTraits join_traits[];
  * custom_plans:      the probe side and the build side
  * custom_scan_tlist: the probe side's columns, then the build side's
  * custom_exprs:      the list of key clauses, and the list of other join conditions
- * custom_private:    the JoinKind; for each key clause whether its right argument is built; and
- *                    whether the build side is partial
+ * custom_private:    the JoinKind; for each key clause whether its right argument is built;
+ *                    whether the build side is partial; and whether to push key filters
  *
  * It is parallel-aware if the processes share the build side's rows.
  */
@@ -57,5 +57,8 @@ extern const CustomScanMethods hash_join_methods;
  * custom_private:    for each key clause whether its right argument is the column
  */
 extern const CustomScanMethods probe_methods;
+
+/* Building a probe's hash table costs as much as this many scans of its input. */
+#define PROBE_BUILD_COST_IN_SCANS 6
 
 #endif

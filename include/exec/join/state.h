@@ -4,11 +4,9 @@
 #ifndef COLUMNAR_EXEC_JOIN_STATE_H
 #define COLUMNAR_EXEC_JOIN_STATE_H
 
-#include "exec/buffer/store.h"
 #include "exec/join/keys.h"
-#include "exec/join/plan.h"
+#include "exec/join/match.h"
 #include "exec/node/filter_gate.h"
-#include "vector/word_index.h"
 
 #include "storage/barrier.h"
 #include "utils/dsa.h"
@@ -42,23 +40,62 @@ typedef struct SharedJoin
 	SharedFileSet files;
 } SharedJoin;
 
-/* The build rows in memory: all, or those of one pass. */
-typedef struct JoinTable
+typedef struct ProbeSide
 {
-	RowStore *store;
-	WordIndex index;
-	MemoryContext index_context;
-	pg_atomic_uint32 *marks; /* a bit for each row that found a partner */
-	const int64 *ordinals;   /* by row, its bit in shared marks; NULL if they are private */
-} JoinTable;
+	BatchInput *input;
+	JoinKeys *keys;
+	int ncolumns;
+	SpillColumn *types;  /* of its columns and its word */
+	KeyFilter **filters; /* by key; NULL where there is none */
+	Batch *peeked;       /* its first batch, if that was fetched before the build */
 
-/* Which rows of a probe partition matched so far, while its build rows come in several passes. */
-typedef struct ProbeHistory
+	/* Where errors or side effects could tell, a batch is matched row by row, through this view. */
+	Batch step;
+	int steps_done;
+} ProbeSide;
+
+/*
+ * A build row is stored as the columns that are needed later, then the words of its keys if it has
+ * several, its word, and its ordinal if marks are shared.
+ */
+typedef struct BuildSide
 {
-	uint8 *bits;
-	uint64 position; /* of the next batch */
-	bool more_passes;
-} ProbeHistory;
+	BatchInput *input;
+	JoinKeys *keys;
+	int ncolumns;
+	int *stored_as; /* by column of the input, or -1 */
+	int nstored;
+	SpillColumn *types; /* of the stored columns */
+	int word_column;
+	Batch batch;
+	WordBuffer ordinals;
+
+	bool can_throw;    /* so, as in core, it does not run before a probe row needs it */
+	Bitmapset *params; /* that its rows and keys depend on */
+	FilterGate gate;
+} BuildSide;
+
+typedef struct JoinSpill
+{
+	bool spilled;
+	struct Level *level; /* the innermost partitioning */
+	ProbeHistory history;
+} JoinSpill;
+
+typedef struct JoinExchange
+{
+	SharedJoin *shared; /* NULL unless the processes share the build side's rows */
+	bool build_is_partial;
+	Spill *rows; /* of all processes */
+} JoinExchange;
+
+typedef struct JoinFigures
+{
+	uint64 builds;
+	uint64 build_rows;
+	uint64 passes;
+	Size peak_memory;
+} JoinFigures;
 
 typedef struct VectorJoin
 {
@@ -68,71 +105,24 @@ typedef struct VectorJoin
 	MemoryContext context;
 	Size memory_limit;
 
-	BatchInput *probe_input;
-	JoinKeys *probe_keys;
-	int nprobe;
-	SpillColumn *probe_types; /* of its columns and its word */
+	ProbeSide probe;
+	BuildSide build;
+	JoinConditions conditions;
 
-	/*
-	 * A build row is stored as the columns that are needed later, then the words of its keys if it
-	 * has several, its word, and its ordinal if marks are shared.
-	 */
-	BatchInput *build_input;
-	JoinKeys *build_keys;
-	int nbuild;
-	int *stored_as; /* by column of the input, or -1 */
-	int nstored;
-	SpillColumn *stored_types;
-	int word_column;
-	Batch build_batch;
-	WordBuffer ordinals;
-
-	KeyFilter **filters; /* by key; NULL where there is none */
-	ExprScope *residual_scope;
-	VectorFilter *residual; /* NULL if equal words make a match */
-
-	bool conditions_can_throw; /* so no pair is tested after one that settles its probe row */
-
-	/*
-	 * As in core, a build side that can throw does not run before a probe row needs it. The first
-	 * probe batch is fetched ahead to find out.
-	 */
-	bool build_can_throw;
-	Batch *peeked;
-
-	JoinTable table;
-	struct Matcher *matcher;
-	struct Level *level; /* the innermost partitioning; NULL if all rows are in memory */
-	ProbeHistory history;
-
-	/*
-	 * If a key or condition can throw and the consumer may stop early, the probe batch is matched
-	 * a row at a time, through a view of it.
-	 */
-	bool can_throw;
-	bool is_volatile; /* a condition is, which has the same effect */
-	bool stepwise;
-	Batch step;
-	int steps_done;
-
-	bool spilled;
+	JoinTable *table;    /* all build rows, or those of one pass */
 	bool table_complete; /* it can serve another scan */
-	Bitmapset *table_params;
-	FilterGate gate;
+	JoinMarks marks;
+	Matcher *matcher;
 
-	SharedJoin *shared;
-	bool build_is_partial;
-	Spill *exchange; /* the build rows of all processes */
-
-	uint64 builds;
-	uint64 build_rows;
-	uint64 passes;
-	Size peak_memory;
+	JoinSpill spill;
+	JoinExchange exchange;
+	JoinFigures figures;
 } VectorJoin;
 
 /* run.c */
 
 extern Batch *join_next_batch(BatchNode *node);
+/* As input_next() on the probe side, starting with the batch that was peeked at. */
 extern Batch *join_next_probe_input(VectorJoin *join);
 
 /* build.c: fills the table from the build side. */
@@ -170,15 +160,5 @@ extern bool join_next_pass(VectorJoin *join);
 /* The next probe rows of this pass. Their words follow their columns. */
 extern Batch *join_next_probe_partition_rows(VectorJoin *join);
 extern void join_drop_partitions(VectorJoin *join);
-
-/* match.c: turns probe batches into output batches. */
-
-extern struct Matcher *matcher_create(VectorJoin *join);
-extern void matcher_reset(struct Matcher *matcher);
-extern void matcher_start(struct Matcher *matcher, Batch *probe, const Vector *words);
-extern Batch *matcher_next(struct Matcher *matcher);
-
-/* The table's unmarked rows, from where the last call stopped. */
-extern Batch *matcher_next_unmatched(struct Matcher *matcher);
 
 #endif

@@ -67,7 +67,6 @@ struct BatchNode
 {
 	CustomScanState css;
 	const BatchNodeMethods *methods;
-	ExprScope *scope; /* of the qual and the target list */
 	struct NodeOutput *output;
 	bool peeking; /* it asks its streamed input for a first row, and may ask for no other */
 };
@@ -95,7 +94,7 @@ extern void node_rescan(BatchNode *node);
 extern void node_explain_exprs(BatchNode *node, const char *label, List *exprs, List *ancestors,
                                struct ExplainState *es);
 
-/* For ExplainCustomScan: names what runs row by row, in node->scope and in `more` (Exprs). */
+/* For ExplainCustomScan: names what runs row by row, in the qual, the target list and `more`. */
 extern void node_explain_fallbacks(BatchNode *node, List *more, List *ancestors,
                                    struct ExplainState *es);
 

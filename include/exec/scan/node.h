@@ -7,45 +7,42 @@
 
 #include "exec/node/output.h"
 #include "exec/scan/prune.h"
+#include "source/source.h"
 
 extern const CustomScanMethods scan_plan_methods;
 
 /* The rest is private to the files of the scan. */
 
-/* The scan tuple's columns as a batch over the reader's. */
+/* The scan tuple's columns as a batch over the source's. */
 typedef struct ScanColumns
 {
 	Batch batch;
-	Batch *source;
-	Reader *reader;
+	Batch *stored; /* the source's */
 	Relation rel;
+	const Source *source;
+	SourceScan *scan; /* made at first use */
 	AttrNumber *attnos;
 	struct SystemColumns *system; /* made at first use */
 } ScanColumns;
 
 extern void scan_columns_init(ScanColumns *columns, Relation rel, List *scan_tlist);
 
-/* Makes the reader's batch the current one. */
-extern Batch *scan_columns_wrap(ScanColumns *columns, Reader *reader, Batch *source);
+/* The source's next batch, or NULL at the end. */
+extern Batch *scan_columns_next(ScanColumns *columns);
 
-typedef enum ScanCounter
+/* These follow the source's counters. */
+enum
 {
-	COUNTER_STRIPES_READ,
-	COUNTER_STRIPES_SKIPPED,
-	COUNTER_GROUPS_READ,
-	COUNTER_GROUPS_SKIPPED,
-	COUNTER_DELTA_ROWS,
-	COUNTER_SUMMARIZED_ROWS,
+	COUNTER_SUMMARIZED_ROWS = SOURCE_COUNTERS,
 	COUNTER_FILTERED_ROWS,
 	SCAN_COUNTERS
-} ScanCounter;
+};
 
-/* What the processes of a parallel scan share. A scan that runs alone has its own. */
+/* What the processes of a parallel scan share. */
 typedef struct SharedScan
 {
-	SharedReader reader;
-	pg_atomic_uint64 taken; /* row numbers before the end, when reading the newest first */
 	pg_atomic_uint64 counters[SCAN_COUNTERS]; /* of the workers that have finished */
+	char source[FLEXIBLE_ARRAY_MEMBER];
 } SharedScan;
 
 typedef struct ScanNode
@@ -53,13 +50,11 @@ typedef struct ScanNode
 	BatchNode node;
 	ScanColumns columns;
 	Pruner *pruner;
-	Reader *reader; /* made at first use */
 	bool started;
 	bool rescanned;
 
 	SharedScan *shared;
-	SharedScan alone;
-	uint64 counters[SCAN_COUNTERS]; /* beyond those of the reader */
+	uint64 counters[SCAN_COUNTERS]; /* beyond this process's source's */
 
 	List *filters;
 	bool filters_first;
@@ -81,7 +76,7 @@ extern void scan_slots_rescan(ScanNode *scan);
 extern void scan_slots_end(ScanNode *scan);
 
 /* explain.c */
-extern uint64 scan_counter(const ScanNode *scan, ScanCounter counter);
+extern uint64 scan_counter(const ScanNode *scan, int counter);
 extern void scan_explain(CustomScanState *state, List *ancestors, struct ExplainState *es);
 
 #endif

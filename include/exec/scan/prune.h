@@ -4,7 +4,7 @@
 #ifndef COLUMNAR_EXEC_SCAN_PRUNE_H
 #define COLUMNAR_EXEC_SCAN_PRUNE_H
 
-#include "mvcc/reader.h"
+#include "storage/zone_view.h"
 
 #include "nodes/execnodes.h"
 
@@ -44,7 +44,7 @@ typedef struct ZoneTest
 
 	Expr *operand;
 	ExprState *operand_state;
-	bool operand_is_risky;
+	bool operand_can_throw;
 	Bitmapset *params; /* that the operand reads */
 
 	/* The operand's values for this scan, sorted and without NULLs. For a prefix, its range. */

@@ -1,8 +1,9 @@
 /*
  * ColumnarTopN: the first rows of its child in a sort order. A Limit above it counts them.
  *
- * Its scan tuple is the child's row. If the child is a scan that returns only the sort keys and, as
- * its last column, ctid, then more of the table's columns follow, fetched for the winners alone.
+ * Its scan tuple is the child's row. More of a table's columns may follow, which are fetched for
+ * the winners alone. The child's last column is then ctid, and the one before it tableoid if the
+ * child is an Append.
  */
 #ifndef COLUMNAR_EXEC_SORT_TOPN_H
 #define COLUMNAR_EXEC_SORT_TOPN_H
@@ -18,7 +19,8 @@ typedef enum TopnPrivate
 	TOPN_OPERATORS,
 	TOPN_COLLATIONS,
 	TOPN_NULLS_FIRST,
-	TOPN_NEWEST_FIRST /* a Boolean: see ColumnFilter */
+	TOPN_NEWEST_FIRST, /* a Boolean: see ColumnFilter */
+	TOPN_HAS_TABLEOID  /* a Boolean */
 } TopnPrivate;
 
 extern const CustomScanMethods topn_plan_methods;

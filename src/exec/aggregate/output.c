@@ -59,21 +59,13 @@ agg_output_create(Grouper *grouper, const GroupKeys *keys, int ncolumns)
 	output->columns = palloc0(ncolumns * sizeof(AggOutputColumn));
 	output->values =
 		AllocSetContextCreate(CurrentMemoryContext, "columnar groups", ALLOCSET_DEFAULT_SIZES);
-	output->batch.ncolumns = ncolumns;
-	output->batch.columns = palloc(ncolumns * sizeof(Vector *));
-	output->batch.load = load_column;
-	output->batch.owner = output;
+	batch_init(&output->batch, ncolumns, load_column, output);
 	return output;
 }
 
 Batch *
 agg_output_next(AggOutput *output)
 {
-	Batch *batch = &output->batch;
-
 	MemoryContextReset(output->values);
-	batch->size = grouper_next(output->grouper, output->groups);
-	selection_fill(&batch->selection, batch->size);
-	memset(batch->columns, 0, batch->ncolumns * sizeof(Vector *));
-	return batch->size > 0 ? batch : NULL;
+	return batch_restart(&output->batch, grouper_next(output->grouper, output->groups));
 }

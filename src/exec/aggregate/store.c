@@ -3,10 +3,10 @@
  * memory, or becomes one value in the partition's file.
  *
  * Shared memory is slow to touch for the first time and slow to free, so blocks only pass through
- * it. Every partition is at home with one participant, which keeps its blocks in a private chain.
- * The others leave theirs in the partition's inbox. The participant empties that now and then, and
- * reuses the shared blocks for what it sends itself. If it has a chain, it must read its home
- * partitions; the others go to whoever asks first.
+ * it. One process owns each partition, and keeps its blocks in a private chain. The others leave
+ * theirs in the partition's inbox. The owner empties that now and then, and reuses the shared
+ * blocks for what it sends itself. A process that has a chain must read the partitions that it
+ * owns; any other goes to whoever asks first.
  */
 #include "exec/aggregate/store.h"
 
@@ -358,8 +358,8 @@ group_store_finish_writing(GroupStore *store)
 	free_shared_blocks(store->share.area, store->spare);
 	if (store->chained_bytes == 0)
 		store->next_owned = shared->npartitions;
-	for (int home = store->next_owned; home < shared->npartitions; home += shared->nparticipants)
-		shared->read_by_owner[home] = true;
+	for (int owned = store->next_owned; owned < shared->npartitions; owned += shared->nparticipants)
+		shared->read_by_owner[owned] = true;
 }
 
 /* Past the last partition if none is left. */

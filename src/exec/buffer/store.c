@@ -7,10 +7,12 @@
  */
 #include "exec/buffer/store.h"
 
+#include "vector/arena.h"
 #include "vector/hash.h"
 #include "vector/scaled.h"
 
 #include "miscadmin.h"
+#include "port/pg_bitutils.h"
 #include "utils/memutils.h"
 
 #define MAX_ENTRIES 4096
@@ -19,11 +21,17 @@
 /* Up to this many rows, a column with too many values for that is its own dictionary. */
 #define MAX_DICTIONARY_ROWS 65536
 
+#define MIN_BLOCK_SIZE ((Size) 8192)
+#define MAX_BLOCK_SIZE ((Size) 8 << 20)
+
+/* A block's number in the upper half, and an offset in the lower. */
+typedef int64 ValuePlace;
+
 typedef struct InternedValues
 {
 	uint32 count;
 	uint16 slots[ENTRY_SLOTS]; /* entry + 1 */
-	Datum entries[MAX_ENTRIES];
+	ValuePlace entries[MAX_ENTRIES];
 } InternedValues;
 
 typedef struct Gathered
@@ -49,6 +57,7 @@ typedef struct StoreColumn
 	uint64 dictionary_id;
 	EntryCache incoming; /* entry + 1 for the entries of a vector's dictionary */
 	Gathered *gathered;
+	Datum *entries; /* of the dictionary that was gathered, as addresses; or NULL */
 } StoreColumn;
 
 RowStore *
@@ -73,7 +82,8 @@ store_reset(RowStore *store)
 	MemoryContextReset(store->row_context);
 	store->count = store->capacity = 0;
 	store->bytes = 0;
-	arena_init(&store->values, store->row_context, get_hash_memory_limit());
+	store->nblocks = 0;
+	store->block_size = store->block_used = 0;
 	for (int c = 0; c < store->ncolumns; c++)
 	{
 		StoreColumn *column = &store->columns[c];
@@ -114,18 +124,46 @@ reserve(RowStore *store, int rows)
 	}
 }
 
-static Datum
-copy_value(RowStore *store, Datum value, Size size)
+/* Blocks grow with the store, but stay a small part of the memory that it may have. */
+static void
+add_block(RowStore *store, Size size)
 {
-	store->bytes += MAXALIGN(size);
-	return PointerGetDatum(
-		memcpy(arena_allocate(&store->values, size), DatumGetPointer(value), size));
+	Size most = Min(Max(get_hash_memory_limit() / 16, MIN_BLOCK_SIZE), MAX_BLOCK_SIZE);
+
+	if (store->nblocks == 0)
+		store->blocks = MemoryContextAlloc(store->row_context, sizeof(char *));
+	else if (pg_popcount32(store->nblocks) == 1)
+		store->blocks = repalloc(store->blocks, 2 * sizeof(char *) * store->nblocks);
+	store->block_size =
+		Max(size, pg_prevpower2_size_t(Min(Max(2 * store->block_size, MIN_BLOCK_SIZE), most)));
+	store->block_used = 0;
+	store->blocks[store->nblocks++] = arena_allocate_pages(store->row_context, store->block_size);
 }
 
-static Datum
+static inline Datum
+value_at(const RowStore *store, ValuePlace place)
+{
+	return PointerGetDatum(store->blocks[place >> 32] + (uint32) place);
+}
+
+static inline ValuePlace
+copy_value(RowStore *store, Datum value, Size size)
+{
+	if (unlikely(store->block_used + size > store->block_size))
+		add_block(store, MAXALIGN(size));
+
+	ValuePlace place = (int64) (store->nblocks - 1) << 32 | (int64) store->block_used;
+
+	memcpy(DatumGetPointer(value_at(store, place)), DatumGetPointer(value), size);
+	store->block_used += MAXALIGN(size);
+	store->bytes += MAXALIGN(size);
+	return place;
+}
+
+static ValuePlace
 copy_numeric(RowStore *store, Datum numeric)
 {
-	Datum copy = copy_value(store, numeric, VARSIZE(DatumGetPointer(numeric)));
+	ValuePlace copy = copy_value(store, numeric, VARSIZE(DatumGetPointer(numeric)));
 
 	pfree(DatumGetPointer(numeric));
 	return copy;
@@ -152,7 +190,7 @@ intern_value(RowStore *store, StoreColumn *column, Datum value)
 
 	for (; dictionary->slots[slot] != 0; slot = (slot + 1) % ENTRY_SLOTS)
 	{
-		Datum entry = dictionary->entries[dictionary->slots[slot] - 1];
+		Datum entry = value_at(store, dictionary->entries[dictionary->slots[slot] - 1]);
 
 		if (vector_value_size(entry, column->type.length) == size &&
 		    memcmp(DatumGetPointer(entry), DatumGetPointer(value), size) == 0)
@@ -189,7 +227,7 @@ append_entries(RowStore *store, StoreColumn *column, const Vector *vector, const
 		if (known != NULL)
 			known[lane] = entry;
 		column->codes[id] = entry - 1;
-		column->lanes[id] = (int64) column->dictionary->entries[entry - 1];
+		column->lanes[id] = column->dictionary->entries[entry - 1];
 	}
 	store->bytes += rows->count * sizeof(uint16);
 	return rows->count;
@@ -199,7 +237,7 @@ static void
 append_copies(RowStore *store, StoreColumn *column, const Vector *vector, const Selection *rows,
               int from)
 {
-	Datum *lanes = (Datum *) column->lanes + store->count + 1;
+	ValuePlace *lanes = column->lanes + store->count + 1;
 
 	for (int i = from; i < rows->count; i++)
 	{
@@ -273,7 +311,7 @@ unscale_column(RowStore *store, StoreColumn *column)
 		CHECK_FOR_INTERRUPTS();
 		if (column->nulls == NULL || !column->nulls[id])
 			column->lanes[id] =
-				(int64) copy_numeric(store, scaled_to_numeric(column->lanes[id], column->scale));
+				copy_numeric(store, scaled_to_numeric(column->lanes[id], column->scale));
 	}
 	column->scaled = false;
 }
@@ -315,6 +353,13 @@ append_column(RowStore *store, StoreColumn *column, const Vector *vector, const 
 {
 	int done = 0;
 
+	if (column->entries != NULL)
+	{
+		pfree(column->entries);
+		column->entries = NULL;
+		column->dictionary_id = vector_new_dictionary_id();
+	}
+
 	if (append_nulls(store, column, vector, rows) < rows->count && !column->has_value)
 		choose_lanes(store, column, vector);
 	if (column->type.by_value ||
@@ -353,23 +398,29 @@ gather_codes(const RowStore *store, StoreColumn *column, const uint32 *ids, cons
 {
 	Vector *vector = &column->gathered->vector;
 	uint32 *codes = column->gathered->codes;
+	const InternedValues *interned = column->dictionary;
 	int count = rows->count;
 
 	vector->form = VECTOR_DICTIONARY;
 	vector->codes = codes;
 	vector->dictionary_id = column->dictionary_id;
-	if (column->dictionary != NULL)
+	vector->dictionary_size = interned != NULL ? interned->count : store->count;
+	if (column->entries == NULL)
 	{
-		vector->datums = column->dictionary->entries;
-		vector->dictionary_size = column->dictionary->count;
+		const ValuePlace *places = interned != NULL ? interned->entries : column->lanes + 1;
+
+		column->entries =
+			MemoryContextAlloc(store->row_context, vector->dictionary_size * sizeof(Datum));
+		for (uint32 code = 0; code < vector->dictionary_size; code++)
+			column->entries[code] = value_at(store, places[code]);
+	}
+	vector->datums = column->entries;
+	if (interned != NULL)
 		for (int i = 0; i < count; i++)
 			codes[rows->rows[i]] = column->codes[ids[rows->rows[i]]];
-		return;
-	}
-	vector->integers = column->lanes + 1;
-	vector->dictionary_size = store->count;
-	for (int i = 0; i < count; i++)
-		codes[rows->rows[i]] = ids[rows->rows[i]] - 1;
+	else
+		for (int i = 0; i < count; i++)
+			codes[rows->rows[i]] = ids[rows->rows[i]] - 1;
 }
 
 const Vector *
@@ -399,6 +450,14 @@ store_gather(RowStore *store, int position, const uint32 *ids, const Selection *
 	if (column->dictionary != NULL ||
 	    (pointers && column->nulls == NULL && store->count <= MAX_DICTIONARY_ROWS))
 		gather_codes(store, column, ids, rows);
+	else if (pointers)
+		for (int i = 0; i < rows->count; i++)
+		{
+			int row = rows->rows[i];
+
+			if (!vector_is_null(&out->vector, row))
+				out->lanes[row] = (int64) value_at(store, lanes[ids[row]]);
+		}
 	else
 		for (int i = 0; i < rows->count; i++)
 			out->lanes[rows->rows[i]] = lanes[ids[rows->rows[i]]];

@@ -9,7 +9,12 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 
-typedef bool (*NodeTest)(const Plan *plan, List *subplans);
+typedef struct NodeSearch
+{
+	bool (*test)(const Plan *plan, List *subplans);
+	List *subplans;
+	Bitmapset *searched;
+} NodeSearch;
 
 /* What a node evaluates besides its qual and target list, as far as that may be volatile. */
 static Node *
@@ -50,8 +55,8 @@ other_exprs(const Plan *plan)
 	}
 }
 
-static List *
-children(const Plan *plan, List *subplans)
+List *
+effects_plan_children(const Plan *plan)
 {
 	switch (nodeTag(plan))
 	{
@@ -61,8 +66,6 @@ children(const Plan *plan, List *subplans)
 			return ((const MergeAppend *) plan)->mergeplans;
 		case T_SubqueryScan:
 			return list_make1(((const SubqueryScan *) plan)->subplan);
-		case T_CteScan:
-			return list_make1(list_nth(subplans, ((const CteScan *) plan)->ctePlanId - 1));
 		case T_CustomScan:
 			return ((const CustomScan *) plan)->custom_plans;
 		default:
@@ -70,21 +73,35 @@ children(const Plan *plan, List *subplans)
 	}
 }
 
+static bool any_node(const Plan *plan, NodeSearch *search);
+
+/* Each CTE of a chain may read the one before it several times, so none is searched twice. */
 static bool
-any_node(const Plan *plan, NodeTest test, List *subplans)
+any_subplan_node(int plan_id, NodeSearch *search)
+{
+	if (bms_is_member(plan_id, search->searched))
+		return false;
+	search->searched = bms_add_member(search->searched, plan_id);
+	return any_node(list_nth(search->subplans, plan_id - 1), search);
+}
+
+static bool
+any_node(const Plan *plan, NodeSearch *search)
 {
 	ListCell *cell;
 
 	if (plan == NULL)
 		return false;
 	check_stack_depth();
-	if (test(plan, subplans))
+	if (search->test(plan, search->subplans))
 		return true;
+	if (IsA(plan, CteScan))
+		return any_subplan_node(((const CteScan *) plan)->ctePlanId, search);
 	foreach(cell, plan->initPlan)
-		if (any_node(list_nth(subplans, lfirst_node(SubPlan, cell)->plan_id - 1), test, subplans))
+		if (any_subplan_node(lfirst_node(SubPlan, cell)->plan_id, search))
 			return true;
-	foreach(cell, children(plan, subplans))
-		if (any_node(lfirst(cell), test, subplans))
+	foreach(cell, effects_plan_children(plan))
+		if (any_node(lfirst(cell), search))
 			return true;
 	return false;
 }
@@ -119,7 +136,7 @@ effects_node_is_volatile(const Plan *plan, List *subplans)
 bool
 effects_plan_is_volatile(const Plan *plan, List *subplans)
 {
-	return any_node(plan, effects_node_is_volatile, subplans);
+	return any_node(plan, &(NodeSearch){effects_node_is_volatile, subplans, NULL});
 }
 
 static bool
@@ -136,7 +153,7 @@ node_can_throw(const Plan *plan, List *subplans)
 bool
 effects_plan_can_throw(const Plan *plan, List *subplans)
 {
-	return any_node(plan, node_can_throw, subplans);
+	return any_node(plan, &(NodeSearch){node_can_throw, subplans, NULL});
 }
 
 typedef struct ParamSearch

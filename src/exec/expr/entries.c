@@ -6,7 +6,7 @@
 
 #include "utils/memutils.h"
 
-/* A harmless expression is computed for this many neighbouring entries at once. */
+/* An expression that cannot throw is computed for this many neighbouring entries at once. */
 #define RUN_ENTRIES 256
 
 /* What the results for one dictionary may take. */

@@ -6,7 +6,7 @@
  * positions, and the probe side's vectors pass through as they are. No column of either side is
  * touched before a consumer asks for it.
  */
-#include "exec/join/state.h"
+#include "exec/join/match.h"
 
 #include "miscadmin.h"
 
@@ -34,11 +34,11 @@ typedef enum OutputShape
 	OUTPUT_BUILD     /* build rows alone */
 } OutputShape;
 
-typedef struct Matcher
+struct Matcher
 {
-	VectorJoin *join;
-	const JoinTraits *traits;
-	JoinTable *table;
+	MatcherSpec spec;
+	MemoryContext context;
+	bool stepwise;
 
 	Batch *probe;
 	Selection active;             /* probe rows that have candidates left */
@@ -55,7 +55,7 @@ typedef struct Matcher
 	uint32 build_rows[VECTOR_SIZE];
 	Repeated **repeated;
 	Vector all_null;
-} Matcher;
+};
 
 static const Vector *
 repeat_column(Matcher *matcher, int column)
@@ -65,7 +65,7 @@ repeat_column(Matcher *matcher, int column)
 	int count = matcher->output.size;
 
 	if (matcher->repeated[column] == NULL)
-		matcher->repeated[column] = MemoryContextAlloc(matcher->join->context, sizeof(Repeated));
+		matcher->repeated[column] = MemoryContextAlloc(matcher->context, sizeof(Repeated));
 
 	Repeated *out = matcher->repeated[column];
 
@@ -99,16 +99,15 @@ static const Vector *
 load_column(Batch *output, int column)
 {
 	Matcher *matcher = output->owner;
-	VectorJoin *join = matcher->join;
-	bool of_probe = column < join->nprobe;
+	bool of_probe = column < matcher->spec.nprobe;
 
 	if (matcher->shape == (of_probe ? OUTPUT_BUILD : OUTPUT_PROBE))
 		return &matcher->all_null;
 	if (!of_probe)
-		return store_gather(matcher->table->store, join->stored_as[column - join->nprobe],
-		                    matcher->shape == OUTPUT_PARTNERS ? matcher->partners
-		                                                      : matcher->build_rows,
-		                    &output->selection);
+		return join_table_gather(
+			matcher->spec.table, matcher->spec.stored_as[column - matcher->spec.nprobe],
+			matcher->shape == OUTPUT_PARTNERS ? matcher->partners : matcher->build_rows,
+			&output->selection);
 	if (matcher->shape == OUTPUT_REPEATED)
 		return repeat_column(matcher, column);
 	if (matcher->last_output && output->selection.count < matcher->probe->selection.count)
@@ -117,19 +116,15 @@ load_column(Batch *output, int column)
 }
 
 Matcher *
-matcher_create(VectorJoin *join)
+matcher_create(const MatcherSpec *spec)
 {
 	static const Datum nothing = 0;
 	Matcher *matcher = palloc0(sizeof(Matcher));
 
-	matcher->join = join;
-	matcher->traits = join->traits;
-	matcher->table = &join->table;
-	matcher->repeated = palloc0(join->nprobe * sizeof(Repeated *));
-	matcher->output.ncolumns = join->nprobe + join->nbuild;
-	matcher->output.columns = palloc(matcher->output.ncolumns * sizeof(Vector *));
-	matcher->output.load = load_column;
-	matcher->output.owner = matcher;
+	matcher->spec = *spec;
+	matcher->context = CurrentMemoryContext;
+	matcher->repeated = palloc0(spec->nprobe * sizeof(Repeated *));
+	batch_init(&matcher->output, spec->nprobe + spec->nbuild, load_column, matcher);
 	vector_set_constant(&matcher->all_null, &nothing, true);
 	return matcher;
 }
@@ -151,43 +146,11 @@ begin_output(Matcher *matcher, OutputShape shape, int size, bool last)
 	memset(matcher->output.columns, 0, matcher->output.ncolumns * sizeof(Vector *));
 }
 
-static inline uint64
-mark_position(const JoinTable *table, uint32 id)
-{
-	return table->ordinals != NULL ? (uint64) table->ordinals[id] : id;
-}
-
-static inline bool
-is_marked(const JoinTable *table, uint32 id)
-{
-	uint64 position = mark_position(table, id);
-
-	return pg_atomic_read_u32(&table->marks[position / 32]) >> (position % 32) & 1;
-}
-
-/* True for the one caller, in any process, that marks the row first. */
-static inline bool
-set_mark(JoinTable *table, uint32 id)
-{
-	uint64 position = mark_position(table, id);
-	uint32 bit = 1U << (position % 32);
-
-	return !is_marked(table, id) &&
-	       (pg_atomic_fetch_or_u32(&table->marks[position / 32], bit) & bit) == 0;
-}
-
-/* Whether a probe row needs no second match. */
-static inline bool
-probe_settles(const JoinTraits *traits)
-{
-	return !traits->pairs && traits->probe != LONE_NONE;
-}
-
 /* Keeps those of `from` that have a candidate to try. */
 static void
 select_active(Matcher *matcher, const Selection *from)
 {
-	bool settles = probe_settles(matcher->traits);
+	bool settles = join_stops_at_first_match(matcher->spec.traits);
 	int count = from->count;
 	int kept = 0;
 
@@ -202,15 +165,16 @@ select_active(Matcher *matcher, const Selection *from)
 }
 
 void
-matcher_start(Matcher *matcher, Batch *probe, const Vector *words)
+matcher_start(Matcher *matcher, Batch *probe, const Vector *words, bool stepwise)
 {
-	const ProbeHistory *history = &matcher->join->history;
+	const ProbeHistory *history = matcher->spec.history;
 	Selection *rows = &probe->selection;
 
 	matcher->probe = probe;
+	matcher->stepwise = stepwise;
 	matcher->quota = 1;
-	matcher->lone_pending = matcher->traits->probe != LONE_NONE;
-	word_index_find(&matcher->table->index, words, rows, matcher->cursors);
+	matcher->lone_pending = matcher->spec.traits->probe != LONE_NONE;
+	join_table_find(matcher->spec.table, words, rows, matcher->cursors);
 	if (matcher->lone_pending)
 		memset(matcher->partners, 0, probe->size * sizeof(uint32));
 	for (int row = 0; history->bits != NULL && row < probe->size; row++)
@@ -220,14 +184,14 @@ matcher_start(Matcher *matcher, Batch *probe, const Vector *words)
 		if (history->bits[position / 8] >> (position % 8) & 1)
 			matcher->partners[row] = EARLIER_PARTNER;
 	}
-	if (probe_settles(matcher->traits) && matcher->join->residual == NULL)
+	if (join_stops_at_first_match(matcher->spec.traits) && matcher->spec.conditions->filter == NULL)
 	{
 		for (int i = 0; i < rows->count; i++)
 			matcher->partners[rows->rows[i]] |= matcher->cursors[rows->rows[i]];
 		return;
 	}
 	select_active(matcher, rows);
-	if (matcher->traits->probe != LONE_UNMATCHED && history->bits == NULL)
+	if (matcher->spec.traits->probe != LONE_UNMATCHED && history->bits == NULL)
 		selection_copy(rows, &matcher->active);
 }
 
@@ -248,8 +212,8 @@ pair_aligned(Matcher *matcher)
 static int
 pair_chains(Matcher *matcher, int quota)
 {
-	const uint32 *next = matcher->table->index.next;
-	int room = matcher->join->stepwise ? 1 : VECTOR_SIZE;
+	const uint32 *next = join_table_chains(matcher->spec.table);
+	int room = matcher->stepwise ? 1 : VECTOR_SIZE;
 	int count = 0;
 
 	for (int i = 0; i < matcher->active.count && count < room; i++)
@@ -274,9 +238,8 @@ pair_chains(Matcher *matcher, int quota)
 static int
 pair_unmarked(Matcher *matcher)
 {
-	JoinTable *table = matcher->table;
-	uint32 *next = table->index.next;
-	int room = matcher->join->stepwise ? 1 : VECTOR_SIZE;
+	uint32 *next = join_table_chains(matcher->spec.table);
+	int room = matcher->stepwise ? 1 : VECTOR_SIZE;
 	int count = 0;
 
 	for (int i = 0; i < matcher->active.count && count < room; i++)
@@ -288,8 +251,8 @@ pair_unmarked(Matcher *matcher)
 		{
 			matcher->probe_rows[count] = row;
 			matcher->build_rows[count] = id;
-			count += !is_marked(table, id);
-			while (next[id] != 0 && is_marked(table, next[id]))
+			count += !marks_test(matcher->spec.marks, id);
+			while (next[id] != 0 && marks_test(matcher->spec.marks, next[id]))
 				next[id] = next[next[id]];
 		}
 		matcher->cursors[row] = id;
@@ -302,12 +265,12 @@ pair_repeated(Matcher *matcher)
 {
 	int count;
 
-	if (matcher->traits->pairs)
+	if (matcher->spec.traits->pairs)
 		count = pair_chains(matcher, VECTOR_SIZE);
-	else if (probe_settles(matcher->traits))
+	else if (join_stops_at_first_match(matcher->spec.traits))
 	{
 		count = pair_chains(matcher, matcher->quota);
-		if (!matcher->join->conditions_can_throw)
+		if (!matcher->spec.conditions->can_throw)
 			matcher->quota = Min(2 * matcher->quota, VECTOR_SIZE / matcher->active.count);
 	}
 	else
@@ -320,7 +283,7 @@ pair_repeated(Matcher *matcher)
 static void
 record_matches(Matcher *matcher)
 {
-	const JoinTraits *traits = matcher->traits;
+	const JoinTraits *traits = matcher->spec.traits;
 	Selection *pairs = &matcher->output.selection;
 	bool aligned = matcher->shape == OUTPUT_ALIGNED;
 	int kept = 0;
@@ -329,7 +292,7 @@ record_matches(Matcher *matcher)
 		matcher->partners[aligned ? pairs->rows[i] : matcher->probe_rows[pairs->rows[i]]] =
 			matcher->build_rows[pairs->rows[i]];
 	for (int i = 0; traits->build != LONE_NONE && i < pairs->count; i++)
-		if (set_mark(matcher->table, matcher->build_rows[pairs->rows[i]]) &&
+		if (marks_set(matcher->spec.marks, matcher->build_rows[pairs->rows[i]]) &&
 		    traits->build == LONE_MATCHED)
 			pairs->rows[kept++] = pairs->rows[i];
 	if (!traits->pairs)
@@ -339,17 +302,16 @@ record_matches(Matcher *matcher)
 static void
 match_round(Matcher *matcher)
 {
-	VectorJoin *join = matcher->join;
 
 	CHECK_FOR_INTERRUPTS();
-	if (matcher->table->index.next == NULL)
+	if (join_table_chains(matcher->spec.table) == NULL)
 		pair_aligned(matcher);
 	else
 		pair_repeated(matcher);
-	if (join->residual != NULL && matcher->output.selection.count > 0)
+	if (matcher->spec.conditions->filter != NULL && matcher->output.selection.count > 0)
 	{
-		expr_scope_next_batch(join->residual_scope);
-		filter_apply(join->residual, &matcher->output);
+		expr_scope_next_batch(matcher->spec.conditions->scope);
+		filter_apply(matcher->spec.conditions->filter, &matcher->output);
 	}
 	record_matches(matcher);
 	select_active(matcher, &matcher->active);
@@ -359,10 +321,10 @@ match_round(Matcher *matcher)
 static void
 select_lone_rows(Matcher *matcher)
 {
-	ProbeHistory *history = &matcher->join->history;
+	ProbeHistory *history = matcher->spec.history;
 	const Selection *rows = &matcher->probe->selection;
 	Selection *lone = &matcher->output.selection;
-	bool matched = matcher->traits->probe == LONE_MATCHED;
+	bool matched = matcher->spec.traits->probe == LONE_MATCHED;
 	int kept = 0;
 
 	for (int row = 0; history->bits != NULL && row < matcher->probe->size; row++)
@@ -401,13 +363,14 @@ matcher_next(Matcher *matcher)
 Batch *
 matcher_next_unmatched(Matcher *matcher)
 {
+	uint32 rows = join_table_rows(matcher->spec.table);
 	uint32 id = matcher->next_unmatched;
 	int count = 0;
 
-	for (; id <= matcher->table->store->count && count < VECTOR_SIZE; id++)
+	for (; id <= rows && count < VECTOR_SIZE; id++)
 	{
 		matcher->build_rows[count] = id;
-		count += !is_marked(matcher->table, id);
+		count += !marks_test(matcher->spec.marks, id);
 	}
 	matcher->next_unmatched = id;
 	begin_output(matcher, OUTPUT_BUILD, count, false);

@@ -11,7 +11,6 @@
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
-#include "utils/memutils.h"
 
 const JoinTraits join_traits[] = {
 	[JOIN_KIND_INNER] = {"Inner", true, LONE_NONE, LONE_NONE},
@@ -27,27 +26,28 @@ const JoinTraits join_traits[] = {
 static void
 push_to_side(VectorJoin *join, int column, ColumnFilter *filter)
 {
-	if (column < join->nprobe)
-		input_push_filter(join->probe_input, column, filter);
+	if (column < join->probe.ncolumns)
+		input_push_filter(join->probe.input, column, filter);
 	else
-		filter_gate_push(&join->gate, join->build_input, column - join->nprobe, filter);
+		filter_gate_push(&join->build.gate, join->build.input, column - join->probe.ncolumns,
+		                 filter);
 }
 
 /* The column of the other side that has the very same value in every match, or -1. */
 static int
 twin_column(const VectorJoin *join, int column)
 {
-	for (int k = 0; k < join->probe_keys->count; k++)
+	for (int k = 0; k < join->probe.keys->count; k++)
 	{
-		const JoinKey *probe = &join->probe_keys->keys[k];
-		const JoinKey *build = &join->build_keys->keys[k];
+		const JoinKey *probe = &join->probe.keys->keys[k];
+		const JoinKey *build = &join->build.keys->keys[k];
 
 		if (probe->column < 0 || build->column < 0 || probe->type->kind != KEY_INTEGER ||
 		    exprType((Node *) probe->expr) != exprType((Node *) build->expr))
 			continue;
 		if (column == probe->column)
-			return join->nprobe + build->column;
-		if (column == join->nprobe + build->column)
+			return join->probe.ncolumns + build->column;
+		if (column == join->probe.ncolumns + build->column)
 			return probe->column;
 	}
 	return -1;
@@ -61,7 +61,7 @@ join_push_filter(BatchNode *node, int column, ColumnFilter *filter)
 	const JoinTraits *traits = join->traits;
 	int twin = twin_column(join, column);
 
-	if ((column < join->nprobe ? traits->build : traits->probe) == LONE_UNMATCHED)
+	if ((column < join->probe.ncolumns ? traits->build : traits->probe) == LONE_UNMATCHED)
 		return;
 	push_to_side(join, column, filter);
 	if (twin >= 0 && traits->probe != LONE_UNMATCHED && traits->build != LONE_UNMATCHED)
@@ -75,36 +75,36 @@ static void
 lay_out_rows(VectorJoin *join, const CustomScan *plan, List *residual)
 {
 	TupleDesc desc = join->node.css.ss.ss_ScanTupleSlot->tts_tupleDescriptor;
-	int nkeys = join->build_keys->count;
+	int nkeys = join->build.keys->count;
 	Bitmapset *needed = NULL;
 	int count = 0;
 
 	pull_varattnos((Node *) list_make3(plan->scan.plan.targetlist, plan->scan.plan.qual, residual),
 	               INDEX_VAR, &needed);
-	join->probe_types = palloc((join->nprobe + 1) * sizeof(SpillColumn));
-	for (int c = 0; c < join->nprobe; c++)
-		join->probe_types[c] = spill_column_of(desc, c);
-	join->probe_types[join->nprobe] = WORD_COLUMN;
+	join->probe.types = palloc((join->probe.ncolumns + 1) * sizeof(SpillColumn));
+	for (int c = 0; c < join->probe.ncolumns; c++)
+		join->probe.types[c] = spill_column_of(desc, c);
+	join->probe.types[join->probe.ncolumns] = WORD_COLUMN;
 
-	join->stored_as = palloc(join->nbuild * sizeof(int));
-	join->stored_types = palloc((join->nbuild + nkeys + 2) * sizeof(SpillColumn));
-	for (int c = 0; c < join->nbuild; c++)
+	join->build.stored_as = palloc(join->build.ncolumns * sizeof(int));
+	join->build.types = palloc((join->build.ncolumns + nkeys + 2) * sizeof(SpillColumn));
+	for (int c = 0; c < join->build.ncolumns; c++)
 	{
-		int column = join->nprobe + c;
+		int column = join->probe.ncolumns + c;
 
-		join->stored_as[c] = -1;
+		join->build.stored_as[c] = -1;
 		if (!bms_is_member(column + 1 - FirstLowInvalidHeapAttributeNumber, needed))
 			continue;
-		join->stored_as[c] = count;
-		join->stored_types[count++] = spill_column_of(desc, column);
+		join->build.stored_as[c] = count;
+		join->build.types[count++] = spill_column_of(desc, column);
 	}
-	join->word_column = count + (nkeys > 1 ? nkeys : 0);
-	join->nstored = join->word_column + 1;
+	join->build.word_column = count + (nkeys > 1 ? nkeys : 0);
+	join->build.nstored = join->build.word_column + 1;
 	if (plan->scan.plan.parallel_aware && join->traits->build != LONE_NONE)
-		join->nstored++;
-	while (count < join->nstored)
-		join->stored_types[count++] = WORD_COLUMN;
-	join->build_batch.columns = palloc(join->nstored * sizeof(Vector *));
+		join->build.nstored++;
+	while (count < join->build.nstored)
+		join->build.types[count++] = WORD_COLUMN;
+	join->build.batch.columns = palloc(join->build.nstored * sizeof(Vector *));
 }
 
 /* Returns the conditions that candidate pairs are tested with. */
@@ -116,27 +116,26 @@ compile_conditions(VectorJoin *join, const CustomScan *plan)
 	List *conditions = lsecond(plan->custom_exprs);
 	List *sides = lsecond(plan->custom_private);
 	List *subplans = effects_subplans(state);
-	Plan *build = input_state(join->build_input)->plan;
+	Plan *build = input_state(join->build.input)->plan;
 
-	join->probe_keys = join_keys_create(state, clauses, sides, false, 0);
-	join->build_keys = join_keys_create(state, clauses, sides, true, join->nprobe);
-	join->probe_keys->keeps_nulls = join->traits->probe == LONE_UNMATCHED;
-	join->build_keys->keeps_nulls = join->traits->build == LONE_UNMATCHED;
-	join->conditions_can_throw = !expr_all_nothrow(conditions);
-	join->can_throw = join->conditions_can_throw || join->probe_keys->can_throw;
-	join->is_volatile = effects_expr_is_volatile((Node *) conditions, subplans);
-	join->build_can_throw = join->build_keys->can_throw || effects_plan_can_throw(build, subplans);
-	join->table_params = bms_copy(build->allParam);
-	for (int k = 0; k < join->build_keys->count; k++)
-		join->table_params =
-			bms_add_members(join->table_params,
-		                    effects_expr_params((Node *) join->build_keys->keys[k].expr, subplans));
+	join->probe.keys = join_keys_create(state, clauses, sides, false, 0);
+	join->build.keys = join_keys_create(state, clauses, sides, true, join->probe.ncolumns);
+	join->probe.keys->keeps_nulls = join->traits->probe == LONE_UNMATCHED;
+	join->build.keys->keeps_nulls = join->traits->build == LONE_UNMATCHED;
+	join->conditions.can_throw = !expr_all_nothrow(conditions);
+	join->conditions.is_volatile = effects_expr_is_volatile((Node *) conditions, subplans);
+	join->build.can_throw = join->build.keys->can_throw || effects_plan_can_throw(build, subplans);
+	join->build.params = bms_copy(build->allParam);
+	for (int k = 0; k < join->build.keys->count; k++)
+		join->build.params =
+			bms_add_members(join->build.params,
+		                    effects_expr_params((Node *) join->build.keys->keys[k].expr, subplans));
 
-	if (!join->build_keys->exact)
+	if (!join->build.keys->exact)
 		conditions = list_concat_copy(clauses, conditions);
-	join->residual_scope = expr_scope_create(state);
+	join->conditions.scope = expr_scope_create(state);
 	if (conditions != NIL)
-		join->residual = filter_compile(join->residual_scope, conditions);
+		join->conditions.filter = filter_compile(join->conditions.scope, conditions);
 	return conditions;
 }
 
@@ -149,34 +148,42 @@ join_begin(CustomScanState *state, EState *estate, int eflags)
 	Plan *build = lsecond(plan->custom_plans);
 
 	join->traits = &join_traits[intVal(linitial(plan->custom_private))];
-	join->build_is_partial = boolVal(lthird(plan->custom_private));
+	join->exchange.build_is_partial = boolVal(lthird(plan->custom_private));
 	join->context = CurrentMemoryContext;
 	join->memory_limit = get_hash_memory_limit();
-	join->nprobe = list_length(probe->targetlist);
-	join->nbuild = list_length(build->targetlist);
+	join->probe.ncolumns = list_length(probe->targetlist);
+	join->build.ncolumns = list_length(build->targetlist);
 	node_begin(&join->node, &batch_methods);
-	join->probe_input = input_begin(&join->node, probe, eflags);
-	join->build_input = input_begin(&join->node, build, eflags & ~EXEC_FLAG_REWIND);
-	input_set_streamed(join->probe_input);
+	join->probe.input = input_begin(&join->node, probe, eflags);
+	join->build.input = input_begin(&join->node, build, eflags & ~EXEC_FLAG_REWIND);
+	input_set_streamed(join->probe.input);
 	lay_out_rows(join, plan, compile_conditions(join, plan));
 
-	join->table.store = store_create(join->nstored, join->stored_types);
-	join->table.index_context =
-		AllocSetContextCreate(join->context, "columnar join index", ALLOCSET_DEFAULT_SIZES);
-	join->matcher = matcher_create(join);
-	join->filters = palloc0(join->probe_keys->count * sizeof(KeyFilter *));
-	for (int k = 0; k < join->probe_keys->count; k++)
-		if (join->traits->probe != LONE_UNMATCHED && join->probe_keys->keys[k].column >= 0)
-			join->filters[k] = key_filter_create(join->probe_input, &join->probe_keys->keys[k]);
+	join->table =
+		join_table_create(join->build.nstored, join->build.types, join->build.word_column);
+	join->matcher = matcher_create(&(MatcherSpec){.traits = join->traits,
+	                                              .conditions = &join->conditions,
+	                                              .table = join->table,
+	                                              .marks = &join->marks,
+	                                              .history = &join->spill.history,
+	                                              .nprobe = join->probe.ncolumns,
+	                                              .nbuild = join->build.ncolumns,
+	                                              .stored_as = join->build.stored_as});
+	join->probe.filters = palloc0(join->probe.keys->count * sizeof(KeyFilter *));
+	for (int k = 0; k < join->probe.keys->count; k++)
+		if (boolVal(lfourth(plan->custom_private)) && join->traits->probe != LONE_UNMATCHED &&
+		    join->probe.keys->keys[k].column >= 0)
+			join->probe.filters[k] =
+				key_filter_create(join->probe.input, &join->probe.keys->keys[k]);
 }
 
 static void
 close_files(VectorJoin *join)
 {
 	join_drop_partitions(join);
-	if (join->exchange != NULL)
-		spill_destroy(join->exchange);
-	join->exchange = NULL;
+	if (join->exchange.rows != NULL)
+		spill_destroy(join->exchange.rows);
+	join->exchange.rows = NULL;
 }
 
 static void
@@ -185,33 +192,33 @@ join_end(CustomScanState *state)
 	VectorJoin *join = (VectorJoin *) state;
 
 	close_files(join);
-	input_end(join->probe_input);
-	input_end(join->build_input);
+	input_end(join->probe.input);
+	input_end(join->build.input);
 }
 
 static void
 join_rescan(CustomScanState *state)
 {
 	VectorJoin *join = (VectorJoin *) state;
-	bool unchanged = !bms_overlap(state->ss.ps.chgParam, join->table_params);
+	bool unchanged = !bms_overlap(state->ss.ps.chgParam, join->build.params);
 
 	node_rescan(&join->node);
 	close_files(join);
 	matcher_reset(join->matcher);
-	expr_scope_rescan(join->probe_keys->scope);
-	expr_scope_rescan(join->build_keys->scope);
-	expr_scope_rescan(join->residual_scope);
-	join->step.owner = NULL;
-	join->peeked = NULL;
+	expr_scope_rescan(join->probe.keys->scope);
+	expr_scope_rescan(join->build.keys->scope);
+	expr_scope_rescan(join->conditions.scope);
+	join->probe.step.owner = NULL;
+	join->probe.peeked = NULL;
 	join->phase = PHASE_BUILD;
-	input_rescan(join->probe_input);
+	input_rescan(join->probe.input);
 
-	if (!(join->table_complete || join->spilled) ||
-	    !filter_gate_reuses(&join->gate, join->table_complete, unchanged))
+	if (!(join->table_complete || join->spill.spilled) ||
+	    !filter_gate_reuses(&join->build.gate, join->table_complete, unchanged))
 	{
 		join_clear_table(join);
-		join->spilled = false;
-		input_rescan(join->build_input);
+		join->spill.spilled = false;
+		input_rescan(join->build.input);
 	}
 	else if (join->traits->build != LONE_NONE)
 		join_index_table(join);
@@ -244,7 +251,7 @@ join_initialize_shared(CustomScanState *state, ParallelContext *context, void *m
 	shared->segment = dsm_segment_handle(context->seg);
 	shared->nparticipants = context->nworkers + 1;
 	SharedFileSetInit(&shared->files, context->seg);
-	((VectorJoin *) state)->shared = shared;
+	((VectorJoin *) state)->exchange.shared = shared;
 }
 
 static void
@@ -252,13 +259,13 @@ join_reinitialize_shared(CustomScanState *state, ParallelContext *context, void 
 {
 	VectorJoin *join = (VectorJoin *) state;
 
-	if (join->shared == NULL)
+	if (join->exchange.shared == NULL)
 		return;
 	close_files(join);
-	SharedFileSetDeleteAll(&join->shared->files);
-	if (DsaPointerIsValid(join->shared->marks))
-		dsa_free(state->ss.ps.state->es_query_dsa, join->shared->marks);
-	reset_shared(join->shared);
+	SharedFileSetDeleteAll(&join->exchange.shared->files);
+	if (DsaPointerIsValid(join->exchange.shared->marks))
+		dsa_free(state->ss.ps.state->es_query_dsa, join->exchange.shared->marks);
+	reset_shared(join->exchange.shared);
 }
 
 static void
@@ -267,7 +274,7 @@ join_initialize_worker(CustomScanState *state, shm_toc *toc, void *memory)
 	SharedJoin *shared = memory;
 
 	SharedFileSetAttach(&shared->files, dsm_find_mapping(shared->segment));
-	((VectorJoin *) state)->shared = shared;
+	((VectorJoin *) state)->exchange.shared = shared;
 }
 
 static void
@@ -275,29 +282,28 @@ join_shutdown(CustomScanState *state)
 {
 	VectorJoin *join = (VectorJoin *) state;
 
-	if (join->shared == NULL)
+	if (join->exchange.shared == NULL)
 		return;
 	close_files(join);
-	join->shared = NULL;
+	join->exchange.shared = NULL;
+	join->marks = (JoinMarks){0};
 	join->phase = PHASE_DONE;
 }
 
 static void
 explain_counts(const VectorJoin *join, ExplainState *es)
 {
-	static const char *const kinds[] = {
-		[WORDS_DIRECT] = "direct", [WORDS_RANKED] = "ranked", [WORDS_HASHED] = "hashed"};
 	uint64 removed = 0;
 
-	for (int k = 0; k < join->probe_keys->count; k++)
-		removed += join->filters[k] != NULL ? join->filters[k]->removed : 0;
-	ExplainPropertyText("Table", kinds[join->table.index.kind], es);
-	ExplainPropertyUInteger("Table Rows", NULL, join->build_rows, es);
-	ExplainPropertyUInteger("Table Memory", "kB", (join->peak_memory + 1023) / 1024, es);
-	if (join->builds > 1 || es->format != EXPLAIN_FORMAT_TEXT)
-		ExplainPropertyUInteger("Table Builds", NULL, join->builds, es);
-	if (join->passes > 0 || es->format != EXPLAIN_FORMAT_TEXT)
-		ExplainPropertyUInteger("Passes from Disk", NULL, join->passes, es);
+	for (int k = 0; k < join->probe.keys->count; k++)
+		removed += join->probe.filters[k] != NULL ? join->probe.filters[k]->removed : 0;
+	ExplainPropertyText("Table", join_table_kind(join->table), es);
+	ExplainPropertyUInteger("Table Rows", NULL, join->figures.build_rows, es);
+	ExplainPropertyUInteger("Table Memory", "kB", (join->figures.peak_memory + 1023) / 1024, es);
+	if (join->figures.builds > 1 || es->format != EXPLAIN_FORMAT_TEXT)
+		ExplainPropertyUInteger("Table Builds", NULL, join->figures.builds, es);
+	if (join->figures.passes > 0 || es->format != EXPLAIN_FORMAT_TEXT)
+		ExplainPropertyUInteger("Passes from Disk", NULL, join->figures.passes, es);
 	if (removed > 0 || es->format != EXPLAIN_FORMAT_TEXT)
 		ExplainPropertyUInteger("Rows Removed by Key Filter", NULL, removed, es);
 }
@@ -307,15 +313,15 @@ join_explain(CustomScanState *state, List *ancestors, ExplainState *es)
 {
 	VectorJoin *join = (VectorJoin *) state;
 	CustomScan *plan = (CustomScan *) state->ss.ps.plan;
-	List *fallbacks = list_concat_copy(expr_scope_fallbacks(join->probe_keys->scope),
-	                                   expr_scope_fallbacks(join->residual_scope));
+	List *fallbacks = list_concat_copy(expr_scope_fallbacks(join->probe.keys->scope),
+	                                   expr_scope_fallbacks(join->conditions.scope));
 
 	ExplainPropertyText("Join Type", join->traits->name, es);
 	node_explain_exprs(&join->node, "Hash Cond", linitial(plan->custom_exprs), ancestors, es);
 	node_explain_exprs(&join->node, "Join Filter", lsecond(plan->custom_exprs), ancestors, es);
 	node_explain_fallbacks(
-		&join->node, list_concat(fallbacks, join_keys_fallbacks(join->build_keys)), ancestors, es);
-	if (es->analyze && join->builds > 0)
+		&join->node, list_concat(fallbacks, join_keys_fallbacks(join->build.keys)), ancestors, es);
+	if (es->analyze && join->figures.builds > 0)
 		explain_counts(join, es);
 }
 

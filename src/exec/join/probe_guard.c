@@ -58,10 +58,7 @@ probe_guard_create(BatchNode *node, List *keys)
 	guard->store = store_create(desc->natts, types);
 	for (int i = 0; i < MAX_WITNESSES; i++)
 		guard->ids[i] = i + 1;
-	guard->witnesses.ncolumns = desc->natts;
-	guard->witnesses.columns = palloc(desc->natts * sizeof(Vector *));
-	guard->witnesses.load = load_witness_column;
-	guard->witnesses.owner = guard;
+	batch_init(&guard->witnesses, desc->natts, load_witness_column, guard);
 	return guard;
 }
 
@@ -73,9 +70,7 @@ probe_guard_is_satisfied(ProbeGuard *guard)
 	if (!guard->can_throw && !effects_params_are_pending(guard->params, guard->estate))
 		return true;
 	expr_scope_rescan(guard->scope);
-	batch->size = (int) guard->store->count;
-	selection_fill(&batch->selection, batch->size);
-	memset(batch->columns, 0, batch->ncolumns * sizeof(Vector *));
+	batch_restart(batch, (int) guard->store->count);
 	filter_apply(guard->filter, batch);
 	return batch->selection.count > 0;
 }

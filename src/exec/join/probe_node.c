@@ -9,13 +9,10 @@
 #include "exec/join/plan.h"
 #include "exec/join/probe_file.h"
 #include "exec/join/probe_guard.h"
-#include "vector/word_index.h"
+#include "exec/join/table.h"
 
 #include "commands/explain.h"
 #include "miscadmin.h"
-
-/* Building costs as much as testing every row's key this many times. */
-#define BUILD_COST_IN_SCANS 6
 
 /* Starting a scan costs as much as testing this many keys. */
 #define SCAN_START_ROWS 20000
@@ -48,8 +45,7 @@ typedef struct Probe
 	uint64 scans;
 	uint64 scanned_rows; /* that the filters let through */
 
-	RowStore *store;
-	WordIndex index;
+	JoinTable *table;
 	ProbeFile *file;
 	uint32 cursor;
 	uint32 ids[VECTOR_SIZE];
@@ -65,24 +61,18 @@ table_would_pay(const Probe *probe)
 	for (int k = 0; k < probe->column_keys->count; k++)
 		spent += (double) probe->filters[k]->removed;
 	return probe->scans >= MIN_SCANS &&
-	       spent > BUILD_COST_IN_SCANS * input_state(probe->input)->plan->plan_rows;
+	       spent > PROBE_BUILD_COST_IN_SCANS * input_state(probe->input)->plan->plan_rows;
 }
 
 static void
 add_rows(Probe *probe, const Vector *const *columns, const Selection *rows)
 {
-	RowStore *store = probe->store;
 	Size limit = get_hash_memory_limit();
 
 	if (probe->file != NULL)
-	{
 		probe_file_add(probe->file, columns, rows);
-		return;
-	}
-	store_append(store, columns, rows);
-	if (store->bytes + (Size) store->count * WORD_INDEX_ROW_BYTES > limit ||
-	    store->count > WORD_INDEX_MAX_ROWS)
-		probe->file = probe_file_create(store, probe->types, limit,
+	else if (!join_table_append(probe->table, columns, rows, limit))
+		probe->file = probe_file_create(join_table_store(probe->table), probe->types, limit,
 		                                input_state(probe->input)->plan->plan_rows);
 }
 
@@ -91,7 +81,7 @@ build_table(Probe *probe)
 {
 	const Vector **columns = palloc((probe->ncolumns + 1) * sizeof(Vector *));
 
-	probe->store = store_create(probe->ncolumns + 1, probe->types);
+	probe->table = join_table_create(probe->ncolumns + 1, probe->types, probe->ncolumns);
 	for (Batch *batch; (batch = input_next(probe->input)) != NULL;)
 	{
 		columns[probe->ncolumns] = join_keys_eval(probe->column_keys, batch);
@@ -106,8 +96,7 @@ build_table(Probe *probe)
 	if (probe->file != NULL)
 		probe_file_finish(probe->file);
 	else
-		word_index_build(&probe->index, store_lanes(probe->store, probe->ncolumns).integers, NULL,
-		                 probe->store->count, CHAINS_FORWARD);
+		join_table_index(probe->table, CHAINS_FORWARD);
 }
 
 /* Restarts the input, with the parameters as filters or for all its rows. */
@@ -169,7 +158,7 @@ start_lookup(Probe *probe)
 			probe->scans++;
 	}
 	if (probe->mode == PROBE_IN_MEMORY)
-		word_index_find(&probe->index, words, &probe->one_row.selection, &probe->cursor);
+		join_table_find(probe->table, words, &probe->one_row.selection, &probe->cursor);
 	else if (probe->mode == PROBE_ON_DISK)
 		probe_file_find(probe->file, words->integers[0]);
 }
@@ -179,24 +168,23 @@ load_found_column(Batch *batch, int column)
 {
 	Probe *probe = batch->owner;
 
-	return store_gather(probe->store, column, probe->ids, &batch->selection);
+	return join_table_gather(probe->table, column, probe->ids, &batch->selection);
 }
 
 /* Batches start small and double, because many consumers stop at the first row. */
 static Batch *
 next_in_memory(Probe *probe)
 {
-	Batch *found = &probe->found;
-	int room = Min(Max(2 * found->size, 32), VECTOR_SIZE);
+	const uint32 *next = join_table_chains(probe->table);
+	int room = Min(Max(2 * probe->found.size, 32), VECTOR_SIZE);
+	int count = 0;
 
-	for (found->size = 0; probe->cursor != 0 && found->size < room; found->size++)
+	for (; probe->cursor != 0 && count < room; count++)
 	{
-		probe->ids[found->size] = probe->cursor;
-		probe->cursor = probe->index.next != NULL ? probe->index.next[probe->cursor] : 0;
+		probe->ids[count] = probe->cursor;
+		probe->cursor = next != NULL ? next[probe->cursor] : 0;
 	}
-	selection_fill(&found->selection, found->size);
-	memset(found->columns, 0, found->ncolumns * sizeof(Vector *));
-	return found->size > 0 ? found : NULL;
+	return batch_restart(&probe->found, count);
 }
 
 static Batch *
@@ -244,10 +232,7 @@ probe_begin(CustomScanState *state, EState *estate, int eflags)
 	for (int k = 0; k < probe->column_keys->count; k++)
 		probe->filters[k] = key_filter_create(probe->input, &probe->column_keys->keys[k]);
 
-	probe->found.ncolumns = desc->natts;
-	probe->found.columns = palloc(desc->natts * sizeof(Vector *));
-	probe->found.load = load_found_column;
-	probe->found.owner = probe;
+	batch_init(&probe->found, desc->natts, load_found_column, probe);
 	probe->one_row.size = 1;
 	probe->guard = probe_guard_create(&probe->node, plan->custom_exprs);
 }

@@ -15,55 +15,63 @@ load_step_column(Batch *step, int column)
 static bool
 next_step(VectorJoin *join)
 {
-	Batch *source = join->step.owner;
+	Batch *source = join->probe.step.owner;
 
-	if (source == NULL || join->steps_done == source->selection.count)
+	if (source == NULL || join->probe.steps_done == source->selection.count)
 		return false;
-	join->step.selection.count = 1;
-	join->step.selection.rows[0] = source->selection.rows[join->steps_done++];
+	join->probe.step.selection.count = 1;
+	join->probe.step.selection.rows[0] = source->selection.rows[join->probe.steps_done++];
 	return true;
 }
 
 Batch *
 join_next_probe_input(VectorJoin *join)
 {
-	Batch *batch = join->peeked;
+	Batch *batch = join->probe.peeked;
 
-	join->peeked = NULL;
-	return batch != NULL ? batch : input_next(join->probe_input);
+	join->probe.peeked = NULL;
+	return batch != NULL ? batch : input_next(join->probe.input);
+}
+
+static bool
+goes_stepwise(const VectorJoin *join)
+{
+	return join->conditions.is_volatile ||
+	       ((join->conditions.can_throw || join->probe.keys->can_throw) &&
+	        !node_is_read_in_full(&join->node));
 }
 
 static Batch *
 next_probe_rows(VectorJoin *join)
 {
 	if (next_step(join))
-		return &join->step;
+		return &join->probe.step;
 
 	Batch *batch =
-		join->spilled ? join_next_probe_partition_rows(join) : join_next_probe_input(join);
+		join->spill.spilled ? join_next_probe_partition_rows(join) : join_next_probe_input(join);
 
-	join->step.owner = NULL;
-	join->stepwise = join->is_volatile || (join->can_throw && !node_is_read_in_full(&join->node));
+	join->probe.step.owner = NULL;
 
 	/* Passes over one partition keep their history by whole batches. */
-	if (batch == NULL || !join->stepwise || join->history.bits != NULL)
+	if (batch == NULL || !goes_stepwise(join) || join->spill.history.bits != NULL)
 		return batch;
-	join->step.size = batch->size;
-	join->step.ncolumns = batch->ncolumns;
-	join->step.columns = batch->columns;
-	join->step.load = load_step_column;
-	join->step.owner = batch;
-	join->steps_done = 0;
+	join->probe.step.size = batch->size;
+	join->probe.step.ncolumns = batch->ncolumns;
+	join->probe.step.columns = batch->columns;
+	join->probe.step.load = load_step_column;
+	join->probe.step.owner = batch;
+	join->probe.steps_done = 0;
 	next_step(join);
-	return &join->step;
+	return &join->probe.step;
 }
 
 /* The phase that follows when this process has no probe rows left at all. */
 static JoinPhase
 finish_probing(VectorJoin *join)
 {
-	if (join->shared != NULL && join->traits->build == LONE_UNMATCHED &&
-	    BarrierArriveAndDetach(&join->shared->barrier) && join_next_shared_rows(join, true))
+	if (join->exchange.shared != NULL && join->traits->build == LONE_UNMATCHED &&
+	    BarrierArriveAndDetach(&join->exchange.shared->barrier) &&
+	    join_next_shared_rows(join, true))
 		return PHASE_LAST_UNMATCHED;
 	return PHASE_DONE;
 }
@@ -71,7 +79,7 @@ finish_probing(VectorJoin *join)
 static JoinPhase
 finish_pass(VectorJoin *join)
 {
-	return join->spilled && join_next_pass(join) ? PHASE_PROBE : finish_probing(join);
+	return join->spill.spilled && join_next_pass(join) ? PHASE_PROBE : finish_probing(join);
 }
 
 /* False if the probe side turns out to be empty, so that nothing needs the table. */
@@ -79,13 +87,13 @@ static bool
 needs_table(VectorJoin *join)
 {
 	if (join->traits->build == LONE_UNMATCHED ||
-	    !(join->build_can_throw ||
-	      effects_params_are_pending(join->table_params, join->node.css.ss.ps.state)))
+	    !(join->build.can_throw ||
+	      effects_params_are_pending(join->build.params, join->node.css.ss.ps.state)))
 		return true;
 	join->node.peeking = true;
-	join->peeked = input_next(join->probe_input);
+	join->probe.peeked = input_next(join->probe.input);
 	join->node.peeking = false;
-	return join->peeked != NULL;
+	return join->probe.peeked != NULL;
 }
 
 static bool
@@ -93,9 +101,9 @@ prepare_table(VectorJoin *join)
 {
 	if (join->table_complete)
 		return true;
-	for (int k = 0; k < join->build_keys->count; k++)
-		if (join->filters[k] != NULL)
-			key_filter_reset(join->filters[k]);
+	for (int k = 0; k < join->build.keys->count; k++)
+		if (join->probe.filters[k] != NULL)
+			key_filter_reset(join->probe.filters[k]);
 	return needs_table(join) && join_build(join);
 }
 
@@ -105,9 +113,9 @@ start(VectorJoin *join)
 	bool built = prepare_table(join);
 
 	join->phase = PHASE_PROBE;
-	if (!built || (join->build_rows == 0 && join->traits->probe != LONE_UNMATCHED))
+	if (!built || (join->figures.build_rows == 0 && join->traits->probe != LONE_UNMATCHED))
 		join->phase = PHASE_DONE;
-	else if (join->spilled)
+	else if (join->spill.spilled)
 		join->phase = finish_pass(join);
 }
 
@@ -121,8 +129,9 @@ probe(VectorJoin *join)
 		if ((batch = next_probe_rows(join)) == NULL)
 			return NULL;
 		matcher_start(join->matcher, batch,
-		              join->spilled ? batch->columns[join->nprobe]
-		                            : join_keys_eval(join->probe_keys, batch));
+		              join->spill.spilled ? batch->columns[join->probe.ncolumns]
+		                                  : join_keys_eval(join->probe.keys, batch),
+		              goes_stepwise(join));
 	}
 	return batch;
 }
@@ -143,7 +152,7 @@ join_next_batch(BatchNode *node)
 		if (join->phase == PHASE_LAST_UNMATCHED)
 			join->phase = join_next_shared_rows(join, false) ? PHASE_LAST_UNMATCHED : PHASE_DONE;
 		else if (join->phase == PHASE_PROBE && join->traits->build == LONE_UNMATCHED &&
-		         join->shared == NULL)
+		         join->exchange.shared == NULL)
 			join->phase = PHASE_UNMATCHED;
 		else
 			join->phase = finish_pass(join);

@@ -31,25 +31,27 @@ next_shift(const Level *level)
 void
 join_split_build(VectorJoin *join, Spill *from)
 {
-	Level *parent = join->level;
+	Level *parent = join->spill.level;
 	Level *level = palloc0(sizeof(Level));
-	double expected_rows = input_state(join->build_input)->plan->plan_rows;
+	double expected_rows = input_state(join->build.input)->plan->plan_rows;
 
 	if (parent != NULL)
 		expected_rows = (double) spill_rows(parent->build, parent->current);
-	else if (join->shared != NULL && join->build_is_partial)
-		expected_rows *= join->shared->nparticipants;
+	else if (join->exchange.shared != NULL && join->exchange.build_is_partial)
+		expected_rows *= join->exchange.shared->nparticipants;
 	level->parent = parent;
-	level->by.count = partition_count(expected_rows / join->table.store->count, join->memory_limit);
+	level->by.count =
+		partition_count(expected_rows / join_table_rows(join->table), join->memory_limit);
 	level->by.shift = next_shift(parent);
 	level->current = -1;
-	level->build = spill_create(join->nstored, join->stored_types, level->by.count);
-	join->level = level;
+	level->build = spill_create(join->build.nstored, join->build.types, level->by.count);
+	join->spill.level = level;
 
-	partition_write_store(&level->by, level->build, join->table.store, join->word_column);
+	partition_write_store(&level->by, level->build, join_table_store(join->table),
+	                      join->build.word_column);
 	join_clear_table(join);
 	for (Batch *batch; (batch = join_next_build_rows(join, from)) != NULL;)
-		partition_write(&level->by, level->build, batch->columns, join->word_column,
+		partition_write(&level->by, level->build, batch->columns, join->build.word_column,
 		                &batch->selection);
 	for (int p = 0; p < level->by.count; p++)
 		level->build_rows += spill_rows(level->build, p);
@@ -58,10 +60,10 @@ join_split_build(VectorJoin *join, Spill *from)
 void
 join_feed_filters_from_partitions(VectorJoin *join)
 {
-	for (int p = 0; p < join->level->by.count; p++)
+	for (int p = 0; p < join->spill.level->by.count; p++)
 	{
-		spill_open(join->level->build, p);
-		for (Batch *batch; (batch = spill_next(join->level->build)) != NULL;)
+		spill_open(join->spill.level->build, p);
+		for (Batch *batch; (batch = spill_next(join->spill.level->build)) != NULL;)
 			join_feed_filters(join, batch->columns, 0, batch->size);
 	}
 }
@@ -72,35 +74,35 @@ next_probe_rows(VectorJoin *join, const Level *level, const Vector **words)
 	Batch *batch = level != NULL ? spill_next(level->probe) : join_next_probe_input(join);
 
 	if (batch != NULL)
-		*words =
-			level != NULL ? batch->columns[join->nprobe] : join_keys_eval(join->probe_keys, batch);
+		*words = level != NULL ? batch->columns[join->probe.ncolumns]
+		                       : join_keys_eval(join->probe.keys, batch);
 	return batch;
 }
 
 Batch *
 join_next_probe_partition_rows(VectorJoin *join)
 {
-	return spill_next(join->level->probe);
+	return spill_next(join->spill.level->probe);
 }
 
 static void
 split_probe(VectorJoin *join, Level *level)
 {
-	const Vector **columns = palloc((join->nprobe + 1) * sizeof(Vector *));
+	const Vector **columns = palloc((join->probe.ncolumns + 1) * sizeof(Vector *));
 	Batch *batch;
 
-	level->probe = spill_create(join->nprobe + 1, join->probe_types, level->by.count);
+	level->probe = spill_create(join->probe.ncolumns + 1, join->probe.types, level->by.count);
 	if (level->parent != NULL)
 		spill_open(level->parent->probe, level->parent->current);
-	while ((batch = next_probe_rows(join, level->parent, &columns[join->nprobe])) != NULL)
+	while ((batch = next_probe_rows(join, level->parent, &columns[join->probe.ncolumns])) != NULL)
 	{
 		if (join->traits->probe != LONE_UNMATCHED)
-			word_select_not_null(columns[join->nprobe], &batch->selection);
+			word_select_not_null(columns[join->probe.ncolumns], &batch->selection);
 		if (batch->selection.count == 0)
 			continue;
-		for (int c = 0; c < join->nprobe; c++)
+		for (int c = 0; c < join->probe.ncolumns; c++)
 			columns[c] = batch_column(batch, c);
-		partition_write(&level->by, level->probe, columns, join->nprobe, &batch->selection);
+		partition_write(&level->by, level->probe, columns, join->probe.ncolumns, &batch->selection);
 	}
 	pfree(columns);
 }
@@ -108,21 +110,21 @@ split_probe(VectorJoin *join, Level *level)
 static void
 drop_level(VectorJoin *join)
 {
-	Level *level = join->level;
+	Level *level = join->spill.level;
 
 	spill_destroy(level->build);
 	if (level->probe != NULL)
 		spill_destroy(level->probe);
-	join->level = level->parent;
+	join->spill.level = level->parent;
 	pfree(level);
 }
 
 static void
 forget_history(VectorJoin *join)
 {
-	if (join->history.bits != NULL)
-		pfree(join->history.bits);
-	join->history = (ProbeHistory){0};
+	if (join->spill.history.bits != NULL)
+		pfree(join->spill.history.bits);
+	join->spill.history = (ProbeHistory){0};
 }
 
 static bool
@@ -132,7 +134,7 @@ partition_matters(const VectorJoin *join, const Level *level)
 	bool has_probe = spill_rows(level->probe, level->current) > 0;
 
 	if (has_build && !has_probe)
-		return join->traits->build == LONE_UNMATCHED && join->shared == NULL;
+		return join->traits->build == LONE_UNMATCHED && join->exchange.shared == NULL;
 	return has_probe && (has_build || join->traits->probe == LONE_UNMATCHED);
 }
 
@@ -141,9 +143,9 @@ static bool
 next_partition(VectorJoin *join)
 {
 	forget_history(join);
-	while (join->level != NULL)
+	while (join->spill.level != NULL)
 	{
-		Level *level = join->level;
+		Level *level = join->spill.level;
 
 		if (level->probe == NULL)
 			split_probe(join, level);
@@ -173,7 +175,7 @@ worth_splitting(const Level *level)
 bool
 join_next_pass(VectorJoin *join)
 {
-	ProbeHistory *history = &join->history;
+	ProbeHistory *history = &join->spill.history;
 	bool resuming = history->more_passes;
 
 	for (;;)
@@ -181,17 +183,17 @@ join_next_pass(VectorJoin *join)
 		if (!resuming && !next_partition(join))
 			return false;
 
-		bool complete = join_fill_table(join, join->level->build);
+		bool complete = join_fill_table(join, join->spill.level->build);
 
-		if (complete || resuming || !worth_splitting(join->level))
+		if (complete || resuming || !worth_splitting(join->spill.level))
 		{
 			history->more_passes = !complete;
 			break;
 		}
-		join_split_build(join, join->level->build);
+		join_split_build(join, join->spill.level->build);
 	}
 
-	Level *level = join->level;
+	Level *level = join->spill.level;
 
 	if (history->more_passes && history->bits == NULL && join->traits->probe != LONE_NONE)
 		history->bits = palloc_extended(spill_rows(level->probe, level->current) / 8 + 1,
@@ -199,7 +201,7 @@ join_next_pass(VectorJoin *join)
 	history->position = 0;
 	join_index_table(join);
 	spill_open(level->probe, level->current);
-	join->passes++;
+	join->figures.passes++;
 	return true;
 }
 
@@ -207,6 +209,6 @@ void
 join_drop_partitions(VectorJoin *join)
 {
 	forget_history(join);
-	while (join->level != NULL)
+	while (join->spill.level != NULL)
 		drop_level(join);
 }

@@ -5,6 +5,7 @@
 
 #include "exec/expr/effects.h"
 #include "exec/node/output.h"
+#include "exec/node/route.h"
 
 #include "nodes/nodeFuncs.h"
 
@@ -41,11 +42,8 @@ passes_demand(const PlanState *state, const PlanState *child)
 		case T_HashJoinState:
 		case T_AggState:
 		case T_ModifyTableState:
-		case T_AppendState:
 		case T_MergeAppendState:
-		case T_ResultState:
 		case T_ProjectSetState:
-		case T_SubqueryScanState:
 		case T_MaterialState:
 		case T_MemoizeState:
 		case T_IncrementalSortState:
@@ -58,7 +56,7 @@ passes_demand(const PlanState *state, const PlanState *child)
 		case T_WindowAggState:
 			return ((WindowAgg *) state->plan)->runCondition == NIL;
 		default:
-			return false;
+			return route_of_state(state) != NULL;
 	}
 }
 

@@ -1,16 +1,15 @@
 /*
  * A child plan's output as batches.
  *
- * The vectorized nodes at the top of the child, or under its Appends, are told to return carriers
- * in place of rows. A SubqueryScan or Result over such nodes becomes a relay: its qual and target
- * list run on batches too. Whatever still arrives as rows is collected.
+ * The vectorized nodes at the top of the child, or under the nodes of route.c, are told to return
+ * batch slots in place of rows. Whatever still arrives as rows is collected.
  */
 #include "exec/expr/effects.h"
-#include "exec/node/output.h"
+#include "exec/node/adapter.h"
+#include "exec/node/route.h"
 #include "exec/node/row_collector.h"
 
 #include "executor/executor.h"
-#include "optimizer/optimizer.h"
 
 /* A consumer that may stop early first gets this many collected rows, then twice as many. */
 #define FIRST_READ_AHEAD 4
@@ -19,7 +18,7 @@ struct BatchInput
 {
 	PlanState *state;
 	PlanState *parent;
-	List *outputs; /* that send their carriers here */
+	List *outputs; /* that send their batches here */
 	bool streamed;
 	Demand demand;
 	bool examined; /* is_volatile is known */
@@ -32,127 +31,18 @@ struct BatchInput
 	bool finished;
 };
 
-typedef struct Relay
-{
-	PlanState *state;
-	BatchInput *input;
-} Relay;
-
-static BatchInput *input_create(PlanState *state);
-
-/* The child of a node that only filters and projects it, or NULL. */
-static PlanState *
-relayed_child(PlanState *state)
-{
-	if (IsA(state, SubqueryScanState))
-		return ((SubqueryScanState *) state)->subplan;
-	return IsA(state, ResultState) ? outerPlanState(state) : NULL;
-}
-
-static bool
-has_batches(PlanState *state)
-{
-	if (IsA(state, AppendState))
-	{
-		AppendState *append = (AppendState *) state;
-
-		for (int i = 0; i < append->as_nplans; i++)
-			if (has_batches(append->appendplans[i]))
-				return true;
-		return false;
-	}
-	return relayed_child(state) != NULL ? has_batches(relayed_child(state))
-	                                    : node_is_vectorized(state);
-}
-
-static Batch *
-relay_next(void *producer)
-{
-	Relay *relay = producer;
-
-	if (IsA(relay->state, ResultState))
-	{
-		ResultState *result = (ResultState *) relay->state;
-
-		if (result->rs_checkqual)
-			result->rs_done = !ExecQual(result->resconstantqual, result->ps.ps_ExprContext);
-		result->rs_checkqual = false;
-		if (result->rs_done)
-			return NULL;
-	}
-	return input_next(relay->input);
-}
-
-static TupleTableSlot *
-relay_exec(PlanState *state)
-{
-	return output_next((NodeOutput *) state->ps_ResultTupleSlot);
-}
-
-/* Whether a relay can name every column that the node reads: none is a whole row. */
-static bool
-can_relay(PlanState *state)
-{
-	ListCell *cell;
-
-	if (relayed_child(state) == NULL || !has_batches(state))
-		return false;
-	foreach(cell,
-	        pull_var_clause((Node *) list_make2(state->plan->qual, state->plan->targetlist), 0))
-		if (lfirst_node(Var, cell)->varattno <= 0)
-			return false;
-	return true;
-}
-
-static NodeOutput *
-relay_create(PlanState *state)
-{
-	Relay *relay = palloc(sizeof(Relay));
-	PlanState *child = relayed_child(state);
-	TupleTableSlot *slot =
-		ExecInitExtraTupleSlot(state->state, ExecGetResultType(child), &TTSOpsVirtual);
-
-	relay->state = state;
-	relay->input = input_create(child);
-	relay->input->streamed = true;
-
-	NodeOutput *output = output_create(state, slot, relay_next, relay);
-
-	output->inputs = list_make1(relay->input);
-
-	/* The node's projection remembers the real result slot. */
-	state->ps_ResultTupleSlot = &output->carrier;
-	ExecSetExecProcNode(state, relay_exec);
-	return output;
-}
-
-NodeOutput *
-output_of(PlanState *state)
-{
-	if (state->ExecProcNodeReal == relay_exec)
-		return (NodeOutput *) state->ps_ResultTupleSlot;
-	return node_is_vectorized(state) ? ((BatchNode *) state)->output : NULL;
-}
-
-/* The input of a relay's output, or NULL for a vectorized node's. */
-static BatchInput *
-relayed_input(const NodeOutput *output)
-{
-	return output->next == relay_next ? ((Relay *) output->producer)->input : NULL;
-}
-
 static void
 request_batches(BatchInput *input, PlanState *state)
 {
-	NodeOutput *output = NULL;
+	const BatchRoute *route = route_of_state(state);
+	NodeOutput *output = output_of(state);
+	ListCell *cell;
 
-	if (IsA(state, AppendState))
-		for (int i = 0; i < ((AppendState *) state)->as_nplans; i++)
-			request_batches(input, ((AppendState *) state)->appendplans[i]);
-	else if (node_is_vectorized(state))
-		output = ((BatchNode *) state)->output;
-	else if (can_relay(state))
-		output = relay_create(state);
+	if (route != NULL && route->needs_adapter)
+		output = adapter_install(state);
+	else if (route != NULL)
+		foreach(cell, route->children(state))
+			request_batches(input, lfirst(cell));
 
 	if (output != NULL)
 	{
@@ -192,7 +82,7 @@ may_read_ahead(PlanState *state)
 	}
 }
 
-static BatchInput *
+BatchInput *
 input_create(PlanState *state)
 {
 	BatchInput *input = palloc0(sizeof(BatchInput));
@@ -244,11 +134,11 @@ input_set_demand(BatchInput *input, Demand demand)
 	input->demand = demand;
 }
 
-/* The batch behind a carrier, which the Appends on its way have counted as one row. */
+/* The batch behind a batch slot, which the Appends on its way have counted as one row. */
 static Batch *
-receive_batch(BatchInput *input, TupleTableSlot *carrier)
+receive_batch(BatchInput *input, TupleTableSlot *batch_slot)
 {
-	Batch *batch = &((NodeOutput *) carrier)->batch;
+	Batch *batch = &((NodeOutput *) batch_slot)->targets.batch;
 	PlanState *state = input->state;
 
 	while (state->instrument != NULL && IsA(state, AppendState))
@@ -321,7 +211,7 @@ input_next(BatchInput *input)
 	return row_collector_batch(input->collector);
 }
 
-/* Core's rescan of a SubqueryScan or Result knows nothing of the relay in it. */
+/* Core's rescan of a SubqueryScan or Result knows nothing of its adapter. */
 static void
 forget_position(BatchInput *input)
 {
@@ -331,10 +221,10 @@ forget_position(BatchInput *input)
 	input->finished = false;
 	input->read_ahead = FIRST_READ_AHEAD;
 	foreach(cell, input->outputs)
-		if (relayed_input(lfirst(cell)) != NULL)
+		if (adapter_input(lfirst(cell)) != NULL)
 		{
 			output_rescan(lfirst(cell));
-			forget_position(relayed_input(lfirst(cell)));
+			forget_position(adapter_input(lfirst(cell)));
 		}
 }
 
@@ -377,8 +267,8 @@ input_push_filter(BatchInput *input, int column, ColumnFilter *filter)
 		BatchNode *node = output->producer;
 		int source = output_source_column(output, column);
 
-		if (source >= 0 && relayed_input(output) != NULL)
-			input_push_filter(relayed_input(output), source, filter);
+		if (source >= 0 && adapter_input(output) != NULL)
+			input_push_filter(adapter_input(output), source, filter);
 		else if (source >= 0 && node->methods->push_filter != NULL)
 			node->methods->push_filter(node, source, filter);
 	}
@@ -398,15 +288,16 @@ offer_zones(BatchInput *input, ZoneConsumer consumer, void *arg, List *columns)
 		List *sources = list_copy(columns);
 		ListCell *source;
 
-		if (output->always_by_row || output->risky_targets != NIL || output->target_params != NULL)
+		if (output->always_by_row || output->targets.throwing != NIL ||
+		    output->targets.params != NULL)
 			continue;
 		foreach(source, sources)
 			if (lfirst_int(source) >= 0)
 				lfirst_int(source) = output_source_column(output, lfirst_int(source));
 
-		if (relayed_input(output) != NULL && plan->qual == NIL)
-			offer_zones(relayed_input(output), consumer, arg, sources);
-		else if (relayed_input(output) == NULL && node->methods->offer_zones != NULL)
+		if (adapter_input(output) != NULL && plan->qual == NIL)
+			offer_zones(adapter_input(output), consumer, arg, sources);
+		else if (adapter_input(output) == NULL && node->methods->offer_zones != NULL)
 			node->methods->offer_zones(node, consumer, arg, sources);
 	}
 }

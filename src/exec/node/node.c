@@ -20,7 +20,6 @@ node_begin(BatchNode *node, const BatchNodeMethods *methods)
 	node->methods = methods;
 	node->output = output_create(&node->css.ss.ps, node->css.ss.ss_ScanTupleSlot, next_batch, node);
 	node->output->stop_at = methods->stop_at;
-	node->scope = node->output->scope;
 }
 
 TupleTableSlot *
@@ -66,7 +65,7 @@ node_explain_exprs(BatchNode *node, const char *label, List *exprs, List *ancest
 void
 node_explain_fallbacks(BatchNode *node, List *more, List *ancestors, ExplainState *es)
 {
-	List *exprs = list_concat_copy(expr_scope_fallbacks(node->scope), more);
+	List *exprs = list_concat_copy(expr_scope_fallbacks(node->output->scope), more);
 
 	exprs = list_concat(exprs, output_row_exprs(node->output));
 	node_explain_exprs(node, "Row-by-Row", exprs, ancestors, es);

@@ -71,10 +71,7 @@ row_collector_create(TupleDesc desc)
 	RowCollector *collector =
 		palloc0(offsetof(RowCollector, columns) + desc->natts * sizeof(CollectedColumn));
 
-	collector->batch.ncolumns = desc->natts;
-	collector->batch.columns = palloc(desc->natts * sizeof(Vector *));
-	collector->batch.load = load_column;
-	collector->batch.owner = collector;
+	batch_init(&collector->batch, desc->natts, load_column, collector);
 	collector->capacity = Min(VECTOR_SIZE, COLLECTOR_MAX_LANES / Max(desc->natts, 1));
 	collector->context =
 		AllocSetContextCreate(CurrentMemoryContext, "columnar collector", ALLOCSET_DEFAULT_SIZES);
@@ -147,9 +144,5 @@ row_collector_add(RowCollector *collector, TupleTableSlot *slot)
 Batch *
 row_collector_batch(RowCollector *collector)
 {
-	Batch *batch = &collector->batch;
-
-	selection_fill(&batch->selection, batch->size);
-	memset(batch->columns, 0, batch->ncolumns * sizeof(Vector *));
-	return batch->size > 0 ? batch : NULL;
+	return batch_restart(&collector->batch, collector->batch.size);
 }

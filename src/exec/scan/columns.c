@@ -1,5 +1,5 @@
 /*
- * Presents a reader's batch as the columns of a scan tuple, with ctid, tableoid and whole rows.
+ * Presents a source's batch as the columns of a scan tuple, with ctid, tableoid and whole rows.
  */
 #include "exec/scan/node.h"
 
@@ -45,8 +45,7 @@ load_ctid(ScanColumns *columns, SystemColumns *system)
 	const Selection *selection = &columns->batch.selection;
 
 	for (int i = 0; i < selection->count; i++)
-		row_number_to_tid(reader_row_number(columns->reader, selection->rows[i]),
-		                  &system->tids[selection->rows[i]]);
+		columns->source->tid(columns->scan, selection->rows[i], &system->tids[selection->rows[i]]);
 	return &system->ctid;
 }
 
@@ -58,7 +57,7 @@ load_whole_row(ScanColumns *columns, SystemColumns *system)
 
 	for (int i = 0; i < desc->natts; i++)
 		if (!TupleDescAttr(desc, i)->attisdropped)
-			batch_column(columns->source, i);
+			batch_column(columns->stored, i);
 	MemoryContextReset(system->rows);
 
 	MemoryContext caller = MemoryContextSwitchTo(system->rows);
@@ -71,7 +70,7 @@ load_whole_row(ScanColumns *columns, SystemColumns *system)
 
 		for (int i = 0; i < desc->natts; i++)
 		{
-			const Vector *vector = columns->source->columns[i];
+			const Vector *vector = columns->stored->columns[i];
 
 			nulls[i] = TupleDescAttr(desc, i)->attisdropped || vector_is_null(vector, row);
 			values[i] = nulls[i] ? 0 : vector_datum(vector, row);
@@ -88,9 +87,9 @@ load_column(Batch *batch, int column)
 	ScanColumns *columns = batch->owner;
 	AttrNumber attno = columns->attnos[column];
 
-	selection_follow(&columns->source->selection, &batch->selection);
+	selection_follow(&columns->stored->selection, &batch->selection);
 	if (attno > 0)
-		return batch_column(columns->source, attno - 1);
+		return batch_column(columns->stored, attno - 1);
 
 	SystemColumns *system = system_columns(columns);
 
@@ -105,21 +104,20 @@ scan_columns_init(ScanColumns *columns, Relation rel, List *scan_tlist)
 	int count = list_length(scan_tlist);
 
 	columns->rel = rel;
+	columns->source = source_find(RelationGetRelid(rel));
 	columns->attnos = palloc((count + 1) * sizeof(AttrNumber));
 	for (int i = 0; i < count; i++)
 		columns->attnos[i] =
 			castNode(Var, list_nth_node(TargetEntry, scan_tlist, i)->expr)->varattno;
-	columns->batch.ncolumns = count;
-	columns->batch.columns = palloc(count * sizeof(Vector *));
-	columns->batch.load = load_column;
-	columns->batch.owner = columns;
+	batch_init(&columns->batch, count, load_column, columns);
 }
 
 Batch *
-scan_columns_wrap(ScanColumns *columns, Reader *reader, Batch *source)
+scan_columns_next(ScanColumns *columns)
 {
-	columns->reader = reader;
-	columns->source = source;
-	batch_mirror(&columns->batch, source);
+	columns->stored = columns->source->next(columns->scan);
+	if (columns->stored == NULL)
+		return NULL;
+	batch_mirror(&columns->batch, columns->stored);
 	return &columns->batch;
 }

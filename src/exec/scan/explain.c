@@ -10,29 +10,23 @@ static const struct
 	const char *label;
 	bool always; /* shown in text also when 0 */
 } counter_labels[SCAN_COUNTERS] = {
-	[COUNTER_STRIPES_READ] = {"Stripes Read", true},
-	[COUNTER_STRIPES_SKIPPED] = {"Stripes Skipped", true},
-	[COUNTER_GROUPS_READ] = {"Chunk Groups Read", true},
-	[COUNTER_GROUPS_SKIPPED] = {"Chunk Groups Skipped", true},
-	[COUNTER_DELTA_ROWS] = {"Delta Rows Read", false},
+	[SOURCE_STRIPES_READ] = {"Stripes Read", true},
+	[SOURCE_STRIPES_SKIPPED] = {"Stripes Skipped", true},
+	[SOURCE_GROUPS_READ] = {"Chunk Groups Read", true},
+	[SOURCE_GROUPS_SKIPPED] = {"Chunk Groups Skipped", true},
+	[SOURCE_DELTA_ROWS] = {"Delta Rows Read", false},
 	[COUNTER_SUMMARIZED_ROWS] = {"Rows Answered by Zone Maps", false},
 	[COUNTER_FILTERED_ROWS] = {"Rows Removed by Run-Time Filter", false},
 };
 
 uint64
-scan_counter(const ScanNode *scan, ScanCounter counter)
+scan_counter(const ScanNode *scan, int counter)
 {
-	static const ReaderStats nothing;
-	const ReaderStats *stats = scan->reader != NULL ? reader_stats(scan->reader) : &nothing;
-	const uint64 of_reader[SCAN_COUNTERS] = {
-		[COUNTER_STRIPES_READ] = stats->stripes_read,
-		[COUNTER_STRIPES_SKIPPED] = stats->stripes_skipped,
-		[COUNTER_GROUPS_READ] = stats->groups_read,
-		[COUNTER_GROUPS_SKIPPED] = stats->groups_skipped,
-		[COUNTER_DELTA_ROWS] = stats->delta_rows,
-	};
+	uint64 of_source[SCAN_COUNTERS] = {0};
 
-	return scan->counters[counter] + of_reader[counter];
+	if (scan->columns.scan != NULL)
+		scan->columns.source->count(scan->columns.scan, of_source);
+	return scan->counters[counter] + of_source[counter];
 }
 
 static void
@@ -74,7 +68,7 @@ scan_explain(CustomScanState *state, List *ancestors, ExplainState *es)
 	explain_columns(scan, ancestors, es);
 	explain_quals(scan, ancestors, es);
 	node_explain_fallbacks(&scan->node, NIL, ancestors, es);
-	for (ScanCounter i = 0; es->analyze && i < SCAN_COUNTERS; i++)
+	for (int i = 0; es->analyze && i < SCAN_COUNTERS; i++)
 		if (counter_labels[i].always || scan_counter(scan, i) > 0 ||
 		    es->format != EXPLAIN_FORMAT_TEXT)
 			ExplainPropertyUInteger(counter_labels[i].label, NULL, scan_counter(scan, i), es);

@@ -9,13 +9,6 @@
 #include "executor/executor.h"
 #include "optimizer/optimizer.h"
 
-/*
- * Reading the newest rows first, a process takes this many row numbers at a time, or this share
- * of those already taken if that is more.
- */
-#define MIN_WINDOW 16384
-#define WINDOW_SHARE 4
-
 typedef struct PushedFilter
 {
 	int column;
@@ -64,9 +57,8 @@ static bool
 visit_zone(void *arg, const ZoneView *view)
 {
 	ScanNode *scan = arg;
-	NodeOutput *output = scan->node.output;
-
-	Verdict verdict = pruner_judge(scan->pruner, view, output->quals_reached, &output->proven);
+	NodeQuals *quals = &scan->node.output->quals;
+	Verdict verdict = pruner_judge(scan->pruner, view, quals->reached, &quals->proven);
 
 	if (verdict == VERDICT_NONE || filters_exclude(scan, view))
 		return false;
@@ -93,57 +85,20 @@ apply_filters(void *arg, Batch *batch)
 }
 
 static void
-reset_shared(const ScanNode *scan, SharedScan *shared)
-{
-	reader_init_shared(scan->columns.rel, &shared->reader);
-	pg_atomic_init_u64(&shared->taken, 0);
-}
-
-/* Turns the reader to the newest row numbers that no process has taken. False if there are none. */
-static bool
-take_window(ScanNode *scan)
-{
-	SharedScan *shared = scan->shared != NULL ? scan->shared : &scan->alone;
-	RowNumber end = shared->reader.end;
-	uint64 taken = pg_atomic_read_u64(&shared->taken);
-	RowNumber first;
-
-	do
-	{
-		if (taken == end)
-			return false;
-		first = end - Min(end, taken + Max(MIN_WINDOW, taken / WINDOW_SHARE));
-	} while (!pg_atomic_compare_exchange_u64(&shared->taken, &taken, end - first));
-
-	reader_restart(scan->reader);
-	reader_set_range(scan->reader, first, end - taken);
-	return true;
-}
-
-static void
 start_reading(ScanNode *scan)
 {
 	EState *estate = scan->node.css.ss.ps.state;
+	ScanColumns *columns = &scan->columns;
 
-	if (scan->reader == NULL)
+	if (columns->scan == NULL)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
 
-		scan->reader = reader_begin(scan->columns.rel, estate->es_snapshot);
-		reader_set_visitor(scan->reader, visit_zone, scan);
+		columns->scan = columns->source->begin(columns->rel, estate->es_snapshot, visit_zone, scan);
 		MemoryContextSwitchTo(caller);
 	}
-	else
-		reader_restart(scan->reader);
-
-	if (scan->newest_first)
-	{
-		if (scan->shared == NULL)
-			reset_shared(scan, &scan->alone);
-		reader_set_range(scan->reader, 0, 0);
-	}
-	else if (scan->shared != NULL)
-		reader_attach_shared(scan->reader, &scan->shared->reader);
+	columns->source->start(columns->scan, scan->shared != NULL ? scan->shared->source : NULL,
+	                       scan->newest_first);
 	scan->started = true;
 }
 
@@ -154,33 +109,24 @@ scan_next(BatchNode *node)
 
 	if (!scan->started)
 		start_reading(scan);
-	for (;;)
+	for (Batch *batch; (batch = scan_columns_next(&scan->columns)) != NULL;)
 	{
-		Batch *batch = reader_next(scan->reader);
-
-		if (batch == NULL && scan->newest_first && take_window(scan))
-			continue;
-		if (batch == NULL)
-		{
-			ExecClearTuple(node->css.ss.ss_ScanTupleSlot);
-			if (reader_release(scan->reader, scan->rescanned))
-				expr_scope_release(node->scope);
-			return NULL;
-		}
-
-		batch = scan_columns_wrap(&scan->columns, scan->reader, batch);
 		if (scan->filters_first)
 			apply_filters(scan, batch);
 		if (batch->selection.count > 0)
 			return batch;
 	}
+	ExecClearTuple(node->css.ss.ss_ScanTupleSlot);
+	if (scan->columns.source->release(scan->columns.scan, scan->rescanned))
+		expr_scope_release(node->output->scope);
+	return NULL;
 }
 
 /* Whether the quals that run first read only columns that are as cheap to decode as a key. */
 static bool
 quals_are_cheap(const ScanNode *scan)
 {
-	List *quals = scan->node.output->nothrow_quals;
+	List *quals = scan->node.output->quals.nothrow;
 	TupleDesc desc = scan->node.css.ss.ss_ScanTupleSlot->tts_tupleDescriptor;
 	ListCell *cell;
 
@@ -205,7 +151,8 @@ scan_push_filter(BatchNode *node, int column, ColumnFilter *filter)
 	scan->filters = lappend(scan->filters, pushed);
 	scan->newest_first |= filter->newest_first;
 	scan->filters_first = !quals_are_cheap(scan);
-	node->output->narrow = scan->filters_first ? NULL : apply_filters;
+	node->output->quals.narrow = scan->filters_first ? NULL : apply_filters;
+	node->output->quals.narrow_arg = scan;
 }
 
 static void
@@ -223,9 +170,10 @@ scan_offer_zones(BatchNode *node, ZoneConsumer consumer, void *arg, List *column
 static void
 scan_stop_at(BatchNode *node, int row)
 {
+	const ScanColumns *columns = &((ScanNode *) node)->columns;
 	TupleTableSlot *slot = node->css.ss.ss_ScanTupleSlot;
 
-	row_number_to_tid(reader_row_number(((ScanNode *) node)->reader, row), &slot->tts_tid);
+	columns->source->tid(columns->scan, row, &slot->tts_tid);
 	slot->tts_flags &= ~TTS_FLAG_EMPTY;
 }
 
@@ -274,8 +222,8 @@ scan_end(CustomScanState *state)
 {
 	ScanNode *scan = (ScanNode *) state;
 
-	if (scan->reader != NULL)
-		reader_end(scan->reader);
+	if (scan->columns.scan != NULL)
+		scan->columns.source->end(scan->columns.scan);
 	if (scan->slots != NULL)
 		scan_slots_end(scan);
 }
@@ -283,7 +231,7 @@ scan_end(CustomScanState *state)
 static Size
 scan_estimate_shared(CustomScanState *state, ParallelContext *context)
 {
-	return sizeof(SharedScan);
+	return sizeof(SharedScan) + ((ScanNode *) state)->columns.source->shared_size;
 }
 
 static void
@@ -292,7 +240,7 @@ scan_reset_shared(CustomScanState *state, ParallelContext *context, void *memory
 	ScanNode *scan = (ScanNode *) state;
 
 	scan->shared = memory;
-	reset_shared(scan, scan->shared);
+	scan->columns.source->init_shared(scan->columns.rel, scan->shared->source);
 }
 
 static void
@@ -317,7 +265,7 @@ scan_shutdown(CustomScanState *state)
 
 	if (scan->shared == NULL)
 		return;
-	for (ScanCounter i = 0; i < SCAN_COUNTERS; i++)
+	for (int i = 0; i < SCAN_COUNTERS; i++)
 		if (IsParallelWorker())
 			pg_atomic_fetch_add_u64(&scan->shared->counters[i], (int64) scan_counter(scan, i));
 		else

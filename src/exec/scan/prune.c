@@ -4,7 +4,7 @@
 #include "exec/scan/prune.h"
 
 #include "exec/expr/effects.h"
-#include "exec/node/output.h"
+#include "exec/node/quals.h"
 
 #include "access/stratnum.h"
 #include "executor/executor.h"
@@ -24,7 +24,7 @@ Pruner *
 pruner_create(PlanState *parent, List *scan_tlist)
 {
 	Pruner *pruner = palloc0(sizeof(Pruner));
-	int movable = output_movable_quals(parent);
+	int movable = quals_count_movable(parent);
 	ListCell *cell;
 
 	pruner->parent = parent;
@@ -279,9 +279,9 @@ judge_column(Pruner *pruner, ZoneTest *test, const ZoneView *view)
 }
 
 static bool
-operand_can_throw(const Pruner *pruner, const ZoneTest *test)
+must_wait_for_row(const Pruner *pruner, const ZoneTest *test)
 {
-	return !test->evaluated && (test->operand_is_risky ||
+	return !test->evaluated && (test->operand_can_throw ||
 	                            effects_params_are_pending(test->params, pruner->parent->state));
 }
 
@@ -290,7 +290,7 @@ static Verdict
 judge(Pruner *pruner, ZoneTest *test, const ZoneView *view, bool reached)
 {
 	check_stack_depth();
-	if (test == NULL || (!reached && operand_can_throw(pruner, test)))
+	if (test == NULL || (!reached && must_wait_for_row(pruner, test)))
 		return VERDICT_SOME;
 	if (test->parts == NIL)
 		return judge_column(pruner, test, view);

@@ -99,9 +99,9 @@ with_operand(ZoneTest *test, Expr *operand, bool nested)
 	if (contain_var_clause((Node *) operand) || contain_subplans((Node *) operand) ||
 	    contain_volatile_functions((Node *) operand))
 		return NULL;
-	test->operand_is_risky = !expr_is_nothrow(operand);
+	test->operand_can_throw = !expr_is_nothrow(operand);
 	test->params = effects_expr_params((Node *) operand, NIL);
-	return nested && test->operand_is_risky ? NULL : test;
+	return nested && test->operand_can_throw ? NULL : test;
 }
 
 static bool

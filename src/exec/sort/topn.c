@@ -4,17 +4,17 @@
  */
 #include "exec/sort/topn.h"
 
-#include "am/am.h"
 #include "exec/node/row_collector.h"
 #include "exec/node/row_former.h"
+#include "exec/scan/late_fetch.h"
 #include "exec/sort/bound.h"
 
-#include "access/tableam.h"
 #include "commands/explain.h"
 #include "common/int.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
+#include "optimizer/tlist.h"
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
 #include "utils/tuplesort.h"
@@ -36,10 +36,9 @@ typedef struct TopnNode
 	TupleTableSlot *sorted;
 	RowCollector *winners;
 
-	Relation rel; /* NULL unless columns are fetched late */
-	TupleTableSlot *fetched;
+	LateFetch *late; /* NULL unless columns are fetched late */
+	bool has_tableoid;
 	TupleTableSlot *complete;
-	List *late_attnos;
 } TopnNode;
 
 /* The count plus the offset, or 0 for all rows. The Limit above has rejected negative values. */
@@ -92,21 +91,16 @@ static TupleTableSlot *
 fetch_late_columns(TopnNode *topn)
 {
 	TupleTableSlot *row = ExecClearTuple(topn->complete);
-	int column = topn->sorted->tts_tupleDescriptor->natts;
-	ListCell *cell;
+	Datum *values = row->tts_values;
+	int sorted = topn->sorted->tts_tupleDescriptor->natts;
 
 	slot_getallattrs(topn->sorted);
-	memcpy(row->tts_values, topn->sorted->tts_values, column * sizeof(Datum));
-	memcpy(row->tts_isnull, topn->sorted->tts_isnull, column);
-	am_slot_store_row(
-		topn->fetched, topn->rel,
-		row_number_from_tid((ItemPointer) DatumGetPointer(row->tts_values[column - 1])));
-	foreach(cell, topn->late_attnos)
-	{
-		row->tts_values[column] =
-			slot_getattr(topn->fetched, lfirst_int(cell), &row->tts_isnull[column]);
-		column++;
-	}
+	memcpy(values, topn->sorted->tts_values, sorted * sizeof(Datum));
+	memcpy(row->tts_isnull, topn->sorted->tts_isnull, sorted);
+	late_fetch_row(topn->late,
+	               topn->has_tableoid ? DatumGetObjectId(values[sorted - 2]) : InvalidOid,
+	               (ItemPointer) DatumGetPointer(values[sorted - 1]), values + sorted,
+	               row->tts_isnull + sorted);
 	return ExecStoreVirtualTuple(row);
 }
 
@@ -117,7 +111,7 @@ collect_winner(TopnNode *topn, bool forward)
 	if (!tuplesort_gettupleslot(topn->sort, forward, false, topn->sorted, NULL))
 		return false;
 	return row_collector_add(topn->winners,
-	                         topn->rel != NULL ? fetch_late_columns(topn) : topn->sorted);
+	                         topn->late != NULL ? fetch_late_columns(topn) : topn->sorted);
 }
 
 /* A cursor that scrolls gets a row at a time, so that the sort's position is its own. */
@@ -157,23 +151,14 @@ read_keys(Sort *keys, List *private)
 }
 
 static void
-begin_late_columns(TopnNode *topn, List *scan_tlist, int first)
+begin_late_columns(TopnNode *topn, const CustomScan *plan, int first)
 {
 	ScanState *state = &topn->node.css.ss;
 	EState *estate = state->ps.state;
-	Bitmapset *attnos = NULL;
-	ListCell *cell;
 
-	for_each_from(cell, scan_tlist, first)
-	{
-		Var *column = castNode(Var, lfirst_node(TargetEntry, cell)->expr);
-
-		topn->late_attnos = lappend_int(topn->late_attnos, column->varattno);
-		attnos = bms_add_member(attnos, column->varattno);
-	}
-	topn->rel = ((ScanState *) input_state(topn->input))->ss_currentRelation;
-	topn->fetched = table_slot_create(topn->rel, &estate->es_tupleTable);
-	am_slot_limit_columns(topn->fetched, attnos);
+	topn->late = late_fetch_create(
+		estate, get_tlist_exprs(list_copy_tail(plan->custom_scan_tlist, first), true));
+	topn->has_tableoid = boolVal(list_nth(plan->custom_private, TOPN_HAS_TABLEOID));
 	topn->complete = ExecInitExtraTupleSlot(estate, state->ss_ScanTupleSlot->tts_tupleDescriptor,
 	                                        &TTSOpsVirtual);
 }
@@ -205,7 +190,7 @@ topn_begin(CustomScanState *state, EState *estate, int eflags)
 	topn->sorted = ExecInitExtraTupleSlot(estate, desc, &TTSOpsMinimalTuple);
 	topn->winners = row_collector_create(state->ss.ss_ScanTupleSlot->tts_tupleDescriptor);
 	if (list_length(plan->custom_scan_tlist) > desc->natts)
-		begin_late_columns(topn, plan->custom_scan_tlist, desc->natts);
+		begin_late_columns(topn, plan, desc->natts);
 }
 
 static void
@@ -236,8 +221,12 @@ topn_rescan(CustomScanState *state)
 static void
 topn_end(CustomScanState *state)
 {
-	end_sort((TopnNode *) state);
-	input_end(((TopnNode *) state)->input);
+	TopnNode *topn = (TopnNode *) state;
+
+	end_sort(topn);
+	if (topn->late != NULL)
+		late_fetch_end(topn->late);
+	input_end(topn->input);
 }
 
 static Expr *

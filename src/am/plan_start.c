@@ -1,11 +1,13 @@
 /*
- * Makes core's scans of a columnar table decode only the columns that they use. Left alone, they
- * ask for every column up to the last one used.
+ * Adapts core's scans of a columnar table as a plan starts. Left alone, they would decode every
+ * column up to the last one used, and a bitmap scan would prefetch blocks that do not exist.
  */
-#include "exec/hooks.h"
+#include "am/hooks.h"
 
 #include "am/am.h"
+#include "storage/meta.h"
 
+#include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
 
 /* Returns true, to stop, at a whole row. */
@@ -63,9 +65,29 @@ limit_upsert(const ModifyTableState *state)
 	am_slot_limit_columns(state->resultRelInfo->ri_onConflict->oc_Existing, columns);
 }
 
+/*
+ * A TID's block is not a physical one, and prefetching it fails past the file's last segment.
+ * Returns whether the table's row numbers come near that.
+ */
+static bool
+stop_prefetching(BitmapHeapScanState *scan)
+{
+	Relation rel = scan->ss.ss_currentRelation;
+
+	return am_is_columnar(rel) && compat_stop_prefetching(scan) &&
+	       meta_read(rel).next_row / ROWS_PER_TID_BLOCK >= RELSEG_SIZE / 2;
+}
+
+typedef struct PlanWalk
+{
+	List *rechecks; /* EPQState */
+	bool prefetch_would_fail;
+} PlanWalk;
+
 static bool
 visit_node(PlanState *state, void *context)
 {
+	PlanWalk *walk = context;
 	Plan *plan = state->plan;
 
 	switch (nodeTag(state))
@@ -76,6 +98,7 @@ visit_node(PlanState *state, void *context)
 			break;
 		case T_BitmapHeapScanState:
 			limit_scan((ScanState *) state, ((BitmapHeapScan *) plan)->bitmapqualorig, NIL);
+			walk->prefetch_would_fail |= stop_prefetching((BitmapHeapScanState *) state);
 			break;
 		case T_SeqScanState:
 		case T_SampleScanState:
@@ -85,6 +108,10 @@ visit_node(PlanState *state, void *context)
 			break;
 		case T_ModifyTableState:
 			limit_upsert((ModifyTableState *) state);
+			walk->rechecks = lappend(walk->rechecks, &((ModifyTableState *) state)->mt_epqstate);
+			break;
+		case T_LockRowsState:
+			walk->rechecks = lappend(walk->rechecks, &((LockRowsState *) state)->lr_epqstate);
 			break;
 		default:
 			break;
@@ -92,8 +119,29 @@ visit_node(PlanState *state, void *context)
 	return planstate_tree_walker(state, visit_node, context);
 }
 
-void
-slot_columns_limit(PlanState *state)
+/* A READ COMMITTED recheck sets up its subplans out of the hooks' sight, so that is done here. */
+static void
+prepare_recheck(EPQState *recheck)
 {
-	visit_node(state, NULL);
+	ListCell *cell;
+
+	EvalPlanQualBegin(recheck);
+	foreach(cell, recheck->recheckestate->es_subplanstates)
+		if (lfirst(cell) != NULL)
+			visit_node(lfirst(cell), &(PlanWalk){0});
+}
+
+void
+am_on_plan_start(QueryDesc *query, int eflags)
+{
+	MemoryContext caller = MemoryContextSwitchTo(query->estate->es_query_cxt);
+	PlanWalk walk = {0};
+	ListCell *cell;
+
+	if (!(eflags & EXEC_FLAG_EXPLAIN_ONLY))
+		visit_node(query->planstate, &walk);
+	if (walk.prefetch_would_fail && query->plannedstmt->subplans != NIL)
+		foreach(cell, walk.rechecks)
+			prepare_recheck(lfirst(cell));
+	MemoryContextSwitchTo(caller);
 }

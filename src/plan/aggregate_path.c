@@ -1,13 +1,13 @@
 /*
- * Paths and plans for ColumnarAgg.
+ * Offers ColumnarAgg for GROUP BY, aggregates and SELECT DISTINCT.
  */
-#include "plan/agg_path.h"
-
-#include <math.h>
+#include "plan/nodes.h"
 
 #include "exec/aggregate/function.h"
 #include "exec/aggregate/node.h"
 #include "exec/expr/effects.h"
+#include "plan/core_paths.h"
+#include "plan/relations.h"
 #include "plan/scan_path.h"
 
 #include "catalog/pg_aggregate.h"
@@ -21,21 +21,6 @@
 #include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
 #include "utils/syscache.h"
-
-/* For one group: creating and returning it; passing it through a store; and through a file. */
-#define COST_GROUP (cpu_operator_cost * 0.8)
-#define COST_STORE_GROUP (cpu_operator_cost * 0.8)
-#define COST_SPILL_GROUP (cpu_operator_cost * 1.0)
-
-/* Setting the node up does not pay for a few rows from an index. */
-#define COST_START_ON_ROWS (cpu_operator_cost * 200)
-
-/* What answering from zone maps costs, as a share of reading the rows. */
-#define COST_ZONE_SHARE 0.03
-
-/* About what a group's hash, slots and each of its states take. */
-#define GROUP_OVERHEAD_BYTES 32
-#define STATE_BYTES 24
 
 /* The entries of a path's custom_private that follow those of its plan. */
 #define PATH_PRIVATE_AGGREFS (AGG_PRIVATE_KEY_OPERATORS + 1)
@@ -55,22 +40,14 @@ typedef struct Grouping
 	bool takes_zones; /* zone maps can stand in for the rows */
 } Grouping;
 
-static create_upper_paths_hook_type previous_hook;
-
 static Plan *
 create_agg_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List *clauses,
                 List *children)
 {
-	CustomScan *plan = makeNode(CustomScan);
 	List *columns = get_tlist_exprs(((Plan *) linitial(children))->targetlist, true);
 	List *aggrefs = list_nth(path->custom_private, PATH_PRIVATE_AGGREFS);
+	CustomScan *plan = plan_node_create(path, tlist, children, list_concat(columns, aggrefs));
 	ListCell *cell;
-
-	foreach(cell, list_concat(columns, aggrefs))
-		plan->custom_scan_tlist =
-			lappend(plan->custom_scan_tlist,
-		            makeTargetEntry(copyObjectImpl(lfirst(cell)),
-		                            (AttrNumber) (foreach_current_index(cell) + 1), NULL, false));
 	foreach(cell, aggrefs)
 	{
 		Aggref *aggref = lfirst(cell);
@@ -79,17 +56,10 @@ create_agg_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlis
 			lappend(plan->custom_exprs,
 		            list_make2(get_tlist_exprs(aggref->args, false), aggref->aggfilter));
 	}
-	plan->scan.plan.targetlist = tlist;
 	plan->scan.plan.qual = llast(path->custom_private);
-	plan->flags = path->flags;
-	plan->custom_plans = children;
 	plan->custom_private = list_truncate(list_copy(path->custom_private), PATH_PRIVATE_AGGREFS);
-	plan->methods = &agg_scan_methods;
 	return &plan->scan.plan;
 }
-
-static const CustomPathMethods path_methods = {.CustomName = "ColumnarAgg",
-                                               .PlanCustomPath = create_agg_plan};
 
 /* An aggregate that cares for the order of its input gets it sorted by core, also for DISTINCT. */
 static bool
@@ -198,17 +168,11 @@ path_private(const Grouping *grouping, const Path *input)
 	                  grouping->having);
 }
 
-static double
-count_groups(const Grouping *grouping, List *keys, double rows)
-{
-	return keys == NIL ? 1 : estimate_num_groups(grouping->root, keys, rows, NULL, NULL);
-}
-
 /* The cost in one process of putting its rows into groups of about `width` bytes. */
 static Cost
 hashing_cost(const Grouping *grouping, List *keys, double rows, double width, bool shared)
 {
-	double groups = count_groups(grouping, keys, rows);
+	double groups = plan_estimate_groups(grouping->root, keys, rows);
 	double fitting = (double) get_hash_memory_limit() / (width + GROUP_OVERHEAD_BYTES);
 	double spilled = groups > fitting ? rows * (1 - fitting / groups) : 0;
 
@@ -236,7 +200,7 @@ aggregation_cost(const Grouping *grouping, const Path *input, bool shared)
 		if (aggref->aggfilter != NULL)
 			args = lappend(args, aggref->aggfilter);
 		cost += input->rows * (plan_exprs_cost(grouping->root, args) +
-		                       (generic ? cpu_operator_cost * 0.8 : COST_VECTOR_OPERATOR));
+		                       (generic ? COST_TRANSITION : COST_VECTOR_OPERATOR));
 	}
 	return cost;
 }
@@ -246,54 +210,33 @@ static Cost
 reading_cost(const Path *input)
 {
 	return Min(plan_input_cost(input), input->total_cost) +
-	       (plan_delivers_batches(input) ? 0 : COST_START_ON_ROWS);
+	       (plan_delivers_batches(input) ? 0 : COST_AGGREGATE_STARTUP);
 }
 
 /* Each process returns `groups`, before HAVING. With `shared`, they are disjoint. */
 static Path *
 create_path(const Grouping *grouping, Path *input, double groups, bool shared)
 {
-	CustomPath *custom = makeNode(CustomPath);
+	CustomPath *custom =
+		plan_path_create(&aggregate_kind, sizeof(CustomPath), grouping->rel, list_make1(input));
 	Path *path = &custom->path;
 	PlannerInfo *root = grouping->root;
 	Cost work = reading_cost(input) + aggregation_cost(grouping, input, shared);
 	QualCost having;
 
 	if (grouping->takes_zones)
-		work *= 1 - scan_cost_summarized_share(root, input) * (1 - COST_ZONE_SHARE);
+		work *= 1 - scan_cost_summarized_share(root, input) * (1 - ZONE_ANSWER_SHARE);
 	cost_qual_eval(&having, grouping->having, root);
-	path->pathtype = T_CustomScan;
-	path->parent = grouping->rel;
 	path->pathtarget = grouping->target;
 	path->parallel_aware = shared;
-	path->parallel_safe = grouping->rel->consider_parallel && input->parallel_safe;
-	path->parallel_workers = input->parallel_workers;
 	path->rows =
 		clamp_row_est(groups * clauselist_selectivity(root, grouping->having, 0, JOIN_INNER, NULL));
 	path->startup_cost = work + having.startup + grouping->target->cost.startup;
 	path->total_cost =
-		path->startup_cost + groups * having.per_tuple * COST_VECTOR_SHARE +
-		path->rows * (COST_FORM_ROW + grouping->target->cost.per_tuple * COST_VECTOR_SHARE);
-	custom->flags = CUSTOMPATH_SUPPORT_PROJECTION;
-	custom->custom_paths = list_make1(input);
+		path->startup_cost + groups * having.per_tuple * VECTOR_SHARE +
+		path->rows * (COST_FORM_ROW + grouping->target->cost.per_tuple * VECTOR_SHARE);
 	custom->custom_private = path_private(grouping, input);
-	custom->methods = &path_methods;
 	return path;
-}
-
-/*
- * Core expects an expression to have as many values as its columns, yet most keys are computed in
- * order to have fewer. The cost of gathering so many groups would rule out workers.
- */
-static bool
-has_computed_key(const Grouping *grouping)
-{
-	ListCell *cell;
-
-	foreach(cell, grouping->keys)
-		if (!IsA(strip_implicit_coercions(lfirst(cell)), Var))
-			return true;
-	return false;
 }
 
 /* The processes merge their groups among themselves, and only finished ones are gathered. */
@@ -303,20 +246,10 @@ add_shared_paths(const Grouping *grouping, Path *input, double groups, double ro
 	RelOptInfo *rel = grouping->rel;
 	Path *path =
 		create_path(grouping, input, groups / plan_parallel_divisor(input->parallel_workers), true);
-	double gathered = has_computed_key(grouping) ? sqrt(rows) : rows;
-	GatherPath *gather =
-		create_gather_path(grouping->root, rel, path, grouping->target, NULL, &gathered);
 
-	gather->path.rows = rows;
-	add_path(rel, &gather->path);
-
-	/*
-	 * Gathers already refer to the partial paths, so none may be freed. add_partial_path() would
-	 * free one that another beats, here or when core copies the list to the final relation.
-	 */
-	if (rel->partial_pathlist == NIL ||
-	    path->total_cost < ((Path *) linitial(rel->partial_pathlist))->total_cost)
-		rel->partial_pathlist = list_make1(path);
+	add_path(rel,
+	         (Path *) create_gather_path(grouping->root, rel, path, grouping->target, NULL, &rows));
+	core_paths_replace_partial(rel, path);
 }
 
 /* States without a kernel are combined by core's Finalize Aggregate. */
@@ -335,8 +268,8 @@ add_finalized_path(const Grouping *grouping, Path *input, double groups,
 	if (!find_aggrefs(&partial))
 		return;
 
-	Path *path =
-		create_path(&partial, input, count_groups(grouping, grouping->keys, input->rows), false);
+	Path *path = create_path(
+		&partial, input, plan_estimate_groups(grouping->root, grouping->keys, input->rows), false);
 	double rows = path->rows * path->parallel_workers;
 
 	path = (Path *) create_gather_path(root, partial.rel, path, partial.target, NULL, &rows);
@@ -347,35 +280,18 @@ add_finalized_path(const Grouping *grouping, Path *input, double groups,
 	                                  &extra->agg_final_costs, groups));
 }
 
-/* The cheapest path for a consumer of batches need not be the cheapest for one of rows. */
-static Path *
-cheapest_input(List *paths)
-{
-	Path *best = NULL;
-	ListCell *cell;
-
-	foreach(cell, paths)
-	{
-		Path *path = lfirst(cell);
-
-		if (path->param_info == NULL && (best == NULL || reading_cost(path) < reading_cost(best)))
-			best = path;
-	}
-	return best;
-}
-
 static void
 add_paths(Grouping *grouping, RelOptInfo *input_rel, List *tlist, const GroupPathExtraData *extra)
 {
-	Path *input = cheapest_input(input_rel->pathlist);
-	Path *partial_input = cheapest_input(input_rel->partial_pathlist);
+	Path *input = plan_cheapest_input(input_rel->pathlist, false);
+	Path *partial_input = plan_cheapest_input(input_rel->partial_pathlist, true);
 
 	if (input == NULL || (grouping->grouped && !enable_hashagg) ||
 	    !grouping_is_hashable(grouping->clauses) || has_ambiguous_columns(input->pathtarget))
 		return;
 	grouping->keys = get_sortgrouplist_exprs(grouping->clauses, tlist);
 
-	double groups = count_groups(grouping, grouping->keys, input->rows);
+	double groups = plan_estimate_groups(grouping->root, grouping->keys, input->rows);
 	Path *path = create_path(grouping, input, groups, false);
 	double rows = path->rows;
 
@@ -399,7 +315,7 @@ add_grouping_paths(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *rel,
 	                     .grouped = root->parse->groupClause != NIL,
 	                     .clauses = PLANNED_GROUP_CLAUSE(root)};
 
-	if (root->parse->groupingSets == NIL && plan_rel_reads_columnar(root, input_rel) &&
+	if (root->parse->groupingSets == NIL && relations_read_source(root, input_rel->relids) &&
 	    find_aggrefs(&grouping))
 		add_paths(&grouping, input_rel, extra->targetList, extra);
 }
@@ -417,26 +333,22 @@ add_distinct_paths(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *rel)
 
 	/* EXPLAIN can name a window only in the node that computes it. */
 	if (!query->hasDistinctOn && !query->hasWindowFuncs &&
-	    plan_rel_reads_columnar(root, &(RelOptInfo){.relids = root->all_baserels}))
+	    relations_read_source(root, root->all_baserels))
 		add_paths(&grouping, input_rel, query->targetList, NULL);
 }
 
 static void
-add_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input_rel, RelOptInfo *rel,
-                void *extra)
+offer_aggregates(PlannerInfo *root, const UpperRequest *request)
 {
-	if (previous_hook != NULL)
-		previous_hook(root, stage, input_rel, rel, extra);
-	if (plan_enable_custom_scan && stage == UPPERREL_GROUP_AGG && !IS_DUMMY_REL(input_rel))
-		add_grouping_paths(root, input_rel, rel, extra);
-	else if (plan_enable_custom_scan && stage == UPPERREL_DISTINCT && !IS_DUMMY_REL(input_rel))
-		add_distinct_paths(root, input_rel, rel);
+	if (request->stage == UPPERREL_GROUP_AGG && !IS_DUMMY_REL(request->input))
+		add_grouping_paths(root, request->input, request->rel, request->extra);
+	else if (request->stage == UPPERREL_DISTINCT && !IS_DUMMY_REL(request->input))
+		add_distinct_paths(root, request->input, request->rel);
 }
 
-void
-agg_path_init(void)
-{
-	RegisterCustomScanMethods(&agg_scan_methods);
-	previous_hook = create_upper_paths_hook;
-	create_upper_paths_hook = add_upper_paths;
-}
+NodeKind aggregate_kind = {
+	.path_methods = {.CustomName = "ColumnarAgg", .PlanCustomPath = create_agg_plan},
+	.plan_methods = &agg_scan_methods,
+	.setting = "columnar.enable_agg",
+	.offer_for_upper = offer_aggregates,
+};

@@ -1,0 +1,97 @@
+/*
+ * Every constant of the planner's costs. They are times, on a scale on which cpu_operator_cost is
+ * 10 ns: about what one operator takes in core's evaluator. "make bench SUITE=costs" measures the
+ * main ones on that scale, and prints them beside the values here.
+ */
+#ifndef COLUMNAR_PLAN_CONSTANTS_H
+#define COLUMNAR_PLAN_CONSTANTS_H
+
+#include "compat.h"
+
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+
+#define NANOSECOND (cpu_operator_cost / 10)
+
+/* For one row: a simple kernel; turning it into a tuple; turning a tuple into a row of a batch. */
+#define COST_VECTOR_OPERATOR (1 * NANOSECOND)
+#define COST_FORM_ROW (20 * NANOSECOND)
+#define COST_COLLECT_ROW (20 * NANOSECOND)
+
+/* What an expression costs in kernels, as a share of its cost row by row. */
+#define VECTOR_SHARE 0.1
+
+/*
+ * A worker that reads a columnar table must also load this library, and map and check again the
+ * pages that the leader knows.
+ */
+#define COST_WORKER_START (3 * parallel_setup_cost)
+
+/* Scans. Strings and their like are expanded, and then read by kernels, byte by byte. */
+#define COST_SCAN_STARTUP (40000 * NANOSECOND)
+#define COST_VISIT_GROUP (80 * NANOSECOND)
+#define COST_DECODE_VALUE (1 * NANOSECOND)
+#define COST_DECODE_BYTE (0.5 * NANOSECOND)
+
+/* The usual size of a chunk group; a table's own option would change an estimate little. */
+#define ROWS_PER_GROUP 8192.0
+
+/* Parallel workers are chosen as for a heap with this many rows on a page. */
+#define ROWS_PER_HEAP_PAGE 64
+
+/* Finding a row by TID and checking that it is visible, and fetching one of its values. */
+#define COST_FETCH_ROW (160 * NANOSECOND)
+#define COST_FETCH_VALUE (80 * NANOSECOND)
+
+/* Compressed pages are mostly cached, and the scan is priced so. This share is taken to be not. */
+#define UNCACHED_SHARE 0.05
+
+/* Aggregation, for one row: hashing and probing one key; calling a transition function. */
+#define COST_HASH_KEY (4 * NANOSECOND)
+#define COST_TRANSITION (8 * NANOSECOND)
+
+/* For one group: creating and returning it; passing it through a store; and through a file. */
+#define COST_GROUP (8 * NANOSECOND)
+#define COST_STORE_GROUP (8 * NANOSECOND)
+#define COST_SPILL_GROUP (10 * NANOSECOND)
+
+/* Setting the node up, which a few rows from an index do not repay. */
+#define COST_AGGREGATE_STARTUP (2000 * NANOSECOND)
+
+/* What answering from zone maps costs, as a share of reading the rows. */
+#define ZONE_ANSWER_SHARE 0.03
+
+/* About what a group's hash and slots take, and each of its states. */
+#define GROUP_OVERHEAD_BYTES 32
+#define STATE_BYTES 24
+
+/* Hash joins, for one row or one byte of it. */
+#define COST_INSERT (6 * NANOSECOND)
+#define COST_STORE_BYTE (0.4 * NANOSECOND)
+#define COST_LOOKUP (2 * NANOSECOND)
+#define COST_GATHER_BYTE (0.1 * NANOSECOND)
+#define COST_CACHE_MISS (6 * NANOSECOND)
+#define COST_FILE_ROW (4 * NANOSECOND)
+#define COST_FILE_BYTE (0.4 * NANOSECOND)
+#define COST_EXCHANGE_SETUP (200000 * NANOSECOND)
+#define CACHE_BYTES (2.0 * 1024 * 1024)
+
+/* The share of an input's cost that is spent before a run-time filter can drop a row. */
+#define UNFILTERED_SHARE 0.3
+
+/* What it adds that all processes produce the same rows, competing for memory and cores. */
+#define REPEATED_WORK_SHARE 0.4
+
+/* One lookup of a probe, before its rows. */
+#define COST_PROBE_START (500 * NANOSECOND)
+
+/* How many scans a hash table that survives rescans is taken to serve. */
+#define EXPECTED_RESCANS 100
+
+/* What a LIMIT is taken to be if it is not known until the plan runs. */
+#define UNKNOWN_LIMIT 100
+
+/* Fetching fewer columns than this late saves nothing. */
+#define MIN_LATE_COLUMNS 2
+
+#endif

@@ -1,0 +1,45 @@
+/*
+ * Every way in which planning changes core's own paths and estimates. Each function is one rule.
+ */
+#ifndef COLUMNAR_PLAN_CORE_PATHS_H
+#define COLUMNAR_PLAN_CORE_PATHS_H
+
+#include "compat.h"
+
+#include "nodes/pathnodes.h"
+
+/*
+ * Core's scans of a table with a source return only the columns that are needed. To save a
+ * projection core would have them return all, and each one would be decoded.
+ */
+extern void core_paths_keep_columns_exact(PlannerInfo *root, RelOptInfo *rel);
+
+/*
+ * Core's scans of a columnar table are priced for columnar storage, and then compete again with
+ * `ours` and `our_partial`, which may be NULL and win ties. Each row has `columns` to fetch.
+ */
+extern void core_paths_reprice_scans(PlannerInfo *root, RelOptInfo *rel, int columns, Path *ours,
+                                     Path *our_partial);
+
+/* Sequential scans are not charged for subplans that their rows do not get to. */
+extern void core_paths_refund_subplans(PlannerInfo *root, RelOptInfo *rel);
+
+/* The rows of a join on a composite key are raised to `rows`, if core expects under half. */
+extern void core_paths_raise_join_rows(RelOptInfo *joinrel, double rows);
+
+/*
+ * Where a hash join is possible, a nested loop that reads all of its inner side for each outer row
+ * is removed, unless both sides are plain tables or it keeps a table's order for a LIMIT. It wins
+ * by little if a side has as few rows as estimated, and loses without bound if not.
+ */
+extern List *core_paths_drop_unbounded_loops(List *paths, const RelOptInfo *outer,
+                                             const RelOptInfo *inner);
+
+/*
+ * A later stage's partial paths are replaced by a cheaper one, and never added to. Gathers refer to
+ * them by now, and add_partial_path() would free one that another beats: here, or when core copies
+ * the list to the final relation.
+ */
+extern void core_paths_replace_partial(RelOptInfo *rel, Path *path);
+
+#endif

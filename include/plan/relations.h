@@ -1,0 +1,20 @@
+/*
+ * Which of a query's relations get their rows from a source of batches.
+ */
+#ifndef COLUMNAR_PLAN_RELATIONS_H
+#define COLUMNAR_PLAN_RELATIONS_H
+
+#include "source/source.h"
+
+#include "nodes/pathnodes.h"
+
+/* The source of a plain table or partition, or NULL. */
+extern const Source *relations_source(PlannerInfo *root, const RelOptInfo *rel);
+
+/*
+ * Whether one of the base relations has a source, or a partition or a subquery that reads one.
+ * Their scans must have been planned.
+ */
+extern bool relations_read_source(PlannerInfo *root, Relids relids);
+
+#endif

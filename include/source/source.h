@@ -1,0 +1,73 @@
+/*
+ * A source of batches: what the scan and top-N know of a relation's storage. It gives the rows that
+ * a snapshot sees, shows zone maps before it reads them, and divides the work among processes.
+ */
+#ifndef COLUMNAR_SOURCE_SOURCE_H
+#define COLUMNAR_SOURCE_SOURCE_H
+
+#include "storage/zone_view.h"
+#include "vector/vector.h"
+
+#include "executor/tuptable.h"
+#include "utils/rel.h"
+#include "utils/snapshot.h"
+
+typedef enum SourceCounter
+{
+	SOURCE_STRIPES_READ,
+	SOURCE_STRIPES_SKIPPED,
+	SOURCE_GROUPS_READ,
+	SOURCE_GROUPS_SKIPPED,
+	SOURCE_DELTA_ROWS,
+	SOURCE_COUNTERS
+} SourceCounter;
+
+/* One scan's state, which each kind of source defines for itself. */
+typedef void SourceScan;
+
+typedef struct Source
+{
+	/* Whether the relation, which need not be open, has a source of this kind. */
+	bool (*serves)(Oid relid);
+
+	/* For costs: about how many rows of a locked relation zone maps cannot answer for. */
+	double (*unsettled_rows)(Oid relid);
+
+	/* What the processes of a parallel scan share. The leader initializes it before each scan. */
+	Size shared_size;
+	void (*init_shared)(Relation rel, void *shared);
+
+	/* Allocates in the current context. The visitor decides which zones are read. */
+	SourceScan *(*begin)(Relation rel, Snapshot snapshot, ZoneVisitor visitor, void *arg);
+	void (*end)(SourceScan *scan);
+
+	/* Starts from the beginning, alone if `shared` is NULL. `newest_first` is a hint. */
+	void (*start)(SourceScan *scan, void *shared, bool newest_first);
+
+	/* The next batch with a visible row, or NULL at the end. Column i is attribute i + 1. */
+	Batch *(*next)(SourceScan *scan);
+
+	/* The TID of a row of that batch. */
+	void (*tid)(SourceScan *scan, int row, ItemPointer tid);
+
+	/* At the end: frees buffers, unless they are worth keeping for more scans. True if it did. */
+	bool (*release)(SourceScan *scan, bool rescanned);
+
+	/* Adds this scan's figures to an array that SourceCounter indexes. */
+	void (*count)(const SourceScan *scan, uint64 *counters);
+
+	/* Stores a row that a scan has returned, under a snapshot still in use, in a slot of the table.
+	 */
+	void (*fetch)(Relation rel, ItemPointer tid, TupleTableSlot *slot);
+} Source;
+
+/* The source of the relation's own rows, or NULL. */
+extern const Source *source_find(Oid relid);
+
+/* Whether the relation has a source or, with `inherit`, any of its partitions or children has. */
+extern bool source_exists(Oid relid, bool inherit);
+
+/* table.c: a columnar table. */
+extern const Source table_source;
+
+#endif

@@ -1,0 +1,69 @@
+-- The settings that turn nodes and rewrites off, plans over partitions, and JIT.
+CREATE SCHEMA planner_test;
+SET search_path = planner_test;
+SET max_parallel_workers_per_gather = 0;
+
+CREATE FUNCTION plan(query text) RETURNS SETOF text LANGUAGE plpgsql AS $$
+BEGIN
+  RETURN QUERY EXECUTE 'EXPLAIN (COSTS OFF) ' || query;
+END $$;
+CREATE FUNCTION analyzed(query text) RETURNS SETOF text LANGUAGE plpgsql AS $$
+BEGIN
+  RETURN QUERY EXECUTE 'EXPLAIN ANALYZE ' || query;
+END $$;
+
+CREATE TABLE sale (id int, shop int, qty int, note text) USING columnar;
+INSERT INTO sale SELECT i, i % 1000, i % 7, 'n' || i FROM generate_series(1, 60000) i;
+CREATE TABLE shop (id int, region int) USING heap;
+INSERT INTO shop SELECT i, i % 10 FROM generate_series(0, 999) i;
+CREATE TABLE parts (LIKE sale) PARTITION BY RANGE (id);
+CREATE TABLE part_low PARTITION OF parts FOR VALUES FROM (0) TO (30000) USING columnar;
+CREATE TABLE part_high PARTITION OF parts DEFAULT USING columnar;
+INSERT INTO parts TABLE sale;
+ANALYZE sale, shop, parts;
+
+-- Each setting takes its sign out of a plan that has it.
+CREATE FUNCTION shows(query text, sign text, setting text, value text) RETURNS bool LANGUAGE plpgsql AS $$
+DECLARE shown bool;
+BEGIN
+  PERFORM set_config('columnar.enable_' || setting, value, true);
+  shown := EXISTS (SELECT FROM analyzed(query) line WHERE line ~ sign);
+  PERFORM set_config('columnar.enable_' || setting, 'on', true);
+  RETURN shown;
+END $$;
+SELECT setting, shows(query, sign, setting, 'on') AS when_on, shows(query, sign, setting, 'off') AS when_off
+FROM (VALUES
+  ('custom_scan', 'Columnar', 'SELECT sum(qty) FROM sale'),
+  ('scan', 'ColumnarScan', 'SELECT * FROM sale ORDER BY qty LIMIT 1'),
+  ('agg', 'ColumnarAgg', 'SELECT sum(qty) FROM sale'),
+  ('hashjoin', 'ColumnarHashJoin', 'SELECT sum(qty) FROM sale JOIN shop h ON h.id = shop'),
+  ('key_filter', 'Key Filter', 'SELECT sum(qty) FROM sale JOIN shop h ON h.id = shop WHERE region = 1'),
+  ('probe', 'ColumnarProbe', 'SELECT (SELECT sum(qty) FROM sale WHERE shop = h.id) FROM shop h WHERE id < 20'),
+  ('topn', 'ColumnarTopN', 'SELECT * FROM sale ORDER BY qty LIMIT 1'),
+  ('late_fetch', 'Fetched Late', 'SELECT * FROM sale ORDER BY qty LIMIT 1'),
+  ('decorrelation', 'Group Key', 'SELECT count(*) FROM shop h WHERE region < (SELECT avg(qty) FROM sale WHERE shop = h.id)')
+) v(setting, sign, query);
+
+-- A correlated aggregate becomes a join if many rows ask for it, over partitions too.
+SELECT query, EXISTS (SELECT FROM plan(query) line WHERE line ~ 'SubPlan') AS stays
+FROM unnest(ARRAY[
+  'SELECT id FROM shop h WHERE region < (SELECT avg(qty) FROM parts WHERE shop = h.id)',
+  'SELECT id FROM shop h WHERE id = 5 AND region < (SELECT avg(qty) FROM sale WHERE shop = h.id)',
+  'SELECT id FROM sale h WHERE id = 5 AND qty < (SELECT avg(qty) FROM sale WHERE shop = h.id)'
+]) query;
+
+SELECT btrim(line) AS line FROM plan('SELECT * FROM parts ORDER BY qty, id LIMIT 3') line WHERE line ~ 'Columns';
+
+-- JIT is judged by the cost of core's nodes, each time that a plan runs.
+CREATE FUNCTION compiles(query text) RETURNS bool LANGUAGE sql AS
+$$ SELECT EXISTS (SELECT FROM analyzed(query) line WHERE line ~ '^JIT') $$;
+SET jit = on;
+SET jit_above_cost = 20;
+PREPARE on_vectors AS SELECT sum(qty) FROM sale WHERE note LIKE '%7%';
+SELECT compiles('EXECUTE on_vectors') AS on_vectors,
+       compiles('SELECT sum(qty * random()) FROM sale') = pg_jit_available() AS in_core;
+SET jit_above_cost = 0;
+SELECT compiles('EXECUTE on_vectors') = pg_jit_available() AS cached_plan_unchanged;
+
+SET client_min_messages = warning;
+DROP SCHEMA planner_test CASCADE;

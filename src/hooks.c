@@ -1,0 +1,134 @@
+/*
+ * Installs each of the server's hooks that the library uses, once, and calls the modules from it.
+ *
+ * The library loads when a table is first opened, which can be in the middle of a statement. No
+ * hook may therefore rely on an earlier one having run.
+ */
+#include "hooks.h"
+
+#include "am/hooks.h"
+#include "exec/node/demand.h"
+#include "plan/decorrelate.h"
+#include "plan/jit.h"
+#include "plan/nodes.h"
+#include "storage/load.h"
+
+#include "access/xact.h"
+#include "executor/executor.h"
+#include "optimizer/paths.h"
+#include "tcop/utility.h"
+
+static planner_hook_type next_planner;
+static set_rel_pathlist_hook_type next_rel_paths;
+static set_join_pathlist_hook_type next_join_paths;
+static create_upper_paths_hook_type next_upper_paths;
+static ExecutorStart_hook_type next_start;
+static ExecutorRun_hook_type next_run;
+static ExecutorFinish_hook_type next_finish;
+static ProcessUtility_hook_type next_utility;
+static object_access_hook_type next_object_access;
+
+static PlannedStmt *
+on_planner(Query *query, const char *text, int options, ParamListInfo parameters)
+{
+	return decorrelate_plan(&(PlannerCall){next_planner, text, options, parameters}, query);
+}
+
+static void
+on_rel_paths(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *entry)
+{
+	if (next_rel_paths != NULL)
+		next_rel_paths(root, rel, relid, entry);
+	plan_add_rel_paths(root, rel);
+}
+
+static void
+on_join_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer, RelOptInfo *inner,
+              JoinType type, JoinPathExtraData *extra)
+{
+	if (next_join_paths != NULL)
+		next_join_paths(root, rel, outer, inner, type, extra);
+	plan_add_join_paths(root, &(JoinRequest){rel, outer, inner, type, extra});
+}
+
+static void
+on_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, RelOptInfo *rel,
+               void *extra)
+{
+	if (next_upper_paths != NULL)
+		next_upper_paths(root, stage, input, rel, extra);
+	plan_add_upper_paths(root, &(UpperRequest){stage, input, rel, extra});
+}
+
+static void
+on_executor_start(QueryDesc *query, int eflags)
+{
+	/* Workers cannot read this backend's buffers. */
+	if (query->plannedstmt->parallelModeNeeded)
+		load_flush_from(FirstCommandId);
+	jit_reconsider(query);
+	next_start(query, eflags);
+	am_on_plan_start(query, eflags);
+}
+
+/* Only now is it known whether the client wants all rows. */
+static void
+on_executor_run(EXECUTOR_RUN_PARAMS)
+{
+	if (!query->already_executed)
+		demand_propagate(query->planstate, count == 0);
+	next_run(EXECUTOR_RUN_ARGS);
+}
+
+/* A bulk load ends with its statement. */
+static void
+on_executor_finish(QueryDesc *query)
+{
+	next_finish(query);
+	if (query->operation != CMD_SELECT || query->plannedstmt->hasModifyingCTE)
+		load_flush_from(query->estate->es_output_cid);
+}
+
+static void
+flush_loads(void)
+{
+	if (IsTransactionState())
+		load_flush_from(FirstCommandId);
+}
+
+static void
+on_utility(PlannedStmt *statement, const char *text, bool read_only_tree,
+           ProcessUtilityContext context, ParamListInfo params, QueryEnvironment *environment,
+           DestReceiver *receiver, QueryCompletion *completion)
+{
+	flush_loads();
+	next_utility(statement, text, read_only_tree, context, params, environment, receiver,
+	             completion);
+	flush_loads();
+}
+
+static void
+on_object_access(ObjectAccessType access, Oid class, Oid object, int attnum, void *arg)
+{
+	if (next_object_access != NULL)
+		next_object_access(access, class, object, attnum, arg);
+	am_on_object_access(access, class, object, attnum);
+}
+
+/* `otherwise` is what the server calls when the hook is not set. */
+#define INSTALL(hook, ours, next, otherwise)                                                       \
+	((next) = (hook) != NULL ? (hook) : (otherwise), (hook) = (ours))
+
+void
+hooks_install(void)
+{
+	INSTALL(planner_hook, on_planner, next_planner, standard_planner);
+	INSTALL(set_rel_pathlist_hook, on_rel_paths, next_rel_paths, NULL);
+	INSTALL(set_join_pathlist_hook, on_join_paths, next_join_paths, NULL);
+	INSTALL(create_upper_paths_hook, on_upper_paths, next_upper_paths, NULL);
+	INSTALL(ExecutorStart_hook, on_executor_start, next_start, standard_ExecutorStart);
+	INSTALL(ExecutorRun_hook, on_executor_run, next_run, standard_ExecutorRun);
+	INSTALL(ExecutorFinish_hook, on_executor_finish, next_finish, standard_ExecutorFinish);
+	INSTALL(ProcessUtility_hook, on_utility, next_utility, standard_ProcessUtility);
+	INSTALL(object_access_hook, on_object_access, next_object_access, NULL);
+}

@@ -1,0 +1,168 @@
+/*
+ * What passing batches, evaluating expressions on them and grouping them is expected to take.
+ */
+#include "plan/cost.h"
+
+#include <math.h>
+
+#include "exec/expr/expr.h"
+#include "exec/node/route.h"
+#include "plan/nodes.h"
+
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "utils/selfuncs.h"
+
+/* How a path's rows reach a consumer of batches. Both are averages over all its rows. */
+typedef struct Delivery
+{
+	double share; /* that arrive in batches */
+	Cost saved;   /* of what the path was charged for each row */
+} Delivery;
+
+static Delivery
+find_delivery(const Path *path)
+{
+	const BatchRoute *route = route_of_path(path);
+	Delivery total = {0};
+	double rows = 0;
+	ListCell *cell;
+
+	if (route == NULL)
+		return plan_path_is_vectorized(path) ? (Delivery){1, COST_FORM_ROW} : total;
+	foreach(cell, route->subpaths(path))
+	{
+		const Path *child = lfirst(cell);
+		Delivery part = find_delivery(child);
+
+		total.share += child->rows * part.share;
+		total.saved += child->rows * (part.saved + part.share * route->row_cost * cpu_tuple_cost);
+		rows += child->rows;
+	}
+	return rows > 0 ? (Delivery){total.share / rows, total.saved / rows} : (Delivery){0};
+}
+
+bool
+plan_delivers_batches(const Path *path)
+{
+	return find_delivery(path).share > 0;
+}
+
+Cost
+plan_input_cost(const Path *path)
+{
+	Delivery delivery = find_delivery(path);
+	Cost total =
+		path->total_cost + path->rows * ((1 - delivery.share) * COST_COLLECT_ROW - delivery.saved);
+
+	return Max(total, path->startup_cost);
+}
+
+Path *
+plan_cheapest_input(List *paths, bool parallel_safe)
+{
+	Path *best = NULL;
+	ListCell *cell;
+
+	foreach(cell, paths)
+	{
+		Path *path = lfirst(cell);
+
+		if (path->param_info == NULL && (path->parallel_safe || !parallel_safe) &&
+		    (best == NULL || PATH_DISABLED(path) < PATH_DISABLED(best) ||
+		     (PATH_DISABLED(path) == PATH_DISABLED(best) &&
+		      plan_input_cost(path) < plan_input_cost(best))))
+			best = path;
+	}
+	return best;
+}
+
+Cost
+plan_exprs_cost(PlannerInfo *root, List *exprs)
+{
+	Cost total = 0;
+	ListCell *cell;
+
+	foreach(cell, exprs)
+	{
+		Node *node = lfirst(cell);
+		Expr *expr = IsA(node, RestrictInfo) ? ((RestrictInfo *) node)->clause : (Expr *) node;
+		QualCost cost;
+
+		cost_qual_eval_node(&cost, node, root);
+		if (cost.per_tuple > 0)
+			total += cost.per_tuple * (expr_is_vectorized(expr) ? VECTOR_SHARE : 1);
+	}
+	return total;
+}
+
+Cost
+plan_subplan_excess(PlannerInfo *root, const RelOptInfo *rel)
+{
+	List *others = NIL;
+	Cost subplans = 0;
+	ListCell *cell;
+
+	foreach(cell, root->parse->hasSubLinks ? rel->baserestrictinfo : NIL)
+	{
+		RestrictInfo *clause = lfirst(cell);
+		QualCost cost;
+
+		cost_qual_eval_node(&cost, (Node *) clause, root);
+		if (contain_subplans((Node *) clause->clause) && !expr_is_vectorized(clause->clause))
+			subplans += cost.per_tuple;
+		else
+			others = lappend(others, clause);
+	}
+	return subplans > 0 ? subplans * (1 - clauselist_selectivity(root, others, 0, JOIN_INNER, NULL))
+	                    : 0;
+}
+
+static bool
+is_computed_without_statistics(PlannerInfo *root, Node *key)
+{
+	VariableStatData statistics;
+
+	if (IsA(strip_implicit_coercions(key), Var))
+		return false;
+	examine_variable(root, key, 0, &statistics);
+
+	bool unknown = !HeapTupleIsValid(statistics.statsTuple);
+
+	ReleaseVariableStats(statistics);
+	return unknown;
+}
+
+static double
+count_groups(PlannerInfo *root, List *keys, double rows)
+{
+	return keys == NIL ? 1 : estimate_num_groups(root, keys, rows, NULL, NULL);
+}
+
+/*
+ * Core gives an expression as many values as its columns have. That is only an upper bound, and
+ * most keys are computed in order to have fewer. This takes the geometric mean of the bound and 1.
+ */
+double
+plan_estimate_groups(PlannerInfo *root, List *keys, double rows)
+{
+	double most = count_groups(root, keys, rows);
+	List *known = NIL;
+	ListCell *cell;
+
+	foreach(cell, keys)
+		if (!is_computed_without_statistics(root, lfirst(cell)))
+			known = lappend(known, lfirst(cell));
+	if (list_length(known) == list_length(keys))
+		return most;
+	return clamp_row_est(sqrt(most * count_groups(root, known, rows)));
+}
+
+double
+plan_parallel_divisor(int workers)
+{
+	/* As in core's estimates, each worker takes 30% of the leader's time. */
+	double leader = parallel_leader_participation ? 1 - 0.3 * workers : 0;
+
+	return workers > 0 ? workers + Max(leader, 0) : 1;
+}

@@ -1,0 +1,32 @@
+/*
+ * The table of sources.
+ */
+#include "source/source.h"
+
+#include "catalog/pg_inherits.h"
+#include "miscadmin.h"
+
+static const Source *const sources[] = {&table_source};
+
+const Source *
+source_find(Oid relid)
+{
+	for (Size i = 0; i < lengthof(sources); i++)
+		if (sources[i]->serves(relid))
+			return sources[i];
+	return NULL;
+}
+
+bool
+source_exists(Oid relid, bool inherit)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	if (source_find(relid) != NULL)
+		return true;
+	foreach(cell, inherit ? find_inheritance_children(relid, NoLock) : NIL)
+		if (source_exists(lfirst_oid(cell), true))
+			return true;
+	return false;
+}
