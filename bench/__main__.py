@@ -11,7 +11,7 @@ from pathlib import Path
 from bench.chart import draw_chart
 from bench.harness import COLUMNAR, DUCKDB, ENGINES, SERVER_SETTINGS, Harness, progress
 from bench.report import Report, figure_table
-from bench.suites import replication, rows, scan, tpch, upserts, weblog
+from bench.suites import costs, replication, rows, scan, tpch, upserts, weblog
 from scripts.postgres import (
     CHECKOUT,
     CORES,
@@ -33,6 +33,7 @@ SUITES: dict[str, Mapping[str, Part]] = {
     "weblog": weblog.PARTS,
     "tpch": tpch.PARTS,
     "replication": replication.PARTS,
+    "costs": costs.PARTS,
 }
 
 

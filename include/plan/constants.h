@@ -1,7 +1,8 @@
 /*
- * Every constant of the planner's costs. They are times, on a scale on which cpu_operator_cost is
- * 10 ns: about what one operator takes in core's evaluator. "make bench SUITE=costs" measures the
- * main ones on that scale, and prints them beside the values here.
+ * Every constant of the planner's costs, in a unit of which cpu_operator_cost is 10: about the
+ * nanoseconds that one operator takes in core's evaluator. Core charges less than that for hashing,
+ * and so do these, since its nodes are what ours compete with. "make bench SUITE=costs" measures
+ * the main ones against core's node for the same job, and prints them beside the values here.
  */
 #ifndef COLUMNAR_PLAN_CONSTANTS_H
 #define COLUMNAR_PLAN_CONSTANTS_H
@@ -22,16 +23,16 @@
 #define VECTOR_SHARE 0.1
 
 /*
- * A worker that reads a columnar table must also load this library, and map and check again the
- * pages that the leader knows.
+ * Starting a worker takes about 3.5 times as long as the default parallel_setup_cost stands for.
+ * That is lost in the time of a heap scan, but not in ours, so scans are charged the rest.
  */
-#define COST_WORKER_START (3 * parallel_setup_cost)
+#define COST_WORKER_START (2.5 * parallel_setup_cost)
 
 /* Scans. Strings and their like are expanded, and then read by kernels, byte by byte. */
 #define COST_SCAN_STARTUP (40000 * NANOSECOND)
 #define COST_VISIT_GROUP (80 * NANOSECOND)
 #define COST_DECODE_VALUE (1 * NANOSECOND)
-#define COST_DECODE_BYTE (0.5 * NANOSECOND)
+#define COST_DECODE_BYTE (1 * NANOSECOND)
 
 /* The usual size of a chunk group; a table's own option would change an estimate little. */
 #define ROWS_PER_GROUP 8192.0
@@ -51,7 +52,7 @@
 #define COST_TRANSITION (8 * NANOSECOND)
 
 /* For one group: creating and returning it; passing it through a store; and through a file. */
-#define COST_GROUP (8 * NANOSECOND)
+#define COST_GROUP (4 * NANOSECOND)
 #define COST_STORE_GROUP (8 * NANOSECOND)
 #define COST_SPILL_GROUP (10 * NANOSECOND)
 
@@ -68,7 +69,7 @@
 /* Hash joins, for one row or one byte of it. */
 #define COST_INSERT (6 * NANOSECOND)
 #define COST_STORE_BYTE (0.4 * NANOSECOND)
-#define COST_LOOKUP (2 * NANOSECOND)
+#define COST_LOOKUP (1 * NANOSECOND)
 #define COST_GATHER_BYTE (0.1 * NANOSECOND)
 #define COST_CACHE_MISS (6 * NANOSECOND)
 #define COST_FILE_ROW (4 * NANOSECOND)
@@ -93,5 +94,11 @@
 
 /* Fetching fewer columns than this late saves nothing. */
 #define MIN_LATE_COLUMNS 2
+
+/*
+ * A correlated subquery's cost follows the rows that really come, and a join's does not. So the
+ * join must be expected to take under this share of the time.
+ */
+#define DECORRELATION_MARGIN 0.5
 
 #endif

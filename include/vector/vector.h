@@ -151,15 +151,6 @@ selection_copy(Selection *to, const Selection *from)
 	memcpy(to->rows, from->rows, from->count * sizeof(uint16));
 }
 
-/* Moves the rows from position `count` on to `rest`. */
-static inline void
-selection_split(Selection *rows, int count, Selection *rest)
-{
-	rest->count = rows->count - count;
-	memcpy(rest->rows, rows->rows + count, rest->count * sizeof(uint16));
-	rows->count = count;
-}
-
 /* Drops the rows from `end` on. */
 static inline void
 selection_end_at(Selection *rows, int end)

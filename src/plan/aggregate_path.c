@@ -80,24 +80,32 @@ takes_zones(const Aggref *aggref)
 }
 
 static bool
-has_volatile_transition(const Aggref *aggref)
+is_volatile(const Aggref *aggref, AttrNumber role)
 {
-	return func_volatile(GetSysCacheOid1(AGGFNOID, Anum_pg_aggregate_aggtransfn,
-	                                     ObjectIdGetDatum(aggref->aggfnoid))) ==
-	       PROVOLATILE_VOLATILE;
+	Oid function = GetSysCacheOid1(AGGFNOID, role, ObjectIdGetDatum(aggref->aggfnoid));
+
+	return OidIsValid(function) && func_volatile(function) == PROVOLATILE_VOLATILE;
 }
 
-/* The node takes a batch through one aggregate after the other, and core a row through them all. */
+/*
+ * The node takes a batch through one aggregate after the other, and core a row through them all.
+ * Support functions are often volatile only by default, so one such aggregate is taken where no
+ * other call could come between its own, and all groups are wanted.
+ */
 static bool
 depends_on_call_order(const Grouping *grouping)
 {
-	int transitions = 0;
+	const PlannerInfo *root = grouping->root;
+	int count = 0;
 	ListCell *cell;
 
 	foreach(cell, grouping->aggrefs)
-		transitions += has_volatile_transition(lfirst(cell));
-	return transitions > 1 ||
-	       effects_expr_is_volatile((Node *) grouping->aggrefs, grouping->root->glob->subplans);
+		count += is_volatile(lfirst(cell), Anum_pg_aggregate_aggtransfn) ||
+		         is_volatile(lfirst(cell), Anum_pg_aggregate_aggfinalfn);
+	if (count > 1 || effects_expr_is_volatile((Node *) grouping->aggrefs, root->glob->subplans))
+		return true;
+	return count == 1 && (root->tuple_fraction > 0 || root->parse->limitCount != NULL ||
+	                      contain_volatile_functions((Node *) root->parse));
 }
 
 /* Finds the aggregates in the target and in HAVING. False if one must stay in core. */

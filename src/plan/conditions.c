@@ -138,20 +138,47 @@ reads_throwing_column(Node *node, void *query)
 	       reads_throwing_column((Node *) column, entry->subquery);
 }
 
+/* An outer join keeps conditions from moving down to their tables. */
+static bool
+has_outer_join(const Query *query)
+{
+	ListCell *cell;
+
+	foreach(cell, query->rtable)
+		if (lfirst_node(RangeTblEntry, cell)->rtekind == RTE_JOIN &&
+		    IS_OUTER_JOIN(lfirst_node(RangeTblEntry, cell)->jointype))
+			return true;
+	return false;
+}
+
+static bool
+level_relies_on(Node *condition, Query *query)
+{
+	bool all_late = has_outer_join(query);
+	ListCell *cell;
+
+	/* A lateral item runs for each row that the conditions have left. */
+	foreach(cell, query->rtable)
+		if (lfirst_node(RangeTblEntry, cell)->lateral)
+			return true;
+	foreach(cell, conditions_of((Node *) query->jointree))
+	{
+		Node *other = lfirst(cell);
+
+		if (!holds(other, condition) && (all_late || may_come_late(other, &(int){0})) &&
+		    (condition_can_throw(other) || reads_throwing_column(other, query)))
+			return true;
+	}
+	return false;
+}
+
 bool
 conditions_rely_on(Node *condition, List *levels)
 {
-	ListCell *level;
 	ListCell *cell;
 
-	foreach(level, levels)
-		foreach(cell, conditions_of((Node *) lfirst_node(Query, level)->jointree))
-		{
-			Node *other = lfirst(cell);
-
-			if (!holds(other, condition) && may_come_late(other, &(int){0}) &&
-			    (condition_can_throw(other) || reads_throwing_column(other, lfirst(level))))
-				return true;
-		}
+	foreach(cell, levels)
+		if (level_relies_on(condition, lfirst(cell)))
+			return true;
 	return false;
 }

@@ -345,7 +345,9 @@ plan_trial(const PlannerCall *call, const Query *query, uint32 chosen)
 PlannedStmt *
 decorrelate_plan(const PlannerCall *call, Query *query)
 {
-	bool applies = plan_enable_custom_scan && plan_enable_decorrelation && enable_hashjoin &&
+	/* A cursor may never be read further than its first row. */
+	bool applies = plan_enable_custom_scan && !(call->options & CURSOR_OPT_FAST_PLAN) &&
+	               plan_enable_decorrelation && enable_hashjoin &&
 	               (query->commandType == CMD_SELECT || query->commandType == CMD_INSERT);
 	int candidates = applies ? convert(query, 0) : 0;
 
@@ -357,17 +359,19 @@ decorrelate_plan(const PlannerCall *call, Query *query)
 	if (candidates == 0 || contain_volatile_functions((Node *) query))
 		return call->plan(query, call->text, call->options, call->parameters);
 
-	PlannedStmt *best = plan_trial(call, query, 0);
-	uint32 chosen = 0;
+	uint32 chosen = (1U << candidates) - 1;
+	PlannedStmt *best = plan_trial(call, query, chosen);
+
+	/* One subquery that is left can hide what the others gain, so they are taken out one by one. */
 
 	for (int candidate = 0; candidate < candidates; candidate++)
 	{
-		PlannedStmt *trial = plan_trial(call, query, chosen | 1U << candidate);
+		PlannedStmt *trial = plan_trial(call, query, chosen & ~(1U << candidate));
 
-		if (trial->planTree->total_cost < best->planTree->total_cost)
+		if (best->planTree->total_cost > DECORRELATION_MARGIN * trial->planTree->total_cost)
 		{
 			best = trial;
-			chosen |= 1U << candidate;
+			chosen &= ~(1U << candidate);
 		}
 	}
 	return best;

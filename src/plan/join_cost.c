@@ -3,6 +3,7 @@
  */
 #include "plan/join_plan.h"
 
+#include "exec/node/route.h"
 #include "vector/word_index.h"
 
 #include <math.h>
@@ -169,14 +170,34 @@ join_estimate_shape(PlannerInfo *root, JoinShape *shape)
 		shape->build_share = 1.0 / EXPECTED_RESCANS;
 }
 
+/* The inputs that a run-time filter goes on to. */
+static List *
+filtered_inputs(const Path *path)
+{
+	const BatchRoute *route = route_of_path(path);
+
+	if (route != NULL)
+		return route->subpaths(path);
+	return plan_path_is(path, &aggregate_kind) ? ((const CustomPath *) path)->custom_paths : NIL;
+}
+
+/* What no run-time filter can save of reading a path. */
 static Cost
 floor_cost(const Path *path, Cost input_cost)
 {
+	List *inputs = filtered_inputs(path);
+	Cost below = 0;
+	ListCell *cell;
+
 	if (!plan_delivers_batches(path))
 		return input_cost;
 	if (plan_path_is(path, &hash_join_kind))
 		return Min(((const HashJoinPath *) path)->floor_cost, input_cost);
-	return input_cost * UNFILTERED_SHARE;
+	if (inputs == NIL && !plan_path_is(path, &scan_kind))
+		return input_cost;
+	foreach(cell, inputs)
+		below += floor_cost(lfirst(cell), plan_input_cost(lfirst(cell)));
+	return Min(Max(below, input_cost * UNFILTERED_SHARE), input_cost);
 }
 
 /* Text takes its bytes; any other value takes a lane. */

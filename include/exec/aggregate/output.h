@@ -21,11 +21,17 @@ typedef struct AggOutput
 	AggOutputColumn *columns; /* the caller describes those that will be read */
 	MemoryContext values;
 	Batch batch;
-	char *groups[VECTOR_SIZE];
+	char **groups; /* the batch's, among those that were fetched */
+	char *fetched[VECTOR_SIZE];
+	int nfetched;
+	int room; /* for groups in the next batch */
 } AggOutput;
 
 /* Allocates in the current context, now and later. */
 extern AggOutput *agg_output_create(Grouper *grouper, const GroupKeys *keys, int ncolumns);
+
+/* After the grouper was rewound or restarted. */
+extern void agg_output_restart(AggOutput *output);
 
 /* NULL at the end. */
 extern Batch *agg_output_next(AggOutput *output);

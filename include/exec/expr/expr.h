@@ -31,15 +31,7 @@ extern void expr_scope_rescan(ExprScope *scope);
 /* The same, and frees the buffers too, for a node that may not run again. */
 extern void expr_scope_release(ExprScope *scope);
 
-/*
- * From here to expr_scope_rows_done(), evaluation passes over a batch's later rows once the results
- * of the earlier ones fill half a megabyte. That call returns how many of `rows`, at least one,
- * have valid results. The others are to be evaluated again, after expr_scope_next_batch().
- */
-extern void expr_scope_limit_memory(ExprScope *scope);
-extern int expr_scope_rows_done(ExprScope *scope, const Selection *rows);
-
-/* Takes a caller through `rows` in as few slices as that limit allows. */
+/* Takes a caller through rows in slices, in none of which a function returns much over 512 kB. */
 typedef struct ExprSlices
 {
 	ExprScope *scope;

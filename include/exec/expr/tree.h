@@ -10,19 +10,20 @@
 
 struct ExprScope
 {
-	PlanState *parent;          /* NULL when expressions are compiled only to be examined */
-	MemoryContext memory;       /* lasts as long as the plan node */
-	MemoryContext scan_memory;  /* until the next rescan */
-	MemoryContext batch_memory; /* until the next batch */
-	MemoryContext entry_memory; /* in its place while dictionary entries are evaluated */
-	ExprContext *row_context;   /* its per-tuple memory is reset after each row */
-	uint64 scan_number;         /* never 0 */
-	uint64 batch_number;        /* never 0 */
-	uint64 memo_number;         /* changes when remembered results may have been overwritten */
-	List *buffered;             /* the nodes that hold buffers */
+	PlanState *parent;           /* NULL when expressions are compiled only to be examined */
+	MemoryContext memory;        /* lasts as long as the plan node */
+	MemoryContext scan_memory;   /* until the next rescan */
+	MemoryContext batch_memory;  /* until the next batch */
+	MemoryContext entry_memory;  /* in its place while dictionary entries are evaluated */
+	ExprContext *row_context;    /* its per-tuple memory is reset after each row */
+	uint64 scan_number;          /* never 0 */
+	uint64 batch_number;         /* never 0 */
+	uint64 memo_number;          /* changes when remembered results may have been overwritten */
+	Size entry_bytes;            /* of all results for dictionary entries */
+	MemoryContext buffer_memory; /* until the scope is released */
+	List *buffers;               /* the addresses of all pointers into that */
 
-	/* See expr_scope_limit_memory(). */
-	Size batch_bytes; /* of the values that are kept for the batch */
+	/* See slices.c. */
 	bool limited;
 	int row_end; /* rows from this one on are passed over, and their results are NULL */
 
@@ -64,6 +65,9 @@ struct VectorExpr
 /* expr.c. Allocates a zeroed node of `size` bytes that starts with a VectorExpr. */
 extern void *expr_create(ExprScope *scope, Expr *source, Size size, EvalMethod eval);
 
+/* Points *pointer at `size` new bytes, and has expr_scope_release() set it to NULL again. */
+extern void *expr_allocate_buffer(ExprScope *scope, void *pointer, Size size);
+
 /* The node's own lanes and NULL flags, allocated at first use. */
 extern LaneBuffer *expr_buffer(VectorExpr *node);
 extern bool *expr_nulls(VectorExpr *node);
@@ -71,8 +75,11 @@ extern bool *expr_nulls(VectorExpr *node);
 /* Brings a value of the node's type into the form of LANES_DATUM, as a copy in `memory`. */
 extern Datum expr_keep_datum(const VectorExpr *node, Datum value, MemoryContext memory);
 
-/* The same in the batch's memory, for the result of `row`. May lower the scope's row_end. */
-extern Datum expr_keep_result(const VectorExpr *node, Datum value, int row);
+/*
+ * The same in the batch's memory, for the result of `row`. Adds its size to *bytes, the count of
+ * one evaluation, and lowers the scope's row_end once that is too much.
+ */
+extern Datum expr_keep_result(const VectorExpr *node, Datum value, int row, Size *bytes);
 
 /* Keeps the rows for which a predicate is `want`, not NULL. `rows` may be empty, or be `out`. */
 extern void expr_select(VectorExpr *node, Batch *batch, const Selection *rows, bool want,

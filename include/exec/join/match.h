@@ -16,6 +16,7 @@ typedef struct JoinConditions
 	VectorFilter *filter; /* NULL if equal words make a match */
 	bool can_throw;       /* so no pair is tested after one that settles its probe row */
 	bool is_volatile;
+	Bitmapset *params; /* that they and the keys read */
 } JoinConditions;
 
 /* Which rows of a probe partition matched so far, while its build rows come in several passes. */

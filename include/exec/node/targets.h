@@ -16,7 +16,8 @@ typedef struct NodeTargets
 	List *throwing;     /* the positions of those that can throw */
 	Bitmapset *params;
 	Batch *source;
-	Selection *rest; /* its rows that had to wait for memory, or NULL */
+	ExprSlices slices; /* of its rows, if a target can throw */
+	Selection *all;    /* a copy of them, made when there is more than one slice */
 } NodeTargets;
 
 extern void targets_init(NodeTargets *targets, PlanState *state, ExprScope *scope);

@@ -484,7 +484,8 @@ run_pass(Grouper *grouper)
 
 	empty_table(grouper, table_bytes(grouper) < grouper->spec.limit / 4);
 	grouper->depth = backlog->depth + 1;
-	while (more && grouper->overflow == NULL && grouper->table->count < VECTOR_SIZE / 2)
+	while (more && grouper->overflow == NULL && grouper->table->count < VECTOR_SIZE / 2 &&
+	       (grouper->table->count == 0 || table_bytes(grouper) < grouper->spec.limit / 4))
 		more = backlog->store != NULL ? merge_partition(grouper, backlog->store)
 		                              : replay_partition(grouper, backlog);
 	if (!more)

@@ -161,6 +161,7 @@ agg_rescan(CustomScanState *state)
 	ListCell *cell;
 
 	node_rescan(&node->base);
+	agg_output_restart(node->output);
 	/* As in core, an aggregate without GROUP BY always runs again. */
 	bool unchanged = node->grouped && !state->ss.ps.plan->parallel_aware &&
 	                 !bms_overlap(state->ss.ps.chgParam, node->group_params);

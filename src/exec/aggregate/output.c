@@ -6,6 +6,11 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+/* A final function's results may be of any size. Batches start small, and grow while they are not.
+ */
+#define FIRST_GROUPS 16
+#define MAX_VALUE_BYTES ((Size) 2 * 1024 * 1024)
+
 static void
 finalize_groups(const AggResult *result, char *const *groups, const Selection *rows,
                 VectorBuilder *out)
@@ -60,12 +65,32 @@ agg_output_create(Grouper *grouper, const GroupKeys *keys, int ncolumns)
 	output->values =
 		AllocSetContextCreate(CurrentMemoryContext, "columnar groups", ALLOCSET_DEFAULT_SIZES);
 	batch_init(&output->batch, ncolumns, load_column, output);
+	agg_output_restart(output);
 	return output;
+}
+
+void
+agg_output_restart(AggOutput *output)
+{
+	output->groups = output->fetched;
+	output->nfetched = output->batch.size = 0;
+	output->room = FIRST_GROUPS;
 }
 
 Batch *
 agg_output_next(AggOutput *output)
 {
+	bool large = MemoryContextMemAllocated(output->values, false) > MAX_VALUE_BYTES;
+
+	output->room = large ? Max(output->room / 2, 1) : Min(2 * output->room, VECTOR_SIZE);
 	MemoryContextReset(output->values);
-	return batch_restart(&output->batch, grouper_next(output->grouper, output->groups));
+	output->groups += output->batch.size;
+	if (output->groups == output->fetched + output->nfetched)
+	{
+		output->groups = output->fetched;
+		output->nfetched = grouper_next(output->grouper, output->fetched);
+	}
+	return batch_restart(
+		&output->batch,
+		Min(output->room, (int) (output->fetched + output->nfetched - output->groups)));
 }

@@ -23,6 +23,7 @@ run_function(Call *call, const Selection *rows)
 	bool *nulls = expr_nulls(&node->base);
 	bool tracked = pgstat_track_functions > fcinfo->flinfo->fn_stats;
 	bool any_null = false;
+	Size bytes = 0;
 	MemoryContext caller = MemoryContextSwitchTo(scope->row_context->ecxt_per_tuple_memory);
 
 	foreach_row(row, rows)
@@ -51,7 +52,8 @@ run_function(Call *call, const Selection *rows)
 			pgstat_end_function_usage(&usage, true);
 		nulls[row] = fcinfo->isnull;
 		any_null |= fcinfo->isnull;
-		out->integers[row] = nulls[row] ? 0 : (int64) expr_keep_result(&node->base, value, row);
+		out->integers[row] =
+			nulls[row] ? 0 : (int64) expr_keep_result(&node->base, value, row, &bytes);
 		ResetExprContext(scope->row_context);
 	}
 	MemoryContextSwitchTo(caller);

@@ -42,7 +42,7 @@ static Selection *
 branch_rows(ChoiceNode *node, Branch *branch)
 {
 	if (branch->rows == NULL)
-		branch->rows = MemoryContextAlloc(node->base.scope->memory, sizeof(Selection));
+		expr_allocate_buffer(node->base.scope, (void *) &branch->rows, sizeof(Selection));
 	return branch->rows;
 }
 

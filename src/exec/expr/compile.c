@@ -11,12 +11,13 @@
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 
 /* Compiling and evaluating recurse with large frames, and look at each part once for each level. */
 #define MAX_DEPTH 200
 
 /* Every part has some kilobytes of buffers. */
-#define MAX_PARTS 20000
+#define MAX_PARTS 5000
 
 static const Vector *
 column_eval(VectorExpr *node, Batch *batch, const Selection *rows)
@@ -74,6 +75,10 @@ is_too_large(Node *node, void *context)
 
 	if (node == NULL || IsA(node, Var) || IsA(node, Const))
 		return false;
+	/* What a simple CASE tests is compiled for each WHEN. */
+	for (int i = 1; IsA(node, CaseExpr) && i < list_length(((CaseExpr *) node)->args); i++)
+		if (is_too_large((Node *) ((CaseExpr *) node)->arg, extent))
+			return true;
 	if (++extent->parts > MAX_PARTS || ++extent->depth > MAX_DEPTH ||
 	    expression_tree_walker(node, is_too_large, extent))
 		return true;
@@ -240,30 +245,48 @@ expr_compile(ExprScope *scope, Expr *expr)
 	return node;
 }
 
-static ExprScope
+/* What compiling an expression shows. */
+typedef struct Findings
+{
+	bool throws_for_rows;
+	bool has_invariants;
+	bool invariants_throw;
+	bool has_fallbacks;
+} Findings;
+
+static Findings
 examine(Expr *expr)
 {
-	ExprScope scope = {.memory = CurrentMemoryContext};
+	if (IsA(expr, Var) || IsA(expr, Const))
+		return (Findings){0};
 
-	if (!IsA(expr, Var) && !IsA(expr, Const))
-		expr_compile(&scope, expr);
-	return scope;
-}
-
-bool
-expr_is_nothrow(Expr *expr)
-{
-	ExprScope scope = examine(expr);
+	MemoryContext memory =
+		AllocSetContextCreate(CurrentMemoryContext, "columnar examination", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(memory);
+	ExprScope scope = {.memory = memory};
 	ListCell *cell;
+
+	expr_compile(&scope, expr);
+
+	Findings findings = {scope.hazards > 0, scope.invariants != NIL, false, scope.fallbacks != NIL};
 
 	foreach(cell, scope.invariants)
 	{
 		Expr *source = ((VectorExpr *) lfirst(cell))->source;
 
-		if (!IsA(source, Param) && !IsA(source, SQLValueFunction))
-			return false;
+		findings.invariants_throw |= !IsA(source, Param) && !IsA(source, SQLValueFunction);
 	}
-	return scope.hazards == 0;
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(memory);
+	return findings;
+}
+
+bool
+expr_is_nothrow(Expr *expr)
+{
+	Findings findings = examine(expr);
+
+	return !findings.throws_for_rows && !findings.invariants_throw;
 }
 
 bool
@@ -294,13 +317,13 @@ expr_throws_at_once(Expr *expr)
 
 	/* All arguments are evaluated for every row, but not all parts of an argument. */
 	foreach(cell, args)
-		if (depends_on_row(lfirst(cell), NULL) && examine(lfirst(cell)).invariants != NIL)
+		if (depends_on_row(lfirst(cell), NULL) && examine(lfirst(cell)).has_invariants)
 			return false;
-	return args != NIL && examine(expr).hazards == 0;
+	return args != NIL && !examine(expr).throws_for_rows;
 }
 
 bool
 expr_is_vectorized(Expr *expr)
 {
-	return examine(expr).fallbacks == NIL;
+	return !examine(expr).has_fallbacks;
 }

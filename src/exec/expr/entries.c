@@ -9,7 +9,7 @@
 /* An expression that cannot throw is computed for this many neighbouring entries at once. */
 #define RUN_ENTRIES 256
 
-/* What the results for one dictionary may take. */
+/* What the results for all dictionaries of a scope may take. */
 #define MAX_RESULT_BYTES ((Size) 32 * 1024 * 1024)
 
 /* Dictionaries up to this size are filtered with a bit mask. */
@@ -41,6 +41,7 @@ typedef struct EntriesNode
 	Datum *values;
 	Datum some_value; /* 0 until one is known */
 	bool has_null;
+	Size bytes;     /* of the values */
 	bool too_large; /* the results are not worth their memory, and are computed for each row */
 
 	/* The values are handed out as a dictionary only once they have stopped changing. */
@@ -55,7 +56,9 @@ adopt_dictionary(EntriesNode *node, const Vector *column)
 {
 	ExprScope *scope = node->base.scope;
 
-	if (node->scan_number != scope->scan_number)
+	if (node->scan_number == scope->scan_number)
+		scope->entry_bytes -= node->bytes;
+	else
 		node->memory = AllocSetContextCreate(scope->scan_memory, "columnar entry values",
 		                                     ALLOCSET_DEFAULT_SIZES);
 	if (scope->entry_memory == NULL)
@@ -63,11 +66,11 @@ adopt_dictionary(EntriesNode *node, const Vector *column)
 			AllocSetContextCreate(scope->memory, "columnar entry batch", ALLOCSET_DEFAULT_SIZES);
 	if (node->codes == NULL)
 	{
-		node->codes = MemoryContextAlloc(scope->memory, VECTOR_SIZE * sizeof(uint32));
-		node->entries = MemoryContextAllocZero(scope->memory, sizeof(Batch));
-		node->entries->ncolumns = node->column + 1;
-		node->entries->columns =
-			MemoryContextAllocZero(scope->memory, node->entries->ncolumns * sizeof(Vector *));
+		expr_allocate_buffer(scope, (void *) &node->codes, VECTOR_SIZE * sizeof(uint32));
+		expr_allocate_buffer(scope, (void *) &node->entries, sizeof(Batch));
+		*node->entries = (Batch){.ncolumns = node->column + 1,
+		                         .columns = MemoryContextAllocZero(
+									 scope->buffer_memory, (node->column + 1) * sizeof(Vector *))};
 	}
 	MemoryContextReset(node->memory);
 	node->source_id = column->dictionary_id;
@@ -75,6 +78,7 @@ adopt_dictionary(EntriesNode *node, const Vector *column)
 	node->size = node->unknown = column->dictionary_size + 1;
 	node->states = MemoryContextAllocZero(node->memory, node->size);
 	node->values = MemoryContextAlloc(node->memory, node->size * sizeof(Datum));
+	node->bytes = 0;
 	node->some_value = 0;
 	node->has_null = node->too_large = false;
 	node->result_id = 0;
@@ -85,7 +89,9 @@ adopt_dictionary(EntriesNode *node, const Vector *column)
 static void
 keep_results(EntriesNode *node, const Vector *results, const uint32 *codes, const Selection *rows)
 {
+	ExprScope *scope = node->base.scope;
 	MemoryContext caller = MemoryContextSwitchTo(node->memory);
+	Size bytes = 0;
 
 	foreach_row(row, rows)
 	{
@@ -94,6 +100,8 @@ keep_results(EntriesNode *node, const Vector *results, const uint32 *codes, cons
 
 		if (!isnull && !node->base.by_value && results->lanes == LANES_DATUM)
 			value = expr_keep_datum(&node->base, value, node->memory);
+		if (!isnull && !node->base.by_value)
+			bytes += vector_value_size(value, node->base.type_length);
 		node->values[codes[row]] = value;
 		node->states[codes[row]] = isnull ? ENTRY_NULL : ENTRY_FALSE + (value != 0);
 		node->has_null |= isnull;
@@ -101,7 +109,9 @@ keep_results(EntriesNode *node, const Vector *results, const uint32 *codes, cons
 			node->some_value = value;
 	}
 	MemoryContextSwitchTo(caller);
-	node->too_large = MemoryContextMemAllocated(node->memory, false) > MAX_RESULT_BYTES;
+	node->bytes += bytes;
+	scope->entry_bytes += bytes;
+	node->too_large = bytes > 0 && scope->entry_bytes > MAX_RESULT_BYTES;
 }
 
 /*
@@ -133,7 +143,6 @@ compute_entries(EntriesNode *node, const Vector *input, const uint32 *codes, int
 	scope->batch_memory = outer.batch_memory;
 	scope->batch_number = outer.batch_number;
 	scope->memo_number = outer.memo_number;
-	scope->batch_bytes = outer.batch_bytes;
 	scope->limited = outer.limited;
 	scope->row_end = outer.row_end;
 	node->unknown -= count;

@@ -34,6 +34,8 @@ expr_scope_create(PlanState *parent)
 		AllocSetContextCreate(scope->memory, "columnar scan values", ALLOCSET_SMALL_SIZES);
 	scope->batch_memory =
 		AllocSetContextCreate(scope->memory, "columnar batch values", ALLOCSET_DEFAULT_SIZES);
+	scope->buffer_memory =
+		AllocSetContextCreate(scope->memory, "columnar buffers", ALLOCSET_SMALL_SIZES);
 	scope->row_context = CreateExprContext(parent->state);
 	scope->row_end = VECTOR_SIZE;
 	scope->scan_number = 1;
@@ -47,7 +49,6 @@ expr_scope_next_batch(ExprScope *scope)
 {
 	scope->batch_number++;
 	scope->memo_number++;
-	scope->batch_bytes = 0;
 	MemoryContextReset(scope->batch_memory);
 }
 
@@ -56,6 +57,7 @@ expr_scope_rescan(ExprScope *scope)
 {
 	expr_scope_next_batch(scope);
 	scope->scan_number++;
+	scope->entry_bytes = 0;
 	MemoryContextReset(scope->scan_memory);
 	ReScanExprContext(scope->row_context);
 }
@@ -66,15 +68,10 @@ expr_scope_release(ExprScope *scope)
 	ListCell *cell;
 
 	expr_scope_rescan(scope);
-	foreach(cell, scope->buffered)
-	{
-		VectorExpr *node = lfirst(cell);
-
-		pfree(node->buffer);
-		node->buffer = NULL;
-	}
-	list_free(scope->buffered);
-	scope->buffered = NIL;
+	foreach(cell, scope->buffers)
+		memset(lfirst(cell), 0, sizeof(void *));
+	scope->buffers = NIL;
+	MemoryContextReset(scope->buffer_memory);
 }
 
 List *
@@ -97,17 +94,23 @@ expr_create(ExprScope *scope, Expr *source, Size size, EvalMethod eval)
 	return node;
 }
 
+void *
+expr_allocate_buffer(ExprScope *scope, void *pointer, Size size)
+{
+	MemoryContext caller = MemoryContextSwitchTo(scope->buffer_memory);
+	void *buffer = palloc(size);
+
+	memcpy(pointer, (void *) &buffer, sizeof(void *));
+	scope->buffers = lappend(scope->buffers, pointer);
+	MemoryContextSwitchTo(caller);
+	return buffer;
+}
+
 LaneBuffer *
 expr_buffer(VectorExpr *node)
 {
-	if (unlikely(node->buffer == NULL))
-	{
-		MemoryContext caller = MemoryContextSwitchTo(node->scope->memory);
-
-		node->buffer = palloc(sizeof(LaneBuffer));
-		node->scope->buffered = lappend(node->scope->buffered, node);
-		MemoryContextSwitchTo(caller);
-	}
+	if (node->buffer == NULL)
+		expr_allocate_buffer(node->scope, (void *) &node->buffer, sizeof(LaneBuffer));
 	return node->buffer;
 }
 
@@ -115,7 +118,8 @@ bool *
 expr_nulls(VectorExpr *node)
 {
 	if (node->nulls == NULL)
-		node->nulls = MemoryContextAllocZero(node->scope->memory, VECTOR_SIZE * sizeof(bool));
+		memset(expr_allocate_buffer(node->scope, (void *) &node->nulls, VECTOR_SIZE), 0,
+		       VECTOR_SIZE);
 	return node->nulls;
 }
 
@@ -146,7 +150,7 @@ keep_row_memory(ExprScope *scope)
 }
 
 Datum
-expr_keep_result(const VectorExpr *node, Datum value, int row)
+expr_keep_result(const VectorExpr *node, Datum value, int row, Size *bytes)
 {
 	ExprScope *scope = node->scope;
 
@@ -159,8 +163,8 @@ expr_keep_result(const VectorExpr *node, Datum value, int row)
 		keep_row_memory(scope);
 	else
 		value = expr_keep_datum(node, value, scope->batch_memory);
-	scope->batch_bytes += vector_value_size(value, node->type_length);
-	if (scope->limited && scope->batch_bytes > KERNEL_MAX_RESULT_BYTES)
+	*bytes += vector_value_size(value, node->type_length);
+	if (scope->limited && *bytes > KERNEL_MAX_RESULT_BYTES)
 		scope->row_end = row + 1;
 	return value;
 }

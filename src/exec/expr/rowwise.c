@@ -48,6 +48,7 @@ rowwise_eval(VectorExpr *base, Batch *batch, const Selection *rows)
 	Datum *values = (Datum *) expr_buffer(base)->integers;
 	bool *nulls = expr_nulls(base);
 	bool any_null = false;
+	Size bytes = 0;
 
 	for (int c = 0; c < node->ncolumns; c++)
 		batch_column(batch, node->columns[c]);
@@ -76,7 +77,7 @@ rowwise_eval(VectorExpr *base, Batch *batch, const Selection *rows)
 
 		Datum value = ExecEvalExpr(node->state, context, &nulls[row]);
 
-		values[row] = nulls[row] ? 0 : expr_keep_result(base, value, row);
+		values[row] = nulls[row] ? 0 : expr_keep_result(base, value, row, &bytes);
 		any_null |= nulls[row];
 		ResetExprContext(context);
 	}

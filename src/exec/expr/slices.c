@@ -8,28 +8,6 @@
 #include "exec/expr/tree.h"
 
 void
-expr_scope_limit_memory(ExprScope *scope)
-{
-	scope->limited = true;
-}
-
-int
-expr_scope_rows_done(ExprScope *scope, const Selection *rows)
-{
-	int count = rows->count;
-
-	while (count > 0 && rows->rows[count - 1] >= scope->row_end)
-		count--;
-	Assert(count > 0 || rows->count == 0);
-
-	/* Remembered results may hold NULLs for the rows that were passed over. */
-	scope->memo_number += scope->row_end < VECTOR_SIZE;
-	scope->row_end = VECTOR_SIZE;
-	scope->limited = false;
-	return count;
-}
-
-void
 expr_slices_begin(ExprSlices *slices, ExprScope *scope, const Selection *rows)
 {
 	slices->scope = scope;
@@ -61,14 +39,23 @@ expr_slices_next(ExprSlices *slices)
 		expr_scope_next_batch(slices->scope);
 		take_rows(slices, Min(left, 2 * slices->rows->count));
 	}
-	expr_scope_limit_memory(slices->scope);
+	slices->scope->limited = true;
 	return true;
 }
 
 void
 expr_slices_trim(ExprSlices *slices)
 {
-	int count = expr_scope_rows_done(slices->scope, slices->rows);
+	ExprScope *scope = slices->scope;
+	int count = slices->rows->count;
+
+	while (count > 1 && slices->rows->rows[count - 1] >= scope->row_end)
+		count--;
+
+	/* Remembered results may hold NULLs for the rows that were passed over. */
+	scope->memo_number += scope->row_end < VECTOR_SIZE;
+	scope->row_end = VECTOR_SIZE;
+	scope->limited = false;
 
 	if (count < slices->rows->count)
 		take_rows(slices, count);

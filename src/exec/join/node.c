@@ -124,6 +124,7 @@ compile_conditions(VectorJoin *join, const CustomScan *plan)
 	join->build.keys->keeps_nulls = join->traits->build == LONE_UNMATCHED;
 	join->conditions.can_throw = !expr_all_nothrow(conditions);
 	join->conditions.is_volatile = effects_expr_is_volatile((Node *) conditions, subplans);
+	join->conditions.params = effects_expr_params((Node *) plan->custom_exprs, subplans);
 	join->build.can_throw = join->build.keys->can_throw || effects_plan_can_throw(build, subplans);
 	join->build.params = bms_copy(build->allParam);
 	for (int k = 0; k < join->build.keys->count; k++)

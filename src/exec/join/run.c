@@ -36,9 +36,11 @@ join_next_probe_input(VectorJoin *join)
 static bool
 goes_stepwise(const VectorJoin *join)
 {
-	return join->conditions.is_volatile ||
-	       ((join->conditions.can_throw || join->probe.keys->can_throw) &&
-	        !node_is_read_in_full(&join->node));
+	const JoinConditions *conditions = &join->conditions;
+	bool can_throw = conditions->can_throw || join->probe.keys->can_throw ||
+	                 effects_params_are_pending(conditions->params, join->node.css.ss.ps.state);
+
+	return conditions->is_volatile || (can_throw && !node_is_read_in_full(&join->node));
 }
 
 static Batch *

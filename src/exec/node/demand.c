@@ -9,7 +9,10 @@
 
 #include "nodes/nodeFuncs.h"
 
-/* A node, and the chain of those above it that ask for its rows only as they are asked. */
+/*
+ * A node, and the chain of those above it that ask for its rows only as they are asked. The chain
+ * ends with one that reads its whole input at once, for which reads_all is left false.
+ */
 typedef struct Consumer
 {
 	PlanState *state;
@@ -78,6 +81,7 @@ visit_child(PlanState *child, void *arg)
 	const Consumer *parent = arg;
 	SubPlanState *sub = find_subplan(parent->state->initPlan, child);
 	Consumer node = {.state = child, .above = parent};
+	Consumer alone = {.state = parent->state};
 
 	if (sub == NULL)
 		sub = find_subplan(parent->state->subPlan, child);
@@ -89,7 +93,7 @@ visit_child(PlanState *child, void *arg)
 		node.reads_all =
 			blocks(parent->state) || (parent->reads_all && passes_demand(parent->state, child));
 	if (sub != NULL || blocks(parent->state))
-		node.above = NULL;
+		node.above = sub != NULL ? NULL : &alone;
 	visit(&node);
 	return false;
 }
@@ -99,7 +103,8 @@ summarize(const Consumer *node)
 {
 	Demand demand = {.reads_all = node->reads_all};
 
-	for (const Consumer *consumer = node->above; consumer != NULL; consumer = consumer->above)
+	for (const Consumer *consumer = node->above; consumer != NULL && consumer->reads_all;
+	     consumer = consumer->above)
 		if (IsA(consumer->state, HashJoinState) ||
 		    (node_is_vectorized(consumer->state) &&
 		     ((BatchNode *) consumer->state)->methods->peeks))
@@ -120,11 +125,12 @@ static void
 visit_input(const Consumer *parent, BatchInput *input)
 {
 	bool streamed = input_is_streamed(input);
-	Consumer node = {input_state(input), parent->reads_all || !streamed, streamed ? parent : NULL};
+	Consumer alone = {.state = parent->state};
+	Consumer node = {input_state(input), parent->reads_all || !streamed,
+	                 streamed ? parent : &alone};
 	Demand demand = summarize(&node);
 
-	demand.interleaved = input_is_volatile(input) &&
-	                     any_is_volatile(streamed ? parent : &(Consumer){.state = parent->state});
+	demand.interleaved = input_is_volatile(input) && any_is_volatile(node.above);
 	input_set_demand(input, demand);
 	visit(&node);
 }

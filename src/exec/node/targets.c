@@ -53,9 +53,9 @@ targets_can_throw(const NodeTargets *targets)
 	       effects_params_are_pending(targets->params, targets->state->state);
 }
 
-/* Keeps the source's rows from position `count` on for another batch. */
+/* Before the source's selection is narrowed to the first of several slices. */
 static void
-postpone_rows(NodeTargets *targets, int count)
+keep_all_rows(NodeTargets *targets)
 {
 	MemoryContext caller = MemoryContextSwitchTo(targets->state->state->es_query_cxt);
 	List *vars = pull_var_clause((Node *) targets->state->plan->targetlist, 0);
@@ -65,50 +65,57 @@ postpone_rows(NodeTargets *targets, int count)
 	foreach(cell, vars)
 		batch_column(targets->source, lfirst_node(Var, cell)->varattno - 1);
 	list_free(vars);
-	if (targets->rest == NULL)
-		targets->rest = palloc(sizeof(Selection));
-	selection_split(&targets->source->selection, count, targets->rest);
-	targets->batch.selection.count = count;
+	if (targets->all == NULL)
+		targets->all = palloc(sizeof(Selection));
+	selection_copy(targets->all, &targets->source->selection);
+	targets->slices.all = targets->all;
 	MemoryContextSwitchTo(caller);
+}
+
+/* The targets that can throw do so whether or not the consumer looks at them. */
+static void
+project_slice(NodeTargets *targets)
+{
+	Selection *selection = &targets->source->selection;
+	ListCell *cell;
+
+	if (targets->slices.rows != selection)
+		selection_copy(selection, targets->slices.rows);
+	batch_mirror(&targets->batch, targets->source);
+	foreach(cell, targets->throwing)
+		batch_column(&targets->batch, lfirst_int(cell));
+	expr_slices_trim(&targets->slices);
+	if (targets->slices.all == selection && targets->slices.done < selection->count)
+		keep_all_rows(targets);
+	targets->batch.selection.count = selection->count = targets->slices.rows->count;
 }
 
 void
 targets_project(NodeTargets *targets, Batch *source)
 {
-	Batch *batch = &targets->batch;
-	ListCell *cell;
-
 	targets->source = source;
-	batch_mirror(batch, source);
 	if (targets->throwing == NIL)
+	{
+		batch_mirror(&targets->batch, source);
 		return;
-
-	/* These raise their errors whether or not the consumer looks at them. */
-	expr_scope_limit_memory(targets->scope);
-	foreach(cell, targets->throwing)
-		batch_column(batch, lfirst_int(cell));
-
-	int done = expr_scope_rows_done(targets->scope, &batch->selection);
-
-	if (done < batch->selection.count)
-		postpone_rows(targets, done);
+	}
+	expr_slices_begin(&targets->slices, targets->scope, &source->selection);
+	if (expr_slices_next(&targets->slices))
+		project_slice(targets);
 }
 
 bool
 targets_resume(NodeTargets *targets)
 {
-	if (targets->rest == NULL || targets->rest->count == 0)
+	if (targets->all == NULL || targets->slices.all != targets->all ||
+	    !expr_slices_next(&targets->slices))
 		return false;
-	selection_copy(&targets->source->selection, targets->rest);
-	targets_reset(targets);
-	expr_scope_next_batch(targets->scope);
-	targets_project(targets, targets->source);
+	project_slice(targets);
 	return true;
 }
 
 void
 targets_reset(NodeTargets *targets)
 {
-	if (targets->rest != NULL)
-		targets->rest->count = 0;
+	targets->slices.all = NULL;
 }
