@@ -23,10 +23,11 @@
 #define VECTOR_SHARE 0.1
 
 /*
- * Starting a worker takes about 3.5 times as long as the default parallel_setup_cost stands for.
- * That is lost in the time of a heap scan, but not in ours, so scans are charged the rest.
+ * Starting a worker, which must check again the pages that the leader knows, takes about four times
+ * as long as the default parallel_setup_cost stands for. That is lost in the time of a heap scan,
+ * but not in ours, so scans are charged the rest.
  */
-#define COST_WORKER_START (2.5 * parallel_setup_cost)
+#define COST_WORKER_START (3 * parallel_setup_cost)
 
 /* Scans. Strings and their like are expanded, and then read by kernels, byte by byte. */
 #define COST_SCAN_STARTUP (40000 * NANOSECOND)
