@@ -43,6 +43,13 @@ SELECT count(*) FROM dirty WHERE id < 0 OR s::int NOT IN (SELECT id FROM nothing
 SELECT count(*) FROM dirty d JOIN small s ON s.id = d.s::int
 WHERE d.clean <= (SELECT max(k) + 9 FROM fact f WHERE f.id = d.id AND f.k < 30);
 
+SELECT count(*) FROM dirty d LEFT JOIN small s ON s.id = d.id AND d.s::int > 0
+WHERE d.clean <= (SELECT max(k) FROM fact f WHERE f.id = d.id);
+SELECT count(*) FROM dirty d, generate_series(1, d.s::int % 2)
+WHERE d.clean <= (SELECT max(k) FROM fact f WHERE f.id = d.id);
+-- An InitPlan in a join's condition does not run for rows past a LIMIT.
+SELECT count(*) FROM (SELECT FROM fact f LEFT JOIN small s ON s.id = f.k AND (f.id < 50 OR s.k = (SELECT id FROM small)) LIMIT 20) x;
+
 CREATE SEQUENCE counter;
 CREATE TABLE calls (id int);
 CREATE FUNCTION noted(i int) RETURNS bool LANGUAGE plpgsql COST 1000000 AS
@@ -62,4 +69,16 @@ SELECT currval('counter'), count(*) FROM calls;
 SELECT count(*) FILTER (WHERE same) FROM (
   SELECT x.n = currval('counter') AS same
   FROM (SELECT k, nextval('counter') AS n FROM fact OFFSET 0) x JOIN small s ON s.id = x.k OFFSET 0) y;
+SELECT max(currval('counter') - n)
+FROM (SELECT k, nextval('counter') AS n FROM fact OFFSET 0) x JOIN small s ON s.id = x.k;
 SELECT count(*) FROM small s WHERE EXISTS (SELECT FROM dirty d WHERE d.clean = s.k AND d.id + s.id > 3990);
+
+-- An aggregate's own functions may be volatile too.
+-- runs: ColumnarScan
+CREATE FUNCTION lag_step(most bigint, n bigint) RETURNS bigint LANGUAGE sql AS $$ SELECT greatest(most, currval('counter') - n) $$;
+CREATE FUNCTION counted(most bigint) RETURNS bigint LANGUAGE sql AS $$ SELECT nextval('counter') * 0 $$;
+CREATE AGGREGATE worst_lag(bigint) (sfunc = lag_step, stype = bigint);
+CREATE AGGREGATE counted_final(bigint) (sfunc = int8larger, stype = bigint, finalfunc = counted);
+SELECT worst_lag(n) FROM (SELECT nextval('counter') AS n FROM dirty OFFSET 0) x;
+SELECT counted_final(id) FROM dirty GROUP BY clean LIMIT 1;
+SELECT currval('counter');

@@ -18,6 +18,8 @@ SELECT id % 3, sum(length(substr(repeat(s, n), 5))), count(DISTINCT repeat(s, n)
 FROM t GROUP BY 1 ORDER BY 1;
 SELECT count(*), max(c) FROM (SELECT repeat(tag, 12000), count(*) AS c FROM t GROUP BY 1) x;
 SELECT sum(length(repeat(tag, 3000))), sum(length(repeat(s, n) || lower(tag))) FROM t;
+SELECT count(*), sum(length(a)) FROM (SELECT string_agg(repeat(s, n), '') AS a FROM t GROUP BY id % 400) x;
+SELECT sum(length(a)) FROM (SELECT left(replace(repeat(s, n), 'a', 'bb'), id % 20) AS a FROM t OFFSET 0) x;
 SET enable_mergejoin = off;
 -- runs: ColumnarHashJoin
 SELECT count(*), sum(a.id) FROM t a JOIN t b ON repeat(a.s, a.n) = repeat(b.s, 600);
