@@ -24,7 +24,19 @@ INSERT INTO kinds VALUES
 ('unreached', 1.5, 'hash_plan', NULL, '{ColumnarHashJoin,ColumnarProbe}'),
 ('whole_groups', 0.4, 'written_order_plan', NULL, '{ColumnarAgg,ColumnarHashJoin}'),
 ('call_order', 2, 'memory', 'calls', '{ColumnarAgg,ColumnarScan}'),
-('call_count', 1, 'serial_plan', NULL, '{ColumnarAgg,ColumnarHashJoin}');
+('call_count', 1, 'serial_plan', NULL, '{ColumnarAgg,ColumnarHashJoin}'),
+-- The rules of these are in analytics.sql.
+('sort', 1.2, 'any_plan', 'rows', '{ColumnarScan,Gather}'),
+('window', 2.5, 'any_plan', NULL, '{ColumnarScan,Gather}'),
+('first_rows', 1, 'any_plan', NULL, '{ColumnarScan}'),
+('ordered_totals', 1.2, 'any_plan', NULL, '{ColumnarScan}'),
+('subtotals', 0.8, 'any_plan', NULL, '{ColumnarScan}'),
+('set_operation', 0.8, 'any_plan', NULL, '{ColumnarScan}'),
+('row_in', 0.6, 'any_plan', NULL, '{ColumnarScan}'),
+('cte', 0.7, 'any_plan', NULL, '{ColumnarScan}'),
+('unequal_join', 0.8, 'loop_plan', NULL, '{ColumnarScan}'),
+('analytic_rescan', 0.7, 'serial_plan', NULL, '{ColumnarScan}'),
+('analytic_calls', 0.4, 'memory', NULL, '{ColumnarScan}');
 
 -- Settings, as NAME=VALUE. "-" sets nothing.
 INSERT INTO grammar VALUES
@@ -44,6 +56,8 @@ INSERT INTO grammar VALUES
 ('any_plan', '<serial_plan> <maybe_parallel>', NULL),
 ('partitionwise_plan', $$<partitionwise> <parallel> | <partitionwise> <parallel> <serial_plan>
     <partitionwise> <serial_plan> | <any_plan>$$, NULL),
+-- Without Materialize, a nested loop may start workers for each of its rows.
+('loop_plan', '<serial_plan> | <serial_plan> | <time_zone> <memory> <parallel>', NULL),
 ('hash_plan', '<memory> enable_mergejoin=off enable_nestloop=off', NULL),
 ('written_order_plan', 'join_collapse_limit=1 | join_collapse_limit=1 | <memory> <maybe_parallel>', NULL);
 

@@ -24,6 +24,7 @@ DO $$ BEGIN PERFORM setseed(0); END $$;
 \i data.sql
 \i expressions.sql
 \i queries.sql
+\i analytics.sql
 \i comparison.sql
 
 -- Each kind has a seed of its own, so it gives the same queries whichever others run.
