@@ -17,7 +17,7 @@
 /* For one row: a simple kernel; turning it into a tuple; turning a tuple into a row of a batch. */
 #define COST_VECTOR_OPERATOR (1 * NANOSECOND)
 #define COST_FORM_ROW (20 * NANOSECOND)
-#define COST_COLLECT_ROW (20 * NANOSECOND)
+#define COST_COLLECT_ROW (15 * NANOSECOND)
 
 /* What an expression costs in kernels, as a share of its cost row by row. */
 #define VECTOR_SHARE 0.1
@@ -49,7 +49,7 @@
 #define UNCACHED_SHARE 0.05
 
 /* Aggregation, for one row: hashing and probing one key; calling a transition function. */
-#define COST_HASH_KEY (4 * NANOSECOND)
+#define COST_HASH_KEY (1 * NANOSECOND)
 #define COST_TRANSITION (8 * NANOSECOND)
 
 /* For one group: creating and returning it; passing it through a store; and through a file. */
