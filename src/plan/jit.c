@@ -10,6 +10,7 @@
 #include "jit/jit.h"
 #include "miscadmin.h"
 #include "optimizer/clauses.h"
+#include "utils/memutils.h"
 
 typedef struct CoreWork
 {

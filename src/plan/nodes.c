@@ -9,6 +9,7 @@
 #include "nodes/makefuncs.h"
 #include "optimizer/pathnode.h"
 #include "utils/guc.h"
+#include "utils/memutils.h"
 
 /* They offer their paths in this order. */
 static NodeKind *const kinds[] = {&scan_kind, &probe_kind, &hash_join_kind, &aggregate_kind,
