@@ -16,8 +16,14 @@ BEGIN;
 DELETE FROM purchase p WHERE id < 0 OR NOT EXISTS (SELECT FROM banned b WHERE b.buyer = p.buyer);
 ROLLBACK;
 
--- A hashed subplan in a join's key changes with every scan.
+-- A hashed subplan in a join's key changes with every scan. Core's hash join can miss that (seen in
+-- 16.14), so its merge join gives the answers to compare with.
 SET enable_mergejoin = off;
+SELECT current_setting('default_table_access_method') = 'heap'
+  OR current_setting('columnar.enable_custom_scan', true) IS NOT DISTINCT FROM 'off' AS by_core \gset
+BEGIN;
+SELECT set_config('enable_mergejoin', :'by_core', true) AS merges,
+  set_config('enable_hashjoin', (NOT :'by_core')::text, true) AS hashes \gset
 -- runs: ColumnarHashJoin
 SELECT t.id, (SELECT count(*) FROM purchase a JOIN purchase b ON a.id = b.id + 10
   AND CASE WHEN a.buyer IN (SELECT id FROM step s WHERE s.id < t.id) THEN a.buyer ELSE 0 END = b.id)
@@ -25,6 +31,7 @@ FROM step t ORDER BY 1;
 SELECT t.id, (SELECT count(b.id) FROM purchase a LEFT JOIN purchase b
   ON a.id::text = CASE WHEN b.buyer IN (SELECT id FROM step s WHERE s.id < t.id) THEN b.id::text END)
 FROM step t ORDER BY 1;
+COMMIT;
 
 -- Every group has two rows, so only one that a filter has cut in half divides by zero.
 CREATE TABLE pair AS SELECT g % 20000 AS k, (g % 20000)::float8 AS f FROM generate_series(0, 39999) g;
