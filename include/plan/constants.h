@@ -57,6 +57,9 @@
 #define COST_STORE_GROUP (8 * NANOSECOND)
 #define COST_SPILL_GROUP (10 * NANOSECOND)
 
+/* Grouping sets are rolled up unless that is expected to cost this many times the other way. */
+#define ROLL_UP_MARGIN 1.4
+
 /* Setting the node up, which a few rows from an index do not repay. */
 #define COST_AGGREGATE_STARTUP (2000 * NANOSECOND)
 

@@ -32,11 +32,11 @@ SELECT shape('SELECT g, array_agg(id), min(reverse(word)) FROM t GROUP BY g');
 SELECT shape('SELECT count(*) FROM t JOIN h USING (id)');
 SELECT shape('SELECT sum(id) FROM (SELECT id FROM t UNION ALL SELECT g FROM h) u');
 SELECT shape('WITH w AS MATERIALIZED (SELECT v FROM t) SELECT sum(v) FROM w');
+SELECT shape('SELECT count(*) FROM t GROUP BY ROLLUP (g)');
 
 -- These stay in core.
 SELECT shape('SELECT count(*) FROM h');
 SELECT shape('SELECT array_agg(DISTINCT g) FROM t');
-SELECT shape('SELECT count(*) FROM t GROUP BY ROLLUP (g)');
 
 -- Work that zone maps do is not worth starting a worker for.
 SET max_parallel_workers_per_gather = 2;

@@ -23,7 +23,13 @@
 #include "utils/syscache.h"
 
 /* The entries of a path's custom_private that follow those of its plan. */
-#define PATH_PRIVATE_AGGREFS (AGG_PRIVATE_KEY_OPERATORS + 1)
+typedef enum PathPrivate
+{
+	PATH_PRIVATE_KEYS = AGG_PRIVATE_COUNT,
+	PATH_PRIVATE_AGGREFS,
+	PATH_PRIVATE_GROUPINGS,
+	PATH_PRIVATE_HAVING
+} PathPrivate;
 
 /* What to compute. */
 typedef struct Grouping
@@ -35,29 +41,70 @@ typedef struct Grouping
 	bool grouped;
 	List *clauses; /* SortGroupClause */
 	List *keys;    /* their expressions */
+	List *sets;    /* as AGG_PRIVATE_SETS */
 	List *aggrefs;
-	bool mergeable;   /* every aggregate has a kernel */
-	bool takes_zones; /* zone maps can stand in for the rows */
+	List *groupings;    /* GroupingFunc */
+	bool has_subgroups; /* some aggregate needs a distinct set */
+	bool mergeable;     /* every aggregate has a kernel */
+	bool takes_zones;   /* zone maps can stand in for the rows */
 } Grouping;
+
+/*
+ * From PostgreSQL 18 on, a key that a grouping set can make NULL is marked so above the grouping,
+ * and not below. The scan tuple can have only one of the two forms, and takes the marked one.
+ */
+typedef struct KeyForms
+{
+	List *below;
+	List *above;
+} KeyForms;
+
+static Node *
+mark_keys(Node *node, void *context)
+{
+	const KeyForms *forms = context;
+	ListCell *below;
+	ListCell *above;
+
+	if (node == NULL || forms->below == NIL)
+		return node;
+	forboth(below, forms->below, above, forms->above)
+		if (equal(node, lfirst(below)))
+			return copyObjectImpl(lfirst(above));
+	return expression_tree_mutator(node, mark_keys, context);
+}
 
 static Plan *
 create_agg_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List *clauses,
                 List *children)
 {
+	List *private = path->custom_private;
 	List *columns = get_tlist_exprs(((Plan *) linitial(children))->targetlist, true);
-	List *aggrefs = list_nth(path->custom_private, PATH_PRIVATE_AGGREFS);
-	CustomScan *plan = plan_node_create(path, tlist, children, list_concat(columns, aggrefs));
+	List *aggrefs = list_nth(private, PATH_PRIVATE_AGGREFS);
+	KeyForms forms = {.above = list_nth(private, PATH_PRIVATE_KEYS)};
 	ListCell *cell;
+
+	if (list_nth(private, AGG_PRIVATE_SETS) != NIL)
+		foreach(cell, (List *) list_nth(private, AGG_PRIVATE_KEY_COLUMNS))
+		{
+			ListCell *column = list_nth_cell(columns, lfirst_int(cell));
+
+			forms.below = lappend(forms.below, lfirst(column));
+			lfirst(column) = list_nth(forms.above, foreach_current_index(cell));
+		}
+	columns = list_concat(list_concat(columns, aggrefs), list_nth(private, PATH_PRIVATE_GROUPINGS));
+
+	CustomScan *plan = plan_node_create(path, tlist, children, columns);
+
 	foreach(cell, aggrefs)
 	{
 		Aggref *aggref = lfirst(cell);
+		List *inputs = list_make2(get_tlist_exprs(aggref->args, false), aggref->aggfilter);
 
-		plan->custom_exprs =
-			lappend(plan->custom_exprs,
-		            list_make2(get_tlist_exprs(aggref->args, false), aggref->aggfilter));
+		plan->custom_exprs = lappend(plan->custom_exprs, mark_keys((Node *) inputs, &forms));
 	}
-	plan->scan.plan.qual = llast(path->custom_private);
-	plan->custom_private = list_truncate(list_copy(path->custom_private), PATH_PRIVATE_AGGREFS);
+	plan->scan.plan.qual = list_nth(private, PATH_PRIVATE_HAVING);
+	plan->custom_private = list_truncate(list_copy(private), AGG_PRIVATE_COUNT);
 	return &plan->scan.plan;
 }
 
@@ -104,8 +151,9 @@ depends_on_call_order(const Grouping *grouping)
 		         is_volatile(lfirst(cell), Anum_pg_aggregate_aggfinalfn);
 	if (count > 1 || effects_expr_is_volatile((Node *) grouping->aggrefs, root->glob->subplans))
 		return true;
-	return count == 1 && (root->tuple_fraction > 0 || root->parse->limitCount != NULL ||
-	                      contain_volatile_functions((Node *) root->parse));
+	return count == 1 &&
+	       (grouping->sets != NIL || root->tuple_fraction > 0 || root->parse->limitCount != NULL ||
+	        contain_volatile_functions((Node *) root->parse));
 }
 
 /* Finds the aggregates in the target and in HAVING. False if one must stay in core. */
@@ -121,16 +169,18 @@ find_aggrefs(Grouping *grouping)
 	                              PVC_INCLUDE_AGGREGATES | PVC_INCLUDE_PLACEHOLDERS))
 	{
 		if (IsA(lfirst(cell), GroupingFunc))
-			return false;
+			grouping->groupings = list_append_unique(grouping->groupings, lfirst(cell));
 		if (!IsA(lfirst(cell), Aggref))
 			continue;
 		if (!is_supported(lfirst(cell)))
 			return false;
 		grouping->aggrefs = list_append_unique(grouping->aggrefs, lfirst(cell));
 		grouping->mergeable &= agg_function_kernel(lfirst(cell)) != &agg_generic;
+		grouping->has_subgroups |= lfirst_node(Aggref, cell)->aggdistinct != NIL;
 		grouping->takes_zones &= takes_zones(lfirst(cell));
 	}
-	return !depends_on_call_order(grouping);
+	return !depends_on_call_order(grouping) &&
+	       (grouping->groupings == NIL || grouping->sets != NIL);
 }
 
 /* Columns are found by their expressions, which cannot tell two calls of random() apart. */
@@ -160,9 +210,62 @@ key_column(const PathTarget *target, const SortGroupClause *clause)
 	elog(ERROR, "grouping key is not among the input's columns");
 }
 
+/* Turns sortgrouprefs into positions among the keys. */
 static List *
-path_private(const Grouping *grouping, const Path *input)
+key_positions(const Grouping *grouping, List *refs)
 {
+	List *positions = NIL;
+	ListCell *ref;
+	ListCell *clause;
+
+	foreach(ref, refs)
+		foreach(clause, grouping->clauses)
+			if (lfirst_node(SortGroupClause, clause)->tleSortGroupRef == (Index) lfirst_int(ref))
+			{
+				positions = lappend_int(positions, foreach_current_index(clause));
+				break;
+			}
+	return positions;
+}
+
+static bool
+reads_other_column(Node *node, void *columns)
+{
+	if (node == NULL || list_member(columns, node) || IsA(node, Aggref) || IsA(node, GroupingFunc))
+		return false;
+	return IsA(node, Var) || IsA(node, PlaceHolderVar) ||
+	       expression_tree_walker(node, reads_other_column, columns);
+}
+
+/*
+ * A grouping set makes a key NULL, so the results must find that very column by its expression.
+ * They would not look for a constant, nor tell equal keys apart.
+ */
+static bool
+results_find_keys(const Grouping *grouping, const PathTarget *input)
+{
+	List *columns = list_copy(input->exprs);
+	List *seen = NIL;
+	ListCell *clause;
+	ListCell *key;
+
+	forboth(clause, grouping->clauses, key, grouping->keys)
+	{
+		ListCell *column = list_nth_cell(columns, key_column(input, lfirst(clause)));
+
+		if (IsA(lfirst(key), Const) || IsA(lfirst(key), Param) || list_member(seen, lfirst(column)))
+			return false;
+		seen = lappend(seen, lfirst(column));
+		lfirst(column) = lfirst(key);
+	}
+	return !reads_other_column((Node *) list_make2(grouping->target->exprs, grouping->having),
+	                           columns);
+}
+
+static List *
+path_private(const Grouping *grouping, const Path *input, bool rolls_up)
+{
+	List *arguments = NIL;
 	List *columns = NIL;
 	List *operators = NIL;
 	ListCell *cell;
@@ -172,8 +275,13 @@ path_private(const Grouping *grouping, const Path *input)
 		columns = lappend_int(columns, key_column(input->pathtarget, lfirst(cell)));
 		operators = lappend_oid(operators, lfirst_node(SortGroupClause, cell)->eqop);
 	}
-	return list_make5(makeBoolean(grouping->grouped), columns, operators, grouping->aggrefs,
-	                  grouping->having);
+	foreach(cell, grouping->groupings)
+		arguments =
+			lappend(arguments, key_positions(grouping, lfirst_node(GroupingFunc, cell)->refs));
+	return list_concat(
+		list_make5(makeBoolean(grouping->grouped), columns, operators, grouping->sets, arguments),
+		list_make5(makeBoolean(rolls_up), grouping->keys, grouping->aggrefs, grouping->groupings,
+	               grouping->having));
 }
 
 /* The cost in one process of putting its rows into groups of about `width` bytes. */
@@ -189,10 +297,9 @@ hashing_cost(const Grouping *grouping, List *keys, double rows, double width, bo
 }
 
 static Cost
-aggregation_cost(const Grouping *grouping, const Path *input, bool shared)
+aggregation_cost(const Grouping *grouping, List *keys, double rows, int width, bool shared)
 {
-	int width = input->pathtarget->width;
-	Cost cost = hashing_cost(grouping, grouping->keys, input->rows,
+	Cost cost = hashing_cost(grouping, keys, rows,
 	                         width + STATE_BYTES * list_length(grouping->aggrefs), shared);
 	ListCell *cell;
 
@@ -203,14 +310,72 @@ aggregation_cost(const Grouping *grouping, const Path *input, bool shared)
 		bool generic = agg_function_kernel(aggref) == &agg_generic;
 
 		if (aggref->aggdistinct != NIL)
-			cost += hashing_cost(grouping, list_concat_copy(grouping->keys, args), input->rows,
-			                     width, shared);
+			cost += hashing_cost(grouping, list_concat_copy(keys, args), rows, width, shared);
 		if (aggref->aggfilter != NULL)
 			args = lappend(args, aggref->aggfilter);
-		cost += input->rows * (plan_exprs_cost(grouping->root, args) +
-		                       (generic ? COST_TRANSITION : COST_VECTOR_OPERATOR));
+		cost += rows * (plan_exprs_cost(grouping->root, args) +
+		                (generic ? COST_TRANSITION : COST_VECTOR_OPERATOR));
 	}
 	return cost;
+}
+
+static List *
+set_keys(const Grouping *grouping, List *set)
+{
+	List *keys = NIL;
+	ListCell *cell;
+
+	foreach(cell, set)
+		keys = lappend(keys, list_nth(grouping->keys, lfirst_int(cell)));
+	return keys;
+}
+
+/* The keys that a set lacks are hashed too, as NULLs, and so is its number. */
+static Cost
+sets_cost(const Grouping *grouping, double rows, int width, bool shared)
+{
+	Cost cost = 0;
+	ListCell *cell;
+
+	foreach(cell, grouping->sets)
+		cost += aggregation_cost(grouping, set_keys(grouping, lfirst(cell)), rows, width, shared) +
+		        rows * COST_VECTOR_OPERATOR *
+		            (list_length(grouping->keys) - list_length(lfirst(cell)) + 1);
+	return cost;
+}
+
+/* Also decides whether grouping sets are rolled up. */
+static Cost
+grouping_cost(const Grouping *grouping, const Path *input, bool shared, bool *rolls_up)
+{
+	int width = input->pathtarget->width;
+	Cost finest = aggregation_cost(grouping, grouping->keys, input->rows, width, shared);
+
+	*rolls_up = false;
+	if (grouping->sets == NIL)
+		return finest;
+
+	double groups = plan_estimate_groups(grouping->root, grouping->keys, input->rows);
+	Cost direct = sets_cost(grouping, input->rows, width, shared);
+	Cost rolled = finest + sets_cost(grouping, groups, width, shared);
+
+	/* Keys often depend on each other, which makes fewer groups than expected, and never more. */
+	*rolls_up = grouping->mergeable && !grouping->has_subgroups && grouping->keys != NIL &&
+	            rolled < direct * ROLL_UP_MARGIN;
+	return *rolls_up ? Min(rolled, direct) : direct;
+}
+
+static double
+count_groups(const Grouping *grouping, double rows)
+{
+	double groups = 0;
+	ListCell *cell;
+
+	if (grouping->sets == NIL)
+		return plan_estimate_groups(grouping->root, grouping->keys, rows);
+	foreach(cell, grouping->sets)
+		groups += plan_estimate_groups(grouping->root, set_keys(grouping, lfirst(cell)), rows);
+	return groups;
 }
 
 /* Core's aggregates pay nothing for taking a row, so this one must not pay for collecting it. */
@@ -229,7 +394,8 @@ create_path(const Grouping *grouping, Path *input, double groups, bool shared)
 		plan_path_create(&aggregate_kind, sizeof(CustomPath), grouping->rel, list_make1(input));
 	Path *path = &custom->path;
 	PlannerInfo *root = grouping->root;
-	Cost work = reading_cost(input) + aggregation_cost(grouping, input, shared);
+	bool rolls_up;
+	Cost work = reading_cost(input) + grouping_cost(grouping, input, shared, &rolls_up);
 	QualCost having;
 
 	if (grouping->takes_zones)
@@ -243,7 +409,7 @@ create_path(const Grouping *grouping, Path *input, double groups, bool shared)
 	path->total_cost =
 		path->startup_cost + groups * having.per_tuple * VECTOR_SHARE +
 		path->rows * (COST_FORM_ROW + grouping->target->cost.per_tuple * VECTOR_SHARE);
-	custom->custom_private = path_private(grouping, input);
+	custom->custom_private = path_private(grouping, input, rolls_up);
 	return path;
 }
 
@@ -298,8 +464,10 @@ add_paths(Grouping *grouping, RelOptInfo *input_rel, List *tlist, const GroupPat
 	    !grouping_is_hashable(grouping->clauses) || has_ambiguous_columns(input->pathtarget))
 		return;
 	grouping->keys = get_sortgrouplist_exprs(grouping->clauses, tlist);
+	if (grouping->sets != NIL && !results_find_keys(grouping, input->pathtarget))
+		return;
 
-	double groups = plan_estimate_groups(grouping->root, grouping->keys, input->rows);
+	double groups = count_groups(grouping, input->rows);
 	Path *path = create_path(grouping, input, groups, false);
 	double rows = path->rows;
 
@@ -308,7 +476,7 @@ add_paths(Grouping *grouping, RelOptInfo *input_rel, List *tlist, const GroupPat
 		return;
 	if (grouping->mergeable)
 		add_shared_paths(grouping, partial_input, groups, rows);
-	else
+	else if (grouping->sets == NIL)
 		add_finalized_path(grouping, partial_input, groups, extra);
 }
 
@@ -320,11 +488,17 @@ add_grouping_paths(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *rel,
 	                     .rel = rel,
 	                     .target = rel->reltarget,
 	                     .having = (List *) extra->havingQual,
-	                     .grouped = root->parse->groupClause != NIL,
+	                     .grouped =
+	                         root->parse->groupClause != NIL || root->parse->groupingSets != NIL,
 	                     .clauses = PLANNED_GROUP_CLAUSE(root)};
+	ListCell *cell;
 
-	if (root->parse->groupingSets == NIL && relations_read_source(root, input_rel->relids) &&
-	    find_aggrefs(&grouping))
+	if (!relations_read_source(root, input_rel->relids))
+		return;
+	/* Core has expanded them to lists of sortgrouprefs. */
+	foreach(cell, root->parse->groupingSets)
+		grouping.sets = lappend(grouping.sets, key_positions(&grouping, lfirst(cell)));
+	if (find_aggrefs(&grouping))
 		add_paths(&grouping, input_rel, extra->targetList, extra);
 }
 

@@ -1,14 +1,15 @@
 /*
  * The ColumnarAgg plan node.
  *
- * Its scan tuple holds the child's columns and then the Aggrefs. Of the former, only the keys and
- * the columns that they determine are read after grouping. custom_exprs has, for each Aggref, a
- * list of its argument list and its FILTER, which thus come to refer to the child's columns.
+ * Its scan tuple holds the child's columns, the Aggrefs and the GroupingFuncs. Of the first, only
+ * the keys and the columns that they determine are read after grouping. custom_exprs has, for each
+ * Aggref, a list of its argument list and its FILTER, which thus come to refer to the child's
+ * columns.
  */
 #ifndef COLUMNAR_EXEC_AGGREGATE_NODE_H
 #define COLUMNAR_EXEC_AGGREGATE_NODE_H
 
-#include "exec/aggregate/output.h"
+#include "exec/aggregate/sets.h"
 #include "exec/node/filter_gate.h"
 #include "exec/node/node.h"
 
@@ -17,18 +18,25 @@ typedef enum AggPrivate
 {
 	AGG_PRIVATE_GROUPED,     /* Boolean: no input gives no row, even if no key is left */
 	AGG_PRIVATE_KEY_COLUMNS, /* the child's, from 0 */
-	AGG_PRIVATE_KEY_OPERATORS
+	AGG_PRIVATE_KEY_OPERATORS,
+	AGG_PRIVATE_SETS,      /* for each grouping set, the positions of its keys among all */
+	AGG_PRIVATE_GROUPINGS, /* for each GroupingFunc, those of its arguments */
+	AGG_PRIVATE_ROLLS_UP,  /* Boolean: the sets are made of the groups of all keys, not of rows */
+	AGG_PRIVATE_COUNT
 } AggPrivate;
 
 extern const CustomScanMethods agg_scan_methods;
 
-/* Removes the duplicates for the DISTINCT aggregates of one argument and FILTER. */
-typedef struct DistinctSet
+/*
+ * A finer grouping, whose groups are then added to the node's. It is a distinct set, which removes
+ * the duplicates for the aggregates of the same arguments and FILTER, or what is rolled up.
+ */
+typedef struct Subgroups
 {
 	AggFeed *from_input;
-	AggOutput *output; /* the keys, the argument, the carried columns */
+	AggOutput *output;
 	AggFeed *to_groups;
-} DistinctSet;
+} Subgroups;
 
 typedef struct AggNode
 {
@@ -37,8 +45,13 @@ typedef struct AggNode
 	bool grouped;
 	List *key_columns;
 
-	AggFeed *from_input; /* NULL if the groups get all they need through a distinct set */
-	List *distinct_sets;
+	List *set_members; /* NIL without grouping sets */
+	GroupingSets *sets;
+	bool rolls_up;
+	AggFeed *to_empty_sets;
+
+	AggFeed *from_input; /* NULL if the groups get all they need through subgroups */
+	List *subgroups;
 	AggOutput *output;
 	List *generic_calls; /* Aggrefs without a kernel */
 
@@ -57,13 +70,13 @@ typedef struct AggNode
 /* Builds the groupers and their feeds from the plan. */
 extern void agg_setup(AggNode *node);
 
-/* The distinct sets' groupers, then that of the groups. */
+/* The subgroups' groupers, then that of the groups. */
 extern Grouper *agg_grouper(const AggNode *node, int number);
 
 static inline int
 agg_grouper_count(const AggNode *node)
 {
-	return list_length(node->distinct_sets) + 1;
+	return list_length(node->subgroups) + 1;
 }
 
 /* The stages of the work. Between them the processes wait for each other. */
@@ -71,8 +84,8 @@ typedef enum AggStage
 {
 	AGG_STAGE_INPUT,
 	AGG_STAGE_SEAL_INPUT,
-	AGG_STAGE_DISTINCT,
-	AGG_STAGE_SEAL_DISTINCT
+	AGG_STAGE_SUBGROUPS,
+	AGG_STAGE_SEAL_SUBGROUPS
 } AggStage;
 
 /* Restarts the groupers, and returns the stage that the other processes, if any, have reached. */

@@ -11,6 +11,7 @@ typedef struct AggOutputColumn
 {
 	const AggResult *result; /* or NULL for a column of the group's keys */
 	int group_column;
+	const int32 *by_set; /* if not NULL, the value for each number in that column */
 	VectorBuilder *builder;
 } AggOutputColumn;
 

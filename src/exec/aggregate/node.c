@@ -5,53 +5,78 @@
 
 #include "commands/explain.h"
 #include "nodes/makefuncs.h"
+#include "utils/ruleutils.h"
+
+static void
+add_input(AggNode *node, Batch *batch)
+{
+	ListCell *cell;
+
+	if (node->from_input != NULL)
+		grouper_add(node->output->grouper, node->from_input, batch);
+	foreach(cell, node->subgroups)
+	{
+		Subgroups *set = lfirst(cell);
+
+		grouper_add(set->output->grouper, set->from_input, batch);
+	}
+}
 
 static void
 read_input(AggNode *node)
 {
-	ListCell *cell;
+	int nsets = list_length(node->set_members);
 
+	for (int set = 0; set < nsets; set++)
+		if (list_nth(node->set_members, set) == NIL)
+			grouper_add(node->output->grouper, node->to_empty_sets,
+			            grouping_sets_view_nothing(node->sets, set));
 	for (Batch *batch; (batch = input_next(node->input)) != NULL;)
-	{
-		if (node->from_input != NULL)
-			grouper_add(node->output->grouper, node->from_input, batch);
-		foreach(cell, node->distinct_sets)
-		{
-			DistinctSet *set = lfirst(cell);
-
-			grouper_add(set->output->grouper, set->from_input, batch);
-		}
-	}
+		if (nsets == 0 || node->rolls_up)
+			add_input(node, batch);
+		else
+			for (int set = 0; set < nsets; set++)
+				add_input(node, grouping_sets_view(node->sets, set, batch));
 	if (!node->grouped)
 		grouper_only_group(node->output->grouper);
 }
 
 static void
-read_distinct_sets(AggNode *node)
+add_subgroups(AggNode *node, const AggFeed *feed, Batch *batch)
+{
+	if (!node->rolls_up)
+		grouper_add(node->output->grouper, feed, batch);
+	else
+		for (int set = 0; set < list_length(node->set_members); set++)
+			grouper_add(node->output->grouper, feed, grouping_sets_view(node->sets, set, batch));
+}
+
+static void
+read_subgroups(AggNode *node)
 {
 	ListCell *cell;
 
-	foreach(cell, node->distinct_sets)
+	foreach(cell, node->subgroups)
 	{
-		DistinctSet *set = lfirst(cell);
+		Subgroups *set = lfirst(cell);
 
 		for (Batch *batch; (batch = agg_output_next(set->output)) != NULL;)
-			grouper_add(node->output->grouper, set->to_groups, batch);
+			add_subgroups(node, set->to_groups, batch);
 	}
 }
 
 static void
 build_groups(AggNode *node)
 {
-	int nsets = list_length(node->distinct_sets);
+	int nsets = list_length(node->subgroups);
 
 	if (agg_parallel_join(node) == AGG_STAGE_INPUT)
 		read_input(node);
 	agg_parallel_seal(node, AGG_STAGE_INPUT, 0, Max(nsets, 1));
 	if (nsets > 0)
 	{
-		read_distinct_sets(node);
-		agg_parallel_seal(node, AGG_STAGE_DISTINCT, nsets, nsets + 1);
+		read_subgroups(node);
+		agg_parallel_seal(node, AGG_STAGE_SUBGROUPS, nsets, nsets + 1);
 	}
 	agg_parallel_leave(node);
 }
@@ -90,7 +115,8 @@ agg_push_filter(BatchNode *base, int column, ColumnFilter *filter)
 {
 	AggNode *node = (AggNode *) base;
 
-	if (!list_member_int(node->key_columns, column))
+	/* A row that a filter removes would be missing from the sets that lack the key. */
+	if (!list_member_int(node->key_columns, column) || node->sets != NULL)
 		return;
 
 	/* The filter might tell apart values that the type's own equality puts in one group. */
@@ -127,7 +153,7 @@ agg_begin(CustomScanState *state, EState *estate, int eflags)
 	node->input =
 		input_begin(&node->base, linitial(plan->custom_plans), eflags & ~EXEC_FLAG_REWIND);
 	agg_setup(node);
-	if (!node->grouped && node->distinct_sets == NIL &&
+	if (!node->grouped && node->subgroups == NIL &&
 	    agg_updates_take_zones(node->from_input->updates))
 		input_offer_zones(node->input, consume_zones, node);
 }
@@ -149,8 +175,8 @@ input_feeds(const AggNode *node)
 	List *feeds = node->from_input != NULL ? list_make1(node->from_input) : NIL;
 	ListCell *cell;
 
-	foreach(cell, node->distinct_sets)
-		feeds = lappend(feeds, ((DistinctSet *) lfirst(cell))->from_input);
+	foreach(cell, node->subgroups)
+		feeds = lappend(feeds, ((Subgroups *) lfirst(cell))->from_input);
 	return feeds;
 }
 
@@ -188,12 +214,35 @@ explain_figures(const AggNode *node, ExplainState *es)
 	uint64 zone_rows = node->stats.zone_rows + node->worker_stats.zone_rows;
 	bool all = es->format != EXPLAIN_FORMAT_TEXT;
 
-	if (all || node->grouped || node->distinct_sets != NIL)
+	if (all || node->grouped || node->subgroups != NIL)
 		ExplainPropertyUInteger("Memory Usage", "kB", (peak_bytes + 1023) / 1024, es);
 	if (all || file_bytes > 0)
 		ExplainPropertyUInteger("Disk Usage", "kB", (file_bytes + 1023) / 1024, es);
 	if (all || zone_rows > 0)
 		ExplainPropertyUInteger("Rows From Metadata", NULL, zone_rows, es);
+}
+
+static void
+explain_sets(const AggNode *node, List *keys, List *ancestors, ExplainState *es)
+{
+	List *context = set_deparse_context_plan(es->deparse_cxt, node->base.css.ss.ps.plan, ancestors);
+	bool qualify = es->verbose || list_length(es->rtable) > 1;
+	List *sets = NIL;
+	ListCell *set;
+	ListCell *key;
+
+	foreach(set, node->set_members)
+	{
+		StringInfoData names;
+
+		initStringInfo(&names);
+		foreach(key, (List *) lfirst(set))
+			appendStringInfo(
+				&names, "%s%s", names.len > 0 ? ", " : "",
+				deparse_expression(list_nth(keys, lfirst_int(key)), context, qualify, false));
+		sets = lappend(sets, psprintf("(%s)", names.data));
+	}
+	ExplainPropertyList(node->rolls_up ? "Rolled-Up Sets" : "Grouping Sets", sets, es);
 }
 
 static void
@@ -211,6 +260,8 @@ agg_explain(CustomScanState *state, List *ancestors, ExplainState *es)
 	foreach(cell, input_feeds(node))
 		fallbacks = list_concat(fallbacks, expr_scope_fallbacks(((AggFeed *) lfirst(cell))->scope));
 	node_explain_exprs(&node->base, "Group Key", keys, ancestors, es);
+	if (node->sets != NULL)
+		explain_sets(node, keys, ancestors, es);
 	node_explain_fallbacks(&node->base, fallbacks, ancestors, es);
 	if (es->analyze)
 		explain_figures(node, es);

@@ -47,6 +47,12 @@ load_column(Batch *batch, int number)
 	else
 		group_keys_unpack(output->keys, column->group_column, output->groups, &batch->selection,
 		                  column->builder);
+	for (int i = 0; column->by_set != NULL && i < batch->selection.count; i++)
+	{
+		Datum *value = &column->builder->datums[batch->selection.rows[i]];
+
+		*value = Int32GetDatum(column->by_set[DatumGetInt32(*value)]);
+	}
 
 	const Vector *vector = vector_builder_finish(column->builder, &batch->selection);
 

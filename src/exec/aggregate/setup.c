@@ -6,6 +6,8 @@
 #include "exec/expr/effects.h"
 
 #include "access/sysattr.h"
+#include "catalog/pg_operator.h"
+#include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
@@ -22,7 +24,7 @@ typedef struct Call
 	Expr *filter;
 	const AggKernel *kernel;
 	Accumulator *accumulator; /* set once it has its own or shares one */
-	DistinctSet *set;
+	Subgroups *set;
 } Call;
 
 typedef struct Setup
@@ -31,7 +33,8 @@ typedef struct Setup
 	CustomScan *plan;
 	AggState *host;
 	int ninputs;
-	List *keys;      /* Vars over the child's columns */
+	List *batch;     /* a Var for each column of the child, or of a grouping set's view of it */
+	List *keys;      /* some of those */
 	List *operators; /* one for each key */
 	List *carried;   /* Vars likewise */
 	List *calls;
@@ -60,6 +63,8 @@ find_group_columns(Setup *setup)
 	Bitmapset *used = NULL;
 	ListCell *cell;
 
+	for (int column = 0; column < setup->ninputs; column++)
+		setup->batch = lappend(setup->batch, input_var(setup, column));
 	foreach(cell, setup->node->key_columns)
 		setup->keys = lappend(setup->keys, input_var(setup, lfirst_int(cell)));
 	pull_varattnos((Node *) list_make2(plan->targetlist, plan->qual), INDEX_VAR, &used);
@@ -67,6 +72,20 @@ find_group_columns(Setup *setup)
 		if (bms_is_member(column + 1 - FirstLowInvalidHeapAttributeNumber, used) &&
 		    !list_member_int(setup->node->key_columns, column))
 			setup->carried = lappend(setup->carried, input_var(setup, column));
+}
+
+/* From here on, the keys are those of a grouping set's view of a batch. */
+static void
+turn_to_sets(Setup *setup)
+{
+	Node *number = (Node *) makeNullConst(INT4OID, -1, InvalidOid);
+	ListCell *cell;
+
+	setup->keys = lappend(list_copy(setup->keys), number);
+	setup->operators = lappend_oid(list_copy(setup->operators), Int4EqualOperator);
+	foreach(cell, setup->keys)
+		lfirst(cell) = column_var(setup->ninputs + foreach_current_index(cell), lfirst(cell));
+	setup->batch = list_concat_copy(setup->batch, setup->keys);
 }
 
 static void
@@ -144,14 +163,16 @@ create_feed(const Setup *setup, List *batch, List *columns, Expr *filter)
 	return feed;
 }
 
-static AggFeed *
-create_input_feed(const Setup *setup, List *columns, Expr *filter)
+static List *
+group_columns(const Setup *setup)
 {
-	List *batch = NIL;
+	return list_concat_copy(setup->keys, setup->carried);
+}
 
-	for (int column = 0; column < setup->ninputs; column++)
-		batch = lappend(batch, input_var(setup, column));
-	return create_feed(setup, batch, columns, filter);
+static AggFeed *
+create_group_feed(const Setup *setup)
+{
+	return create_feed(setup, setup->batch, group_columns(setup), NULL);
 }
 
 static bool
@@ -177,7 +198,7 @@ find_same_set(const Setup *setup, const Call *call)
 static Size
 memory_share(const Setup *setup)
 {
-	int shares = setup->keys != NIL;
+	int shares = (setup->keys != NIL || setup->node->sets != NULL) + setup->node->rolls_up;
 	ListCell *cell;
 
 	foreach(cell, setup->calls)
@@ -189,16 +210,16 @@ memory_share(const Setup *setup)
 	return get_hash_memory_limit() / Max(shares, 1);
 }
 
-static DistinctSet *
+static Subgroups *
 create_distinct_set(Setup *setup, const Call *call)
 {
-	DistinctSet *set = palloc(sizeof(DistinctSet));
+	Subgroups *set = palloc(sizeof(Subgroups));
 	Oid equality = linitial_node(SortGroupClause, call->aggref->aggdistinct)->eqop;
 	List *columns = list_concat(list_concat_copy(setup->keys, call->args), setup->carried);
 	GroupKeys *keys = create_keys(columns, lappend_oid(list_copy(setup->operators), equality));
-	List *group_columns = NIL;
+	List *passed_on = NIL;
 
-	set->from_input = create_input_feed(setup, columns, call->filter);
+	set->from_input = create_feed(setup, setup->batch, columns, call->filter);
 	set->output =
 		agg_output_create(grouper_create(&(GrouperSpec){
 							  .keys = keys, .limit = setup->limit, .stats = &setup->node->stats}),
@@ -207,10 +228,10 @@ create_distinct_set(Setup *setup, const Call *call)
 	{
 		set->output->columns[c].group_column = c;
 		if (c != list_length(setup->keys))
-			group_columns = lappend(group_columns, column_var(c, list_nth(columns, c)));
+			passed_on = lappend(passed_on, column_var(c, list_nth(columns, c)));
 	}
-	set->to_groups = create_feed(setup, columns, group_columns, NULL);
-	setup->node->distinct_sets = lappend(setup->node->distinct_sets, set);
+	set->to_groups = create_feed(setup, columns, passed_on, NULL);
+	setup->node->subgroups = lappend(setup->node->subgroups, set);
 	return set;
 }
 
@@ -296,12 +317,12 @@ assign_states(Setup *setup)
 static List *
 collect_feeds(AggNode *node)
 {
-	List *feeds = NIL;
+	List *feeds = node->sets != NULL ? list_make1(node->to_empty_sets) : NIL;
 	ListCell *cell;
 
-	foreach(cell, node->distinct_sets)
+	foreach(cell, node->subgroups)
 	{
-		DistinctSet *set = lfirst(cell);
+		Subgroups *set = lfirst(cell);
 
 		feeds = lappend(feeds, set->to_groups);
 
@@ -313,30 +334,88 @@ collect_feeds(AggNode *node)
 	return node->from_input != NULL ? lcons(node->from_input, feeds) : feeds;
 }
 
-static void
-create_output(Setup *setup, List *columns)
+/* Its batches have the scan tuple's layout, with the keys and the carried columns so far. */
+static AggOutput *
+create_groups(const Setup *setup, List *feeds)
 {
 	AggNode *node = setup->node;
-	GroupKeys *keys = create_keys(columns, setup->operators);
+	GroupKeys *keys = create_keys(group_columns(setup), setup->operators);
 	Grouper *grouper = grouper_create(&(GrouperSpec){.keys = keys,
 	                                                 .accumulators = setup->accumulators,
-	                                                 .feeds = collect_feeds(node),
+	                                                 .feeds = feeds,
 	                                                 .states = setup->host->curaggcontext,
 	                                                 .limit = setup->limit,
 	                                                 .stats = &node->stats});
+	AggOutput *output =
+		agg_output_create(grouper, keys, list_length(setup->plan->custom_scan_tlist));
 	ListCell *cell;
 
-	node->output = agg_output_create(grouper, keys, list_length(setup->plan->custom_scan_tlist));
-	foreach(cell, columns)
-		node->output->columns[lfirst_node(Var, cell)->varattno - 1].group_column =
-			foreach_current_index(cell);
+	foreach(cell, node->key_columns)
+		output->columns[lfirst_int(cell)].group_column = foreach_current_index(cell);
+	foreach(cell, setup->carried)
+		output->columns[lfirst_node(Var, cell)->varattno - 1].group_column =
+			keys->nkeys + foreach_current_index(cell);
+	return output;
+}
+
+/* Gives the calls new states like those that they have, in memory of their own. */
+static void
+renew_states(Setup *setup)
+{
+	ListCell *state;
+	ListCell *cell;
+
+	setup->host = agg_host_create(setup->host->ss.ps.state);
+	setup->accumulators = list_copy(setup->accumulators);
+	foreach(state, setup->accumulators)
+	{
+		Accumulator *renewed = palloc(sizeof(Accumulator));
+
+		*renewed = *(Accumulator *) lfirst(state);
+		renewed->context = setup->host->curaggcontext->ecxt_per_tuple_memory;
+		foreach(cell, setup->calls)
+			if (((Call *) lfirst(cell))->accumulator == lfirst(state))
+				((Call *) lfirst(cell))->accumulator = renewed;
+		lfirst(state) = renewed;
+	}
+}
+
+/* Makes what has been set up so far the subgroups of the grouping sets. */
+static void
+roll_up(Setup *setup)
+{
+	AggNode *node = setup->node;
+	Subgroups *finest = palloc(sizeof(Subgroups));
+	List *states = setup->accumulators;
+
+	finest->from_input = node->from_input;
+	finest->output = create_groups(setup, list_make1(node->from_input));
+	turn_to_sets(setup);
+	renew_states(setup);
+	finest->to_groups = create_group_feed(setup);
+	add_update(finest->to_groups,
+	           grouping_sets_roll_up(finest->output, states, setup->accumulators), NIL, NULL);
+	node->from_input = NULL;
+	node->subgroups = list_make1(finest);
+}
+
+static void
+describe_results(const Setup *setup, List *groupings)
+{
+	AggNode *node = setup->node;
+	AggOutputColumn *column = &node->output->columns[setup->ninputs];
+	ListCell *cell;
+
 	foreach(cell, setup->calls)
 	{
 		const Call *call = lfirst(cell);
 
-		node->output->columns[setup->ninputs + foreach_current_index(cell)].result =
-			agg_function_result(call->aggref, call->accumulator, setup->host);
+		(column++)->result = agg_function_result(call->aggref, call->accumulator, setup->host);
 	}
+	foreach(cell, groupings)
+		*column++ =
+			(AggOutputColumn){.group_column = list_length(node->key_columns),
+		                      .by_set = grouping_sets_masks(node->set_members, lfirst(cell))};
 }
 
 void
@@ -344,33 +423,42 @@ agg_setup(AggNode *node)
 {
 	CustomScan *plan = (CustomScan *) node->base.css.ss.ps.plan;
 	Plan *child = linitial(plan->custom_plans);
+	List *groupings = list_nth(plan->custom_private, AGG_PRIVATE_GROUPINGS);
 	Setup setup = {.node = node,
 	               .plan = plan,
 	               .host = agg_host_create(node->base.css.ss.ps.state),
-	               .ninputs =
-	                   list_length(plan->custom_scan_tlist) - list_length(plan->custom_exprs),
+	               .ninputs = list_length(plan->custom_scan_tlist) -
+	                          list_length(plan->custom_exprs) - list_length(groupings),
 	               .operators = list_nth(plan->custom_private, AGG_PRIVATE_KEY_OPERATORS)};
 
 	node->grouped = boolVal(list_nth(plan->custom_private, AGG_PRIVATE_GROUPED));
 	node->key_columns = list_nth(plan->custom_private, AGG_PRIVATE_KEY_COLUMNS);
+	node->set_members = list_nth(plan->custom_private, AGG_PRIVATE_SETS);
+	node->rolls_up = boolVal(list_nth(plan->custom_private, AGG_PRIVATE_ROLLS_UP));
+	if (node->set_members != NIL)
+		node->sets = grouping_sets_create(node->set_members, node->key_columns, setup.ninputs);
 	node->group_params =
 		bms_union(child->allParam, effects_expr_params((Node *) plan->custom_exprs,
 	                                                   effects_subplans(&node->base.css.ss.ps)));
 	find_group_columns(&setup);
 	find_calls(&setup);
 	setup.limit = memory_share(&setup);
-
-	List *columns = list_concat_copy(setup.keys, setup.carried);
-
-	node->from_input = create_input_feed(&setup, columns, NULL);
+	if (node->sets != NULL && !node->rolls_up)
+		turn_to_sets(&setup);
+	node->from_input = create_group_feed(&setup);
 	assign_states(&setup);
-	create_output(&setup, columns);
+	if (node->rolls_up)
+		roll_up(&setup);
+	if (node->sets != NULL)
+		node->to_empty_sets = create_group_feed(&setup);
+	node->output = create_groups(&setup, collect_feeds(node));
+	describe_results(&setup, groupings);
 }
 
 Grouper *
 agg_grouper(const AggNode *node, int number)
 {
-	if (number == list_length(node->distinct_sets))
+	if (number == list_length(node->subgroups))
 		return node->output->grouper;
-	return ((DistinctSet *) list_nth(node->distinct_sets, number))->output->grouper;
+	return ((Subgroups *) list_nth(node->subgroups, number))->output->grouper;
 }
