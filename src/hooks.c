@@ -11,6 +11,7 @@
 #include "plan/decorrelate.h"
 #include "plan/jit.h"
 #include "plan/nodes.h"
+#include "plan/set_operations.h"
 #include "storage/load.h"
 
 #include "access/xact.h"
@@ -22,6 +23,7 @@ static planner_hook_type next_planner;
 static set_rel_pathlist_hook_type next_rel_paths;
 static set_join_pathlist_hook_type next_join_paths;
 static create_upper_paths_hook_type next_upper_paths;
+static get_relation_stats_hook_type next_statistics;
 static ExecutorStart_hook_type next_start;
 static ExecutorRun_hook_type next_run;
 static ExecutorFinish_hook_type next_finish;
@@ -31,6 +33,7 @@ static object_access_hook_type next_object_access;
 static PlannedStmt *
 on_planner(Query *query, const char *text, int options, ParamListInfo parameters)
 {
+	set_operations_rewrite(query);
 	return decorrelate_plan(&(PlannerCall){next_planner, text, options, parameters}, query);
 }
 
@@ -58,6 +61,13 @@ on_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, Re
 	if (next_upper_paths != NULL)
 		next_upper_paths(root, stage, input, rel, extra);
 	plan_add_upper_paths(root, &(UpperRequest){stage, input, rel, extra});
+}
+
+static bool
+on_statistics(PlannerInfo *root, RangeTblEntry *entry, AttrNumber column, VariableStatData *data)
+{
+	return set_operations_estimate(root, entry, column, data) ||
+	       (next_statistics != NULL && next_statistics(root, entry, column, data));
 }
 
 static void
@@ -126,6 +136,7 @@ hooks_install(void)
 	INSTALL(set_rel_pathlist_hook, on_rel_paths, next_rel_paths, NULL);
 	INSTALL(set_join_pathlist_hook, on_join_paths, next_join_paths, NULL);
 	INSTALL(create_upper_paths_hook, on_upper_paths, next_upper_paths, NULL);
+	INSTALL(get_relation_stats_hook, on_statistics, next_statistics, NULL);
 	INSTALL(ExecutorStart_hook, on_executor_start, next_start, standard_ExecutorStart);
 	INSTALL(ExecutorRun_hook, on_executor_run, next_run, standard_ExecutorRun);
 	INSTALL(ExecutorFinish_hook, on_executor_finish, next_finish, standard_ExecutorFinish);

@@ -17,4 +17,10 @@ extern const Source *relations_source(PlannerInfo *root, const RelOptInfo *rel);
  */
 extern bool relations_read_source(PlannerInfo *root, Relids relids);
 
+/*
+ * The same for a query that is not yet planned, with the CTEs that it reads. `levels` are the
+ * queries that enclose it, the innermost first.
+ */
+extern bool relations_query_reads_source(Query *query, List *levels);
+
 #endif

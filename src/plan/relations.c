@@ -4,6 +4,7 @@
  */
 #include "plan/relations.h"
 
+#include "nodes/nodeFuncs.h"
 #include "optimizer/pathnode.h"
 
 const Source *
@@ -61,4 +62,62 @@ bool
 relations_read_source(PlannerInfo *root, Relids relids)
 {
 	return search(root, relids, &(List *){NIL});
+}
+
+typedef struct QuerySearch
+{
+	List *levels;
+	List *searched; /* CTEs */
+} QuerySearch;
+
+static bool search_tree(Node *node, void *context);
+
+static bool
+search_cte(const RangeTblEntry *entry, QuerySearch *search)
+{
+	List *levels = search->levels;
+	bool found = false;
+	ListCell *cell;
+
+	search->levels = list_copy_tail(levels, (int) entry->ctelevelsup);
+	foreach(cell, linitial_node(Query, search->levels)->cteList)
+	{
+		CommonTableExpr *cte = lfirst(cell);
+
+		if (strcmp(cte->ctename, entry->ctename) != 0 || list_member_ptr(search->searched, cte))
+			continue;
+		search->searched = lappend(search->searched, cte);
+		found = search_tree(cte->ctequery, search);
+	}
+	search->levels = levels;
+	return found;
+}
+
+static bool
+search_tree(Node *node, void *context)
+{
+	QuerySearch *search = context;
+	const RangeTblEntry *entry = (RangeTblEntry *) node;
+
+	if (node == NULL)
+		return false;
+	if (IsA(node, RangeTblEntry))
+		return entry->rtekind == RTE_CTE
+		           ? search_cte(entry, search)
+		           : entry->rtekind == RTE_RELATION && source_exists(entry->relid, entry->inh);
+	if (!IsA(node, Query))
+		return expression_tree_walker(node, search_tree, search);
+	search->levels = lcons(node, search->levels);
+
+	bool found = query_tree_walker((Query *) node, search_tree, search,
+	                               QTW_EXAMINE_RTES_BEFORE | QTW_IGNORE_CTE_SUBQUERIES);
+
+	search->levels = list_delete_first(search->levels);
+	return found;
+}
+
+bool
+relations_query_reads_source(Query *query, List *levels)
+{
+	return search_tree((Node *) query, &(QuerySearch){list_copy(levels), NIL});
 }

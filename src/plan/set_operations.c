@@ -1,0 +1,445 @@
+/*
+ * Turns a set operation into a grouping of all its inputs' rows, with a count for each side:
+ *
+ *     a EXCEPT ALL b
+ *     SELECT x, generate_series(1, count(l) - count(r))
+ *       FROM (SELECT x, true l, NULL r FROM a UNION ALL SELECT x, NULL, true FROM b)
+ *      GROUP BY x HAVING count(l) - count(r) > 0
+ *
+ * Core has no hook for set operations, and plans them for one process. A grouping can be hashed or
+ * sorted just as they can, so there is nothing to compare by cost.
+ */
+#include "plan/set_operations.h"
+
+#include "plan/nodes.h"
+#include "plan/relations.h"
+
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "catalog/pg_aggregate.h"
+#include "catalog/pg_operator.h"
+#include "catalog/pg_statistic.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/tlist.h"
+#include "parser/parse_coerce.h"
+#include "parser/parse_relation.h"
+#include "parser/parsetree.h"
+#include "rewrite/rewriteManip.h"
+#include "utils/fmgroids.h"
+#include "utils/rel.h"
+
+/* The alias of the rows that are grouped, by which the estimate knows them. */
+#define GROUPED_ROWS "*SET*"
+
+/* The columns that INTERSECT and EXCEPT add to their inputs. */
+#define SIDES 2
+
+typedef struct Conversion
+{
+	Query *query;
+	/* A condition from outside must not reach the inputs: it could fail on a row that is dropped.
+	 */
+	bool fenced;
+} Conversion;
+
+static Query *convert(Conversion *conversion, Node *tree, int depth);
+
+static Query *
+make_select(void)
+{
+	Query *query = makeNode(Query);
+
+	query->commandType = CMD_SELECT;
+	query->canSetTag = true;
+	query->jointree = makeFromExpr(NIL, NULL);
+	return query;
+}
+
+static RangeTblEntry *
+make_entry(Query *subquery, const char *alias)
+{
+	return addRangeTableEntryForSubquery(make_parsestate(NULL), subquery, makeAlias(alias, NIL),
+	                                     false, false)
+	    ->p_rte;
+}
+
+static RangeTblRef *
+add_subquery(Query *query, Query *subquery, const char *alias)
+{
+	RangeTblRef *reference = makeNode(RangeTblRef);
+
+	query->rtable = lappend(query->rtable, make_entry(subquery, alias));
+	reference->rtindex = list_length(query->rtable);
+	return reference;
+}
+
+static Query *
+select_from(Query *subquery, const char *alias)
+{
+	Query *query = make_select();
+
+	query->jointree->fromlist = list_make1(add_subquery(query, subquery, alias));
+	return query;
+}
+
+static TargetEntry *
+add_target(Query *query, void *expr, char *name)
+{
+	TargetEntry *entry =
+		makeTargetEntry(expr, (AttrNumber) (list_length(query->targetList) + 1), name, false);
+
+	query->targetList = lappend(query->targetList, entry);
+	return entry;
+}
+
+static TargetEntry *
+target_of(const Query *query, int column)
+{
+	return list_nth_node(TargetEntry, query->targetList, column);
+}
+
+/* One input, with exactly the operation's types, so that core can make it part of an Append. */
+static Query *
+make_input(Conversion *conversion, const SetOperationStmt *op, Node *tree, int side, int depth)
+{
+	Query *rows = convert(conversion, tree, depth + 1);
+	Query *input = select_from(rows, "input");
+
+	for (int i = 0; i < list_length(op->colTypes); i++)
+	{
+		Node *value = (Node *) makeVarFromTargetEntry(1, target_of(rows, i));
+		Oid type = list_nth_oid(op->colTypes, i);
+
+		conversion->fenced |= exprType(value) != type && op->op != SETOP_UNION;
+		value = coerce_to_common_type(NULL, value, type, "UNION/INTERSECT/EXCEPT");
+		value =
+			applyRelabelType(value, type, list_nth_int(op->colTypmods, i),
+		                     list_nth_oid(op->colCollations, i), COERCE_IMPLICIT_CAST, -1, false);
+		add_target(input, value, target_of(rows, i)->resname);
+	}
+	for (int i = 0; op->op != SETOP_UNION && i < SIDES; i++)
+		add_target(input, makeBoolConst(true, i != side), i == 0 ? "in_left" : "in_right");
+	return input;
+}
+
+/* The operation's inputs. A union takes over those of the unions below that compare alike. */
+static List *
+collect_inputs(const SetOperationStmt *op, Node *tree, List *inputs)
+{
+	SetOperationStmt *part = (SetOperationStmt *) tree;
+
+	check_stack_depth();
+	if (part != op &&
+	    !(IsA(part, SetOperationStmt) && op->op == SETOP_UNION && part->op == SETOP_UNION &&
+	      (part->all || !op->all) && equal(part->colTypes, op->colTypes) &&
+	      equal(part->colCollations, op->colCollations)))
+		return lappend(inputs, tree);
+	return collect_inputs(op, part->rarg, collect_inputs(op, part->larg, inputs));
+}
+
+static Node *
+make_union_all(const Query *query, Node *left, Node *right)
+{
+	SetOperationStmt *both = makeNode(SetOperationStmt);
+	ListCell *cell;
+
+	both->op = SETOP_UNION;
+	both->all = true;
+	both->larg = left;
+	both->rarg = right;
+	foreach(cell, query->targetList)
+	{
+		Var *column = (Var *) lfirst_node(TargetEntry, cell)->expr;
+
+		both->colTypes = lappend_oid(both->colTypes, column->vartype);
+		both->colTypmods = lappend_int(both->colTypmods, column->vartypmod);
+		both->colCollations = lappend_oid(both->colCollations, column->varcollid);
+	}
+	return (Node *) both;
+}
+
+/* The UNION ALL of the operation's inputs. */
+static Query *
+append_inputs(Conversion *conversion, SetOperationStmt *op, int depth)
+{
+	Query *query = make_select();
+	ListCell *cell;
+	ListCell *target;
+
+	foreach(cell, collect_inputs(op, (Node *) op, NIL))
+	{
+		int side = foreach_current_index(cell);
+		Query *input = make_input(conversion, op, lfirst(cell), side, depth + 1);
+		Node *leaf = (Node *) add_subquery(query, input, psprintf("*SELECT* %d", side + 1));
+
+		foreach(target, side == 0 ? input->targetList : NIL)
+			add_target(query, makeVarFromTargetEntry(1, lfirst(target)),
+			           lfirst_node(TargetEntry, target)->resname);
+		query->setOperations = side == 0 ? leaf : make_union_all(query, query->setOperations, leaf);
+	}
+	return query;
+}
+
+static Expr *
+make_count(TargetEntry *column)
+{
+	Aggref *count = makeNode(Aggref);
+
+	count->aggfnoid = F_COUNT_ANY;
+	count->aggtype = INT8OID;
+	count->aggargtypes = list_make1_oid(BOOLOID);
+	count->args =
+		list_make1(makeTargetEntry((Expr *) makeVarFromTargetEntry(1, column), 1, NULL, 0));
+	count->aggkind = AGGKIND_NORMAL;
+	count->aggno = count->aggtransno = count->location = -1;
+	return (Expr *) count;
+}
+
+static Expr *
+make_bigint(int64 value)
+{
+	return (Expr *) makeConst(INT8OID, -1, InvalidOid, sizeof(int64), Int64GetDatum(value), false,
+	                          FLOAT8PASSBYVAL);
+}
+
+static Expr *
+make_less(Expr *left, Expr *right)
+{
+	return make_opclause(Int8LessOperator, BOOLOID, false, left, right, InvalidOid, InvalidOid);
+}
+
+static Expr *
+make_call(Oid function, Expr *first, Expr *second)
+{
+	return (Expr *) makeFuncExpr(function, INT8OID, list_make2(first, second), InvalidOid,
+	                             InvalidOid, COERCE_EXPLICIT_CALL);
+}
+
+static Expr *
+make_least(Expr *first, Expr *second)
+{
+	MinMaxExpr *least = makeNode(MinMaxExpr);
+
+	least->minmaxtype = INT8OID;
+	least->op = IS_LEAST;
+	least->args = list_make2(first, second);
+	least->location = -1;
+	return (Expr *) least;
+}
+
+/* Keeps the groups that INTERSECT or EXCEPT returns, each as often as it does. */
+static void
+count_sides(Query *grouped, const SetOperationStmt *op, const Query *rows)
+{
+	Expr *left = make_count(target_of(rows, list_length(op->colTypes)));
+	Expr *right = make_count(target_of(rows, list_length(op->colTypes) + 1));
+	Expr *copies =
+		op->op == SETOP_INTERSECT ? make_least(left, right) : make_call(F_INT8MI, left, right);
+
+	grouped->hasAggs = true;
+	grouped->havingQual =
+		(Node *) (op->op == SETOP_EXCEPT && !op->all ? make_less(right, make_bigint(1))
+	                                                 : make_less(make_bigint(0), copies));
+	if (!op->all)
+		return;
+
+	Expr *series = make_call(F_GENERATE_SERIES_INT8_INT8, make_bigint(1), copyObjectImpl(copies));
+
+	castNode(FuncExpr, series)->funcretset = true;
+	add_target(grouped, series, "copy");
+	grouped->hasTargetSRFs = true;
+}
+
+static Query *
+group_inputs(Conversion *conversion, SetOperationStmt *op, int depth)
+{
+	Query *rows = append_inputs(conversion, op, depth + 1);
+	Query *grouped = select_from(rows, GROUPED_ROWS);
+	ListCell *cell;
+
+	grouped->groupClause = copyObjectImpl(op->groupClauses);
+	foreach(cell, grouped->groupClause)
+	{
+		TargetEntry *column = target_of(rows, foreach_current_index(cell));
+		TargetEntry *key = add_target(grouped, makeVarFromTargetEntry(1, column), column->resname);
+
+		key->ressortgroupref = lfirst_node(SortGroupClause, cell)->tleSortGroupRef = key->resno;
+	}
+	if (op->op != SETOP_UNION)
+		count_sides(grouped, op, rows);
+	conversion->fenced |= op->op == SETOP_EXCEPT;
+	return grouped;
+}
+
+/* Takes an input out of the range table, whose other entries may hold a view's permissions. */
+static Query *
+take_leaf(Conversion *conversion, const RangeTblRef *reference, int depth)
+{
+	RangeTblEntry *entry = rt_fetch(reference->rtindex, conversion->query->rtable);
+	Query *leaf = entry->subquery;
+
+	*entry = (RangeTblEntry){.type = T_RangeTblEntry, .rtekind = RTE_RESULT, .eref = entry->eref};
+	IncrementVarSublevelsUp((Node *) leaf, depth - 1, 1);
+	return leaf;
+}
+
+/* The query for a part of the tree, to stand `depth` levels below the original one. */
+static Query *
+convert(Conversion *conversion, Node *tree, int depth)
+{
+	SetOperationStmt *op = (SetOperationStmt *) tree;
+
+	check_stack_depth();
+	if (IsA(tree, RangeTblRef))
+		return take_leaf(conversion, (RangeTblRef *) tree, depth);
+	return op->op == SETOP_UNION && op->all ? append_inputs(conversion, op, depth)
+	                                        : group_inputs(conversion, op, depth);
+}
+
+/* What a tree of set operations holds. */
+typedef struct Survey
+{
+	bool gains;      /* it is more than a UNION ALL that core makes an Append of */
+	bool unhashable; /* an operation needs sorting, or has no columns */
+	bool intersects;
+	bool closed_input; /* core would pass conditions from outside to none of the inputs */
+} Survey;
+
+static void
+survey_tree(const Query *query, Node *tree, List *types, Survey *survey)
+{
+	SetOperationStmt *op = (SetOperationStmt *) tree;
+
+	check_stack_depth();
+	if (IsA(tree, RangeTblRef))
+	{
+		Query *leaf = rt_fetch(((RangeTblRef *) tree)->rtindex, query->rtable)->subquery;
+		bool coerced = !tlist_same_datatypes(leaf->targetList, types, true);
+
+		survey->gains |= coerced;
+		survey->closed_input |= coerced || leaf->limitCount || leaf->limitOffset ||
+		                        leaf->hasWindowFuncs || leaf->hasDistinctOn ||
+		                        leaf->hasTargetSRFs || leaf->groupingSets || leaf->setOperations;
+		return;
+	}
+	survey->gains |= op->op != SETOP_UNION || !op->all;
+	survey->intersects |= op->op == SETOP_INTERSECT;
+	survey->unhashable |= op->colTypes == NIL || !grouping_is_hashable(op->groupClauses);
+	survey_tree(query, op->larg, types, survey);
+	survey_tree(query, op->rarg, types, survey);
+}
+
+/* The query keeps its CTEs, ORDER BY and LIMIT. Its targets already name the first input's place.
+ */
+static void
+rewrite_query(Query *query)
+{
+	Node *tree = query->setOperations;
+	Survey survey = {0};
+
+	survey_tree(query, tree, castNode(SetOperationStmt, tree)->colTypes, &survey);
+	if (!survey.gains || survey.unhashable || contain_volatile_functions((Node *) query))
+		return;
+
+	Conversion conversion = {query, survey.intersects && survey.closed_input};
+	Query *result = convert(&conversion, tree, 1);
+	RangeTblRef *first = makeNode(RangeTblRef);
+
+	first->rtindex = castNode(Var, target_of(query, 0)->expr)->varno;
+	lfirst(list_nth_cell(query->rtable, first->rtindex - 1)) = make_entry(result, "combined");
+	query->jointree = makeFromExpr(list_make1(first), NULL);
+	query->setOperations = NULL;
+	if (conversion.fenced)
+		result->limitOffset = (Node *) make_bigint(0);
+}
+
+/* `levels` points to the queries that enclose the node, the innermost first. */
+static bool
+visit_queries(Node *node, void *levels)
+{
+	if (node == NULL || (IsA(node, CommonTableExpr) && ((CommonTableExpr *) node)->cterecursive))
+		return false;
+	if (!IsA(node, Query))
+		return expression_tree_walker(node, visit_queries, levels);
+
+	Query *query = (Query *) node;
+	List *inner = lcons(query, list_copy(levels));
+
+	query_tree_walker(query, visit_queries, inner, QTW_IGNORE_JOINALIASES);
+	if (query->setOperations != NULL && relations_query_reads_source(query, levels))
+		rewrite_query(query);
+	list_free(inner);
+	return false;
+}
+
+void
+set_operations_rewrite(Query *statement)
+{
+	if (plan_enable_custom_scan && plan_enable_set_operations && aggregate_kind.enabled)
+		visit_queries((Node *) statement, NIL);
+}
+
+/* How many values one input has in a column; as many as rows if nothing is known. */
+static double
+count_input_values(PlannerInfo *root, const AppendRelInfo *input, AttrNumber column)
+{
+	const RelOptInfo *rel = root->simple_rel_array[input->child_relid];
+	List *vars =
+		pull_var_clause(list_nth(input->translated_vars, column - 1), PVC_RECURSE_PLACEHOLDERS);
+	double values = 1;
+	ListCell *cell;
+
+	if (rel == NULL || rel->rows == 0)
+		return 0;
+	foreach(cell, vars)
+	{
+		VariableStatData statistics;
+		bool unknown;
+
+		examine_variable(root, lfirst(cell), 0, &statistics);
+		values *= get_variable_numdistinct(&statistics, &unknown);
+		values = unknown ? rel->rows : Min(values, rel->rows);
+		ReleaseVariableStats(statistics);
+	}
+	return values;
+}
+
+static HeapTuple
+make_statistics(double distinct)
+{
+	Relation catalog = table_open(StatisticRelationId, AccessShareLock);
+	Datum values[Natts_pg_statistic] = {0};
+	bool nulls[Natts_pg_statistic] = {0};
+
+	for (int i = Anum_pg_statistic_stanumbers1 - 1; i < Natts_pg_statistic; i++)
+		nulls[i] = true;
+	values[Anum_pg_statistic_stadistinct - 1] = Float4GetDatum((float4) distinct);
+
+	HeapTuple tuple = heap_form_tuple(RelationGetDescr(catalog), values, nulls);
+
+	table_close(catalog, AccessShareLock);
+	return tuple;
+}
+
+/* Core would take any column of a UNION ALL to have 200 values. */
+bool
+set_operations_estimate(PlannerInfo *root, const RangeTblEntry *entry, AttrNumber column,
+                        VariableStatData *statistics)
+{
+	double distinct = 0;
+	ListCell *cell;
+
+	if (entry->rtekind != RTE_SUBQUERY || !entry->inh || column <= 0 ||
+	    strcmp(entry->eref->aliasname, GROUPED_ROWS) != 0)
+		return false;
+	foreach(cell, root->append_rel_list)
+		if (root->simple_rte_array[lfirst_node(AppendRelInfo, cell)->parent_relid] == entry)
+			distinct += count_input_values(root, lfirst(cell), column);
+	statistics->statsTuple = make_statistics(distinct);
+	statistics->freefunc = heap_freetuple;
+	return true;
+}
