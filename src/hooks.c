@@ -8,6 +8,7 @@
 
 #include "am/hooks.h"
 #include "exec/node/demand.h"
+#include "plan/cte_path.h"
 #include "plan/decorrelate.h"
 #include "plan/jit.h"
 #include "plan/nodes.h"
@@ -34,7 +35,9 @@ static PlannedStmt *
 on_planner(Query *query, const char *text, int options, ParamListInfo parameters)
 {
 	set_operations_rewrite(query);
-	return decorrelate_plan(&(PlannerCall){next_planner, text, options, parameters}, query);
+	cte_choose(query);
+	return cte_finish_plan(
+		decorrelate_plan(&(PlannerCall){next_planner, text, options, parameters}, query));
 }
 
 static void

@@ -10,6 +10,9 @@
 
 #include "nodes/execnodes.h"
 
+/* The custom scan that runs a subplan, whose number is the first entry of its custom_private. */
+#define EFFECTS_CTE_SCAN "ColumnarCteScan"
+
 /* Whether an expression, or a list of them, may call a volatile function. */
 extern bool effects_expr_is_volatile(Node *expr, List *subplans);
 

@@ -13,7 +13,4 @@ extern NodeOutput *adapter_install(PlanState *state);
 /* The input of an adapter's output, or NULL for a vectorized node's. */
 extern BatchInput *adapter_input(const NodeOutput *output);
 
-/* input.c: an input for a child that is initialized already. */
-extern BatchInput *input_create(PlanState *state);
-
 #endif

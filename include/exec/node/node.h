@@ -105,6 +105,9 @@ extern void node_explain_fallbacks(BatchNode *node, List *more, List *ancestors,
  */
 typedef struct BatchInput BatchInput;
 
+/* An input for a plan that is initialized already, and that the caller does not own. */
+extern BatchInput *input_create(PlanState *state);
+
 /* Initializes `plan` and adds it to the node's custom_ps. */
 extern BatchInput *input_begin(BatchNode *node, Plan *plan, int eflags);
 

@@ -6,6 +6,7 @@
 #include "exec/expr/expr.h"
 
 #include "miscadmin.h"
+#include "nodes/extensible.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 
@@ -97,6 +98,10 @@ any_node(const Plan *plan, NodeSearch *search)
 		return true;
 	if (IsA(plan, CteScan))
 		return any_subplan_node(((const CteScan *) plan)->ctePlanId, search);
+	if (IsA(plan, CustomScan) &&
+	    strcmp(((const CustomScan *) plan)->methods->CustomName, EFFECTS_CTE_SCAN) == 0 &&
+	    any_subplan_node(intVal(linitial(((const CustomScan *) plan)->custom_private)), search))
+		return true;
 	foreach(cell, plan->initPlan)
 		if (any_subplan_node(lfirst_node(SubPlan, cell)->plan_id, search))
 			return true;

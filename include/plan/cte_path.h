@@ -1,0 +1,18 @@
+/*
+ * What ColumnarCteScan needs done before and after a statement is planned.
+ */
+#ifndef COLUMNAR_PLAN_CTE_PATH_H
+#define COLUMNAR_PLAN_CTE_PATH_H
+
+#include "compat.h"
+
+#include "nodes/parsenodes.h"
+#include "nodes/plannodes.h"
+
+/* Marks the CTEs that the node will read. Either all scans of a CTE are ours, or none. */
+extern void cte_choose(Query *statement);
+
+/* Has the scans that workers may run take part in setting up their Gather. Returns `statement`. */
+extern PlannedStmt *cte_finish_plan(PlannedStmt *statement);
+
+#endif
