@@ -32,7 +32,9 @@ SELECT plan('SELECT id FROM event WHERE id < 10000', 'Stripes|Groups|Actual Rows
 SELECT condition, plan('SELECT id FROM event WHERE ' || condition, 'Groups Read') FROM unnest(ARRAY[
   'id = 50000::int8', 'id IN (4000, 85000)', 'id < 4000 OR id > 98000', 'id = (SELECT 4000)',
   'day < timestamp ''2020-01-03''', 'day > current_date - 1', 'late IS NOT NULL', 'kind = ''b''', 'kind <> ''b''',
-  'tag LIKE ''0500%''', 'tag > ''095''', 'amount > 250', 'key = hashint4(50000)', 'id + 0 = 7']) condition;
+  'tag LIKE ''0500%''', 'tag > ''095''', 'amount > 250', 'key = hashint4(50000)', 'id % 9000 = 7',
+  'id + 1 = 5000', 'date_trunc(''month'', day) = ''2020-04-01''', '(day::timestamp AT TIME ZONE ''Asia/Tokyo'')::date < ''2020-01-03''',
+  'extract(year FROM day) = 2021', '(day, id) > (''2020-04-05'', 95500)']) condition;
 SET plan_cache_mode = force_generic_plan;
 PREPARE since(int) AS SELECT id FROM event WHERE id >= $1;
 SELECT plan('EXECUTE since(95000)', 'Groups');

@@ -27,6 +27,12 @@ typedef struct KernelFamily
 	 */
 	const Vector *(*eval)(Call *call, const Selection *rows, LaneBuffer *out);
 	bool (*select)(Call *call, const Selection *rows, Selection *out);
+
+	/*
+	 * Optional, for a prepared call whose other arguments are constants. Whether the result never
+	 * falls as argument `arg` rises, except where a time zone changes its offset.
+	 */
+	bool (*keeps_order)(const Call *call, int arg);
 } KernelFamily;
 
 typedef struct Kernel
@@ -105,5 +111,11 @@ extern bool text_equality_is_bytewise(Oid type, Oid collation);
 /* datetime.c. Where there is a choice, the operation is adding or subtracting. */
 extern const KernelFamily kernels_add_days, kernels_add_interval, kernels_datetime_cast,
 	kernels_extract, kernels_truncate, kernels_at_zone, kernels_truncate_at_zone, kernels_bin;
+
+/*
+ * Moves two bounds on argument `arg` apart, so that their results bound those of all values between
+ * them even if the call's time zone changes its offset nearby. False if that cannot be done.
+ */
+extern bool datetime_widen_bounds(const Call *call, int arg, Datum *bounds);
 
 #endif

@@ -17,4 +17,14 @@ extern bool local_time_from_utc(pg_tz *zone, const int64 *timestamps, const Sele
 extern void local_time_day_starts(pg_tz *zone, const int64 *days, const Selection *rows,
                                   int64 *out);
 
+/* The instants at which the zone's clocks show the timestamps, chosen as the server does. */
+extern void local_time_to_utc(pg_tz *zone, const int64 *timestamps, const Selection *rows,
+                              int64 *out);
+
+/*
+ * By how many microseconds the zone's offset changes in the days around an instant, all changes
+ * added up. -1 if that is unknown, or the zone is a day or more from UTC.
+ */
+extern int64 local_time_shift_near(pg_tz *zone, int64 instant);
+
 #endif

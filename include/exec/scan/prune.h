@@ -33,8 +33,9 @@ typedef struct ZoneTest
 	TestKind kind;
 	List *parts; /* of AND and OR; NULL for one that cannot be answered */
 
-	int column; /* of the table, from 0 */
-	ColumnType type;
+	int column;        /* of the table, from 0 */
+	List *calls;       /* applied to the column before it is compared; see exec/kernel/ordered.h */
+	ColumnType type;   /* of what is compared */
 	bool negated;      /* IS NOT NULL, or <> */
 	bool null_passes;  /* IS NOT TRUE and IS NOT FALSE */
 	int strategy;      /* of a btree, with the column on the left */
@@ -68,6 +69,7 @@ typedef struct Pruner
 	PlanState *parent;
 	List *tests; /* for each qual, or NULL */
 	MemoryContext values;
+	MemoryContext bounds; /* those computed for one zone */
 } Pruner;
 
 extern Pruner *pruner_create(PlanState *parent, List *scan_tlist);

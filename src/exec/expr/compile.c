@@ -4,6 +4,8 @@
  */
 #include "exec/expr/tree.h"
 
+#include "exec/expr/rewrite.h"
+
 #include "catalog/pg_namespace.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
@@ -107,7 +109,7 @@ holds_repeater(Node *node, void *context)
 	if (node == NULL)
 		return false;
 	if (IsA(node, SubPlan) || IsA(node, SubLink) || IsA(node, ScalarArrayOpExpr) ||
-	    (IsA(node, CaseExpr) && ((CaseExpr *) node)->arg != NULL))
+	    IsA(node, RowCompareExpr) || (IsA(node, CaseExpr) && ((CaseExpr *) node)->arg != NULL))
 		return true;
 	return expression_tree_walker(node, holds_repeater, context);
 }
@@ -125,6 +127,12 @@ only_column(Expr *expr)
 	const Var *first = NULL;
 
 	return IsA(expr, NullTest) || reads_other_column((Node *) expr, (void *) &first) ? NULL : first;
+}
+
+static VectorExpr *
+compile_rewritten(ExprScope *scope, Expr *rewritten)
+{
+	return rewritten != NULL ? expr_compile(scope, rewritten) : NULL;
 }
 
 static VectorExpr *
@@ -153,6 +161,8 @@ compile_operation(ExprScope *scope, Expr *expr)
 			return nullif_compile(scope, (NullIfExpr *) expr);
 		case T_ScalarArrayOpExpr:
 			return in_list_compile(scope, (ScalarArrayOpExpr *) expr);
+		case T_RowCompareExpr:
+			return compile_rewritten(scope, rewrite_row_comparison((RowCompareExpr *) expr));
 		case T_SubPlan:
 			return in_subquery_compile(scope, (SubPlan *) expr);
 		default:

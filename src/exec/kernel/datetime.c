@@ -16,6 +16,9 @@
 
 #define UNIX_EPOCH_DAY (UNIX_EPOCH_JDATE - POSTGRES_EPOCH_JDATE)
 
+/* The largest change of a zone's offset that bounds are widened for. */
+#define MAX_SHIFT (3 * USECS_PER_HOUR)
+
 typedef struct Unit
 {
 	int token;
@@ -111,15 +114,30 @@ store_days(const Call *call, const int64 *days, const Selection *rows, LaneBuffe
 	return lanes_publish(out);
 }
 
+/* A timestamp as a timestamptz or the reverse, in the call's zone. */
 static const Vector *
-cast_eval(Call *call, const Selection *rows, LaneBuffer *out)
+change_zone(const Call *call, int arg, const Selection *rows, LaneBuffer *out)
 {
-	const int64 *values = call->result_type == DATEOID ? load_days(call, 0, rows, out)
-	                                                   : load_local(call, 0, rows, out);
+	const int64 *values = load_local(call, arg, rows, out);
 
 	if (values == NULL)
 		return NULL;
-	return call->types[0] == DATEOID ? store_days(call, values, rows, out) : lanes_publish(out);
+	if (call->types[arg] == TIMESTAMPOID)
+		local_time_to_utc(call_zone(call), values, rows, out->integers);
+	return lanes_publish(out);
+}
+
+static const Vector *
+cast_eval(Call *call, const Selection *rows, LaneBuffer *out)
+{
+	if (call->types[0] != DATEOID && call->result_type != DATEOID)
+		return change_zone(call, 0, rows, out);
+
+	const int64 *days = load_days(call, 0, rows, out);
+
+	if (days == NULL)
+		return NULL;
+	return call->types[0] == DATEOID ? store_days(call, days, rows, out) : lanes_publish(out);
 }
 
 static void *
@@ -131,7 +149,7 @@ at_zone_prepare(const Call *call)
 static const Vector *
 at_zone_eval(Call *call, const Selection *rows, LaneBuffer *out)
 {
-	return load_local(call, 1, rows, out) != NULL ? lanes_publish(out) : NULL;
+	return change_zone(call, 1, rows, out);
 }
 
 static const Vector *
@@ -160,21 +178,38 @@ add_interval_prepare(const Call *call)
 		return NULL;
 
 	/* Days and months have no fixed length in a time zone. */
-	if (call->types[0] == TIMESTAMPTZOID && (given->month != 0 || given->day != 0))
+	if (call->types[0] == TIMESTAMPTZOID && given->month != 0)
 		return NULL;
 
 	Interval *span = palloc(sizeof(Interval));
 
 	span->month = sign * given->month;
-	span->time = sign * (given->day * USECS_PER_DAY + given->time);
+	span->day = call->types[0] == TIMESTAMPTZOID ? sign * given->day : 0;
+	span->time = sign * (given->day * USECS_PER_DAY + given->time) - span->day * USECS_PER_DAY;
 	return span;
+}
+
+/* The same time on the session's clock, some days later. */
+static const int64 *
+add_local_days(const Call *call, int days, const Selection *rows, LaneBuffer *out)
+{
+	LaneRange range;
+
+	if (load_local(call, 0, rows, out) == NULL)
+		return NULL;
+	LANES_EACH(rows, out->integers[row] += days * USECS_PER_DAY);
+	if (!lanes_fit(lanes_publish(out), rows, timestamp_limits, &range))
+		return NULL;
+	local_time_to_utc(call_zone(call), out->integers, rows, out->integers);
+	return out->integers;
 }
 
 static const Vector *
 add_interval_eval(Call *call, const Selection *rows, LaneBuffer *out)
 {
 	const Interval *span = call->state;
-	const int64 *values = load(call, 0, rows, out);
+	const int64 *values =
+		span->day != 0 ? add_local_days(call, span->day, rows, out) : load(call, 0, rows, out);
 	int64 length = span->time;
 
 	if (values == NULL)
@@ -353,17 +388,84 @@ bin_eval(Call *call, const Selection *rows, LaneBuffer *out)
 	return lanes_publish(out);
 }
 
-const KernelFamily kernels_datetime_cast = {.eval = cast_eval};
-const KernelFamily kernels_add_days = {.eval = add_days_eval};
-const KernelFamily kernels_add_interval = {
-	.setting_args = 1 << 1, .prepare = add_interval_prepare, .eval = add_interval_eval};
-const KernelFamily kernels_extract = {
-	.setting_args = 1 << 0, .prepare = extract_prepare, .eval = extract_eval};
-const KernelFamily kernels_truncate = {
-	.setting_args = 1 << 0, .prepare = truncate_prepare, .eval = truncate_eval};
-const KernelFamily kernels_at_zone = {
-	.setting_args = 1 << 0, .prepare = at_zone_prepare, .eval = at_zone_eval};
-const KernelFamily kernels_truncate_at_zone = {
-	.setting_args = 1 << 0 | 1 << 2, .prepare = truncate_prepare, .eval = truncate_eval};
-const KernelFamily kernels_bin = {
-	.setting_args = 1 << 0 | 1 << 2, .prepare = bin_prepare, .eval = bin_eval};
+bool
+datetime_widen_bounds(const Call *call, int arg, Datum *bounds)
+{
+	bool is_date = call->types[arg] == DATEOID;
+	const Interval *span = call->kernel->family == &kernels_add_interval ? call->state : NULL;
+	int64 moved = span != NULL ? span->day * USECS_PER_DAY : 0;
+
+	for (int i = 0; i < 2; i++)
+	{
+		int64 value = (int64) bounds[i];
+
+		if (!range_covers(is_date ? day_limits : timestamp_limits, (LaneRange){value, value}))
+			return false;
+
+		int64 here =
+			local_time_shift_near(call_zone(call), is_date ? value * USECS_PER_DAY : value);
+		int64 there = moved != 0 ? local_time_shift_near(call_zone(call), value + moved) : 0;
+
+		if (here < 0 || there < 0 || here + there > MAX_SHIFT)
+			return false;
+
+		/* Midnights stay in order. The extra hour is what date_trunc may cut off. */
+		if (here + there > 0 && !is_date)
+			bounds[i] = Int64GetDatum(value + (2 * i - 1) * (here + there + USECS_PER_HOUR));
+	}
+	return true;
+}
+
+static bool
+always_keeps_order(const Call *call, int arg)
+{
+	return true;
+}
+
+static bool
+add_days_keeps_order(const Call *call, int arg)
+{
+	return arg == 0 || call->kernel->operation == ARITHMETIC_ADD;
+}
+
+/* A month after January 30 at noon is later than a month after January 31 at dawn. */
+static bool
+add_interval_keeps_order(const Call *call, int arg)
+{
+	return ((const Interval *) call->state)->month == 0 || call->types[0] == DATEOID;
+}
+
+static bool
+extract_keeps_order(const Call *call, int arg)
+{
+	int token = ((const Unit *) call->state)->token;
+
+	return token == DTK_EPOCH || token == DTK_YEAR || token == DTK_ISOYEAR;
+}
+
+const KernelFamily kernels_datetime_cast = {.eval = cast_eval, .keeps_order = always_keeps_order};
+const KernelFamily kernels_add_days = {.eval = add_days_eval, .keeps_order = add_days_keeps_order};
+const KernelFamily kernels_add_interval = {.setting_args = 1 << 1,
+                                           .prepare = add_interval_prepare,
+                                           .eval = add_interval_eval,
+                                           .keeps_order = add_interval_keeps_order};
+const KernelFamily kernels_extract = {.setting_args = 1 << 0,
+                                      .prepare = extract_prepare,
+                                      .eval = extract_eval,
+                                      .keeps_order = extract_keeps_order};
+const KernelFamily kernels_truncate = {.setting_args = 1 << 0,
+                                       .prepare = truncate_prepare,
+                                       .eval = truncate_eval,
+                                       .keeps_order = always_keeps_order};
+const KernelFamily kernels_at_zone = {.setting_args = 1 << 0,
+                                      .prepare = at_zone_prepare,
+                                      .eval = at_zone_eval,
+                                      .keeps_order = always_keeps_order};
+const KernelFamily kernels_truncate_at_zone = {.setting_args = 1 << 0 | 1 << 2,
+                                               .prepare = truncate_prepare,
+                                               .eval = truncate_eval,
+                                               .keeps_order = always_keeps_order};
+const KernelFamily kernels_bin = {.setting_args = 1 << 0 | 1 << 2,
+                                  .prepare = bin_prepare,
+                                  .eval = bin_eval,
+                                  .keeps_order = always_keeps_order};

@@ -8,6 +8,9 @@
 /* Twenty-two years of days do not collide. */
 #define CACHED_DAYS 8192
 
+/* Changes further away than this cannot make a clock show the same time twice. */
+#define NEAR_SECONDS ((pg_time_t) 4 * SECS_PER_DAY)
+
 typedef struct DayOffset
 {
 	const pg_tz *zone; /* the server never frees or changes one */
@@ -78,21 +81,70 @@ local_time_from_utc(pg_tz *zone, const int64 *timestamps, const Selection *rows,
 	return true;
 }
 
+static pg_noinline int32
+offset_of_local(pg_tz *zone, uint32 julian_day, int second)
+{
+	struct pg_tm time = {.tm_sec = second % SECS_PER_MINUTE,
+	                     .tm_min = second / SECS_PER_MINUTE % MINS_PER_HOUR,
+	                     .tm_hour = second / SECS_PER_HOUR};
+
+	j2date((int) julian_day, &time.tm_year, &time.tm_mon, &time.tm_mday);
+	return -DetermineTimeZoneOffset(&time, zone);
+}
+
+static inline int32
+offset_of_midnight(pg_tz *zone, uint32 julian_day)
+{
+	DayOffset *offset = cache_entry(local_days, zone, julian_day);
+
+	if (offset->zone != zone || offset->julian_day != julian_day)
+		*offset = (DayOffset){zone, julian_day, offset_of_local(zone, julian_day, 0)};
+	return offset->seconds;
+}
+
 void
 local_time_day_starts(pg_tz *zone, const int64 *days, const Selection *rows, int64 *out)
 {
 	foreach_row(row, rows)
+		out[row] = days[row] * USECS_PER_DAY -
+		           offset_of_midnight(zone, days[row] + POSTGRES_EPOCH_JDATE) * USECS_PER_SEC;
+}
+
+void
+local_time_to_utc(pg_tz *zone, const int64 *timestamps, const Selection *rows, int64 *out)
+{
+	foreach_row(row, rows)
 	{
-		uint32 julian_day = days[row] + POSTGRES_EPOCH_JDATE;
-		DayOffset *offset = cache_entry(local_days, zone, julian_day);
+		uint64 elapsed = timestamps[row] + POSTGRES_EPOCH_JDATE * USECS_PER_DAY;
+		uint32 julian_day = elapsed / USECS_PER_DAY;
+		int32 seconds = offset_of_midnight(zone, julian_day);
 
-		if (offset->zone != zone || offset->julian_day != julian_day)
-		{
-			struct pg_tm midnight = {0};
+		if (seconds != offset_of_midnight(zone, julian_day + 1))
+			seconds =
+				offset_of_local(zone, julian_day, (int) (elapsed % USECS_PER_DAY / USECS_PER_SEC));
+		out[row] = timestamps[row] - seconds * USECS_PER_SEC;
+	}
+}
 
-			j2date((int) julian_day, &midnight.tm_year, &midnight.tm_mon, &midnight.tm_mday);
-			*offset = (DayOffset){zone, julian_day, -DetermineTimeZoneOffset(&midnight, zone)};
-		}
-		out[row] = days[row] * USECS_PER_DAY - offset->seconds * USECS_PER_SEC;
+int64
+local_time_shift_near(pg_tz *zone, int64 instant)
+{
+	pg_time_t middle = timestamptz_to_time_t(instant);
+	int64 shift = 0;
+
+	for (pg_time_t time = middle - NEAR_SECONDS;;)
+	{
+		long before;
+		long after;
+		int is_dst;
+		pg_time_t boundary;
+		int found = pg_next_dst_boundary(&time, &before, &is_dst, &boundary, &after, &is_dst, zone);
+
+		if (found < 0 || labs(before) >= SECS_PER_DAY || (found > 0 && labs(after) >= SECS_PER_DAY))
+			return -1;
+		if (found == 0 || boundary > middle + NEAR_SECONDS)
+			return shift;
+		shift += labs(after - before) * USECS_PER_SEC;
+		time = boundary;
 	}
 }

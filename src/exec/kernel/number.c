@@ -222,12 +222,38 @@ typmod_eval(Call *call, const Selection *rows, LaneBuffer *out)
 	return values;
 }
 
-const KernelFamily kernels_integer = {.eval = integer_eval};
+static bool
+sum_keeps_order(const Call *call, int arg)
+{
+	return call->kernel->operation == ARITHMETIC_ADD ||
+	       (call->kernel->operation == ARITHMETIC_SUBTRACT && arg == 0);
+}
+
+static bool
+integer_keeps_order(const Call *call, int arg)
+{
+	if (call->kernel->operation == ARITHMETIC_MULTIPLY ||
+	    (call->kernel->operation == ARITHMETIC_DIVIDE && arg == 0))
+		return (int64) call_setting(call, 1 - arg) > 0;
+	return sum_keeps_order(call, arg);
+}
+
+/* Casts and rounding. The bounds of floats may be NaN, which their kernels let through. */
+static bool
+conversion_keeps_order(const Call *call, int arg)
+{
+	return !is_float(call->types[0]);
+}
+
+const KernelFamily kernels_integer = {.eval = integer_eval, .keeps_order = integer_keeps_order};
 const KernelFamily kernels_float = {.eval = float_eval};
-const KernelFamily kernels_numeric = {.eval = numeric_eval};
+const KernelFamily kernels_numeric = {.eval = numeric_eval, .keeps_order = sum_keeps_order};
 const KernelFamily kernels_negate = {.eval = negate_eval};
 const KernelFamily kernels_absolute = {.eval = absolute_eval};
-const KernelFamily kernels_widen = {.nothrow = true, .eval = widen_eval};
-const KernelFamily kernels_cast = {.eval = cast_eval};
-const KernelFamily kernels_numeric_digits = {.setting_args = 1 << 1, .eval = digits_eval};
-const KernelFamily kernels_numeric_typmod = {.setting_args = 1 << 1, .eval = typmod_eval};
+const KernelFamily kernels_widen = {
+	.nothrow = true, .eval = widen_eval, .keeps_order = conversion_keeps_order};
+const KernelFamily kernels_cast = {.eval = cast_eval, .keeps_order = conversion_keeps_order};
+const KernelFamily kernels_numeric_digits = {
+	.setting_args = 1 << 1, .eval = digits_eval, .keeps_order = conversion_keeps_order};
+const KernelFamily kernels_numeric_typmod = {
+	.setting_args = 1 << 1, .eval = typmod_eval, .keeps_order = conversion_keeps_order};

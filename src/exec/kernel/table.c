@@ -150,6 +150,8 @@ static const Kernel kernels[] = {
 	{F_DATE_MI, ARITHMETIC_SUBTRACT, &kernels_add_days},
 	{F_EXTRACT_TEXT_DATE, 0, &kernels_extract},
 	{F_TIMESTAMP_TIMESTAMPTZ, 0, &kernels_datetime_cast},
+	{F_TIMESTAMPTZ_TIMESTAMP, 0, &kernels_datetime_cast},
+	{F_TIMEZONE_TEXT_TIMESTAMP, 0, &kernels_at_zone},
 	{F_TIMEZONE_TEXT_TIMESTAMPTZ, 0, &kernels_at_zone},
 	{F_DATE_TRUNC_TEXT_TIMESTAMPTZ_TEXT, 0, &kernels_truncate_at_zone},
 

@@ -4,6 +4,7 @@
 #include "exec/scan/prune.h"
 
 #include "exec/expr/effects.h"
+#include "exec/kernel/ordered.h"
 #include "exec/node/quals.h"
 
 #include "access/stratnum.h"
@@ -30,6 +31,8 @@ pruner_create(PlanState *parent, List *scan_tlist)
 	pruner->parent = parent;
 	pruner->values =
 		AllocSetContextCreate(CurrentMemoryContext, "columnar pruning", ALLOCSET_SMALL_SIZES);
+	pruner->bounds =
+		AllocSetContextCreate(CurrentMemoryContext, "columnar bounds", ALLOCSET_SMALL_SIZES);
 	foreach(cell, parent->plan->qual)
 		pruner->tests = lappend(pruner->tests, foreach_current_index(cell) < movable
 		                                           ? prune_compile(lfirst(cell), scan_tlist)
@@ -212,10 +215,10 @@ judge_equality(const ZoneTest *test, const ZoneView *view, Datum min, Datum max)
 
 /* The verdict on the rows that are not NULL. */
 static Verdict
-judge_bounds(const ZoneTest *test, const ZoneView *view, const Zone *zone)
+judge_bounds(const ZoneTest *test, const ZoneView *view, const Datum *bounds)
 {
-	Datum min = widen_bound(test, zone->min, -test->slack);
-	Datum max = widen_bound(test, zone->max, test->slack);
+	Datum min = widen_bound(test, bounds[0], -test->slack);
+	Datum max = widen_bound(test, bounds[1], test->slack);
 
 	if (test->strategy == BTEqualStrategyNumber)
 	{
@@ -245,6 +248,25 @@ judge_bounds(const ZoneTest *test, const ZoneView *view, const Zone *zone)
 }
 
 static Verdict
+judge_values(Pruner *pruner, const ZoneTest *test, const ZoneView *view, const Zone *zone)
+{
+	Datum bounds[2] = {zone->min, zone->max};
+
+	if (test->calls != NIL)
+	{
+		MemoryContextReset(pruner->bounds);
+
+		MemoryContext caller = MemoryContextSwitchTo(pruner->bounds);
+		bool known = ordered_calls_apply(test->calls, bounds);
+
+		MemoryContextSwitchTo(caller);
+		if (!known)
+			return VERDICT_SOME;
+	}
+	return judge_bounds(test, view, bounds);
+}
+
+static Verdict
 judge_column(Pruner *pruner, ZoneTest *test, const ZoneView *view)
 {
 	if (test->operand != NULL && !test->evaluated)
@@ -271,7 +293,7 @@ judge_column(Pruner *pruner, ZoneTest *test, const ZoneView *view)
 	{
 		of_nulls = verdict_of(!test->null_passes, true);
 		if (values > 0 && zone->has_bounds)
-			of_values = judge_bounds(test, view, zone);
+			of_values = judge_values(pruner, test, view, zone);
 	}
 	if (values == 0)
 		return of_nulls;

@@ -5,10 +5,12 @@
 
 #include "exec/expr/effects.h"
 #include "exec/expr/expr.h"
+#include "exec/kernel/ordered.h"
 
 #include "access/nbtree.h"
 #include "catalog/pg_type.h"
 #include "datatype/timestamp.h"
+#include "exec/expr/rewrite.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -118,7 +120,8 @@ choose_comparison(ZoneTest *test, Oid opno)
 	Oid right;
 
 	op_input_types(opno, &left, &right);
-	test->searchable = left == right || (is_integer(left) && is_integer(right));
+	test->searchable =
+		test->calls == NIL && (left == right || (is_integer(left) && is_integer(right)));
 	if (left == right)
 		return true;
 
@@ -135,17 +138,30 @@ choose_comparison(ZoneTest *test, Oid opno)
 	return true;
 }
 
+/* NULL unless the subject is a column, or an expression that keeps the order of one. */
 static ZoneTest *
-compile_comparison(TestKind kind, const Var *column, Oid opno, Oid collation)
+compile_comparison(TestKind kind, Expr *subject, Oid opno, Oid collation, List *scan_tlist)
 {
+	List *calls;
+	Var *column = as_column(ordered_calls_strip(subject, &calls), scan_tlist);
+
+	if (column == NULL)
+		return NULL;
+
 	ZoneTest *test = make_test(kind, column);
 
-	test->strategy = prune_operator_strategy(opno, collation, column->vartype, &test->type);
+	while (IsA(subject, RelabelType))
+		subject = ((RelabelType *) subject)->arg;
+
+	Oid type = calls != NIL ? exprType((Node *) subject) : column->vartype;
+
+	test->calls = calls;
+	test->strategy = prune_operator_strategy(opno, collation, type, &test->type);
 	if (test->strategy == InvalidStrategy && OidIsValid(opno))
 	{
 		opno = get_negator(opno);
 		test->negated = true;
-		test->strategy = prune_operator_strategy(opno, collation, column->vartype, &test->type);
+		test->strategy = prune_operator_strategy(opno, collation, type, &test->type);
 		if (test->strategy != BTEqualStrategyNumber)
 			return NULL;
 	}
@@ -179,12 +195,9 @@ compile_operator(OpExpr *op, List *scan_tlist, bool nested)
 
 	for (int side = 0; test == NULL && side < 2; side++)
 	{
-		Var *column = as_column(list_nth(op->args, side), scan_tlist);
-
-		if (column != NULL)
-			test = compile_comparison(TEST_COMPARE, column,
-			                          side == 0 ? op->opno : get_commutator(op->opno),
-			                          op->inputcollid);
+		test = compile_comparison(TEST_COMPARE, list_nth(op->args, side),
+		                          side == 0 ? op->opno : get_commutator(op->opno), op->inputcollid,
+		                          scan_tlist);
 		if (test != NULL)
 			test = with_operand(test, list_nth(op->args, 1 - side), nested);
 	}
@@ -194,15 +207,11 @@ compile_operator(OpExpr *op, List *scan_tlist, bool nested)
 static ZoneTest *
 compile_in(ScalarArrayOpExpr *op, List *scan_tlist, bool nested)
 {
-	Var *column = as_column(linitial(op->args), scan_tlist);
+	ZoneTest *test =
+		compile_comparison(TEST_IN, linitial(op->args), op->opno, op->inputcollid, scan_tlist);
 
-	if (column == NULL || !op->useOr)
-		return NULL;
-
-	ZoneTest *test = compile_comparison(TEST_IN, column, op->opno, op->inputcollid);
-
-	if (test == NULL || test->strategy != BTEqualStrategyNumber || test->negated ||
-	    !test->searchable)
+	if (test == NULL || !op->useOr || test->strategy != BTEqualStrategyNumber || test->negated ||
+	    (test->compare != NULL && !test->searchable))
 		return NULL;
 	return with_operand(test, lsecond(op->args), nested);
 }
@@ -278,6 +287,12 @@ compile_test(Expr *expr, List *scan_tlist, bool nested)
 			return compile_operator((OpExpr *) expr, scan_tlist, nested);
 		case T_ScalarArrayOpExpr:
 			return compile_in((ScalarArrayOpExpr *) expr, scan_tlist, nested);
+		case T_RowCompareExpr:
+		{
+			Expr *expanded = rewrite_row_comparison((RowCompareExpr *) expr);
+
+			return expanded != NULL ? compile_test(expanded, scan_tlist, nested) : NULL;
+		}
 		case T_FuncExpr:
 		{
 			FuncExpr *call = (FuncExpr *) expr;

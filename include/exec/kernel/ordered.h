@@ -1,0 +1,24 @@
+/*
+ * Expressions that keep the order of one operand, such as date_trunc('day', ts) or id + 1, and so
+ * turn bounds on it into bounds on themselves.
+ */
+#ifndef COLUMNAR_EXEC_KERNEL_ORDERED_H
+#define COLUMNAR_EXEC_KERNEL_ORDERED_H
+
+#include "compat.h"
+
+#include "nodes/primnodes.h"
+
+/*
+ * Takes all such calls off the expression, and returns what they are applied to. *calls gets them,
+ * innermost first.
+ */
+extern Expr *ordered_calls_strip(Expr *expr, List **calls);
+
+/*
+ * Replaces a lower and an upper bound on the operand by bounds on the expression, which may be
+ * allocated in the current context. Raises no error: returns false if a call might.
+ */
+extern bool ordered_calls_apply(List *calls, Datum *bounds);
+
+#endif
