@@ -4,14 +4,15 @@ import argparse
 import os
 import platform
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from bench.chart import draw_chart
 from bench.harness import COLUMNAR, DUCKDB, ENGINES, SERVER_SETTINGS, Harness, progress
 from bench.report import Report, figure_table
-from bench.suites import costs, replication, rows, scan, tpch, upserts, weblog
+from bench.suites import analyst, costs, replication, rows, scan, tpcds, tpch, upserts, weblog
+from bench.workload import Part
 from scripts.postgres import (
     CHECKOUT,
     CORES,
@@ -23,8 +24,6 @@ from scripts.postgres import (
     scratch_folder,
 )
 
-Part = Callable[[Harness], Report]
-
 OUTPUT = CHECKOUT / "build/bench"
 SUITES: dict[str, Mapping[str, Part]] = {
     "scan": scan.PARTS,
@@ -32,6 +31,8 @@ SUITES: dict[str, Mapping[str, Part]] = {
     "upserts": upserts.PARTS,
     "weblog": weblog.PARTS,
     "tpch": tpch.PARTS,
+    "analyst": analyst.PARTS,
+    "tpcds": tpcds.PARTS,
     "replication": replication.PARTS,
     "costs": costs.PARTS,
 }

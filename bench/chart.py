@@ -7,7 +7,13 @@ from bench.harness import COLUMNAR, DUCKDB, HEAP
 from bench.report import Report, format_number
 from bench.timing import geometric_mean
 
-TITLES = {"scan": "Filter and aggregate", "weblog": "Web analytics", "tpch": "TPC-H joins"}
+TITLES = {
+    "scan": "Filter and aggregate",
+    "weblog": "Web analytics",
+    "tpch": "TPC-H joins",
+    "analyst": "Windows, percentiles and subtotals",
+    "tpcds": "TPC-DS",
+}
 BARS = {HEAP: ("heap", "#9aa0a6"), COLUMNAR: ("columnar", "#336791"), DUCKDB: ("DuckDB", "#d9a520")}
 WIDTH, LEFT, LONGEST, LINE = 640, 90, 460, 22
 

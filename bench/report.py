@@ -67,6 +67,13 @@ class Report:
     figures: list[Figure] = field(default_factory=list)
     milliseconds: dict[str, dict[str, float]] = field(default_factory=dict)  # by query, contender
     failures: list[str] = field(default_factory=list)  # wrong answers, errors and timeouts
+    notes: list[str] = field(default_factory=list)
+
+    def extend(self, other: "Report") -> None:
+        self.figures += other.figures
+        self.milliseconds |= other.milliseconds
+        self.failures += other.failures
+        self.notes += other.notes
 
     def check(self, what: str, actual: object, expected: object) -> None:
         if actual != expected:
@@ -87,6 +94,7 @@ class Report:
         blocks = [self.query_table()] if any(self.milliseconds.values()) else []
         if self.figures:
             blocks.append(figure_table(self.figures))
+        blocks += [f"{note}\n" for note in self.notes]
         return "\n".join([*blocks, *(f"FAILED: {failure}\n" for failure in self.failures)])
 
     def save(self, folder: Path, name: str, conditions: Mapping[str, object]) -> None:

@@ -16,10 +16,15 @@ Rows = list[list[str]]
 SessionType = TypeVar("SessionType", bound="Session")
 END = "-- end of answer"
 THREADS = 2
+QUERY_CANCELED = "57014"
 
 
 class QueryError(CommandError):
     """A statement failed, and the session is still usable."""
+
+
+class QueryTimeout(QueryError):
+    """A statement was cancelled."""
 
 
 class Session:
@@ -50,8 +55,9 @@ class Session:
         for line in self.client.stdout:
             if line.startswith(END):
                 seconds = time.perf_counter() - started
-                if line.split()[-1] != "00000":
-                    raise QueryError("".join(lines).strip())
+                if (state := line.split()[-1]) != "00000":
+                    failure = QueryTimeout if state == QUERY_CANCELED else QueryError
+                    raise failure("".join(lines).strip())
                 return seconds, [row or [""] for row in csv.reader(lines)]
             lines.append(line)
         raise CommandError(f"the connection was lost in: {statement[:300]}\n{''.join(lines)}")
@@ -80,7 +86,9 @@ def connect_duckdb(program: str, file: Path) -> Session:
         [program, "-init", "/dev/null", "-batch", "-bail", "-csv", "-noheader", "-nullvalue", "",
          str(file)], f".print {END} 00000",
     )
-    session.execute(f"SET threads = {THREADS}")
+    # The last two give a query the meaning that it has in PostgreSQL.
+    session.execute(f"SET threads = {THREADS}", "SET integer_division = true",
+                    "SET default_null_order = 'nulls_last_on_asc_first_on_desc'")
     return session
 
 

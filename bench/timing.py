@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bench.harness import COLUMNAR, DUCKDB, HEAP, Harness, progress
 from bench.report import Figure, Report, Target, describe, ratio
-from bench.session import QueryError, Rows, Session
+from bench.session import QueryError, QueryTimeout, Rows, Session
 
 # A query is not repeated further once its timed runs have taken this many seconds.
 ENOUGH_SECONDS = 2
@@ -87,8 +87,12 @@ def time_queries(harness: Harness, sessions: Mapping[str, Session], queries: Map
                     times[contender], answers[contender] = run
                     turns.append((contender, runs))
             except QueryError as error:
-                times.pop(contender, None)
-                report.failures.append(f"{name} on {contender}: {error}")
+                if contender == HEAP and isinstance(error, QueryTimeout):
+                    times[HEAP] = 1000 * harness.timeout
+                    report.notes.append(f"Heap did not finish {name}; its time is a lower bound.")
+                else:
+                    times.pop(contender, None)
+                    report.failures.append(f"{name} on {contender}: {error}")
         progress(f"{name}: {describe(times, 'ms')}")
         if same_data:
             report.failures += wrong_answers(name, answers)

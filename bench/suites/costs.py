@@ -73,8 +73,7 @@ def planner_constants() -> dict[str, float]:
 def extra_seconds(harness: Harness, session: Session, queries: list[str]) -> float:
     """The least times are compared, since a difference of medians would drown in noise."""
     runs = [[session.execute(query) for query in queries] for _ in range(harness.repeat + 1)]
-    less, more = map(min, zip(*runs))
-    return float(more - less)
+    return min(more for _, more in runs) - min(less for less, _ in runs)
 
 
 def cost_of_a_second(harness: Harness, session: Session, pair: Pair) -> float:
@@ -133,8 +132,9 @@ def measure_worker(harness: Harness) -> Report:
                         "SET max_parallel_workers_per_gather = 1", "SET parallel_setup_cost = 0",
                         "SET parallel_tuple_cost = 0", "SET min_parallel_table_scan_size = 0")
         seconds = extra_seconds(harness, session, ["EXECUTE alone", query])
-    return Report([Figure("A worker's start, in default parallel_setup_cost", seconds * scale / 1000,
-                          "x", None, f"{format_number(seconds * 1000)} ms")])
+    return Report([Figure("A worker's start, in default parallel_setup_cost",
+                          seconds * scale / 1000, "x", None,
+                          f"{format_number(seconds * 1000)} ms")])
 
 
 PARTS = {"constants": measure_constants, "worker": measure_worker}

@@ -15,14 +15,14 @@ from bench.timing import (
     time_queries,
     wrong_answers,
 )
-from bench.tpch_data import lineitem_dataset, tpch_queries
+from bench.tpc_data import lineitem_dataset, tpc_queries
 
 RANDOM_TENTH = "hashint8(l_orderkey * 8 + l_linenumber) % 10 = 0"
 MEMORY_BOUND = 256
 
 
 def scan_queries(dataset: Dataset) -> dict[str, str]:
-    return {"q6": tpch_queries(dataset)["q6"], **read_queries("scan")}
+    return {"q6": tpc_queries(dataset)["q6"], **read_queries("scan")}
 
 
 def measure_queries(harness: Harness) -> Report:

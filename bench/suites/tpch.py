@@ -1,15 +1,18 @@
 """TPC-H's 22 queries: heap with its indexes, columnar with none."""
 
 import statistics
+from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 
-from bench.harness import COLUMNAR, DUCKDB, HEAP, Harness
+from bench.harness import COLUMNAR, DUCKDB, HEAP, Dataset, Harness
 from bench.memory import client_memory
 from bench.orders import load_orders
 from bench.report import Figure, Report, describe, ratio
 from bench.timing import engine_figures, mean_figure, query_ratios, time_queries, worst_figure
-from bench.tpch_data import tpch_dataset, tpch_queries
+from bench.tpc_data import tpc_queries, tpch_dataset
+from bench.workload import Part, measure_low_memory, time_workload
 
 SIMPLE_STATEMENTS = {
     "a lookup": "SELECT * FROM orders WHERE id = 5",
@@ -31,33 +34,19 @@ MEDIAN_PLANNING_TIME = """
     END $$"""
 
 
-def run_queries(harness: Harness, factor: float, engines: list[str], *settings: str) -> Report:
-    dataset = tpch_dataset(harness, factor)
-    with harness.sessions(dataset, engines) as sessions:
-        for engine in sessions.keys() - {DUCKDB}:
-            sessions[engine].execute(*settings)
-        return time_queries(harness, sessions, tpch_queries(dataset))
+def workload(harness: Harness) -> list[tuple[Dataset, Mapping[str, str]]]:
+    dataset = tpch_dataset(harness, harness.scale)
+    return [(dataset, tpc_queries(dataset))]
 
 
 def measure_queries(harness: Harness) -> Report:
-    report = run_queries(harness, harness.scale, harness.engines)
+    report = time_workload(harness, workload, harness.engines)
     against_heap = query_ratios(report, COLUMNAR, HEAP)
     faster = sum(share < 1 for share in against_heap.values()) if against_heap else None
     report.figures = [
         *engine_figures(report, 2),
         Figure("Queries faster than on the indexed heap", faster, "", ("at least", 20)),
         worst_figure(against_heap, "Worst time against the indexed heap", ("at most", 2)),
-    ]
-    return report
-
-
-def measure_low_memory(harness: Harness) -> Report:
-    report = run_queries(harness, harness.scale, [HEAP, COLUMNAR], "SET work_mem = '4MB'")
-    finished = sum(COLUMNAR in times for times in report.milliseconds.values())
-    report.figures = [
-        Figure("Queries that finish with work_mem=4MB", finished, "",
-               ("at least", len(report.milliseconds))),
-        mean_figure(report, "Time against heap with work_mem=4MB", COLUMNAR, HEAP, ("under", 1)),
     ]
     return report
 
@@ -87,12 +76,12 @@ def measure_planning(harness: Harness) -> Report:
 def measure_tenfold(harness: Harness) -> Report:
     """The target is the ratio at the base scale, which is measured again for the purpose."""
     engines = [COLUMNAR, DUCKDB]
-    base = mean_figure(run_queries(harness, harness.scale, engines), "", COLUMNAR, DUCKDB, None)
+    base = mean_figure(time_workload(harness, workload, engines), "", COLUMNAR, DUCKDB, None)
     factor = 10 * harness.scale
     once = replace(harness, repeat=1, timeout=4 * harness.timeout)
     dataset = tpch_dataset(harness, factor)
     with once.sessions(dataset, engines) as sessions, client_memory(harness.server) as memory:
-        report = time_queries(once, sessions, tpch_queries(dataset))
+        report = time_queries(once, sessions, tpc_queries(dataset))
     allowed = float(harness.server.sql(
         "SELECT pg_size_bytes(current_setting('work_mem')) / 2^20"
         " * current_setting('hash_mem_multiplier')::float8"
@@ -106,9 +95,9 @@ def measure_tenfold(harness: Harness) -> Report:
     return report
 
 
-PARTS = {
+PARTS: dict[str, Part] = {
     "queries": measure_queries,
-    "low_memory": measure_low_memory,
+    "low_memory": partial(measure_low_memory, workload=workload),
     "planning": measure_planning,
     "tenfold": measure_tenfold,
 }
