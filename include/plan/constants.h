@@ -81,6 +81,11 @@
 #define COST_EXCHANGE_SETUP (200000 * NANOSECOND)
 #define CACHE_BYTES (2.0 * 1024 * 1024)
 
+/* Loop joins: setting one up, and one comparison in sorting its table or in searching that. */
+#define COST_LOOP_STARTUP (10000 * NANOSECOND)
+#define COST_SORT_STEP (2 * NANOSECOND)
+#define COST_SEARCH_STEP (0.5 * NANOSECOND)
+
 /* The share of an input's cost that is spent before a run-time filter can drop a row. */
 #define UNFILTERED_SHARE 0.3
 

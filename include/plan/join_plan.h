@@ -1,5 +1,5 @@
 /*
- * The planning of hash joins and of correlated probes.
+ * The planning of joins and of correlated probes.
  */
 #ifndef COLUMNAR_PLAN_JOIN_PLAN_H
 #define COLUMNAR_PLAN_JOIN_PLAN_H
@@ -15,12 +15,13 @@ typedef struct JoinShape
 	RelOptInfo *probe_rel;
 	RelOptInfo *build_rel;
 	List *keys;
+	List *bounds;     /* if there are no keys, the inequalities that the table is searched by */
 	List *conditions; /* the rest of what makes a match */
 	List *filters;    /* on the join's result */
 	List *gates;      /* that do not depend on the rows */
 
 	/* From join_estimate_shape(). */
-	double selectivity; /* of the keys, among all pairs of rows */
+	double selectivity; /* of the keys and bounds, among all pairs of rows */
 	double pass_share;  /* of the probe rows, that the run-time filters let through */
 	Cost key_cost;
 	Cost pair_cost;
@@ -33,6 +34,15 @@ typedef struct HashJoinPath
 	JoinShape shape;
 	Cost floor_cost; /* what no run-time filter from above can save */
 } HashJoinPath;
+
+/* Whether the clause is an operator with one argument from each side. */
+extern bool join_clause_spans(const RestrictInfo *clause, const JoinShape *shape);
+
+/* The clauses in the order that core would test them in: cheapest first, else as written. */
+extern List *join_order_clauses(PlannerInfo *root, List *clauses);
+
+/* Moves conditions of a shape without keys to its bounds. False if core must do the join. */
+extern bool join_choose_bounds(PlannerInfo *root, JoinShape *shape);
 
 /* Fills in the second group of the shape's fields. */
 extern void join_estimate_shape(PlannerInfo *root, JoinShape *shape);

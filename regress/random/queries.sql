@@ -18,6 +18,7 @@ INSERT INTO kinds VALUES
 ('grouping', 2, 'any_plan', NULL, '{ColumnarAgg,Gather}'),
 ('limit', 1.5, 'any_plan', 'rows', '{ColumnarTopN}'),
 ('join', 2.5, 'any_plan', NULL, '{ColumnarHashJoin,Gather}'),
+('range_join', 1, 'any_plan', NULL, '{ColumnarLoopJoin}'),
 ('subquery', 4, 'any_plan', NULL, '{ColumnarHashJoin,ColumnarProbe,"hashed SubPlan"}'),
 ('rescan', 3, 'serial_plan', NULL, '{ColumnarAgg,ColumnarHashJoin,ColumnarTopN}'),
 ('partitions', 2, 'partitionwise_plan', NULL, '{ColumnarAgg,ColumnarHashJoin,Gather}'),
@@ -96,6 +97,20 @@ INSERT INTO grammar VALUES
         ON g.small = l.small WHERE <maybe: l>
     SELECT l.id, u.id FROM <inner> l <side> JOIN (TABLE items# UNION ALL TABLE <inner>) u ON <on: u l>$$,
  NULL);
+
+-- Joins without an equality.
+INSERT INTO grammar VALUES
+('inequality', '< | <= | >= | >', NULL),
+('bound', $$@1.small <inequality> @2.small | @1.whole <inequality> @2.small | @1.big <inequality> @2.whole
+    @1.rate <inequality> @2.rate | @1.price <inequality> @2.price | @1.single <inequality> @2.double
+    @1.day <inequality> @2.moment | @1.moment <inequality> @2.instant | @1.instant <inequality> @2.day
+    @1.id <inequality> @2.id + 20 | @1.code <inequality> @2.code$$, NULL),
+('bounds', '<bound> | <bound> AND <bound> | <bound> AND <bound> | <bound> AND <test> AND <bound>', NULL),
+('range_join', $$SELECT count(*), sum(f.id), sum(l.id), max(l.code) FROM <large> f JOIN few# l ON <bounds: f l>
+    SELECT count(*), sum(f.id), sum(l.id), max(f.code) FROM <large> f LEFT JOIN few# l ON <bounds: f l>
+    SELECT l.id, count(f.id), sum(f.small) FROM <inner> l LEFT JOIN items# f ON <bounds: f l> GROUP BY 1
+    SELECT f.id FROM <large> f WHERE <not> EXISTS (SELECT FROM few# l WHERE <bounds: f l>)
+    SELECT l.id FROM <inner> l WHERE <not> EXISTS (SELECT FROM <large> f WHERE <bounds: f l>)$$, NULL);
 
 -- Subqueries in each position, and large tables within them.
 INSERT INTO grammar VALUES

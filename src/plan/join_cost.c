@@ -1,5 +1,5 @@
 /*
- * Row estimates and costs of hash joins.
+ * Row estimates and costs of joins.
  */
 #include "plan/join_plan.h"
 
@@ -70,7 +70,7 @@ keys_selectivity(PlannerInfo *root, const JoinShape *shape)
 	double factor = 1;
 	ListCell *cell;
 
-	foreach(cell, shape->keys)
+	foreach(cell, shape->keys != NIL ? shape->keys : shape->bounds)
 		selectivity *= key_selectivity(root, shape, lfirst(cell));
 	for (int p = -1; list_length(shape->keys) > 1 && (p = bms_next_member(probe, p)) >= 0;)
 		for (int b = -1; (b = bms_next_member(build, b)) >= 0;)
@@ -160,6 +160,10 @@ join_estimate_shape(PlannerInfo *root, JoinShape *shape)
 		shape->key_cost += plan_exprs_cost(root, ((OpExpr *) key->clause)->args) / 2;
 		shape->key_cost += exact ? 0 : COST_HASH_KEY * (by_value ? 0.5 : 3);
 	}
+	foreach(cell, shape->bounds)
+		shape->key_cost +=
+			plan_exprs_cost(root, ((OpExpr *) lfirst_node(RestrictInfo, cell)->clause)->args) / 2 +
+			COST_SEARCH_STEP * log2(shape->build_rel->rows + 1);
 	shape->pair_cost = COST_LOOKUP + plan_exprs_cost(root, shape->conditions) +
 	                   plan_exprs_cost(root, shape->filters);
 	if (!exact)
@@ -191,7 +195,7 @@ floor_cost(const Path *path, Cost input_cost)
 
 	if (!plan_delivers_batches(path))
 		return input_cost;
-	if (plan_path_is(path, &hash_join_kind))
+	if (plan_path_is(path, &hash_join_kind) || plan_path_is(path, &loop_join_kind))
 		return Min(((const HashJoinPath *) path)->floor_cost, input_cost);
 	if (inputs == NIL && !plan_path_is(path, &scan_kind))
 		return input_cost;
@@ -229,6 +233,8 @@ join_estimate_path(HashJoinPath *join)
 	Cost startup = plan_input_cost(build) + build->rows * shape->key_cost +
 	               build_rows * (COST_INSERT + miss + row_bytes(build) * COST_STORE_BYTE);
 
+	if (shape->keys == NIL)
+		startup += COST_LOOP_STARTUP + build_rows * log2(build_rows + 1) * COST_SORT_STEP;
 	if (path->parallel_aware)
 		startup += COST_EXCHANGE_SETUP + file_cost(build, build_rows);
 	else if (path->parallel_workers > 0)
@@ -240,7 +246,8 @@ join_estimate_path(HashJoinPath *join)
 	double pairs = probe->rows * build_rows * shape->selectivity;
 
 	/* A build row that fails the conditions is paired with every probe row of its key. */
-	if (!traits->pairs && traits->build != LONE_NONE && shape->conditions != NIL)
+	if (!traits->pairs && (traits->build != LONE_NONE || shape->keys == NIL) &&
+	    shape->conditions != NIL)
 		pairs /= 2;
 	else if (!traits->pairs)
 		pairs = Min(pairs, 2 * (traits->probe != LONE_NONE ? probed : Max(probed, build_rows)));
@@ -249,8 +256,12 @@ join_estimate_path(HashJoinPath *join)
 	           probed * (shape->key_cost + COST_LOOKUP + miss) +
 	           pairs * (shape->pair_cost + miss + row_bytes(build) * COST_GATHER_BYTE);
 
-	if (bytes > (double) get_hash_memory_limit())
-		startup += 3 * (file_cost(build, build_rows) + file_cost(probe, probed));
+	/* Without keys nothing can be partitioned, and each memory load meets all probe rows. */
+	double loads = bytes / (double) get_hash_memory_limit();
+
+	if (loads > 1)
+		startup += 3 * file_cost(build, build_rows) +
+		           (3 + (shape->keys == NIL ? loads : 0)) * file_cost(probe, probed);
 	else if (!path->parallel_aware)
 		startup *= shape->build_share;
 

@@ -1,5 +1,6 @@
 /*
- * Offers hash joins for joins that involve a columnar table, and turns the chosen one into a plan.
+ * Offers hash and loop joins for joins that involve a columnar table, and turns the chosen one into
+ * a plan.
  */
 #include "plan/join_plan.h"
 
@@ -78,9 +79,8 @@ clause_cost(PlannerInfo *root, RestrictInfo *clause)
 	return cost.per_tuple;
 }
 
-/* The bare clauses in the order that core would test them in: cheapest first, else as written. */
-static List *
-order_clauses(PlannerInfo *root, List *clauses, List *columns)
+List *
+join_order_clauses(PlannerInfo *root, List *clauses)
 {
 	List *ordered = NIL;
 	ListCell *cell;
@@ -94,7 +94,13 @@ order_clauses(PlannerInfo *root, List *clauses, List *columns)
 			place--;
 		ordered = list_insert_nth(ordered, place, lfirst(cell));
 	}
-	return (List *) match_nulling_rels((Node *) get_actual_clauses(ordered), columns);
+	return ordered;
+}
+
+static List *
+bare_clauses(List *clauses, List *columns)
+{
+	return (List *) match_nulling_rels((Node *) get_actual_clauses(clauses), columns);
 }
 
 /*
@@ -126,8 +132,8 @@ compute_subplan_keys(const JoinShape *shape, const RelOptInfo *side, ListCell *c
 }
 
 static Plan *
-plan_hash_join(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List *clauses,
-               List *children)
+plan_join(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List *clauses,
+          List *children)
 {
 	const JoinShape *shape = &((HashJoinPath *) path)->shape;
 	List *inputs =
@@ -142,14 +148,15 @@ plan_hash_join(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist
 	foreach(cell, columns)
 		lfirst_node(TargetEntry, cell)->expr =
 			(Expr *) match_nulling_rels((Node *) lfirst_node(TargetEntry, cell)->expr, columns);
-	foreach(cell, shape->keys)
+	foreach(cell, shape->keys != NIL ? shape->keys : shape->bounds)
 		sides = lappend_int(sides, bms_is_subset(lfirst_node(RestrictInfo, cell)->right_relids,
 		                                         shape->build_rel->relids));
 
-	plan->scan.plan.qual = order_clauses(root, shape->filters, columns);
+	plan->scan.plan.qual = bare_clauses(join_order_clauses(root, shape->filters), columns);
 	plan->custom_exprs =
-		list_make2(match_nulling_rels((Node *) get_actual_clauses(shape->keys), columns),
-	               order_clauses(root, shape->conditions, columns));
+		list_make3(bare_clauses(shape->keys, columns),
+	               bare_clauses(join_order_clauses(root, shape->conditions), columns),
+	               bare_clauses(shape->bounds, columns));
 	plan->custom_private =
 		list_make4(makeInteger(shape->kind), sides,
 	               makeBoolean(((Path *) lsecond(path->custom_paths))->parallel_workers > 0),
@@ -161,8 +168,9 @@ static Path *
 create_path(RelOptInfo *joinrel, const JoinShape *shape, Path *probe, Path *build, bool partial,
             bool shared)
 {
-	HashJoinPath *join = (HashJoinPath *) plan_path_create(&hash_join_kind, sizeof(HashJoinPath),
-	                                                       joinrel, list_make2(probe, build));
+	const NodeKind *kind = shape->keys != NIL ? &hash_join_kind : &loop_join_kind;
+	HashJoinPath *join = (HashJoinPath *) plan_path_create(kind, sizeof(HashJoinPath), joinrel,
+	                                                       list_make2(probe, build));
 	Path *path = &join->custom.path;
 
 	path->parallel_aware = shared;
@@ -214,19 +222,25 @@ add_paths(RelOptInfo *joinrel, const JoinShape *shape, Side probe, Side build)
 	}
 }
 
-static bool
-is_key(const RestrictInfo *clause, const JoinShape *shape)
+bool
+join_clause_spans(const RestrictInfo *clause, const JoinShape *shape)
 {
 	Relids probe = shape->probe_rel->relids;
 	Relids build = shape->build_rel->relids;
 
-	if (!clause->can_join || !OidIsValid(clause->hashjoinoperator) ||
-	    !op_strict(clause->hashjoinoperator))
+	if (!clause->can_join)
 		return false;
 	return (bms_is_subset(clause->left_relids, probe) &&
 	        bms_is_subset(clause->right_relids, build)) ||
 	       (bms_is_subset(clause->left_relids, build) &&
 	        bms_is_subset(clause->right_relids, probe));
+}
+
+static bool
+is_key(const RestrictInfo *clause, const JoinShape *shape)
+{
+	return OidIsValid(clause->hashjoinoperator) && op_strict(clause->hashjoinoperator) &&
+	       join_clause_spans(clause, shape);
 }
 
 static void
@@ -296,9 +310,9 @@ join_needs_no_recheck(const PlannerInfo *root)
 static bool
 may_join(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer, RelOptInfo *inner)
 {
-	return enable_hashjoin && join_needs_no_recheck(root) &&
-	       bms_is_empty(joinrel->lateral_relids) && has_plain_columns(outer) &&
-	       has_plain_columns(inner) && relations_read_source(root, joinrel->relids);
+	return join_needs_no_recheck(root) && bms_is_empty(joinrel->lateral_relids) &&
+	       has_plain_columns(outer) && has_plain_columns(inner) &&
+	       relations_read_source(root, joinrel->relids);
 }
 
 static Side
@@ -316,6 +330,32 @@ side_of(PlannerInfo *root, RelOptInfo *rel, bool unique, SpecialJoinInfo *info)
 	return (Side){list_make1(path), NIL};
 }
 
+/* The shape that probes with the outer side. False if no join of ours can serve the request. */
+static bool
+describe_request(PlannerInfo *root, const JoinRequest *request, JoinShape *shape)
+{
+	*shape = (JoinShape){.probe_rel = request->outer, .build_rel = request->inner};
+	if (!choose_kind(request->type, &shape->kind) ||
+	    !may_join(root, request->rel, request->outer, request->inner))
+		return false;
+	classify_clauses(shape, request->rel, request->type, request->extra->restrictlist);
+	return shape->gates == NIL || CUSTOM_JOINS_HAVE_GATES;
+}
+
+/* Makes a semi or anti join build its outer side. False for any other. */
+static bool
+swap_sides(JoinShape *shape)
+{
+	RelOptInfo *outer = shape->probe_rel;
+
+	if (shape->kind != JOIN_KIND_SEMI && shape->kind != JOIN_KIND_ANTI)
+		return false;
+	shape->kind = shape->kind == JOIN_KIND_SEMI ? JOIN_KIND_RIGHT_SEMI : JOIN_KIND_RIGHT_ANTI;
+	shape->probe_rel = shape->build_rel;
+	shape->build_rel = outer;
+	return true;
+}
+
 static void
 offer_hash_joins(PlannerInfo *root, const JoinRequest *request)
 {
@@ -323,12 +363,9 @@ offer_hash_joins(PlannerInfo *root, const JoinRequest *request)
 	RelOptInfo *outer = request->outer;
 	RelOptInfo *inner = request->inner;
 	JoinType type = request->type;
-	JoinShape shape = {.probe_rel = outer, .build_rel = inner};
+	JoinShape shape;
 
-	if (!choose_kind(type, &shape.kind) || !may_join(root, joinrel, outer, inner))
-		return;
-	classify_clauses(&shape, joinrel, type, request->extra->restrictlist);
-	if (shape.keys == NIL || (shape.gates != NIL && !CUSTOM_JOINS_HAVE_GATES))
+	if (!enable_hashjoin || !describe_request(root, request, &shape) || shape.keys == NIL)
 		return;
 
 	Side outer_side = side_of(root, outer, type == JOIN_UNIQUE_OUTER, request->extra->sjinfo);
@@ -344,20 +381,50 @@ offer_hash_joins(PlannerInfo *root, const JoinRequest *request)
 		core_paths_drop_unbounded_loops(joinrel->partial_pathlist, outer, inner);
 	add_paths(joinrel, &shape, outer_side, inner_side);
 	/* With the sides swapped, pairs would be tested that core never gets to. */
-	if ((type != JOIN_SEMI && type != JOIN_ANTI) ||
-	    !expr_all_nothrow(extract_actual_clauses(shape.conditions, false)))
+	if (!swap_sides(&shape) || !expr_all_nothrow(extract_actual_clauses(shape.conditions, false)))
 		return;
-
-	shape.kind = type == JOIN_SEMI ? JOIN_KIND_RIGHT_SEMI : JOIN_KIND_RIGHT_ANTI;
-	shape.probe_rel = inner;
-	shape.build_rel = outer;
 	join_estimate_shape(root, &shape);
 	add_paths(joinrel, &shape, inner_side, outer_side);
 }
 
+static void
+add_loop_paths(PlannerInfo *root, RelOptInfo *joinrel, JoinShape shape, Side probe, Side build)
+{
+	if (!join_choose_bounds(root, &shape))
+		return;
+	join_estimate_shape(root, &shape);
+	add_paths(joinrel, &shape, probe, build);
+}
+
+/* Core refuses a full join without an equality, and so must a columnar table. */
+static void
+offer_loop_joins(PlannerInfo *root, const JoinRequest *request)
+{
+	JoinType type = request->type;
+	JoinShape shape;
+
+	if (!enable_nestloop || type == JOIN_FULL || !describe_request(root, request, &shape) ||
+	    shape.keys != NIL)
+		return;
+
+	Side outer = side_of(root, request->outer, type == JOIN_UNIQUE_OUTER, request->extra->sjinfo);
+	Side inner = side_of(root, request->inner, type == JOIN_UNIQUE_INNER, request->extra->sjinfo);
+
+	add_loop_paths(root, request->rel, shape, outer, inner);
+	if (swap_sides(&shape))
+		add_loop_paths(root, request->rel, shape, inner, outer);
+}
+
 NodeKind hash_join_kind = {
-	.path_methods = {.CustomName = "ColumnarHashJoin", .PlanCustomPath = plan_hash_join},
+	.path_methods = {.CustomName = "ColumnarHashJoin", .PlanCustomPath = plan_join},
 	.plan_methods = &hash_join_methods,
 	.setting = "columnar.enable_hashjoin",
 	.offer_for_join = offer_hash_joins,
+};
+
+NodeKind loop_join_kind = {
+	.path_methods = {.CustomName = "ColumnarLoopJoin", .PlanCustomPath = plan_join},
+	.plan_methods = &loop_join_methods,
+	.setting = "columnar.enable_loopjoin",
+	.offer_for_join = offer_loop_joins,
 };

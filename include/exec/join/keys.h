@@ -52,7 +52,8 @@ extern JoinKeys *join_keys_create(PlanState *parent, List *clauses, List *sides,
 
 /*
  * A flat vector of the selected rows' words, NULL where any key is. Unless it keeps NULLs, it may
- * drop such rows from the selection, and then does not evaluate their later keys.
+ * drop such rows from the selection, and then does not evaluate their later keys. With no keys,
+ * all words are 0.
  */
 extern const Vector *join_keys_eval(JoinKeys *keys, Batch *batch);
 

@@ -1,5 +1,5 @@
 /*
- * Turns batches of a hash join's probe side into batches of its result.
+ * Turns batches of a join's probe side into batches of its result.
  */
 #ifndef COLUMNAR_EXEC_JOIN_MATCH_H
 #define COLUMNAR_EXEC_JOIN_MATCH_H
@@ -7,6 +7,7 @@
 #include "exec/expr/expr.h"
 #include "exec/join/marks.h"
 #include "exec/join/plan.h"
+#include "exec/join/range.h"
 #include "exec/join/table.h"
 
 /* What a pair of rows with equal words must pass to match. */
@@ -32,6 +33,7 @@ typedef struct MatcherSpec
 	const JoinTraits *traits;
 	const JoinConditions *conditions;
 	JoinTable *table;
+	RangeSearch *range; /* finds the candidates if there are no keys; else NULL */
 	JoinMarks *marks;
 	ProbeHistory *history;
 	int nprobe; /* the result's columns are the probe side's, then the build side's */

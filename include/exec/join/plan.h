@@ -1,5 +1,5 @@
 /*
- * The plans of ColumnarHashJoin and ColumnarProbe.
+ * The plans of ColumnarHashJoin, ColumnarLoopJoin and ColumnarProbe.
  */
 #ifndef COLUMNAR_EXEC_JOIN_PLAN_H
 #define COLUMNAR_EXEC_JOIN_PLAN_H
@@ -42,13 +42,17 @@ extern const JoinTraits join_traits[];
 /*
  * custom_plans:      the probe side and the build side
  * custom_scan_tlist: the probe side's columns, then the build side's
- * custom_exprs:      the list of key clauses, and the list of other join conditions
- * custom_private:    the JoinKind; for each key clause whether its right argument is built;
+ * custom_exprs:      the lists of key clauses, of other join conditions, and of bounds
+ * custom_private:    the JoinKind; for each key or bound whether its right argument is built;
  *                    whether the build side is partial; and whether to push key filters
  *
- * It is parallel-aware if the processes share the build side's rows.
+ * It is parallel-aware if the processes share the build side's rows. A hash join has keys and no
+ * bounds. A loop join has no keys; its bounds are inequalities between the two sides.
  */
 extern const CustomScanMethods hash_join_methods;
+extern const CustomScanMethods loop_join_methods;
+
+#define MAX_JOIN_BOUNDS 2
 
 /*
  * custom_plans:      a scan that takes no parameter

@@ -1,5 +1,6 @@
 /*
- * The state of a hash join, shared by the files that implement it.
+ * The state of a join, shared by the files that implement it. A loop join is a hash join with no
+ * keys, in which all rows have the same word and a RangeSearch takes the place of the chains.
  */
 #ifndef COLUMNAR_EXEC_JOIN_STATE_H
 #define COLUMNAR_EXEC_JOIN_STATE_H
@@ -111,6 +112,7 @@ typedef struct VectorJoin
 
 	JoinTable *table;    /* all build rows, or those of one pass */
 	bool table_complete; /* it can serve another scan */
+	RangeSearch *range;  /* NULL in a hash join */
 	JoinMarks marks;
 	Matcher *matcher;
 

@@ -87,6 +87,8 @@ void
 join_clear_table(VectorJoin *join)
 {
 	join_table_clear(join->table);
+	if (join->range != NULL)
+		range_reset(join->range);
 	join->table_complete = false;
 }
 
@@ -143,7 +145,10 @@ attach_marks(VectorJoin *join)
 void
 join_index_table(VectorJoin *join)
 {
-	join_table_index(join->table, chain_order(join));
+	if (join->range != NULL)
+		range_reset(join->range);
+	else
+		join_table_index(join->table, chain_order(join));
 	attach_marks(join);
 }
 

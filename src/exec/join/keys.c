@@ -52,6 +52,7 @@ join_keys_create(PlanState *parent, List *clauses, List *sides, int right, int f
 		keys->can_throw |= !expr_is_nothrow(key->expr);
 	}
 	keys->exact = keys->count == 1 && key_has_word(keys->keys[0].type);
+	keys->combined.vector = (Vector){.integers = keys->combined.lanes};
 	return keys;
 }
 
@@ -152,7 +153,7 @@ join_keys_eval(JoinKeys *keys, Batch *batch)
 		key->words = eval_words(key, keys->scope, batch);
 		result = result == NULL ? key->words : combine_words(keys, result, key->words, rows);
 	}
-	return result;
+	return result != NULL ? result : &keys->combined.vector;
 }
 
 static bool

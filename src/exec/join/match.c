@@ -39,6 +39,7 @@ struct Matcher
 	MatcherSpec spec;
 	MemoryContext context;
 	bool stepwise;
+	bool repeats; /* a row of the probe batch may have several candidates */
 
 	Batch *probe;
 	Selection active;             /* probe rows that have candidates left */
@@ -164,6 +165,31 @@ select_active(Matcher *matcher, const Selection *from)
 	matcher->active.count = kept;
 }
 
+static bool
+needs_confirming(const Matcher *matcher)
+{
+	return matcher->spec.range != NULL && !range_is_exact(matcher->spec.range);
+}
+
+static void
+find_candidates(Matcher *matcher, const Vector *words)
+{
+	if (matcher->spec.range != NULL)
+		matcher->repeats = range_find(matcher->spec.range, matcher->probe, matcher->cursors);
+	else
+	{
+		join_table_find(matcher->spec.table, words, &matcher->probe->selection, matcher->cursors);
+		matcher->repeats = join_table_chains(matcher->spec.table) != NULL;
+	}
+}
+
+/* The candidate after `id` for a probe row. `next` is the table's chains, if it has them. */
+static inline uint32
+next_candidate(const Matcher *matcher, const uint32 *next, int row, uint32 id)
+{
+	return next != NULL ? next[id] : range_next(matcher->spec.range, row);
+}
+
 void
 matcher_start(Matcher *matcher, Batch *probe, const Vector *words, bool stepwise)
 {
@@ -174,7 +200,7 @@ matcher_start(Matcher *matcher, Batch *probe, const Vector *words, bool stepwise
 	matcher->stepwise = stepwise;
 	matcher->quota = 1;
 	matcher->lone_pending = matcher->spec.traits->probe != LONE_NONE;
-	join_table_find(matcher->spec.table, words, rows, matcher->cursors);
+	find_candidates(matcher, words);
 	if (matcher->lone_pending)
 		memset(matcher->partners, 0, probe->size * sizeof(uint32));
 	for (int row = 0; history->bits != NULL && row < probe->size; row++)
@@ -184,7 +210,8 @@ matcher_start(Matcher *matcher, Batch *probe, const Vector *words, bool stepwise
 		if (history->bits[position / 8] >> (position % 8) & 1)
 			matcher->partners[row] = EARLIER_PARTNER;
 	}
-	if (join_stops_at_first_match(matcher->spec.traits) && matcher->spec.conditions->filter == NULL)
+	if (join_stops_at_first_match(matcher->spec.traits) &&
+	    matcher->spec.conditions->filter == NULL && !needs_confirming(matcher))
 	{
 		for (int i = 0; i < rows->count; i++)
 			matcher->partners[rows->rows[i]] |= matcher->cursors[rows->rows[i]];
@@ -221,7 +248,8 @@ pair_chains(Matcher *matcher, int quota)
 		uint16 row = matcher->active.rows[i];
 		uint32 id = matcher->cursors[row];
 
-		for (int end = Min(count + quota, room); id != 0 && count < end; id = next[id])
+		for (int end = Min(count + quota, room); id != 0 && count < end;
+		     id = next_candidate(matcher, next, row, id))
 		{
 			matcher->probe_rows[count] = row;
 			matcher->build_rows[count++] = id;
@@ -231,9 +259,20 @@ pair_chains(Matcher *matcher, int quota)
 	return count;
 }
 
+/* Takes marked rows at a probe row's candidate out of later searches. */
+static inline void
+unlink_marked(Matcher *matcher, uint32 *next, int row, uint32 id)
+{
+	if (next != NULL)
+		while (next[id] != 0 && marks_test(matcher->spec.marks, next[id]))
+			next[id] = next[next[id]];
+	else if (marks_test(matcher->spec.marks, id))
+		range_drop(matcher->spec.range, row);
+}
+
 /*
- * The same where a build row needs no second match. Marked rows leave their chain, so that keys
- * that repeat on both sides do not take quadratic time.
+ * As pair_chains(), where a build row needs no second match. Marked rows are unlinked, so that
+ * keys that repeat on both sides do not take quadratic time.
  */
 static int
 pair_unmarked(Matcher *matcher)
@@ -247,13 +286,12 @@ pair_unmarked(Matcher *matcher)
 		uint16 row = matcher->active.rows[i];
 		uint32 id = matcher->cursors[row];
 
-		for (; id != 0 && count < room; id = next[id])
+		for (; id != 0 && count < room; id = next_candidate(matcher, next, row, id))
 		{
 			matcher->probe_rows[count] = row;
 			matcher->build_rows[count] = id;
 			count += !marks_test(matcher->spec.marks, id);
-			while (next[id] != 0 && marks_test(matcher->spec.marks, next[id]))
-				next[id] = next[next[id]];
+			unlink_marked(matcher, next, row, id);
 		}
 		matcher->cursors[row] = id;
 	}
@@ -299,15 +337,28 @@ record_matches(Matcher *matcher)
 		pairs->count = kept;
 }
 
+/* The selection widens again, so the probe side's must stay as it is, and columns load anew. */
+static void
+confirm_pairs(Matcher *matcher)
+{
+	bool last = matcher->last_output;
+
+	matcher->last_output = false;
+	range_confirm(matcher->spec.range, &matcher->output,
+	              matcher->shape == OUTPUT_REPEATED ? matcher->probe_rows : NULL);
+	begin_output(matcher, matcher->shape, matcher->output.size, last);
+}
+
 static void
 match_round(Matcher *matcher)
 {
-
 	CHECK_FOR_INTERRUPTS();
-	if (join_table_chains(matcher->spec.table) == NULL)
+	if (!matcher->repeats)
 		pair_aligned(matcher);
 	else
 		pair_repeated(matcher);
+	if (needs_confirming(matcher))
+		confirm_pairs(matcher);
 	if (matcher->spec.conditions->filter != NULL && matcher->output.selection.count > 0)
 	{
 		expr_scope_next_batch(matcher->spec.conditions->scope);

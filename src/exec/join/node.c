@@ -1,5 +1,5 @@
 /*
- * ColumnarHashJoin as a plan node: set-up, rescans, shared memory and EXPLAIN.
+ * ColumnarHashJoin and ColumnarLoopJoin as plan nodes: set-up, rescans, shared memory and EXPLAIN.
  */
 #include "exec/join/state.h"
 
@@ -79,7 +79,8 @@ lay_out_rows(VectorJoin *join, const CustomScan *plan, List *residual)
 	Bitmapset *needed = NULL;
 	int count = 0;
 
-	pull_varattnos((Node *) list_make3(plan->scan.plan.targetlist, plan->scan.plan.qual, residual),
+	pull_varattnos((Node *) list_make4(plan->scan.plan.targetlist, plan->scan.plan.qual, residual,
+	                                   lthird(plan->custom_exprs)),
 	               INDEX_VAR, &needed);
 	join->probe.types = palloc((join->probe.ncolumns + 1) * sizeof(SpillColumn));
 	for (int c = 0; c < join->probe.ncolumns; c++)
@@ -140,6 +141,26 @@ compile_conditions(VectorJoin *join, const CustomScan *plan)
 	return conditions;
 }
 
+static bool
+pushes_filters(const VectorJoin *join, const CustomScan *plan)
+{
+	return boolVal(lfourth(plan->custom_private)) && join->traits->probe != LONE_UNMATCHED;
+}
+
+static void
+begin_range(VectorJoin *join, const CustomScan *plan)
+{
+	join->range = range_create(&(RangeSpec){.parent = &join->node.css.ss.ps,
+	                                        .bounds = lthird(plan->custom_exprs),
+	                                        .sides = lsecond(plan->custom_private),
+	                                        .table = join->table,
+	                                        .nprobe = join->probe.ncolumns,
+	                                        .nbuild = join->build.ncolumns,
+	                                        .stored_as = join->build.stored_as});
+	if (pushes_filters(join, plan))
+		range_push_filters(join->range, join->probe.input);
+}
+
 static void
 join_begin(CustomScanState *state, EState *estate, int eflags)
 {
@@ -162,9 +183,12 @@ join_begin(CustomScanState *state, EState *estate, int eflags)
 
 	join->table =
 		join_table_create(join->build.nstored, join->build.types, join->build.word_column);
+	if (join->probe.keys->count == 0)
+		begin_range(join, plan);
 	join->matcher = matcher_create(&(MatcherSpec){.traits = join->traits,
 	                                              .conditions = &join->conditions,
 	                                              .table = join->table,
+	                                              .range = join->range,
 	                                              .marks = &join->marks,
 	                                              .history = &join->spill.history,
 	                                              .nprobe = join->probe.ncolumns,
@@ -172,8 +196,7 @@ join_begin(CustomScanState *state, EState *estate, int eflags)
 	                                              .stored_as = join->build.stored_as});
 	join->probe.filters = palloc0(join->probe.keys->count * sizeof(KeyFilter *));
 	for (int k = 0; k < join->probe.keys->count; k++)
-		if (boolVal(lfourth(plan->custom_private)) && join->traits->probe != LONE_UNMATCHED &&
-		    join->probe.keys->keys[k].column >= 0)
+		if (pushes_filters(join, plan) && join->probe.keys->keys[k].column >= 0)
 			join->probe.filters[k] =
 				key_filter_create(join->probe.input, &join->probe.keys->keys[k]);
 }
@@ -203,6 +226,8 @@ join_rescan(CustomScanState *state)
 	VectorJoin *join = (VectorJoin *) state;
 	bool unchanged = !bms_overlap(state->ss.ps.chgParam, join->build.params);
 
+	if (join->range != NULL && bms_overlap(state->ss.ps.chgParam, join->conditions.params))
+		range_reset(join->range);
 	node_rescan(&join->node);
 	close_files(join);
 	matcher_reset(join->matcher);
@@ -298,7 +323,7 @@ explain_counts(const VectorJoin *join, ExplainState *es)
 
 	for (int k = 0; k < join->probe.keys->count; k++)
 		removed += join->probe.filters[k] != NULL ? join->probe.filters[k]->removed : 0;
-	ExplainPropertyText("Table", join_table_kind(join->table), es);
+	ExplainPropertyText("Table", join->range != NULL ? "sorted" : join_table_kind(join->table), es);
 	ExplainPropertyUInteger("Table Rows", NULL, join->figures.build_rows, es);
 	ExplainPropertyUInteger("Table Memory", "kB", (join->figures.peak_memory + 1023) / 1024, es);
 	if (join->figures.builds > 1 || es->format != EXPLAIN_FORMAT_TEXT)
@@ -317,8 +342,11 @@ join_explain(CustomScanState *state, List *ancestors, ExplainState *es)
 	List *fallbacks = list_concat_copy(expr_scope_fallbacks(join->probe.keys->scope),
 	                                   expr_scope_fallbacks(join->conditions.scope));
 
+	if (join->range != NULL)
+		fallbacks = list_concat(fallbacks, range_fallbacks(join->range));
 	ExplainPropertyText("Join Type", join->traits->name, es);
 	node_explain_exprs(&join->node, "Hash Cond", linitial(plan->custom_exprs), ancestors, es);
+	node_explain_exprs(&join->node, "Range Cond", lthird(plan->custom_exprs), ancestors, es);
 	node_explain_exprs(&join->node, "Join Filter", lsecond(plan->custom_exprs), ancestors, es);
 	node_explain_fallbacks(
 		&join->node, list_concat(fallbacks, join_keys_fallbacks(join->build.keys)), ancestors, es);
@@ -351,3 +379,4 @@ join_create_state(CustomScan *plan)
 }
 
 const CustomScanMethods hash_join_methods = {"ColumnarHashJoin", join_create_state};
+const CustomScanMethods loop_join_methods = {"ColumnarLoopJoin", join_create_state};
