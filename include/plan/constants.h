@@ -38,6 +38,12 @@
 /* The usual size of a chunk group; a table's own option would change an estimate little. */
 #define ROWS_PER_GROUP 8192.0
 
+/* A few stray values widen every zone, so only a column that is this nearly sorted is pruned on. */
+#define PRUNING_CORRELATION 0.9
+
+/* The other columns are decoded for whole vectors unless under one row in this many passes. */
+#define ROWS_DECODED_PER_PASSING 16
+
 /* Parallel workers are chosen as for a heap with this many rows on a page. */
 #define ROWS_PER_HEAP_PAGE 64
 

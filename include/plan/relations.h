@@ -13,7 +13,7 @@ extern const Source *relations_source(PlannerInfo *root, const RelOptInfo *rel);
 
 /*
  * Whether one of the base relations has a source, or a partition or a subquery that reads one.
- * Their scans must have been planned.
+ * NULL stands for all of them. Their scans must have been planned.
  */
 extern bool relations_read_source(PlannerInfo *root, Relids relids);
 

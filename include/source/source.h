@@ -56,8 +56,10 @@ typedef struct Source
 	/* Adds this scan's figures to an array that SourceCounter indexes. */
 	void (*count)(const SourceScan *scan, uint64 *counters);
 
-	/* Stores a row that a scan has returned, under a snapshot still in use, in a slot of the table.
-	 */
+	/* A slot for fetch() that need hold only these attributes. The set must outlive it. */
+	TupleTableSlot *(*create_slot)(Relation rel, const Bitmapset *attnos);
+
+	/* Stores a row that a scan has returned, under a snapshot that is still in use. */
 	void (*fetch)(Relation rel, ItemPointer tid, TupleTableSlot *slot);
 } Source;
 

@@ -54,6 +54,32 @@ FROM unnest(ARRAY[
 
 SELECT btrim(line) AS line FROM plan('SELECT * FROM parts ORDER BY qty, id LIMIT 3') line WHERE line ~ 'Columns';
 
+-- The late fetch keeps no wide value for each partition that it has been to.
+CREATE TABLE wide (id int, body text, note text) PARTITION BY LIST ((id % 20));
+DO $$ BEGIN FOR i IN 0..19 LOOP
+  EXECUTE format('CREATE TABLE wide_%s PARTITION OF wide FOR VALUES IN (%1$s) USING columnar', i);
+END LOOP; END $$;
+INSERT INTO wide SELECT i, repeat('x', CASE WHEN i < 20 THEN 1000000 END), 'n' FROM generate_series(0, 20000) i;
+ANALYZE wide;
+CREATE FUNCTION slot_megabytes() RETURNS numeric LANGUAGE sql VOLATILE AS
+$$ SELECT sum(total_bytes) / 1000000 FROM pg_backend_memory_contexts WHERE name = 'columnar slot' $$;
+SELECT sum(length(body || note)), max(slot_megabytes()) < 5 AS bounded FROM (SELECT * FROM wide ORDER BY id LIMIT 20) w;
+
+-- A source is found behind partitions of partitions, UNION ALL and a recursive CTE.
+CREATE TABLE nest (LIKE sale) PARTITION BY RANGE (id);
+CREATE TABLE nest_heap PARTITION OF nest FOR VALUES FROM (0) TO (10) USING heap;
+CREATE TABLE nest_rest PARTITION OF nest DEFAULT PARTITION BY RANGE (id);
+CREATE TABLE nest_leaf PARTITION OF nest_rest DEFAULT USING columnar;
+INSERT INTO nest TABLE sale;
+ANALYZE nest;
+SELECT query, EXISTS (SELECT FROM plan(query) line WHERE line ~ 'ColumnarAgg') AS on_vectors
+FROM unnest(ARRAY[
+  'SELECT sum(qty) FROM nest',
+  'SELECT sum(qty) FROM nest WHERE id BETWEEN 1 AND 5',
+  'SELECT sum(id) FROM (SELECT id FROM shop UNION ALL SELECT id FROM nest) u',
+  'WITH RECURSIVE r AS (SELECT id FROM sale UNION ALL SELECT id FROM r WHERE id < 0) SELECT sum(id) FROM r'
+]) query;
+
 -- JIT is judged by the cost of core's nodes, each time that a plan runs.
 CREATE FUNCTION compiles(query text) RETURNS bool LANGUAGE sql AS
 $$ SELECT EXISTS (SELECT FROM analyzed(query) line WHERE line ~ '^JIT') $$;

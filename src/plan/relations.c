@@ -1,9 +1,11 @@
 /*
- * Looks for sources in the planner's relations. Nothing is remembered: the first source ends the
- * search, and the planner has no place for an extension's notes.
+ * Looks for sources in the planner's relations. Every join asks, so each relation is searched once.
  */
 #include "plan/relations.h"
 
+#include "plan/notes.h"
+
+#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/pathnode.h"
 
@@ -30,38 +32,73 @@ cte_root(const PlannerInfo *root, const RangeTblEntry *entry)
 	return NULL;
 }
 
-/* Searches all relations if `relids` is NULL. */
+static bool reads_source(PlannerInfo *root, int relid);
+
 static bool
-search(PlannerInfo *root, Relids relids, List **searched)
+child_reads_source(PlannerInfo *root, const RelOptInfo *rel)
 {
-	for (int relid = 1; relid < root->simple_rel_array_size; relid++)
-	{
-		RelOptInfo *rel = root->simple_rel_array[relid];
+	ListCell *cell;
 
-		/* Outer joins have numbers too, but no relation. */
-		if (rel == NULL || (relids != NULL && !bms_is_member(relid, relids) &&
-		                    !bms_overlap(rel->top_parent_relids, relids)))
-			continue;
-
-		PlannerInfo *subroot =
-			rel->rtekind == RTE_CTE ? cte_root(root, root->simple_rte_array[relid]) : rel->subroot;
-
-		/* Each CTE of a chain may read the one before it several times. */
-		if (subroot != NULL && list_member_ptr(*searched, subroot))
-			continue;
-		if (subroot != NULL)
-			*searched = lappend(*searched, subroot);
-		if (subroot != NULL ? search(subroot, NULL, searched)
-		                    : relations_source(root, rel) != NULL && !IS_DUMMY_REL(rel))
+	for (int i = 0; rel->part_rels != NULL && i < rel->nparts; i++)
+		if (rel->part_rels[i] != NULL && reads_source(root, (int) rel->part_rels[i]->relid))
 			return true;
-	}
+	foreach(cell, rel->part_rels == NULL ? root->append_rel_list : NIL)
+		if (lfirst_node(AppendRelInfo, cell)->parent_relid == rel->relid &&
+		    reads_source(root, (int) lfirst_node(AppendRelInfo, cell)->child_relid))
+			return true;
 	return false;
+}
+
+static bool
+search(PlannerInfo *root, RelOptInfo *rel)
+{
+	const RangeTblEntry *entry = root->simple_rte_array[rel->relid];
+	PlannerInfo *subroot = rel->rtekind == RTE_CTE ? cte_root(root, entry) : rel->subroot;
+
+	check_stack_depth();
+	if (subroot != NULL)
+		return relations_read_source(subroot, NULL);
+	if (entry->inh)
+		return child_reads_source(root, rel);
+	return relations_source(root, rel) != NULL && !IS_DUMMY_REL(rel);
+}
+
+static void
+note(const PlanNotes *notes, Relids *set, int relid)
+{
+	MemoryContext caller = MemoryContextSwitchTo(notes->memory);
+
+	*set = bms_add_member(*set, relid);
+	MemoryContextSwitchTo(caller);
+}
+
+static bool
+reads_source(PlannerInfo *root, int relid)
+{
+	RelOptInfo *rel = root->simple_rel_array[relid];
+	PlanNotes *notes = notes_of(root);
+
+	/* Outer joins have numbers too, but no relation. */
+	if (rel != NULL && !bms_is_member(relid, notes->searched))
+	{
+		/* A recursive CTE leads back here. */
+		note(notes, &notes->searched, relid);
+		if (search(root, rel))
+			note(notes, &notes->reading, relid);
+	}
+	return bms_is_member(relid, notes->reading);
 }
 
 bool
 relations_read_source(PlannerInfo *root, Relids relids)
 {
-	return search(root, relids, &(List *){NIL});
+	for (int relid = 1; relids == NULL && relid < root->simple_rel_array_size; relid++)
+		if (reads_source(root, relid))
+			return true;
+	for (int relid = -1; (relid = bms_next_member(relids, relid)) >= 0;)
+		if (reads_source(root, relid))
+			return true;
+	return false;
 }
 
 typedef struct QuerySearch

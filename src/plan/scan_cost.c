@@ -68,8 +68,7 @@ unpruned_share(PlannerInfo *root, const RelOptInfo *rel)
 		Var *column = compared_column(lfirst(cell));
 		double correlation = column != NULL ? fabs(scan_cost_correlation(root, column)) : 0;
 
-		/* A few stray values widen every zone, so only a nearly sorted column counts. */
-		if (correlation < 0.9)
+		if (correlation < PRUNING_CORRELATION)
 			continue;
 		pruning = lappend(pruning, lfirst(cell));
 		disorder = Min(disorder, sqrt(1 - Min(correlation * correlation, 1)));
@@ -151,8 +150,7 @@ scan_cost_reading(PlannerInfo *root, const RelOptInfo *rel, const Bitmapset *fil
 	int early = count_columns(rel, filtered);
 	int late = count_columns(rel, used) - early;
 
-	/* The other columns are decoded for whole vectors unless very few rows pass. */
-	double late_rows = Min(read, rel->rows * 16);
+	double late_rows = Min(read, rel->rows * ROWS_DECODED_PER_PASSING);
 	double late_values = late * late_rows;
 	double bytes = (read - late_rows) * count_bytes(root, rel, filtered) +
 	               late_rows * count_bytes(root, rel, used);

@@ -121,7 +121,7 @@ cost_topn(const Topn *topn, Path *path, const Path *input)
 	Cost reading = plan_input_cost(input) + input->rows * COST_VECTOR_OPERATOR;
 
 	/* Where the winners lie together, zone maps rule out most of the other rows. */
-	if (fabs(topn->correlation) > 0.9)
+	if (fabs(topn->correlation) > PRUNING_CORRELATION)
 		reading = input->startup_cost +
 		          (reading - input->startup_cost) *
 		              Min(1, kept / input->rows + 0.02 + sqrt(1 - Min(fabs(topn->correlation), 1)));
@@ -141,14 +141,18 @@ static Path *
 create_topn_path(const Topn *topn, Path *input)
 {
 	PathTarget *target = input->pathtarget;
-	double row_bytes = MAXALIGN(target->width) + MAXALIGN(SizeofHeapTupleHeader);
 	double rows = clamp_row_est(Min(topn->rows, input->rows));
 	List *late = NIL;
 
-	if (!plan_delivers_batches(input) || input->param_info != NULL ||
-	    rows * row_bytes > work_mem * 1024.0)
+	if (!plan_delivers_batches(input) || input->param_info != NULL)
 		return NULL;
 	input = defer_columns(topn, input, &late);
+
+	/* Columns that are fetched late take no room in the sort. */
+	double row_bytes = MAXALIGN(input->pathtarget->width) + MAXALIGN(SizeofHeapTupleHeader);
+
+	if (rows * row_bytes > work_mem * 1024.0)
+		return NULL;
 
 	List *keys = describe_keys(topn, input->pathtarget->exprs);
 

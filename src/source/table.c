@@ -125,6 +125,15 @@ add_counters(const SourceScan *scan, uint64 *counters)
 	counters[SOURCE_DELTA_ROWS] += stats->delta_rows;
 }
 
+static TupleTableSlot *
+create_slot(Relation rel, const Bitmapset *attnos)
+{
+	TupleTableSlot *slot = MakeSingleTupleTableSlot(RelationGetDescr(rel), &RowSlotOps);
+
+	am_slot_limit_columns(slot, attnos);
+	return slot;
+}
+
 /* The row was visible, so it is still stored, and nothing needs checking. */
 static void
 fetch_row(Relation rel, ItemPointer tid, TupleTableSlot *slot)
@@ -144,5 +153,6 @@ const Source table_source = {
 	.tid = row_tid,
 	.release = release_buffers,
 	.count = add_counters,
+	.create_slot = create_slot,
 	.fetch = fetch_row,
 };

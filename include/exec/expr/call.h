@@ -18,7 +18,8 @@ typedef struct CallNode
 } CallNode;
 
 /* `source` is what EXPLAIN shows if there is no kernel. */
-extern CallNode *call_create(ExprScope *scope, Expr *source, Oid function, Oid collation, List *args);
+extern CallNode *call_create(ExprScope *scope, Expr *source, Oid function, Oid collation,
+                             List *args);
 
 /* Raises core's error if the user may not call the function. */
 extern void call_check_permission(const ExprScope *scope, Oid function);
@@ -30,6 +31,7 @@ extern CallNode *call_from_node(VectorExpr *node);
 extern void call_load(CallNode *node, Batch *batch, const Selection *rows);
 
 /* As expr_select(), on the arguments that were loaded. */
-extern void call_filter(CallNode *node, const Batch *batch, const Selection *rows, bool want, Selection *out);
+extern void call_filter(CallNode *node, const Batch *batch, const Selection *rows, bool want,
+                        Selection *out);
 
 #endif

@@ -1,13 +1,12 @@
 /*
- * Keeps a slot, and the numbers of the wanted columns, for each table that a row has come from.
+ * Keeps the numbers of the wanted columns for each table that a row has come from. Only the last
+ * of them has a slot, since a slot holds on to its decoded values.
  */
 #include "exec/scan/late_fetch.h"
 
-#include "am/am.h"
 #include "source/source.h"
 
 #include "access/table.h"
-#include "access/tableam.h"
 #include "executor/executor.h"
 #include "utils/lsyscache.h"
 
@@ -16,8 +15,8 @@ typedef struct FetchTable
 	Oid relid;
 	Relation rel;
 	const Source *source;
-	TupleTableSlot *slot;
 	List *attnos;
+	Bitmapset *wanted;
 } FetchTable;
 
 struct LateFetch
@@ -26,7 +25,8 @@ struct LateFetch
 	Oid parent;
 	List *columns;
 	HTAB *tables;
-	TupleTableSlot *used; /* by the last row */
+	const FetchTable *current;
+	TupleTableSlot *slot;
 };
 
 LateFetch *
@@ -49,12 +49,11 @@ static void
 open_table(const LateFetch *fetch, FetchTable *table)
 {
 	MemoryContext caller = MemoryContextSwitchTo(fetch->estate->es_query_cxt);
-	Bitmapset *wanted = NULL;
 	ListCell *cell;
 
 	table->rel = table_open(table->relid, NoLock);
 	table->source = source_find(table->relid);
-	table->slot = table_slot_create(table->rel, &fetch->estate->es_tupleTable);
+	table->wanted = NULL;
 	table->attnos = NIL;
 	foreach(cell, fetch->columns)
 	{
@@ -63,9 +62,20 @@ open_table(const LateFetch *fetch, FetchTable *table)
 		if (table->relid != fetch->parent)
 			attno = get_attnum(table->relid, get_attname(fetch->parent, attno, false));
 		table->attnos = lappend_int(table->attnos, attno);
-		wanted = bms_add_member(wanted, attno);
+		table->wanted = bms_add_member(table->wanted, attno);
 	}
-	am_slot_limit_columns(table->slot, wanted);
+	MemoryContextSwitchTo(caller);
+}
+
+static void
+turn_to(LateFetch *fetch, const FetchTable *table)
+{
+	MemoryContext caller = MemoryContextSwitchTo(fetch->estate->es_query_cxt);
+
+	if (fetch->slot != NULL)
+		ExecDropSingleTupleTableSlot(fetch->slot);
+	fetch->current = table;
+	fetch->slot = table->source->create_slot(table->rel, table->wanted);
 	MemoryContextSwitchTo(caller);
 }
 
@@ -79,12 +89,11 @@ late_fetch_row(LateFetch *fetch, Oid relid, ItemPointer tid, Datum *values, bool
 
 	if (!known)
 		open_table(fetch, table);
-	if (fetch->used != NULL && fetch->used != table->slot)
-		ExecClearTuple(fetch->used);
-	fetch->used = table->slot;
-	table->source->fetch(table->rel, tid, table->slot);
+	if (table != fetch->current)
+		turn_to(fetch, table);
+	table->source->fetch(table->rel, tid, fetch->slot);
 	foreach(cell, table->attnos)
-		*values++ = slot_getattr(table->slot, lfirst_int(cell), nulls++);
+		*values++ = slot_getattr(fetch->slot, lfirst_int(cell), nulls++);
 }
 
 void
@@ -92,10 +101,9 @@ late_fetch_end(LateFetch *fetch)
 {
 	HASH_SEQ_STATUS status;
 
+	if (fetch->slot != NULL)
+		ExecDropSingleTupleTableSlot(fetch->slot);
 	hash_seq_init(&status, fetch->tables);
 	for (FetchTable *table; (table = hash_seq_search(&status)) != NULL;)
-	{
-		ExecClearTuple(table->slot);
 		table_close(table->rel, NoLock);
-	}
 }
