@@ -136,6 +136,25 @@
 	adjust_appendrel_attrs_multilevel(root, node, (child)->relids, (parent)->relids)
 #endif
 
+/* From 16 on, a Var names the outer joins that can make it NULL. Needs optimizer/prep.h. */
+#if PG_VERSION_NUM >= 160000
+#define compat_set_nulling_join(var, join) ((var)->varnullingrels = bms_make_singleton(join))
+#define compat_jointree_relids(node) get_relids_in_jointree(node, true, true)
+#else
+#define compat_set_nulling_join(var, join) ((void) 0)
+#define compat_jointree_relids(node) get_relids_in_jointree(node, true)
+#endif
+
+/* What 18 added: an RTE's expressions if it stands for GROUP BY, and NOT NULL that is not valid. */
+#if PG_VERSION_NUM >= 180000
+#define compat_group_exprs(entry) (&(entry)->groupexprs)
+#define compat_is_not_null(desc, index)                                                            \
+	(TupleDescCompactAttr(desc, index)->attnullability == ATTNULLABLE_VALID)
+#else
+#define compat_group_exprs(entry) (&(List *){NIL})
+#define compat_is_not_null(desc, index) (TupleDescAttr(desc, index)->attnotnull)
+#endif
+
 /* Lock attempts that do not wait. Need storage/lmgr.h. */
 #if PG_VERSION_NUM >= 180000
 #define compat_try_lock_tuple(rel, tid, mode) ConditionalLockTuple(rel, tid, mode, false)

@@ -9,8 +9,8 @@
 #include "am/hooks.h"
 #include "exec/node/demand.h"
 #include "plan/cte_path.h"
-#include "plan/decorrelate.h"
 #include "plan/jit.h"
+#include "plan/membership.h"
 #include "plan/nodes.h"
 #include "plan/set_operations.h"
 #include "storage/load.h"
@@ -37,7 +37,7 @@ on_planner(Query *query, const char *text, int options, ParamListInfo parameters
 	set_operations_rewrite(query);
 	cte_choose(query);
 	return cte_finish_plan(
-		decorrelate_plan(&(PlannerCall){next_planner, text, options, parameters}, query));
+		membership_plan(&(PlannerCall){next_planner, text, options, parameters}, query));
 }
 
 static void

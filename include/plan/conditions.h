@@ -14,6 +14,14 @@ extern List *conditions_of(Node *node);
 /* As expr_all_nothrow(), after constants are folded. */
 extern bool conditions_are_nothrow(List *conditions);
 
+/* The same for one condition that may hold subqueries, with the opposite answer. */
+extern bool conditions_can_throw(Node *condition);
+
+/* Whether an expression of the query reads a subquery's column that can raise an error. */
+extern bool conditions_read_throwing_column(Node *expr, void *query);
+
+extern bool conditions_have_outer_join(const Query *query);
+
 /*
  * Whether another condition could raise an error for rows that core removes first by `condition`,
  * which has a subquery. `levels` holds its query and those that enclose it.

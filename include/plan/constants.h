@@ -116,4 +116,10 @@
  */
 #define DECORRELATION_MARGIN 0.5
 
+/* A statement that is expected to take less than this is not worth planning in another form. */
+#define COST_SECOND_PLAN (200000 * NANOSECOND)
+
+/* What core leaves out of the cost of putting a row into a subplan's hash table. */
+#define COST_HASH_SUBPLAN_ROW (90 * NANOSECOND)
+
 #endif

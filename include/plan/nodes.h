@@ -50,6 +50,7 @@ extern bool plan_enable_custom_scan;
 extern bool plan_enable_decorrelation;
 extern bool plan_enable_key_filter;
 extern bool plan_enable_late_fetch;
+extern bool plan_enable_membership_joins;
 extern bool plan_enable_set_operations;
 
 /* Defines the settings and registers the nodes. */

@@ -23,4 +23,7 @@ extern bool relations_read_source(PlannerInfo *root, Relids relids);
  */
 extern bool relations_query_reads_source(Query *query, List *levels);
 
+/* Whether `test` holds for a Query or RangeTblEntry in the tree, or in a CTE that it reads. */
+extern bool relations_search(Node *tree, List *levels, bool (*test)(Node *node));
+
 #endif

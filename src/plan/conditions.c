@@ -64,11 +64,18 @@ may_come_late(Node *node, void *table)
 	return ((Var *) node)->varno != *(int *) table;
 }
 
-static bool
-condition_can_throw(Node *condition)
+bool
+conditions_can_throw(Node *condition)
 {
-	if (is_notclause(condition))
-		return condition_can_throw((Node *) get_notclausearg(condition));
+	ListCell *cell;
+
+	if (IsA(condition, BoolExpr))
+	{
+		foreach(cell, ((BoolExpr *) condition)->args)
+			if (conditions_can_throw(lfirst(cell)))
+				return true;
+		return false;
+	}
 	if (!IsA(condition, SubLink))
 		return !conditions_are_nothrow(list_make1(condition));
 
@@ -92,7 +99,7 @@ query_can_throw(const Query *query)
 			return true;
 	}
 	foreach(cell, conditions_of((Node *) query->jointree))
-		if (condition_can_throw(lfirst(cell)))
+		if (conditions_can_throw(lfirst(cell)))
 			return true;
 	return !conditions_are_nothrow(list_make2(query->targetList, query->havingQual));
 }
@@ -109,13 +116,13 @@ holds(Node *node, void *other)
 }
 
 /* A subquery in FROM may be pulled up, which puts its expressions into the conditions. */
-static bool
-reads_throwing_column(Node *node, void *query)
+bool
+conditions_read_throwing_column(Node *node, void *query)
 {
 	if (node == NULL)
 		return false;
 	if (!IsA(node, Var))
-		return expression_tree_walker(node, reads_throwing_column, query);
+		return expression_tree_walker(node, conditions_read_throwing_column, query);
 
 	const Var *var = (Var *) node;
 
@@ -125,8 +132,8 @@ reads_throwing_column(Node *node, void *query)
 	const RangeTblEntry *entry = list_nth(((Query *) query)->rtable, var->varno - 1);
 
 	if (entry->rtekind == RTE_JOIN)
-		return var->varattno <= 0 ||
-		       reads_throwing_column(list_nth(entry->joinaliasvars, var->varattno - 1), query);
+		return var->varattno <= 0 || conditions_read_throwing_column(
+										 list_nth(entry->joinaliasvars, var->varattno - 1), query);
 	if (entry->rtekind != RTE_SUBQUERY || entry->subquery->hasAggs)
 		return false;
 	if (var->varattno <= 0)
@@ -135,12 +142,12 @@ reads_throwing_column(Node *node, void *query)
 	TargetEntry *column = list_nth(entry->subquery->targetList, var->varattno - 1);
 
 	return !conditions_are_nothrow(list_make1(column)) ||
-	       reads_throwing_column((Node *) column, entry->subquery);
+	       conditions_read_throwing_column((Node *) column, entry->subquery);
 }
 
 /* An outer join keeps conditions from moving down to their tables. */
-static bool
-has_outer_join(const Query *query)
+bool
+conditions_have_outer_join(const Query *query)
 {
 	ListCell *cell;
 
@@ -154,7 +161,7 @@ has_outer_join(const Query *query)
 static bool
 level_relies_on(Node *condition, Query *query)
 {
-	bool all_late = has_outer_join(query);
+	bool all_late = conditions_have_outer_join(query);
 	ListCell *cell;
 
 	/* A lateral item runs for each row that the conditions have left. */
@@ -166,7 +173,7 @@ level_relies_on(Node *condition, Query *query)
 		Node *other = lfirst(cell);
 
 		if (!holds(other, condition) && (all_late || may_come_late(other, &(int){0})) &&
-		    (condition_can_throw(other) || reads_throwing_column(other, query)))
+		    (conditions_can_throw(other) || conditions_read_throwing_column(other, query)))
 			return true;
 	}
 	return false;

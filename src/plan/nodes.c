@@ -19,6 +19,7 @@ bool plan_enable_custom_scan = true;
 bool plan_enable_decorrelation = true;
 bool plan_enable_key_filter = true;
 bool plan_enable_late_fetch = true;
+bool plan_enable_membership_joins = true;
 bool plan_enable_set_operations = true;
 
 static void
@@ -42,6 +43,8 @@ plan_init(void)
 	              &plan_enable_key_filter);
 	define_switch("columnar.enable_late_fetch", "fetching columns only for a top-N's result",
 	              &plan_enable_late_fetch);
+	define_switch("columnar.enable_membership_joins", "joins in place of IN and EXISTS subplans",
+	              &plan_enable_membership_joins);
 	define_switch("columnar.enable_set_operations", "groupings in place of set operations",
 	              &plan_enable_set_operations);
 	for (Size i = 0; i < lengthof(kinds); i++)

@@ -105,6 +105,7 @@ typedef struct QuerySearch
 {
 	List *levels;
 	List *searched; /* CTEs */
+	bool (*test)(Node *node);
 } QuerySearch;
 
 static bool search_tree(Node *node, void *context);
@@ -139,11 +140,11 @@ search_tree(Node *node, void *context)
 	if (node == NULL)
 		return false;
 	if (IsA(node, RangeTblEntry))
-		return entry->rtekind == RTE_CTE
-		           ? search_cte(entry, search)
-		           : entry->rtekind == RTE_RELATION && source_exists(entry->relid, entry->inh);
+		return search->test(node) || (entry->rtekind == RTE_CTE && search_cte(entry, search));
 	if (!IsA(node, Query))
 		return expression_tree_walker(node, search_tree, search);
+	if (search->test(node))
+		return true;
 	search->levels = lcons(node, search->levels);
 
 	bool found = query_tree_walker((Query *) node, search_tree, search,
@@ -154,7 +155,22 @@ search_tree(Node *node, void *context)
 }
 
 bool
+relations_search(Node *tree, List *levels, bool (*test)(Node *node))
+{
+	return search_tree(tree, &(QuerySearch){list_copy(levels), NIL, test});
+}
+
+static bool
+is_source(Node *node)
+{
+	const RangeTblEntry *entry = (RangeTblEntry *) node;
+
+	return IsA(node, RangeTblEntry) && entry->rtekind == RTE_RELATION &&
+	       source_exists(entry->relid, entry->inh);
+}
+
+bool
 relations_query_reads_source(Query *query, List *levels)
 {
-	return search_tree((Node *) query, &(QuerySearch){list_copy(levels), NIL});
+	return relations_search((Node *) query, levels, is_source);
 }

@@ -12,12 +12,11 @@
 #include "plan/set_operations.h"
 
 #include "plan/nodes.h"
+#include "plan/query_parts.h"
 #include "plan/relations.h"
 
 #include "access/htup_details.h"
 #include "access/table.h"
-#include "catalog/pg_aggregate.h"
-#include "catalog/pg_operator.h"
 #include "catalog/pg_statistic.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
@@ -26,7 +25,6 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
 #include "parser/parse_coerce.h"
-#include "parser/parse_relation.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
 #include "utils/fmgroids.h"
@@ -41,60 +39,11 @@
 typedef struct Conversion
 {
 	Query *query;
-	/* A condition from outside must not reach the inputs: it could fail on a row that is dropped.
-	 */
+	/* A condition from outside must not reach the inputs: it could fail on a dropped row. */
 	bool fenced;
 } Conversion;
 
 static Query *convert(Conversion *conversion, Node *tree, int depth);
-
-static Query *
-make_select(void)
-{
-	Query *query = makeNode(Query);
-
-	query->commandType = CMD_SELECT;
-	query->canSetTag = true;
-	query->jointree = makeFromExpr(NIL, NULL);
-	return query;
-}
-
-static RangeTblEntry *
-make_entry(Query *subquery, const char *alias)
-{
-	return addRangeTableEntryForSubquery(make_parsestate(NULL), subquery, makeAlias(alias, NIL),
-	                                     false, false)
-	    ->p_rte;
-}
-
-static RangeTblRef *
-add_subquery(Query *query, Query *subquery, const char *alias)
-{
-	RangeTblRef *reference = makeNode(RangeTblRef);
-
-	query->rtable = lappend(query->rtable, make_entry(subquery, alias));
-	reference->rtindex = list_length(query->rtable);
-	return reference;
-}
-
-static Query *
-select_from(Query *subquery, const char *alias)
-{
-	Query *query = make_select();
-
-	query->jointree->fromlist = list_make1(add_subquery(query, subquery, alias));
-	return query;
-}
-
-static TargetEntry *
-add_target(Query *query, void *expr, char *name)
-{
-	TargetEntry *entry =
-		makeTargetEntry(expr, (AttrNumber) (list_length(query->targetList) + 1), name, false);
-
-	query->targetList = lappend(query->targetList, entry);
-	return entry;
-}
 
 static TargetEntry *
 target_of(const Query *query, int column)
@@ -107,7 +56,7 @@ static Query *
 make_input(Conversion *conversion, const SetOperationStmt *op, Node *tree, int side, int depth)
 {
 	Query *rows = convert(conversion, tree, depth + 1);
-	Query *input = select_from(rows, "input");
+	Query *input = query_select_from(rows, "input");
 
 	for (int i = 0; i < list_length(op->colTypes); i++)
 	{
@@ -119,10 +68,10 @@ make_input(Conversion *conversion, const SetOperationStmt *op, Node *tree, int s
 		value =
 			applyRelabelType(value, type, list_nth_int(op->colTypmods, i),
 		                     list_nth_oid(op->colCollations, i), COERCE_IMPLICIT_CAST, -1, false);
-		add_target(input, value, target_of(rows, i)->resname);
+		query_add_target(input, value, target_of(rows, i)->resname);
 	}
 	for (int i = 0; op->op != SETOP_UNION && i < SIDES; i++)
-		add_target(input, makeBoolConst(true, i != side), i == 0 ? "in_left" : "in_right");
+		query_add_target(input, makeBoolConst(true, i != side), i == 0 ? "in_left" : "in_right");
 	return input;
 }
 
@@ -166,7 +115,7 @@ make_union_all(const Query *query, Node *left, Node *right)
 static Query *
 append_inputs(Conversion *conversion, SetOperationStmt *op, int depth)
 {
-	Query *query = make_select();
+	Query *query = query_create();
 	ListCell *cell;
 	ListCell *target;
 
@@ -174,42 +123,20 @@ append_inputs(Conversion *conversion, SetOperationStmt *op, int depth)
 	{
 		int side = foreach_current_index(cell);
 		Query *input = make_input(conversion, op, lfirst(cell), side, depth + 1);
-		Node *leaf = (Node *) add_subquery(query, input, psprintf("*SELECT* %d", side + 1));
+		Node *leaf = (Node *) query_add_entry(query, input, psprintf("*SELECT* %d", side + 1));
 
 		foreach(target, side == 0 ? input->targetList : NIL)
-			add_target(query, makeVarFromTargetEntry(1, lfirst(target)),
-			           lfirst_node(TargetEntry, target)->resname);
+			query_add_target(query, makeVarFromTargetEntry(1, lfirst(target)),
+			                 lfirst_node(TargetEntry, target)->resname);
 		query->setOperations = side == 0 ? leaf : make_union_all(query, query->setOperations, leaf);
 	}
 	return query;
 }
 
 static Expr *
-make_count(TargetEntry *column)
+count_column(const Query *rows, int column)
 {
-	Aggref *count = makeNode(Aggref);
-
-	count->aggfnoid = F_COUNT_ANY;
-	count->aggtype = INT8OID;
-	count->aggargtypes = list_make1_oid(BOOLOID);
-	count->args =
-		list_make1(makeTargetEntry((Expr *) makeVarFromTargetEntry(1, column), 1, NULL, 0));
-	count->aggkind = AGGKIND_NORMAL;
-	count->aggno = count->aggtransno = count->location = -1;
-	return (Expr *) count;
-}
-
-static Expr *
-make_bigint(int64 value)
-{
-	return (Expr *) makeConst(INT8OID, -1, InvalidOid, sizeof(int64), Int64GetDatum(value), false,
-	                          FLOAT8PASSBYVAL);
-}
-
-static Expr *
-make_less(Expr *left, Expr *right)
-{
-	return make_opclause(Int8LessOperator, BOOLOID, false, left, right, InvalidOid, InvalidOid);
+	return (Expr *) query_make_count((Expr *) makeVarFromTargetEntry(1, target_of(rows, column)));
 }
 
 static Expr *
@@ -235,22 +162,23 @@ make_least(Expr *first, Expr *second)
 static void
 count_sides(Query *grouped, const SetOperationStmt *op, const Query *rows)
 {
-	Expr *left = make_count(target_of(rows, list_length(op->colTypes)));
-	Expr *right = make_count(target_of(rows, list_length(op->colTypes) + 1));
+	Expr *left = count_column(rows, list_length(op->colTypes));
+	Expr *right = count_column(rows, list_length(op->colTypes) + 1);
 	Expr *copies =
 		op->op == SETOP_INTERSECT ? make_least(left, right) : make_call(F_INT8MI, left, right);
 
 	grouped->hasAggs = true;
-	grouped->havingQual =
-		(Node *) (op->op == SETOP_EXCEPT && !op->all ? make_less(right, make_bigint(1))
-	                                                 : make_less(make_bigint(0), copies));
+	grouped->havingQual = (Node *) (op->op == SETOP_EXCEPT && !op->all
+	                                    ? query_make_less(right, query_make_bigint(1))
+	                                    : query_make_less(query_make_bigint(0), copies));
 	if (!op->all)
 		return;
 
-	Expr *series = make_call(F_GENERATE_SERIES_INT8_INT8, make_bigint(1), copyObjectImpl(copies));
+	Expr *series =
+		make_call(F_GENERATE_SERIES_INT8_INT8, query_make_bigint(1), copyObjectImpl(copies));
 
 	castNode(FuncExpr, series)->funcretset = true;
-	add_target(grouped, series, "copy");
+	query_add_target(grouped, series, "copy");
 	grouped->hasTargetSRFs = true;
 }
 
@@ -258,16 +186,15 @@ static Query *
 group_inputs(Conversion *conversion, SetOperationStmt *op, int depth)
 {
 	Query *rows = append_inputs(conversion, op, depth + 1);
-	Query *grouped = select_from(rows, GROUPED_ROWS);
+	Query *grouped = query_select_from(rows, GROUPED_ROWS);
 	ListCell *cell;
 
-	grouped->groupClause = copyObjectImpl(op->groupClauses);
-	foreach(cell, grouped->groupClause)
+	foreach(cell, op->groupClauses)
 	{
 		TargetEntry *column = target_of(rows, foreach_current_index(cell));
-		TargetEntry *key = add_target(grouped, makeVarFromTargetEntry(1, column), column->resname);
 
-		key->ressortgroupref = lfirst_node(SortGroupClause, cell)->tleSortGroupRef = key->resno;
+		query_add_group_key(grouped, makeVarFromTargetEntry(1, column), column->resname,
+		                    lfirst(cell));
 	}
 	if (op->op != SETOP_UNION)
 		count_sides(grouped, op, rows);
@@ -333,8 +260,7 @@ survey_tree(const Query *query, Node *tree, List *types, Survey *survey)
 	survey_tree(query, op->rarg, types, survey);
 }
 
-/* The query keeps its CTEs, ORDER BY and LIMIT. Its targets already name the first input's place.
- */
+/* The query keeps its CTEs, ORDER BY and LIMIT. Its targets name the first input's place. */
 static void
 rewrite_query(Query *query)
 {
@@ -350,11 +276,11 @@ rewrite_query(Query *query)
 	RangeTblRef *first = makeNode(RangeTblRef);
 
 	first->rtindex = castNode(Var, target_of(query, 0)->expr)->varno;
-	lfirst(list_nth_cell(query->rtable, first->rtindex - 1)) = make_entry(result, "combined");
+	lfirst(list_nth_cell(query->rtable, first->rtindex - 1)) = query_make_entry(result, "combined");
 	query->jointree = makeFromExpr(list_make1(first), NULL);
 	query->setOperations = NULL;
 	if (conversion.fenced)
-		result->limitOffset = (Node *) make_bigint(0);
+		result->limitOffset = (Node *) query_make_bigint(0);
 }
 
 /* `levels` points to the queries that enclose the node, the innermost first. */
