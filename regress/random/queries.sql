@@ -101,16 +101,17 @@ INSERT INTO grammar VALUES
 -- Joins without an equality.
 INSERT INTO grammar VALUES
 ('inequality', '< | <= | >= | >', NULL),
-('bound', $$@1.small <inequality> @2.small | @1.whole <inequality> @2.small | @1.big <inequality> @2.whole
+('range_bound', $$@1.small <inequality> @2.small | @1.whole <inequality> @2.small | @1.big <inequality> @2.whole
     @1.rate <inequality> @2.rate | @1.price <inequality> @2.price | @1.single <inequality> @2.double
     @1.day <inequality> @2.moment | @1.moment <inequality> @2.instant | @1.instant <inequality> @2.day
     @1.id <inequality> @2.id + 20 | @1.code <inequality> @2.code$$, NULL),
-('bounds', '<bound> | <bound> AND <bound> | <bound> AND <bound> | <bound> AND <test> AND <bound>', NULL),
-('range_join', $$SELECT count(*), sum(f.id), sum(l.id), max(l.code) FROM <large> f JOIN few# l ON <bounds: f l>
-    SELECT count(*), sum(f.id), sum(l.id), max(f.code) FROM <large> f LEFT JOIN few# l ON <bounds: f l>
-    SELECT l.id, count(f.id), sum(f.small) FROM <inner> l LEFT JOIN items# f ON <bounds: f l> GROUP BY 1
-    SELECT f.id FROM <large> f WHERE <not> EXISTS (SELECT FROM few# l WHERE <bounds: f l>)
-    SELECT l.id FROM <inner> l WHERE <not> EXISTS (SELECT FROM <large> f WHERE <bounds: f l>)$$, NULL);
+('range_bounds', $$<range_bound> | <range_bound> AND <range_bound> | <range_bound> AND <range_bound>
+    <range_bound> AND <test> AND <range_bound>$$, NULL),
+('range_join', $$SELECT count(*), sum(f.id), sum(l.id), max(l.code) FROM <large> f JOIN few# l ON <range_bounds: f l>
+    SELECT count(*), sum(f.id), sum(l.id), max(f.code) FROM <large> f LEFT JOIN few# l ON <range_bounds: f l>
+    SELECT l.id, count(f.id), sum(f.small) FROM <inner> l LEFT JOIN items# f ON <range_bounds: f l> GROUP BY 1
+    SELECT f.id FROM <large> f WHERE <not> EXISTS (SELECT FROM few# l WHERE <range_bounds: f l>)
+    SELECT l.id FROM <inner> l WHERE <not> EXISTS (SELECT FROM <large> f WHERE <range_bounds: f l>)$$, NULL);
 
 -- Subqueries in each position, and large tables within them.
 INSERT INTO grammar VALUES
