@@ -1,5 +1,5 @@
 /*
- * Plans a statement with those of its correlated aggregates as joins that cost less so.
+ * Plans a statement with those of its correlated subqueries as joins that cost less so.
  */
 #ifndef COLUMNAR_PLAN_DECORRELATE_H
 #define COLUMNAR_PLAN_DECORRELATE_H

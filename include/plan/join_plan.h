@@ -59,10 +59,4 @@ extern bool join_needs_no_recheck(const PlannerInfo *root);
 /* Whether the rows of one of the relations depend on the row of an enclosing query. */
 extern bool join_changes_with_rescan(PlannerInfo *root, Relids relids);
 
-/* The column of a table, `level` queries up, that an expression is no more than; or NULL. */
-extern Var *probe_column(Node *expr, Index level);
-
-/* Whether an index can find the rows that have a given value in a column. */
-extern bool probe_has_index(Oid relid, AttrNumber column);
-
 #endif

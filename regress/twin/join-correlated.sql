@@ -43,14 +43,18 @@ CREATE VIEW others AS SELECT * FROM unnest(ARRAY[
 -- runs: ColumnarHashJoin
 SELECT query FROM joined ORDER BY n \gexec
 -- runs: ColumnarProbe
+SET columnar.enable_decorrelation = off;
 SELECT query FROM probed ORDER BY n \gexec
+RESET columnar.enable_decorrelation;
 -- runs: ColumnarScan
 SELECT query FROM others ORDER BY n \gexec
 SET work_mem = '64kB';
 -- runs: ColumnarHashJoin
 SELECT query FROM joined ORDER BY n \gexec
 -- runs: ColumnarProbe
+SET columnar.enable_decorrelation = off;
 SELECT query FROM probed ORDER BY n \gexec
+RESET columnar.enable_decorrelation;
 -- runs: ColumnarScan
 SELECT query FROM others ORDER BY n \gexec
 -- runs: ColumnarProbe

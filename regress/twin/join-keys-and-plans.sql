@@ -84,7 +84,9 @@ ANALYZE parted;
 SET enable_partitionwise_join = on;
 SELECT count(*), count(b.v) FROM parted a LEFT JOIN parted b ON a.id = b.id AND b.v > 3;
 SELECT count(b) FROM parted a LEFT JOIN parted b ON a.id = b.id AND b.v > 3;
+SET columnar.enable_decorrelation = off;
 SELECT sum((SELECT sum(v) FROM parted p WHERE p.id = s.id)) FROM shop s; -- runs: ColumnarProbe
+RESET columnar.enable_decorrelation;
 SELECT count(*), count(i.kind), count(s.name) FROM fact f LEFT JOIN item i ON i.id = f.item LEFT JOIN shop s ON s.id = i.id - 90 AND s.region < i.price;
 SELECT count(*), count(i.kind), count(f.qty) FROM shop s LEFT JOIN (item i LEFT JOIN fact f ON i.id = f.item) ON i.id = s.id + 90;
 

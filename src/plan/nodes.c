@@ -37,7 +37,7 @@ void
 plan_init(void)
 {
 	define_switch("columnar.enable_custom_scan", "vectorized plan nodes", &plan_enable_custom_scan);
-	define_switch("columnar.enable_decorrelation", "joins in place of correlated aggregates",
+	define_switch("columnar.enable_decorrelation", "joins in place of correlated subqueries",
 	              &plan_enable_decorrelation);
 	define_switch("columnar.enable_key_filter", "a hash join's keys to filter its other side",
 	              &plan_enable_key_filter);

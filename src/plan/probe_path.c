@@ -23,7 +23,8 @@
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
-bool
+/* Whether an index can find the rows that have a given value in a column. */
+static bool
 probe_has_index(Oid relid, AttrNumber column)
 {
 	Relation table = table_open(relid, NoLock);
@@ -65,17 +66,12 @@ is_static(RestrictInfo *clause, RelOptInfo *rel)
 	       expr_is_nothrow(clause->clause) && restriction_is_securely_promotable(clause, rel);
 }
 
-Var *
-probe_column(Node *expr, Index level)
+static Var *
+probe_column(Node *expr)
 {
 	while (IsA(expr, RelabelType))
 		expr = (Node *) ((RelabelType *) expr)->arg;
-	if (!IsA(expr, Var))
-		return NULL;
-
-	Var *var = (Var *) expr;
-
-	return var->varlevelsup == level && var->varattno > 0 ? var : NULL;
+	return IsA(expr, Var) && ((Var *) expr)->varattno > 0 ? (Var *) expr : NULL;
 }
 
 static bool
@@ -94,7 +90,7 @@ key_column(PlannerInfo *root, RelOptInfo *rel, RestrictInfo *clause, bool *on_ri
 		return NULL;
 	*on_right = bms_overlap(pull_varnos(root, lsecond(op->args)), rel->relids);
 
-	Var *column = probe_column(list_nth(op->args, *on_right), 0);
+	Var *column = probe_column(list_nth(op->args, *on_right));
 	Node *value = list_nth(op->args, !*on_right);
 	Relids sources = pull_varnos(root, value);
 

@@ -10,8 +10,13 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/prep.h"
+#include "optimizer/tlist.h"
+#include "parser/parse_clause.h"
+#include "parser/parse_oper.h"
 #include "parser/parse_relation.h"
+#include "parser/parsetree.h"
 #include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
 
 Query *
 query_create(void)
@@ -85,11 +90,9 @@ find_item(FromExpr *from, Relids relations)
 	return list_head(from->fromlist);
 }
 
-int
-query_add_left_join(Query *query, RangeTblRef *right, Node *condition)
+JoinExpr *
+query_make_left_join(Query *query, Node *left, RangeTblRef *right, Node *condition)
 {
-	ListCell *item =
-		find_item(query->jointree, bms_del_member(pull_varnos(NULL, condition), right->rtindex));
 	RangeTblEntry *entry = makeNode(RangeTblEntry);
 	JoinExpr *join = makeNode(JoinExpr);
 
@@ -98,12 +101,21 @@ query_add_left_join(Query *query, RangeTblRef *right, Node *condition)
 	entry->jointype = join->jointype = JOIN_LEFT;
 	entry->eref = makeAlias("unnamed_join", NIL);
 	query->rtable = lappend(query->rtable, entry);
-	join->larg = lfirst(item);
+	join->larg = left;
 	join->rarg = (Node *) right;
 	join->quals = condition;
 	join->rtindex = list_length(query->rtable);
-	lfirst(item) = join;
-	return join->rtindex;
+	return join;
+}
+
+int
+query_add_left_join(Query *query, RangeTblRef *right, Node *condition)
+{
+	ListCell *item =
+		find_item(query->jointree, bms_del_member(pull_varnos(NULL, condition), right->rtindex));
+
+	lfirst(item) = query_make_left_join(query, lfirst(item), right, condition);
+	return lfirst_node(JoinExpr, item)->rtindex;
 }
 
 Var *
@@ -144,4 +156,87 @@ Expr *
 query_make_less(Expr *left, Expr *right)
 {
 	return make_opclause(Int8LessOperator, BOOLOID, false, left, right, InvalidOid, InvalidOid);
+}
+
+typedef struct Shift
+{
+	int delta;
+	Index depth;
+} Shift;
+
+static bool
+shift_ctes(Node *node, void *context)
+{
+	Shift *shift = context;
+
+	if (node == NULL)
+		return false;
+	if (IsA(node, RangeTblEntry))
+	{
+		RangeTblEntry *entry = (RangeTblEntry *) node;
+
+		if (entry->rtekind == RTE_CTE && entry->ctelevelsup >= shift->depth)
+			entry->ctelevelsup += shift->delta;
+		return false;
+	}
+	if (!IsA(node, Query))
+		return expression_tree_walker(node, shift_ctes, shift);
+	return query_tree_walker((Query *) node, shift_ctes, &(Shift){shift->delta, shift->depth + 1},
+	                         QTW_EXAMINE_RTES_BEFORE);
+}
+
+void
+query_shift_ctes(Query *query, int delta, bool own_too)
+{
+	query_tree_walker(query, shift_ctes, &(Shift){delta, own_too ? 0 : 1}, QTW_EXAMINE_RTES_BEFORE);
+}
+
+/* For EXPLAIN. */
+static char *
+column_name(const Query *query, const Expr *expr)
+{
+	if (IsA(expr, Aggref))
+		return get_func_name(((Aggref *) expr)->aggfnoid);
+	if (!IsA(expr, Var) || ((Var *) expr)->varlevelsup > 0)
+		return pstrdup(IsA(expr, WindowFunc) ? "number" : "value");
+	return get_rte_attribute_name(rt_fetch(((Var *) expr)->varno, query->rtable),
+	                              ((Var *) expr)->varattno);
+}
+
+TargetEntry *
+query_ensure_target(Query *query, Expr *expr)
+{
+	TargetEntry *column = tlist_member(expr, query->targetList);
+
+	return column != NULL ? column : query_add_target(query, expr, column_name(query, expr));
+}
+
+SortGroupClause *
+query_make_grouping(Query *query, TargetEntry *column)
+{
+	SortGroupClause *group = makeNode(SortGroupClause);
+
+	get_sort_group_operators(exprType((Node *) column->expr), false, false, false, &group->sortop,
+	                         &group->eqop, NULL, &group->hashable);
+	if (!group->hashable || !OidIsValid(group->sortop))
+		return NULL;
+	group->tleSortGroupRef = assignSortGroupRef(column, query->targetList);
+	return group;
+}
+
+void
+query_set_conditions(Query *query, List *conditions)
+{
+	query->jointree->quals = conditions != NIL ? (Node *) make_ands_explicit(conditions) : NULL;
+}
+
+CommonTableExpr *
+query_find_cte(List *levels, const RangeTblEntry *entry)
+{
+	ListCell *cell;
+
+	foreach(cell, list_nth_node(Query, levels, (int) entry->ctelevelsup)->cteList)
+		if (strcmp(lfirst_node(CommonTableExpr, cell)->ctename, entry->ctename) == 0)
+			return lfirst(cell);
+	elog(ERROR, "could not find CTE \"%s\"", entry->ctename);
 }
