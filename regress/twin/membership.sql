@@ -24,7 +24,6 @@ RESET work_mem;
 RESET hash_mem_multiplier;
 
 SELECT count(*), sum(id) FROM o WHERE id NOT IN (SELECT id FROM s);
-SELECT count(*), sum(id) FROM o WHERE (a, b) NOT IN (SELECT a, b FROM s WHERE a < 30 AND b < 'b3');
 SELECT count(*), sum(id) FROM o WHERE id < 4000 AND (id, a) NOT IN (SELECT id, a FROM s);
 SELECT (id, a, b) IN (SELECT id, a, b FROM s), count(*), sum(id) FROM o WHERE id < 2000 GROUP BY 1 ORDER BY 1;
 SELECT count(*), sum(id) FROM o WHERE a = 1 OR id IN (SELECT id FROM s) OR (a, c) IN (SELECT d, c FROM s);

@@ -34,12 +34,20 @@ find_delivery(const Path *path)
 	{
 		const Path *child = lfirst(cell);
 		Delivery part = find_delivery(child);
+		Cost passing = child->rows * route->row_cost * cpu_tuple_cost;
 
+		/* Core charges nothing for a node that it expects to leave out. */
+		if (route->needs_adapter)
+			passing = Min(passing, path->total_cost - child->total_cost);
 		total.share += child->rows * part.share;
-		total.saved += child->rows * (part.saved + part.share * route->row_cost * cpu_tuple_cost);
+		total.saved += child->rows * part.saved + part.share * passing;
 		rows += child->rows;
 	}
-	return rows > 0 ? (Delivery){total.share / rows, total.saved / rows} : (Delivery){0};
+	if (rows == 0)
+		return total;
+
+	/* An adapter saves as much on the rows that it removes. */
+	return (Delivery){total.share / rows, total.saved / (route->needs_adapter ? path->rows : rows)};
 }
 
 bool

@@ -136,4 +136,7 @@ extern VectorExpr *nullif_compile(ExprScope *scope, NullIfExpr *expr);
 extern VectorExpr *in_list_compile(ExprScope *scope, ScalarArrayOpExpr *expr);
 extern VectorExpr *in_subquery_compile(ExprScope *scope, SubPlan *subquery);
 
+/* in_rows.c */
+extern VectorExpr *in_rows_compile(ExprScope *scope, SubPlan *subquery);
+
 #endif

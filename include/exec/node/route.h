@@ -21,7 +21,7 @@ typedef struct BatchRoute
 	 */
 	bool needs_adapter;
 
-	/* What core charges for each row, in units of cpu_tuple_cost, and batches do not cost. */
+	/* The most that core charges for a row, in units of cpu_tuple_cost. Batches cost nothing. */
 	double row_cost;
 
 	List *(*subpaths)(const Path *path);

@@ -309,14 +309,13 @@ in_list_compile(ExprScope *scope, ScalarArrayOpExpr *expr)
 VectorExpr *
 in_subquery_compile(ExprScope *scope, SubPlan *subquery)
 {
-	if (!subquery->useHashTable || !IsA(subquery->testexpr, OpExpr))
-		return NULL;
-
 	InListNode *node =
-		create_lookup(scope, &subquery->xpr, (OpExpr *) subquery->testexpr, COMPARE_EQUAL);
+		subquery->useHashTable && IsA(subquery->testexpr, OpExpr)
+			? create_lookup(scope, &subquery->xpr, (OpExpr *) subquery->testexpr, COMPARE_EQUAL)
+			: NULL;
 
 	if (node == NULL)
-		return NULL;
+		return in_rows_compile(scope, subquery);
 	scope->hazards++;
 	node->never_null = subquery->unknownEqFalse;
 

@@ -13,7 +13,6 @@
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
 #include "utils/lsyscache.h"
@@ -33,6 +32,26 @@ row_exprs(const NodeOutput *output, bool lasting)
 	                   get_tlist_exprs(output->state->plan->targetlist, true));
 }
 
+/*
+ * Finds a subplan that cannot run both on batches and by row. That of SET (a, b) = (SELECT ...)
+ * sets other targets, and of two hash tables only one would learn that a parameter has changed.
+ */
+static bool
+has_stateful_subplan(Node *node, void *subplans)
+{
+	if (node == NULL)
+		return false;
+
+	const SubPlan *sub = (SubPlan *) node;
+
+	if (IsA(node, SubPlan) &&
+	    (sub->subLinkType == MULTIEXPR_SUBLINK ||
+	     (sub->useHashTable &&
+	      !bms_is_empty(((Plan *) list_nth(subplans, sub->plan_id - 1))->extParam))))
+		return true;
+	return expression_tree_walker(node, has_stateful_subplan, subplans);
+}
+
 NodeOutput *
 output_create(PlanState *state, TupleTableSlot *scan_slot, Batch *(*next)(void *producer),
               void *producer)
@@ -48,9 +67,8 @@ output_create(PlanState *state, TupleTableSlot *scan_slot, Batch *(*next)(void *
 	output->producer = producer;
 	quals_init(&output->quals, state, output->scope);
 
-	/* The subplan of SET (a, b) = (SELECT ...) sets other targets. */
 	output->always_by_row =
-		contain_subplans((Node *) state->plan->targetlist) ||
+		has_stateful_subplan((Node *) state->plan->targetlist, effects_subplans(state)) ||
 		effects_expr_is_volatile((Node *) row_exprs(output, false), effects_subplans(state));
 	if (!output->always_by_row)
 		targets_init(&output->targets, state, output->scope);

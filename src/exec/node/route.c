@@ -46,8 +46,8 @@ result_children(PlanState *state)
 
 static const BatchRoute routes[] = {
 	{T_AppendPath, T_AppendState, false, 0.5, append_subpaths, append_children},
-	{T_SubqueryScanPath, T_SubqueryScanState, true, 0, subquery_subpaths, subquery_children},
-	{T_ProjectionPath, T_ResultState, true, 0, projection_subpaths, result_children},
+	{T_SubqueryScanPath, T_SubqueryScanState, true, 1, subquery_subpaths, subquery_children},
+	{T_ProjectionPath, T_ResultState, true, 1, projection_subpaths, result_children},
 };
 
 const BatchRoute *
