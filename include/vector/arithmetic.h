@@ -54,6 +54,10 @@ extern LaneRange decimals_limits(int digits);
  */
 extern const Vector *decimals_load(const Vector *vector, const Selection *rows, LaneBuffer *buffer);
 
+/* The same for uses that show no scale: values of several scales are brought to the largest. */
+extern const Vector *decimals_load_values(const Vector *vector, const Selection *rows,
+                                          LaneBuffer *buffer);
+
 /* One value to another scale. False if it overflows. */
 extern bool decimals_rescale_value(int128 value, int from_scale, int scale, Rounding rounding,
                                    int128 *result);
@@ -70,9 +74,12 @@ extern bool decimals_align(const Vector **left, const Vector **right, const Sele
 extern Vector *decimals_combine(Arithmetic operation, const Vector *left, const Vector *right,
                                 const Selection *rows, LaneBuffer *out);
 
-/* Quotients differ in scale, so they may come as numerics. All is put in the current context. */
-extern const Vector *decimals_divide(const Vector *left, const Vector *right,
-                                     const Selection *rows);
+/*
+ * The four operations on any vectors of numerics of up to 18 digits, each row at its own scale. The
+ * results may come as numerics. All is put in the current context.
+ */
+extern const Vector *decimals_combine_each(Arithmetic operation, const Vector *left,
+                                           const Vector *right, const Selection *rows);
 
 static inline int128
 decimals_at(const Vector *vector, int row)

@@ -19,6 +19,9 @@ typedef struct VectorBuilder
 	int128 wide[VECTOR_SIZE];
 } VectorBuilder;
 
+/* A builder in the current context, with its first vector begun. */
+extern VectorBuilder *vector_builder_create(void);
+
 /* Starts the next vector, which ends the life of the last one that was finished. */
 extern void vector_builder_begin(VectorBuilder *builder);
 

@@ -8,7 +8,7 @@
 
 typedef struct ValueSet ValueSet;
 
-/* `kind` is KEY_INTEGER, KEY_BYTES or KEY_PADDED. Strings are not copied. */
+/* `kind` is KEY_INTEGER, KEY_BYTES, KEY_PADDED or KEY_UUID. Strings are not copied. */
 extern ValueSet *value_set_create(KeyKind kind, const Datum *values, int count);
 
 /* Keeps the rows of a flat vector, none NULL, whose value is in the set. `out` may be `rows`. */

@@ -14,6 +14,7 @@ INSERT INTO grammar VALUES
     (<int> / nullif(<int>, 0)) | (-<int>) | abs(<int>) | <int>::int2 | <int>::int4 | <int>::int8
     <num>::int8 | <float>::int4 | <bool>::int | length(<text>) | octet_length(<text>)
     length(@.padded) | octet_length(@.padded) | (<date> - <date>) | (<int> & 5) | strpos(<text>, 'b')
+    <int>::text::int8 | width_bucket(<num>, 0, 9000, 12) | width_bucket(<float>, -5, 5, 20)
     CASE WHEN <bool> THEN <int> ELSE <int> END | CASE <int> WHEN 1 THEN <int> WHEN <int> THEN 2 END
     CASE WHEN @.small <> 0 THEN <int> / @.small END | coalesce(<int>, <int>) | nullif(<int>, <int>)
     greatest(<int>, <int>, <int>) | least(<int>, <int>)$$),
@@ -24,6 +25,7 @@ INSERT INTO grammar VALUES
     (<num> / nullif(<num>, 0)) | (<int>::numeric / nullif(@.price, 0)) | (@.rate / nullif(<int>, 0))
     (-<num>) | abs(<num>) | round(<num>, 1) | round(<num>) | trunc(<num>, 2) | round(<num>, -1)
     floor(<num>) | ceil(<num>) | ceiling(<num> / 3) | floor(<int> / 100.0) | round(<num> / 7, 2)
+    <num>::text::numeric | extract(epoch FROM <zoned> - <zoned>)
     <int>::numeric | <num>::numeric(9, 1) | <num>::numeric(30, 12) | (<num> + <int>)
     extract(<field> FROM <stamp>) | extract(<field> FROM <zoned>) | extract(<day_field> FROM <date>)
     CASE WHEN <bool> THEN <num> ELSE <num> END | CASE WHEN <bool> THEN <num> END
@@ -39,6 +41,10 @@ INSERT INTO grammar VALUES
     'MAIL'::text | 'é'::text$$,
  $$substring(<text> FROM <position> FOR <position> + 2) | substr(<text>, <position>)
     substr(<text>, 1, @.small + 10) | lower(<text>) | (<text> || <text>) | <int>::text
+    upper(<text>) | concat(<text>, <int>, <num>) | split_part(<text>, 'b', 2) | trim(<text>)
+    replace(<text>, 'ab', 'é') | left(<text>, <position>) | right(<text>, <position>)
+    to_char(<zoned>, 'YYYY-MM Dy') | to_char(<stamp>, 'DD HH24:MI') | substring(<text> FROM '<regex>')
+    regexp_replace(<text>, '<regex>', '[\1]', 'g')
     regexp_replace(<text>, '^.b', 'x') | coalesce(<text>, <text>) | nullif(<text>, <text>)
     CASE WHEN <bool> THEN <text> ELSE <text> END | least(<text>, <text>)
     CASE WHEN <bool> THEN 'one' WHEN <bool> THEN 'two' END
@@ -46,6 +52,7 @@ INSERT INTO grammar VALUES
 ('position', '(-2) | 0 | 1 | 2 | 5 | 40', NULL),
 ('pattern', $$ab% | %ab | %special% | %b%é% | a%b%c | % | ab | _b% | %a\_b% | %50\%% | %AB%ss%
     %http://x.org/%abc% | %ab_ | air | %É%$$, NULL),
+('regex', 'b.$ | ^a | a(b*)c? | ://([^/]+) | [é ]+ | spec(.+)l | \m(\w)', NULL),
 ('date', $$@.day | @.day | date '2020-06-15' | date '2021-01-01' | date 'infinity'$$,
  $$(<date> + @.small) | (<date> - 30) | <stamp>::date | <zoned>::date | coalesce(<date>, <date>)
     greatest(<date>, <date>)$$),
@@ -56,7 +63,7 @@ INSERT INTO grammar VALUES
 ('zoned', $$@.instant | @.instant | timestamptz '2020-06-15' | timestamptz '2020-10-04 01:00+00'$$,
  $$date_trunc('<unit>', <zoned>) | date_bin('<stride>', <zoned>, timestamptz '2001-01-01')
     (<zoned> + <interval>) | <date>::timestamptz | <stamp>::timestamptz
-    date_trunc('<unit>', <zoned>, '<zone>')$$),
+    date_trunc('<unit>', <zoned>, '<zone>') | (<stamp> AT TIME ZONE '<zone>')$$),
 ('zone', 'UTC | Europe/London | America/St_Johns | EST', NULL),
 ('interval', $$interval '1 day' | interval '90 min' | interval '1 month' | interval '-13 mon 2 days'$$,
  NULL),
@@ -82,7 +89,9 @@ INSERT INTO grammar VALUES
     (<int> <> ALL ('{}'::int[])) | (<int> > ALL ('{1,5}'::int[])) | (<num> <not> IN (0.05, 1, 0.0555))
     (<float> IN (0, 'NaN', 2.5)) | (<text> <not> IN ('AIR', 'ab', '')) | (@.padded IN ('ab  ', 'b'))
     (<date> IN ('2020-06-15', '2020-02-29')) | (<text> <not> LIKE '<pattern>')
-    (<text> <not> ILIKE '<pattern>') | (@.padded LIKE '<pattern>') | (<text> ~ 'b.$')
+    (<text> <not> ILIKE '<pattern>') | (@.padded LIKE '<pattern>') | (<text> ~ '<regex>')
+    (<text> !~* '<regex>') | starts_with(<text>, 'ab') | (<stamp> - <stamp> <op> <interval>)
+    ((<int>, <text>) <op> (<int>, <text>)) | ((@.day, @.id) <op> (date '2020-06-15', 900))
     (<text> LIKE ANY (ARRAY['<pattern>', '<pattern>'])) | coalesce(<bool>, <bool>)$$),
 ('key', '<int> | <int> | <num> | <float> | <text> | <text> | <date> | <stamp> | <zoned> | <bool>',
  NULL),

@@ -35,7 +35,13 @@ SELECT condition, pg_temp.row_by_row(condition) FROM unnest(ARRAY[
     $$(price + 1) % 3 > 2 AND id > 5$$,
     $$note LIKE mode$$,
     $$extract(julian FROM day) > 5$$,
-    $$(id + 1)::text = note OR paid$$,
+    $$(id + 1)::text = note OR note::numeric > 1 OR concat(id, note) || mode = upper(note)$$,
+    $$weight::text = note$$,
+    $$note ~* '^no.e [0-9]+' AND substring(note FROM '(e.)1') = regexp_replace(note, 'o+', '', 'g')$$,
+    $$note ~ '(.)\1'$$,
+    $$split_part(trim(note), ' ', 2) = replace(right(note, 3), 'e', '') AND strpos(note, 'e') > 1$$,
+    $$to_char(moment, 'YYYY-MM') = '2020-02' OR to_char(moment, 'SS') = '00'$$,
+    $$(day, id) > ('2020-03-01', 5) AND moment - day::timestamptz > '1 day'$$,
     $$random() < weight$$]) AS condition;
 
 -- The selective condition comes last, so the filter reorders itself on the way.

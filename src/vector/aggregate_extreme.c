@@ -5,18 +5,41 @@
 #include "vector/aggregate.h"
 
 #include "catalog/pg_type_d.h"
+#include "miscadmin.h"
 #include "utils/datum.h"
 #include "utils/float.h"
+#include "utils/fmgroids.h"
 #include "utils/fmgrprotos.h"
-
-/* agg_pick skips repeated codes of dictionaries up to this size. */
-#define PICK_MAX_ENTRIES (1 << 17)
 
 typedef struct ValueState
 {
 	Datum value;
 	bool seen;
 } ValueState;
+
+/* agg_pick remembers something for each entry of dictionaries up to this size. */
+#define PICK_MAX_ENTRIES (1 << 17)
+
+/* It ranks the entries once it has made this many comparisons for each. */
+#define COMPARISONS_BEFORE_RANKING 3
+
+typedef struct PickState
+{
+	ValueState best;
+	uint64 stamp; /* the PickMemory's, if that speaks of this state */
+	uint32 rank;  /* if so and it has ranks: no entry up to this rank beats the value */
+} PickState;
+
+/* What is known about the current dictionary. Comparing under a collation is slow. */
+typedef struct PickMemory
+{
+	uint64 dictionary_id;
+	uint64 stamp;
+	uint64 comparisons;
+	bool ranked;
+	uint32 capacity;
+	uint32 *marks; /* by code: its rank, the best being highest, or else whether it was taken */
+} PickMemory;
 
 typedef struct NumericState
 {
@@ -129,41 +152,127 @@ const AggKernel agg_fold = {.state_size = sizeof(ValueState),
                             .nreferences = 1,
                             .references = {offsetof(ValueState, value)}};
 
+/* States may come from other processes. */
+static uint64
+new_stamp(void)
+{
+	return (uint64) MyProcPid << 40 ^ vector_new_dictionary_id();
+}
+
+typedef struct Ranking
+{
+	FunctionCallInfo call;
+	const Datum *entries;
+} Ranking;
+
+static int
+compare_entries(const void *a, const void *b, void *context)
+{
+	const Ranking *ranking = context;
+	int order = DatumGetInt32(DirectFunctionCall2Coll(bttextcmp, ranking->call->fncollation,
+	                                                  ranking->entries[*(const uint32 *) a],
+	                                                  ranking->entries[*(const uint32 *) b]));
+
+	return ranking->call->flinfo->fn_oid == F_TEXT_LARGER ? order : (order < 0) - (order > 0);
+}
+
+static void
+rank_entries(const Accumulator *accumulator, const Vector *values, PickMemory *memory)
+{
+	uint32 *codes = palloc(values->dictionary_size * sizeof(uint32));
+
+	for (uint32 code = 0; code < values->dictionary_size; code++)
+		codes[code] = code;
+	qsort_interruptible(codes, values->dictionary_size, sizeof(uint32), compare_entries,
+	                    &(Ranking){accumulator->call, values->datums});
+	for (uint32 rank = 0; rank < values->dictionary_size; rank++)
+		memory->marks[codes[rank]] = rank;
+	pfree(codes);
+	memory->ranked = true;
+	memory->stamp = new_stamp();
+}
+
+/* NULL unless the vector has a dictionary of a size that suits. */
+static PickMemory *
+recall_dictionary(const Accumulator *accumulator, const Vector *values)
+{
+	FmgrInfo *function = accumulator->call->flinfo;
+	uint32 size = values->dictionary_size;
+
+	if (values->form != VECTOR_DICTIONARY || size > PICK_MAX_ENTRIES)
+		return NULL;
+	if (function->fn_extra == NULL)
+		function->fn_extra = MemoryContextAllocZero(function->fn_mcxt, sizeof(PickMemory));
+
+	PickMemory *memory = function->fn_extra;
+
+	if (memory->capacity < size)
+	{
+		if (memory->marks != NULL)
+			pfree(memory->marks);
+		memory->marks = MemoryContextAlloc(function->fn_mcxt, size * sizeof(uint32));
+		memory->capacity = size;
+	}
+	if (memory->dictionary_id != values->dictionary_id)
+		*memory = (PickMemory){values->dictionary_id, new_stamp(), .capacity = memory->capacity,
+		                       .marks = memory->marks};
+	if (!memory->ranked && memory->comparisons > (uint64) size * COMPARISONS_BEFORE_RANKING)
+		rank_entries(accumulator, values, memory);
+	return memory;
+}
+
+static inline void
+pick_take(const Accumulator *accumulator, PickMemory *memory, PickState *state,
+          const Vector *values, int row)
+{
+	uint32 lane = vector_lane(values, row);
+
+	if (memory != NULL && memory->ranked)
+	{
+		if (state->stamp == memory->stamp && memory->marks[lane] <= state->rank)
+			return;
+		state->stamp = memory->stamp;
+		state->rank = memory->marks[lane];
+	}
+	else if (memory != NULL)
+		memory->comparisons += state->best.seen;
+	fold_take(accumulator, &state->best, values->datums[lane]);
+}
+
+/* Until there are ranks, a state that gets all rows takes each entry once. */
 static void
 pick_add(const Accumulator *accumulator, void *state, const AggInput *input)
 {
 	const Vector *values = input->args[0];
-	uint32 lanes = values->form == VECTOR_DICTIONARY ? values->dictionary_size : VECTOR_SIZE;
-	bool tracked = lanes <= PICK_MAX_ENTRIES;
-	uint64 taken[PICK_MAX_ENTRIES / 64];
+	PickMemory *memory = recall_dictionary(accumulator, values);
+	bool marking = memory != NULL && !memory->ranked;
+	int count = values->form == VECTOR_CONSTANT ? 1 : input->count;
 
-	if (tracked)
-		memset(taken, 0, (lanes + 63) / 64 * sizeof(uint64));
-	for (int i = 0; i < input->count; i++)
+	if (marking && ((PickState *) state)->stamp != memory->stamp)
 	{
-		uint32 lane = vector_lane(values, input->rows[i]);
-
-		if (tracked)
-		{
-			if (taken[lane / 64] >> lane % 64 & 1)
-				continue;
-			taken[lane / 64] |= UINT64CONST(1) << lane % 64;
-		}
-		fold_take(accumulator, state, values->datums[lane]);
+		/* Many small states would each clear the marks. */
+		marking = values->dictionary_size <= (uint32) count * VECTOR_SIZE / 4;
+		if (marking)
+			memset(memory->marks, 0, values->dictionary_size * sizeof(uint32));
 	}
+	for (int i = 0; i < count; i++)
+		if (!marking || memory->marks[values->codes[input->rows[i]]]++ == 0)
+			pick_take(accumulator, memory, state, values, input->rows[i]);
+	if (marking)
+		((PickState *) state)->stamp = memory->stamp = new_stamp();
 }
 
 static void
 pick_scatter(const Accumulator *accumulator, char *const *groups, const AggInput *input)
 {
-	const Vector *values = input->args[0];
+	PickMemory *memory = recall_dictionary(accumulator, input->args[0]);
 
 	for (int i = 0; i < input->count; i++)
-		fold_take(accumulator, (ValueState *) (groups[input->rows[i]] + accumulator->offset),
-		          values->datums[vector_lane(values, input->rows[i])]);
+		pick_take(accumulator, memory, (PickState *) (groups[input->rows[i]] + accumulator->offset),
+		          input->args[0], input->rows[i]);
 }
 
-const AggKernel agg_pick = {.state_size = sizeof(ValueState),
+const AggKernel agg_pick = {.state_size = sizeof(PickState),
                             .add = pick_add,
                             .scatter = pick_scatter,
                             .merge = fold_merge,

@@ -3,6 +3,16 @@
  */
 #include "vector/builder.h"
 
+VectorBuilder *
+vector_builder_create(void)
+{
+	VectorBuilder *builder = palloc(sizeof(VectorBuilder));
+
+	builder->has_nulls = true;
+	vector_builder_begin(builder);
+	return builder;
+}
+
 void
 vector_builder_begin(VectorBuilder *builder)
 {

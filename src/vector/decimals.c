@@ -65,6 +65,65 @@ decimals_load(const Vector *vector, const Selection *rows, LaneBuffer *buffer)
 	return NULL;
 }
 
+/* False unless the row of any vector of numerics has up to 18 digits. */
+static inline bool
+read_narrow(const Vector *vector, int row, Scaled *number)
+{
+	uint32 lane = vector_lane(vector, row);
+	int64 value = 0;
+
+	number->scale = vector->scale;
+	if (vector->lanes == LANES_SCALED)
+		value = vector->integers[lane];
+	else if (vector->lanes != LANES_DATUM ||
+	         !scaled_from_numeric(vector->datums[lane], &value, &number->scale))
+		return false;
+	number->value = value;
+	return number->scale <= SCALED_MAX_DIGITS;
+}
+
+/* Two numbers of 64 bits have a product of 128. */
+static inline int128
+widen_to_scale(Scaled number, int scale)
+{
+	return (int128) (int64) number.value * (int64) scaled_power_of_ten(scale - number.scale);
+}
+
+const Vector *
+decimals_load_values(const Vector *vector, const Selection *rows, LaneBuffer *buffer)
+{
+	LaneRange limits = decimals_limits(SCALED_MAX_DIGITS);
+	int64 values[VECTOR_SIZE];
+	int8 scales[VECTOR_SIZE];
+	int scale = 0;
+	bool narrow = true;
+
+	if (vector->lanes != LANES_DATUM || vector->form == VECTOR_CONSTANT)
+		return decimals_load(vector, rows, buffer);
+	foreach_row(row, rows)
+	{
+		Scaled number;
+
+		if (!read_narrow(vector, row, &number))
+			return decimals_load(vector, rows, buffer);
+		values[row] = (int64) number.value;
+		scales[row] = (int8) number.scale;
+		scale = Max(scale, number.scale);
+	}
+	foreach_row(row, rows)
+	{
+		int128 value = widen_to_scale((Scaled){values[row], scales[row]}, scale);
+
+		narrow &= value >= limits.min && value <= limits.max;
+		buffer->integers[row] = (int64) value;
+	}
+	if (!narrow)
+		foreach_row(row, rows)
+			buffer->wide[row] = widen_to_scale((Scaled){values[row], scales[row]}, scale);
+	return publish_scaled(lanes_publish(buffer), VECTOR_FLAT,
+	                      narrow ? LANES_SCALED : LANES_SCALED_WIDE, scale);
+}
+
 static Vector *
 combine_wide(Arithmetic operation, const Vector *left, const Vector *right, const Selection *rows,
              LaneBuffer *out)
@@ -229,21 +288,30 @@ decimals_combine(Arithmetic operation, const Vector *left, const Vector *right,
 }
 
 const Vector *
-decimals_divide(const Vector *left, const Vector *right, const Selection *rows)
+decimals_combine_each(Arithmetic operation, const Vector *left, const Vector *right,
+                      const Selection *rows)
 {
-	if (left->lanes != LANES_SCALED || right->lanes != LANES_SCALED)
-		return NULL;
+	VectorBuilder *out = vector_builder_create();
 
-	VectorBuilder *out = palloc0(sizeof(VectorBuilder));
-	Scaled quotient;
-
-	vector_builder_begin(out);
 	foreach_row(row, rows)
 	{
-		if (!scaled_divide((Scaled){decimals_at(left, row), left->scale},
-		                   (Scaled){decimals_at(right, row), right->scale}, &quotient))
+		Scaled a;
+		Scaled b;
+
+		if (!read_narrow(left, row, &a) || !read_narrow(right, row, &b))
 			return NULL;
-		vector_builder_set_scaled(out, row, quotient.value, quotient.scale);
+
+		Scaled result = {.scale = Max(a.scale, b.scale)};
+
+		if (operation == ARITHMETIC_MULTIPLY)
+			result = (Scaled){(int128) (int64) a.value * (int64) b.value, a.scale + b.scale};
+		else if (operation == ARITHMETIC_ADD)
+			result.value = widen_to_scale(a, result.scale) + widen_to_scale(b, result.scale);
+		else if (operation == ARITHMETIC_SUBTRACT)
+			result.value = widen_to_scale(a, result.scale) - widen_to_scale(b, result.scale);
+		else if (!scaled_divide(a, b, &result))
+			return NULL;
+		vector_builder_set_scaled(out, row, result.value, result.scale);
 	}
 	return vector_builder_finish(out, rows);
 }

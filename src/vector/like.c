@@ -34,7 +34,7 @@ like_compile(Bytes source, CaseMap *fold)
 	if (fold != NULL)
 	{
 		char *lower = source.size <= FOLD_MAX_SIZE ? palloc(CASE_MAP_ROOM(source.size)) : NULL;
-		int64 size = lower != NULL ? case_map_lower(fold, source, lower) : -1;
+		int64 size = lower != NULL ? case_map_apply(fold, source, lower) : -1;
 
 		if (size < 0)
 			return NULL;
@@ -135,6 +135,17 @@ find_literal(const char *at, const char *end, Bytes literal)
 	return find_portable(at, end, literal);
 }
 
+const char *
+text_find(const char *at, const char *end, Bytes literal)
+{
+	if (literal.size > 1)
+		return find_literal(at, end, literal);
+
+	const char *found = memchr(at, literal.data[0], end - at);
+
+	return found != NULL ? found : end;
+}
+
 static inline bool
 like_matches(const LikePattern *pattern, Bytes string)
 {
@@ -162,10 +173,13 @@ like_matches(const LikePattern *pattern, Bytes string)
 	return true;
 }
 
-/* Keeps the rows whose string holds the literal. */
-static void
-sweep_for_literal(const Datum *strings, Bytes literal, const Selection *rows, Selection *out)
+bool
+text_sweep(const Vector *vector, Bytes literal, const Selection *rows, Selection *out)
 {
+	if (vector->bytes == NULL || selection_span(rows) > 4 * rows->count)
+		return false;
+
+	const Datum *strings = vector->datums;
 	Bytes last = text_bytes(strings[rows->rows[rows->count - 1]], false);
 	const char *found = NULL;
 	int kept = 0;
@@ -182,6 +196,7 @@ sweep_for_literal(const Datum *strings, Bytes literal, const Selection *rows, Se
 		kept += found - string.data + literal.size <= string.size;
 	}
 	out->count = kept;
+	return true;
 }
 
 void
@@ -194,12 +209,9 @@ like_select(const LikePattern *pattern, const Vector *vector, const Selection *r
 	int nunsure = 0;
 
 	vector = lanes_flatten(vector, rows, &buffer);
-	if (vector->bytes != NULL && pattern->longest_inner.size > 0 && pattern->fold == NULL &&
-	    selection_span(rows) <= 4 * rows->count)
-	{
-		sweep_for_literal(vector->datums, pattern->longest_inner, rows, matches);
+	if (pattern->longest_inner.size > 0 && pattern->fold == NULL &&
+	    text_sweep(vector, pattern->longest_inner, rows, matches))
 		rows = matches;
-	}
 	foreach_row(row, rows)
 	{
 		Bytes string = text_bytes(vector->datums[row], false);
@@ -209,7 +221,7 @@ like_select(const LikePattern *pattern, const Vector *vector, const Selection *r
 			CHECK_FOR_INTERRUPTS();
 		else if (!judged)
 		{
-			int64 size = case_map_lower(pattern->fold, string, folded);
+			int64 size = case_map_apply(pattern->fold, string, folded);
 
 			judged = size >= 0;
 			string = (Bytes){folded, size};

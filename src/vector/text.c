@@ -1,18 +1,16 @@
 /*
- * Comparison, length, substrings and lower case of strings.
+ * Comparison of strings, and the kernels that must tell their characters apart.
  */
 #include "vector/text.h"
 
 #include "vector/simd.h"
 
-#include "utils/builtins.h"
-
 #ifdef SIMD_HAVE_AVX2
 #include <immintrin.h>
 #endif
 
-/* Longer strings are not lowered here, so that a batch takes no long time. */
-#define LOWER_MAX_SIZE 8192
+/* Longer strings are not mapped to another case here, so that a batch takes no long time. */
+#define CASE_MAX_SIZE 8192
 
 #define IS_CONTINUATION(byte) ((int8) (byte) < -64)
 
@@ -142,6 +140,26 @@ text_lengths(const Vector *vector, bool padded, bool utf8, const Selection *rows
 	return lanes_publish(out);
 }
 
+Vector *
+text_positions(const Vector *vector, Bytes literal, bool utf8, const Selection *rows,
+               LaneBuffer *out)
+{
+	const Datum *strings = lanes_flatten(vector, rows, out)->datums;
+
+	foreach_row(row, rows)
+	{
+		Bytes string = text_bytes(strings[row], false);
+		Size offset = text_find(string.data, string.data + string.size, literal) - string.data;
+		int64 before =
+			offset < string.size ? measure(vector, (Bytes){string.data, offset}, utf8) : 0;
+
+		if (before < 0)
+			return NULL;
+		out->integers[row] = before + (offset < string.size);
+	}
+	return lanes_publish(out);
+}
+
 static const char *
 skip_characters(const char *at, const char *end, int64 count, bool utf8)
 {
@@ -156,7 +174,7 @@ skip_characters(const char *at, const char *end, int64 count, bool utf8)
 }
 
 Vector *
-text_substrings(const Vector *vector, int64 skip, int64 count, bool utf8, const Selection *rows,
+text_substrings(const Vector *vector, int64 from, int64 to, bool utf8, const Selection *rows,
                 LaneBuffer *out)
 {
 	const Datum *strings = lanes_flatten(vector, rows, out)->datums;
@@ -169,30 +187,62 @@ text_substrings(const Vector *vector, int64 skip, int64 count, bool utf8, const 
 		if (characters < 0)
 			return NULL;
 
+		int64 skip = from < 0 ? Max(characters + from, 0) : from;
+		int64 count = Max((to < 0 ? characters + to : to) - skip, 0);
 		bool multibyte = (Size) characters < string.size;
 		const char *end = string.data + string.size;
 		const char *start = skip_characters(string.data, end, skip, multibyte);
-		int size = (int) (skip_characters(start, end, count, multibyte) - start);
-
-		out->integers[row] = (int64) PointerGetDatum(cstring_to_text_with_len(start, size));
+		out->integers[row] =
+			text_lane(start, skip_characters(start, end, count, multibyte) - start);
 	}
 	return lanes_publish(out);
 }
 
 Vector *
-text_lower(const Vector *vector, CaseMap *map, const Selection *rows, LaneBuffer *out)
+text_trim(const Vector *vector, Bytes set, int sides, bool utf8, const Selection *rows,
+          LaneBuffer *out)
 {
 	const Datum *strings = lanes_flatten(vector, rows, out)->datums;
-	char lower[CASE_MAP_ROOM(LOWER_MAX_SIZE)];
+	bool in_set[256] = {0};
+
+	for (Size i = 0; i < set.size; i++)
+	{
+		if (utf8 && IS_HIGHBIT_SET(set.data[i]))
+			return NULL;
+		in_set[(uint8) set.data[i]] = true;
+	}
+	foreach_row(row, rows)
+	{
+		Bytes string = text_bytes(strings[row], false);
+		const char *start = string.data;
+		const char *end = start + string.size;
+
+		if (measure(vector, string, utf8) < 0)
+			return NULL;
+		while ((sides & TRIM_LEADING) && start < end && in_set[(uint8) *start])
+			start++;
+		while ((sides & TRIM_TRAILING) && start < end && in_set[(uint8) end[-1]])
+			end--;
+		out->integers[row] = (Size) (end - start) == string.size ? (int64) strings[row]
+		                                                         : text_lane(start, end - start);
+	}
+	return lanes_publish(out);
+}
+
+Vector *
+text_map_case(const Vector *vector, CaseMap *map, const Selection *rows, LaneBuffer *out)
+{
+	const Datum *strings = lanes_flatten(vector, rows, out)->datums;
+	char mapped[CASE_MAP_ROOM(CASE_MAX_SIZE)];
 
 	foreach_row(row, rows)
 	{
 		Bytes string = text_bytes(strings[row], false);
-		int64 size = string.size <= LOWER_MAX_SIZE ? case_map_lower(map, string, lower) : -1;
+		int64 size = string.size <= CASE_MAX_SIZE ? case_map_apply(map, string, mapped) : -1;
 
 		if (size < 0)
 			return NULL;
-		out->integers[row] = (int64) PointerGetDatum(cstring_to_text_with_len(lower, (int) size));
+		out->integers[row] = text_lane(mapped, size);
 	}
 	return lanes_publish(out);
 }

@@ -8,6 +8,7 @@
 
 #include "port/pg_bitutils.h"
 #include "utils/memutils.h"
+#include "utils/uuid.h"
 
 #define FLAG_TABLE_MAX_WIDTH 16384
 
@@ -36,14 +37,20 @@ find_integer(const ValueSet *set, Datum value)
 	return &set->slots[slot];
 }
 
+static inline Bytes
+member_bytes(const ValueSet *set, Datum value)
+{
+	return set->kind == KEY_UUID ? (Bytes){DatumGetPointer(value), UUID_LEN}
+	                             : text_bytes(value, set->kind == KEY_PADDED);
+}
+
 static inline Datum *
 find_string(const ValueSet *set, Datum value)
 {
-	bool padded = set->kind == KEY_PADDED;
-	Bytes string = text_bytes(value, padded);
+	Bytes string = member_bytes(set, value);
 	uint64 slot = key_hash_bytes(string.data, string.size) & set->slot_mask;
 
-	while (set->slots[slot] != 0 && !bytes_equal(text_bytes(set->slots[slot], padded), string))
+	while (set->slots[slot] != 0 && !bytes_equal(member_bytes(set, set->slots[slot]), string))
 		slot = (slot + 1) & set->slot_mask;
 	return &set->slots[slot];
 }

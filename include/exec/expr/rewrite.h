@@ -12,4 +12,7 @@
 /* (a, b) > (x, y) as a >= x AND (a > x OR b > y). */
 extern Expr *rewrite_row_comparison(const RowCompareExpr *expr);
 
+/* concat(a, b) as coalesce(a::text, '') || coalesce(b::text, ''), with casts through text. */
+extern Expr *rewrite_concat(const FuncExpr *call);
+
 #endif

@@ -116,6 +116,7 @@ extern VectorExpr *entries_compile(ExprScope *scope, Expr *expr, int column);
 
 /* The rest return NULL for what they must leave to the evaluator. call.c: */
 extern VectorExpr *call_compile(ExprScope *scope, Expr *expr);
+extern VectorExpr *cast_compile(ExprScope *scope, CoerceViaIO *cast);
 
 /* logic.c */
 extern VectorExpr *logic_compile(ExprScope *scope, BoolExpr *expr);

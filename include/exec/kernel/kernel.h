@@ -12,8 +12,9 @@ typedef struct Call Call;
 /* Functions that are computed alike. All are strict, and their kernels see no NULL. */
 typedef struct KernelFamily
 {
-	bool nothrow;     /* no argument makes the function fail, once `prepare` has succeeded */
-	int setting_args; /* bit i: argument i must be the same for all rows */
+	bool nothrow;       /* no argument makes the function fail, once `prepare` has succeeded */
+	int setting_args;   /* bit i: argument i must be the same for all rows */
+	bool returns_nulls; /* the NULL flags of what `eval` returns count */
 
 	/* Optional. Judges the collation and which arguments are invariant. */
 	bool (*accepts)(const Call *call);
@@ -57,7 +58,10 @@ struct Call
 	const Vector **values; /* of the arguments, in the evaluation under way */
 	void *state;
 
-	/* What the real function returns for rows in which no argument is NULL. */
+	/*
+	 * What the real function returns for rows in which no argument is NULL. It sets just their
+	 * lanes, in the buffer that `eval` is given.
+	 */
 	const Vector *(*run_function)(Call *call, const Selection *rows);
 };
 
@@ -91,14 +95,35 @@ extern bool compare_locate(Oid type, int scale, Oid constant_type, const Vector 
 /* The keys of argument `subject` that pass, or for <> that fail. The other is a constant. */
 extern bool compare_bounds(const Call *call, int subject, int scale, LaneRange *range);
 
+/* compare_bytes.c. The operation is a Comparison; a subnet is less than its network. */
+extern const KernelFamily kernels_uuid_compare, kernels_interval_compare, kernels_inet_compare,
+	kernels_subnet;
+
+/* bucket.c */
+extern const KernelFamily kernels_bucket;
+
+/* interval.c */
+extern const KernelFamily kernels_difference, kernels_interval_epoch;
+
+/* regex.c */
+extern const KernelFamily kernels_regex_substring, kernels_regex_replace;
+
 /* number.c. The operation is an Arithmetic where there is a choice. */
 extern const KernelFamily kernels_integer, kernels_float, kernels_numeric, kernels_negate,
 	kernels_absolute, kernels_widen, kernels_cast, kernels_numeric_typmod,
 	kernels_numeric_digits; /* the operation is whether to round */
 
+extern LaneRange integer_limits(Oid type);
+
 /* text.c */
 extern const KernelFamily kernels_text_compare, kernels_like, kernels_length, kernels_substring,
-	kernels_lower;
+	kernels_regex, kernels_starts_with, kernels_left, kernels_right, kernels_position,
+	kernels_split_part, kernels_replace, kernels_concatenate,
+	kernels_trim, /* the operation is the sides */
+	kernels_case; /* the operation is a LetterCase */
+
+/* Whether the call may look for one string in another by comparing bytes. */
+extern bool text_search_accepts(const Call *call);
 
 /* Whether equality under the collation, of a type that is text, bpchar or bytea, is of bytes. */
 extern bool text_equality_is_bytewise(Oid type, Oid collation);
@@ -108,9 +133,20 @@ extern bool text_equality_is_bytewise(Oid type, Oid collation);
 #define LENGTH_IN_CHARACTERS 0
 #define LENGTH_IN_BYTES 1
 
+/* text_cast.c */
+extern const KernelFamily kernels_text_out, kernels_number_out, kernels_uuid_out, kernels_text_in,
+	kernels_integer_in, kernels_float_in, kernels_numeric_in;
+
+/* to_char.c */
+extern const KernelFamily kernels_to_char;
+
 /* datetime.c. Where there is a choice, the operation is adding or subtracting. */
 extern const KernelFamily kernels_add_days, kernels_add_interval, kernels_datetime_cast,
 	kernels_extract, kernels_truncate, kernels_at_zone, kernels_truncate_at_zone, kernels_bin;
+
+/* An argument's lanes as a clock in the call's zone shows them. NULL if outside the calendar. */
+extern const int64 *datetime_load_local(const Call *call, int arg, const Selection *rows,
+                                        LaneBuffer *buffer);
 
 /*
  * Moves two bounds on argument `arg` apart, so that their results bound those of all values between

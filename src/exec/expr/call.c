@@ -4,13 +4,18 @@
  */
 #include "exec/expr/call.h"
 
+#include "exec/expr/rewrite.h"
+
 #include "catalog/objectaccess.h"
 #include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "pgstat.h"
 #include "utils/acl.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
 static const Vector *
@@ -126,7 +131,8 @@ compute(CallNode *node, const Batch *batch, const Selection *live)
 	if (result == NULL)
 		return run_function(&node->call, live);
 	node->base.result = *result;
-	node->base.result.nulls = NULL;
+	if (!family->returns_nulls)
+		node->base.result.nulls = NULL;
 	return &node->base.result;
 }
 
@@ -260,8 +266,9 @@ call_is_nothrow(const CallNode *node, Oid function)
 	return function < FirstGenbkiObjectId && get_func_leakproof(function);
 }
 
-CallNode *
-call_create(ExprScope *scope, Expr *source, Oid function, Oid collation, List *args)
+/* `args` are compiled. */
+static CallNode *
+call_bind(ExprScope *scope, Expr *source, Oid function, Oid collation, List *args)
 {
 	CallNode *node = expr_create(scope, source, sizeof(CallNode), call_eval);
 	int declared;
@@ -275,11 +282,11 @@ call_create(ExprScope *scope, Expr *source, Oid function, Oid collation, List *a
 	node->args = palloc(node->call.nargs * sizeof(VectorExpr *));
 	node->call.values = palloc(node->call.nargs * sizeof(Vector *));
 	for (int i = 0; i < node->call.nargs; i++)
-		node->args[i] = expr_compile(scope, list_nth(args, i));
+		node->args[i] = list_nth(args, i);
 
-	/* The source may be a NULLIF or a GREATEST, which only use the comparison. */
-	if (node->call.result_type == BOOLOID)
-		get_typlenbyval(BOOLOID, &node->base.type_length, &node->base.by_value);
+	/* The call may be only a step of its source: the comparison of a NULLIF, half of a cast. */
+	if (node->call.result_type == BOOLOID || node->call.result_type == CSTRINGOID)
+		get_typlenbyval(node->call.result_type, &node->base.type_length, &node->base.by_value);
 
 	node->call.kernel = kernel_find(function);
 	if (node->call.kernel != NULL && !kernel_fits(node))
@@ -299,6 +306,46 @@ call_create(ExprScope *scope, Expr *source, Oid function, Oid collation, List *a
 		InitFunctionCallInfoData(*node->fcinfo, info, node->call.nargs, collation, NULL, NULL);
 	}
 	return node;
+}
+
+CallNode *
+call_create(ExprScope *scope, Expr *source, Oid function, Oid collation, List *args)
+{
+	List *compiled = NIL;
+	ListCell *cell;
+
+	foreach(cell, args)
+		compiled = lappend(compiled, expr_compile(scope, lfirst(cell)));
+	return call_bind(scope, source, function, collation, compiled);
+}
+
+VectorExpr *
+cast_compile(ExprScope *scope, CoerceViaIO *cast)
+{
+	Oid output;
+	Oid input;
+	Oid parameter;
+	bool is_varlena;
+
+	getTypeOutputInfo(exprType((Node *) cast->arg), &output, &is_varlena);
+	getTypeInputInfo(cast->resulttype, &input, &parameter);
+
+	/* Other functions may see NULLs, or read arguments that they do not declare. */
+	if (output >= FirstGenbkiObjectId || input >= FirstGenbkiObjectId || !func_strict(output) ||
+	    !func_strict(input))
+		return NULL;
+
+	Const *type =
+		makeConst(OIDOID, -1, InvalidOid, sizeof(Oid), ObjectIdGetDatum(parameter), false, true);
+	Const *typmod =
+		makeConst(INT4OID, -1, InvalidOid, sizeof(int32), Int32GetDatum(-1), false, true);
+	List *args =
+		list_make3(call_create(scope, &cast->xpr, output, InvalidOid, list_make1(cast->arg)),
+	               expr_compile(scope, &type->xpr), expr_compile(scope, &typmod->xpr));
+
+	return &call_bind(scope, &cast->xpr, input, InvalidOid,
+	                  list_truncate(args, get_func_nargs(input)))
+	            ->base;
 }
 
 void
@@ -326,5 +373,11 @@ call_compile(ExprScope *scope, Expr *expr)
 	if (list_length(args) > FUNC_MAX_ARGS || get_func_retset(function))
 		return NULL;
 	call_check_permission(scope, function);
+
+	Expr *joined =
+		function == F_CONCAT && IsA(expr, FuncExpr) ? rewrite_concat((FuncExpr *) expr) : NULL;
+
+	if (joined != NULL)
+		return expr_compile(scope, joined);
 	return &call_create(scope, expr, function, exprInputCollation((Node *) expr), args)->base;
 }

@@ -143,6 +143,8 @@ compile_operation(ExprScope *scope, Expr *expr)
 		case T_FuncExpr:
 		case T_OpExpr:
 			return call_compile(scope, expr);
+		case T_CoerceViaIO:
+			return cast_compile(scope, (CoerceViaIO *) expr);
 		case T_BoolExpr:
 			return logic_compile(scope, (BoolExpr *) expr);
 		case T_NullTest:

@@ -240,7 +240,7 @@ create_lookup(ExprScope *scope, Expr *source, const OpExpr *test, Comparison com
 	    contain_subplans((Node *) test->args))
 		return NULL;
 	get_func_signature(test->opfuncid, &types, &nargs);
-	if (kernel->family != &kernels_compare &&
+	if (kernel->family != &kernels_compare && kernel->family != &kernels_uuid_compare &&
 	    (kernel->family != &kernels_text_compare ||
 	     !text_equality_is_bytewise(types[0], test->inputcollid)))
 		return NULL;
@@ -250,6 +250,7 @@ create_lookup(ExprScope *scope, Expr *source, const OpExpr *test, Comparison com
 	node->base.select = in_list_select;
 	node->types = types;
 	node->kind = kernel->family == &kernels_compare ? KEY_INTEGER
+	             : types[0] == UUIDOID              ? KEY_UUID
 	             : types[0] == BPCHAROID            ? KEY_PADDED
 	                                                : KEY_BYTES;
 	node->verdict = comparison == COMPARE_EQUAL;

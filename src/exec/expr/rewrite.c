@@ -6,12 +6,15 @@
 #include "exec/expr/tree.h"
 
 #include "access/stratnum.h"
+#include "catalog/pg_collation.h"
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
-/* Each field adds two levels to the expression. */
+/* Each field or argument makes the expression deeper. */
 #define MAX_FIELDS 16
 
 typedef enum Strictness
@@ -72,5 +75,44 @@ rewrite_row_comparison(const RowCompareExpr *expr)
 			return NULL;
 		result = make_andclause(list_make2(may_hold, make_orclause(list_make2(holds, result))));
 	}
+	return result;
+}
+
+static Expr *
+printed_or_empty(Expr *value)
+{
+	CoalesceExpr *choice = makeNode(CoalesceExpr);
+	Oid type = exprType((Node *) value);
+
+	if (type != TEXTOID && type != VARCHAROID)
+	{
+		CoerceViaIO *cast = makeNode(CoerceViaIO);
+
+		cast->arg = value;
+		cast->resulttype = TEXTOID;
+		cast->resultcollid = DEFAULT_COLLATION_OID;
+		cast->coerceformat = COERCE_EXPLICIT_CAST;
+		value = &cast->xpr;
+	}
+	choice->coalescetype = TEXTOID;
+	choice->coalescecollid = DEFAULT_COLLATION_OID;
+	choice->args = list_make2(value, makeConst(TEXTOID, -1, DEFAULT_COLLATION_OID, -1,
+	                                           CStringGetTextDatum(""), false, false));
+	return &choice->xpr;
+}
+
+Expr *
+rewrite_concat(const FuncExpr *call)
+{
+	if (call->funcvariadic || list_length(call->args) > MAX_FIELDS)
+		return NULL;
+
+	Expr *result = printed_or_empty(linitial(call->args));
+	ListCell *cell;
+
+	for_each_from(cell, call->args, 1)
+		result = (Expr *) makeFuncExpr(F_TEXTCAT, TEXTOID,
+		                               list_make2(result, printed_or_empty(lfirst(cell))),
+		                               call->funccollid, call->inputcollid, COERCE_EXPLICIT_CALL);
 	return result;
 }

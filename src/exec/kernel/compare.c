@@ -15,7 +15,7 @@ static const Selection first_row = {.count = 1};
 const Vector *
 compare_keys(Oid type, const Vector *vector, const Selection *rows, LaneBuffer *buffer)
 {
-	if (type == NUMERICOID && (vector = decimals_load(vector, rows, buffer)) == NULL)
+	if (type == NUMERICOID && (vector = decimals_load_values(vector, rows, buffer)) == NULL)
 		return NULL;
 	vector = lanes_flatten(vector, rows, buffer);
 	if (type == FLOAT4OID)

@@ -80,9 +80,8 @@ load(const Call *call, int arg, const Selection *rows, LaneBuffer *buffer)
 	return flat->integers;
 }
 
-/* The same, as a clock in the call's zone shows it. */
-static const int64 *
-load_local(const Call *call, int arg, const Selection *rows, LaneBuffer *buffer)
+const int64 *
+datetime_load_local(const Call *call, int arg, const Selection *rows, LaneBuffer *buffer)
 {
 	const int64 *values = load(call, arg, rows, buffer);
 
@@ -95,7 +94,7 @@ load_local(const Call *call, int arg, const Selection *rows, LaneBuffer *buffer)
 static const int64 *
 load_days(const Call *call, int arg, const Selection *rows, LaneBuffer *buffer)
 {
-	const int64 *values = load_local(call, arg, rows, buffer);
+	const int64 *values = datetime_load_local(call, arg, rows, buffer);
 
 	if (values == NULL || call->types[arg] == DATEOID)
 		return values;
@@ -118,7 +117,7 @@ store_days(const Call *call, const int64 *days, const Selection *rows, LaneBuffe
 static const Vector *
 change_zone(const Call *call, int arg, const Selection *rows, LaneBuffer *out)
 {
-	const int64 *values = load_local(call, arg, rows, out);
+	const int64 *values = datetime_load_local(call, arg, rows, out);
 
 	if (values == NULL)
 		return NULL;
@@ -195,7 +194,7 @@ add_local_days(const Call *call, int days, const Selection *rows, LaneBuffer *ou
 {
 	LaneRange range;
 
-	if (load_local(call, 0, rows, out) == NULL)
+	if (datetime_load_local(call, 0, rows, out) == NULL)
 		return NULL;
 	LANES_EACH(rows, out->integers[row] += days * USECS_PER_DAY);
 	if (!lanes_fit(lanes_publish(out), rows, timestamp_limits, &range))
@@ -266,7 +265,7 @@ extract_scaled(const Call *call, const Unit *unit, const Selection *rows, LaneBu
 {
 	bool is_date = call->types[1] == DATEOID;
 	const int64 *values = unit->token == DTK_EPOCH ? load(call, 1, rows, out)
-	                      : unit->length != 0      ? load_local(call, 1, rows, out)
+	                      : unit->length != 0      ? datetime_load_local(call, 1, rows, out)
 	                                               : load_days(call, 1, rows, out);
 
 	if (values == NULL)

@@ -8,7 +8,7 @@
 
 #include "catalog/pg_type.h"
 
-static LaneRange
+LaneRange
 integer_limits(Oid type)
 {
 	if (type == INT2OID)
@@ -59,18 +59,22 @@ float_eval(Call *call, const Selection *rows, LaneBuffer *out)
 }
 
 static const Vector *
-numeric_eval(Call *call, const Selection *rows, LaneBuffer *out)
+combine_numerics(Arithmetic operation, const Vector *left, const Vector *right,
+                 const Selection *rows, LaneBuffer *out)
 {
 	LaneBuffer buffers[2];
-	const Vector *left = decimals_load(call->values[0], rows, &buffers[0]);
-	const Vector *right = left != NULL ? decimals_load(call->values[1], rows, &buffers[1]) : NULL;
+	const Vector *a =
+		operation != ARITHMETIC_DIVIDE ? decimals_load(left, rows, &buffers[0]) : NULL;
+	const Vector *b = a != NULL ? decimals_load(right, rows, &buffers[1]) : NULL;
 
-	if (right == NULL)
-		return NULL;
-	if (call->kernel->operation != ARITHMETIC_DIVIDE)
-		return decimals_combine(call->kernel->operation, left, right, rows, out);
+	return b != NULL ? decimals_combine(operation, a, b, rows, out)
+	                 : decimals_combine_each(operation, left, right, rows);
+}
 
-	return decimals_divide(left, right, rows);
+static const Vector *
+numeric_eval(Call *call, const Selection *rows, LaneBuffer *out)
+{
+	return combine_numerics(call->kernel->operation, call->values[0], call->values[1], rows, out);
 }
 
 /* Clears the sign bit of floats, or else flips it. */
@@ -90,17 +94,13 @@ negate_eval(Call *call, const Selection *rows, LaneBuffer *out)
 {
 	static const int64 nothing = 0;
 	const Vector zero = {.form = VECTOR_CONSTANT, .lanes = LANES_SCALED, .integers = &nothing};
-	LaneBuffer buffer;
 
 	if (is_float(call->result_type))
 		return change_float_sign(call, false, rows, out);
 	if (call->result_type != NUMERICOID)
 		return integers_combine(ARITHMETIC_SUBTRACT, &zero, call->values[0],
 		                        integer_limits(call->result_type), rows, out);
-
-	const Vector *values = decimals_load(call->values[0], rows, &buffer);
-
-	return values != NULL ? decimals_combine(ARITHMETIC_SUBTRACT, &zero, values, rows, out) : NULL;
+	return combine_numerics(ARITHMETIC_SUBTRACT, &zero, call->values[0], rows, out);
 }
 
 static const Vector *
@@ -159,7 +159,7 @@ cast_numeric(const Call *call, const Selection *rows, LaneBuffer *out)
 {
 	LaneBuffer buffer;
 	const Vector *values = call->result_type == FLOAT8OID
-	                           ? decimals_load(call->values[0], rows, &buffer)
+	                           ? decimals_load_values(call->values[0], rows, &buffer)
 	                           : decimals_rescale(call->values[0], 0, ROUNDING_NEAREST, rows, out);
 
 	if (values == NULL || values->lanes == LANES_SCALED_WIDE)

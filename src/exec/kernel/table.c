@@ -4,6 +4,7 @@
 #include "exec/kernel/kernel.h"
 
 #include "vector/arithmetic.h"
+#include "vector/text.h"
 
 #include "utils/fmgroids.h"
 
@@ -18,9 +19,11 @@
 	{F_##prefix##GT##suffix, COMPARE_GREATER, &(family)}, \
 	{F_##prefix##GE##suffix, COMPARE_AT_LEAST, &(family)}
 
-#define COMPARISONS(prefix, suffix) \
-	EQUALITIES(kernels_compare, prefix, suffix), \
-	ORDERINGS(kernels_compare, prefix, suffix)
+#define COMPARISONS_BY(family, prefix, suffix) \
+	EQUALITIES(family, prefix, suffix), \
+	ORDERINGS(family, prefix, suffix)
+
+#define COMPARISONS(prefix, suffix) COMPARISONS_BY(kernels_compare, prefix, suffix)
 
 /* The comparisons and the four operators of a pair of number types. */
 #define NUMBERS(family, prefix) \
@@ -42,6 +45,14 @@
 #define LIKES(prefix, flags) \
 	{F_##prefix##LIKE, flags, &kernels_like}, \
 	{F_##prefix##NLIKE, (flags) | LIKE_NEGATED, &kernels_like}
+
+#define REGEXES(prefix, flags) \
+	{F_##prefix##REGEXEQ, flags, &kernels_regex}, \
+	{F_##prefix##REGEXNE, (flags) | LIKE_NEGATED, &kernels_regex}
+
+#define TRIMS(prefix, sides) \
+	{F_##prefix##TRIM_TEXT, sides, &kernels_trim}, \
+	{F_##prefix##TRIM_TEXT_TEXT, sides, &kernels_trim}
 
 #define LENGTHS(type) \
 	{F_LENGTH_##type, LENGTH_IN_CHARACTERS, &kernels_length}, \
@@ -69,6 +80,8 @@
 	{F_EXTRACT_TEXT_##type, 0, &kernels_extract}, \
 	{F_DATE_PART_TEXT_##type, 0, &kernels_extract}, \
 	{F_DATE_TRUNC_TEXT_##type, 0, &kernels_truncate}, \
+	{F_TO_CHAR_##type##_TEXT, 0, &kernels_to_char}, \
+	{F_##type##_MI, 0, &kernels_difference}, \
 	{F_DATE_BIN_INTERVAL_##type##_##type, 0, &kernels_bin}
 /* clang-format on */
 
@@ -110,6 +123,8 @@ static const Kernel kernels[] = {
 	{F_CEIL_NUMERIC, ROUNDING_UP, &kernels_numeric_digits},
 	{F_CEILING_NUMERIC, ROUNDING_UP, &kernels_numeric_digits},
 	{F_NUMERIC_NUMERIC_INT4, 0, &kernels_numeric_typmod},
+	{F_WIDTH_BUCKET_NUMERIC_NUMERIC_NUMERIC_INT4, 0, &kernels_bucket},
+	{F_WIDTH_BUCKET_FLOAT8_FLOAT8_FLOAT8_INT4, 0, &kernels_bucket},
 
 	/* A cast is named for its result and then its argument. */
 	{F_INT4_BOOL, 0, &kernels_widen},
@@ -157,10 +172,8 @@ static const Kernel kernels[] = {
 
 	EQUALITIES(kernels_text_compare, TEXT, ),
 	ORDERINGS(kernels_text_compare, TEXT_, ),
-	EQUALITIES(kernels_text_compare, BPCHAR, ),
-	ORDERINGS(kernels_text_compare, BPCHAR, ),
-	EQUALITIES(kernels_text_compare, BYTEA, ),
-	ORDERINGS(kernels_text_compare, BYTEA, ),
+	COMPARISONS_BY(kernels_text_compare, BPCHAR, ),
+	COMPARISONS_BY(kernels_text_compare, BYTEA, ),
 	LIKES(TEXT, 0),
 	LIKES(BPCHAR, 0),
 	LIKES(BYTEA, 0),
@@ -172,7 +185,55 @@ static const Kernel kernels[] = {
 	{F_OCTET_LENGTH_BYTEA, LENGTH_IN_BYTES, &kernels_length},
 	SUBSTRINGS(TEXT),
 	SUBSTRINGS(BYTEA),
-	{F_LOWER_TEXT, 0, &kernels_lower},
+	{F_LOWER_TEXT, CASE_LOWER, &kernels_case},
+	{F_UPPER_TEXT, CASE_UPPER, &kernels_case},
+	REGEXES(TEXT, 0),
+	REGEXES(BPCHAR, 0),
+	REGEXES(TEXTIC, LIKE_FOLDED),
+	REGEXES(BPCHARIC, LIKE_FOLDED),
+	{F_REGEXP_LIKE_TEXT_TEXT, 0, &kernels_regex},
+	{F_SUBSTRING_TEXT_TEXT, 0, &kernels_regex_substring},
+	{F_REGEXP_REPLACE_TEXT_TEXT_TEXT, 0, &kernels_regex_replace},
+	{F_REGEXP_REPLACE_TEXT_TEXT_TEXT_TEXT, 0, &kernels_regex_replace},
+	{F_STARTS_WITH, 0, &kernels_starts_with},
+	{F_LEFT, 0, &kernels_left},
+	{F_RIGHT, 0, &kernels_right},
+	TRIMS(L, TRIM_LEADING),
+	TRIMS(R, TRIM_TRAILING),
+	TRIMS(B, TRIM_LEADING | TRIM_TRAILING),
+	{F_TEXT_BPCHAR, TRIM_TRAILING, &kernels_trim},
+	{F_STRPOS, 0, &kernels_position},
+	{F_POSITION_TEXT_TEXT, 0, &kernels_position},
+	{F_SPLIT_PART, 0, &kernels_split_part},
+	{F_REPLACE, 0, &kernels_replace},
+	{F_TEXTCAT, 0, &kernels_concatenate},
+
+	{F_TEXTOUT, 0, &kernels_text_out},
+	{F_VARCHAROUT, 0, &kernels_text_out},
+	{F_BPCHAROUT, 0, &kernels_text_out},
+	{F_INT2OUT, 0, &kernels_number_out},
+	{F_INT4OUT, 0, &kernels_number_out},
+	{F_INT8OUT, 0, &kernels_number_out},
+	{F_NUMERIC_OUT, 0, &kernels_number_out},
+	{F_UUID_OUT, 0, &kernels_uuid_out},
+	{F_TEXTIN, 0, &kernels_text_in},
+	{F_VARCHARIN, 0, &kernels_text_in},
+	{F_INT2IN, 0, &kernels_integer_in},
+	{F_INT4IN, 0, &kernels_integer_in},
+	{F_INT8IN, 0, &kernels_integer_in},
+	{F_FLOAT8IN, 0, &kernels_float_in},
+	{F_NUMERIC_IN, 0, &kernels_numeric_in},
+
+	COMPARISONS_BY(kernels_uuid_compare, UUID_, ),
+	COMPARISONS_BY(kernels_interval_compare, INTERVAL_, ),
+	{F_EXTRACT_TEXT_INTERVAL, 0, &kernels_interval_epoch},
+	{F_DATE_PART_TEXT_INTERVAL, 0, &kernels_interval_epoch},
+	COMPARISONS_BY(kernels_inet_compare, NETWORK_, ),
+	{F_NETWORK_SUB, COMPARE_LESS, &kernels_subnet},
+	{F_NETWORK_SUBEQ, COMPARE_AT_MOST, &kernels_subnet},
+	{F_NETWORK_SUP, COMPARE_GREATER, &kernels_subnet},
+	{F_NETWORK_SUPEQ, COMPARE_AT_LEAST, &kernels_subnet},
+	{F_NETWORK_OVERLAP, COMPARE_AT_MOST | COMPARE_GREATER, &kernels_subnet},
 
 	COMPARISONS(BOOL, ),
 	COMPARISONS(TIME_, ),
