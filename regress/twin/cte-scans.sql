@@ -21,6 +21,21 @@ WITH t AS (SELECT id, tag FROM sale) SELECT tag FROM t EXCEPT SELECT tag FROM t 
 WITH t AS MATERIALIZED (SELECT id, repeat(note, 30000) big FROM sale WHERE id < 40)
 SELECT count(*), sum(length(big)) FROM t;
 
+-- Only the rows and columns that some reader wants are computed.
+WITH t AS (SELECT shop, tag, sum(amount) s, max(note) FROM sale GROUP BY 1, 2 UNION ALL SELECT 1, 'x', 0, '')
+SELECT a.tag, a.s, b.s FROM t a JOIN t b USING (tag) WHERE a.shop = 1 AND b.shop IN (2, 3) AND b.s > 9 ORDER BY 1, 2, 3;
+WITH t AS (SELECT * FROM sale)
+SELECT count(*), count(b.id) FROM t a LEFT JOIN t b ON a.id = b.id + 1 WHERE a.shop = 1 AND b.shop IS NULL;
+WITH t AS (SELECT * FROM sale)
+SELECT count(*), (SELECT max(amount) FROM t WHERE shop = 2) FROM t a FULL JOIN t b USING (id) WHERE a.shop = 1 AND id > 9;
+WITH t AS (SELECT * FROM sale)
+SELECT (SELECT max(note) FROM t WHERE shop = 2 AND tag < a.tag) FROM t a WHERE shop = 1 AND id < 90 ORDER BY 1;
+WITH t AS (SELECT id, shop, rank() OVER (ORDER BY id) r FROM sale ORDER BY id LIMIT 90)
+SELECT a.r, b.r FROM t a, t b WHERE a.shop = 1 AND b.shop = 2 ORDER BY 1, 2;
+WITH t AS (SELECT DISTINCT shop, tag FROM sale) SELECT (SELECT count(*) FROM t), count(*) FROM t;
+WITH t AS (SELECT 9 / shop x FROM sale WHERE shop::text || '' <> '0') SELECT count(*) FROM t a, t b WHERE a.x = 9 AND b.x = 99;
+WITH t AS (SELECT id, 9 / shop FROM sale) SELECT count(*) FROM t JOIN t u USING (id); -- fails: division by zero
+
 -- Rescans and outer references.
 WITH t AS MATERIALIZED (SELECT * FROM sale)
 SELECT g, (SELECT max(note) FROM t WHERE shop = g) FROM generate_series(37, 39) g;

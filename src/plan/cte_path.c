@@ -6,6 +6,7 @@
 #include "exec/cte/node.h"
 #include "exec/expr/effects.h"
 #include "plan/cost.h"
+#include "plan/cte_narrow.h"
 #include "plan/nodes.h"
 #include "plan/relations.h"
 
@@ -66,7 +67,6 @@ refers_outside(Node *node, void *context)
 static bool
 choose_in(Node *node, void *statement)
 {
-	ListCell *cell;
 
 	if (node == NULL)
 		return false;
@@ -78,13 +78,18 @@ choose_in(Node *node, void *statement)
 	           !contain_volatile_functions((Node *) query->cteList) &&
 	           !needs_whole_rows(statement, NULL);
 
-	foreach(cell, fit ? query->cteList : NIL)
+	for (int i = 0; fit && i < list_length(query->cteList); i++)
 	{
-		CommonTableExpr *cte = lfirst(cell);
+		CommonTableExpr *cte = list_nth(query->cteList, i);
 
-		if (!cte->cterecursive && cte->ctecoltypes != NIL &&
-		    relations_query_reads_source((Query *) cte->ctequery, list_make1(query)))
-			((Query *) cte->ctequery)->queryId = CHOSEN;
+		if (cte->cterecursive || cte->ctecoltypes == NIL ||
+		    !relations_query_reads_source((Query *) cte->ctequery, list_make1(query)))
+			continue;
+		if (cte->ctematerialized == CTEMaterializeDefault
+		        ? cte->cterefcount > 1
+		        : cte->ctematerialized == CTEMaterializeAlways)
+			cte_narrow(query, cte);
+		((Query *) cte->ctequery)->queryId = CHOSEN;
 	}
 	return query_tree_walker(query, choose_in, statement, QTW_IGNORE_JOINALIASES);
 }
@@ -96,9 +101,9 @@ cte_choose(Query *statement)
 		choose_in((Node *) statement, statement);
 }
 
-/* The InitPlan of the CTE that a relation reads, if that was chosen; else NULL. */
+/* The InitPlan of the CTE that a relation reads, and its columns, if that was chosen; else NULL. */
 static SubPlan *
-chosen_plan(const PlannerInfo *root, const RangeTblEntry *entry)
+chosen_plan(const PlannerInfo *root, const RangeTblEntry *entry, List **columns)
 {
 	ListCell *cte;
 	ListCell *plan_id;
@@ -115,6 +120,7 @@ chosen_plan(const PlannerInfo *root, const RangeTblEntry *entry)
 		if (strcmp(candidate->ctename, entry->ctename) != 0 ||
 		    ((Query *) candidate->ctequery)->queryId != CHOSEN)
 			continue;
+		*columns = cte_kept_columns(candidate);
 		foreach(plan, root->init_plans)
 			if (lfirst_node(SubPlan, plan)->plan_id == lfirst_int(plan_id))
 				return lfirst(plan);
@@ -128,12 +134,17 @@ create_cte_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlis
 {
 	const RangeTblEntry *entry = root->simple_rte_array[rel->relid];
 	List *columns = NIL;
+	ListCell *cell;
 
-	for (int i = 0; i < list_length(entry->coltypes); i++)
+	foreach(cell, list_nth(path->custom_private, CTE_PRIVATE_COLUMNS))
+	{
+		int i = lfirst_int(cell);
+
 		columns = lappend(columns, makeVar((int) rel->relid, (AttrNumber) (i + 1),
 		                                   list_nth_oid(entry->coltypes, i),
 		                                   list_nth_int(entry->coltypmods, i),
 		                                   list_nth_oid(entry->colcollations, i), 0));
+	}
 
 	CustomScan *plan = plan_node_create(path, tlist, NIL, columns);
 
@@ -143,7 +154,7 @@ create_cte_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlis
 }
 
 static Path *
-create_path(PlannerInfo *root, RelOptInfo *rel, const SubPlan *cte, int workers)
+create_path(PlannerInfo *root, RelOptInfo *rel, const SubPlan *cte, List *columns, int workers)
 {
 	CustomPath *custom = plan_path_create(&cte_kind, sizeof(CustomPath), rel, NIL);
 	Path *path = &custom->path;
@@ -160,9 +171,9 @@ create_path(PlannerInfo *root, RelOptInfo *rel, const SubPlan *cte, int workers)
 	                     (workers > 0 ? COST_WORKER_START : 0);
 	path->total_cost = path->startup_cost + rel->tuples / divisor * reading +
 	                   path->rows * (COST_FORM_ROW + rel->reltarget->cost.per_tuple);
-	custom->custom_private = list_make4(
+	custom->custom_private = list_make5(
 		makeInteger(cte->plan_id), makeInteger(linitial_int(cte->setParam)),
-		makeBoolean(workers > 0), makeString(root->simple_rte_array[rel->relid]->ctename));
+		makeBoolean(workers > 0), makeString(root->simple_rte_array[rel->relid]->ctename), columns);
 	return path;
 }
 
@@ -182,19 +193,20 @@ is_fit_for_workers(PlannerInfo *root, const RelOptInfo *rel, const SubPlan *cte)
 static void
 offer_cte_scans(PlannerInfo *root, RelOptInfo *rel)
 {
-	const SubPlan *cte = chosen_plan(root, root->simple_rte_array[rel->relid]);
+	List *columns = NIL;
+	const SubPlan *cte = chosen_plan(root, root->simple_rte_array[rel->relid], &columns);
 
 	if (cte == NULL)
 		return;
 	rel->consider_parallel = is_fit_for_workers(root, rel, cte);
 	rel->pathlist = NIL;
-	add_path(rel, create_path(root, rel, cte, 0));
+	add_path(rel, create_path(root, rel, cte, columns, 0));
 
 	int workers = compute_parallel_worker(rel, rel->tuples / ROWS_PER_HEAP_PAGE, -1,
 	                                      max_parallel_workers_per_gather);
 
 	if (rel->consider_parallel && rel->lateral_relids == NULL && workers > 0)
-		add_partial_path(rel, create_path(root, rel, cte, workers));
+		add_partial_path(rel, create_path(root, rel, cte, columns, workers));
 }
 
 static void

@@ -20,8 +20,8 @@ typedef struct CteFiles
 	int nparts;
 } CteFiles;
 
-/* Keeps the plan's first columns, those of `desc`. A worker may have no plan. */
-extern CteRows *cte_rows_create(EState *estate, PlanState *plan, TupleDesc desc);
+/* Keeps the plan's columns `sources`, which `desc` describes. A worker may have no plan. */
+extern CteRows *cte_rows_create(EState *estate, PlanState *plan, List *sources, TupleDesc desc);
 
 /* Runs the plan to its end, and writes all its rows to files. */
 extern CteFiles cte_rows_publish(CteRows *rows);

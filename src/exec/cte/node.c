@@ -60,6 +60,7 @@ cte_begin(CustomScanState *state, EState *estate, int eflags)
 	if (DatumGetPointer(*link) == NULL)
 		*link =
 			PointerGetDatum(cte_rows_create(estate, list_nth(estate->es_subplanstates, plan_id - 1),
+		                                    (List *) plan_private(state, CTE_PRIVATE_COLUMNS),
 		                                    state->ss.ss_ScanTupleSlot->tts_tupleDescriptor));
 	node->rows = (CteRows *) DatumGetPointer(*link);
 	node->cursor = cte_cursor_create(node->rows);

@@ -37,6 +37,7 @@ struct CteRows
 	BatchInput *input;
 	bool read_in_full; /* the plan has been told so */
 	bool complete;
+	List *sources;
 	int ncolumns;
 	SpillColumn *columns;
 	const Vector **vectors;
@@ -70,12 +71,13 @@ struct CteCursor
 };
 
 CteRows *
-cte_rows_create(EState *estate, PlanState *plan, TupleDesc desc)
+cte_rows_create(EState *estate, PlanState *plan, List *sources, TupleDesc desc)
 {
 	CteRows *rows = palloc0(sizeof(CteRows));
 
 	rows->memory = estate->es_query_cxt;
 	rows->input = plan != NULL ? input_create(plan) : NULL;
+	rows->sources = sources;
 	rows->ncolumns = desc->natts;
 	rows->columns = palloc(desc->natts * sizeof(SpillColumn));
 	rows->vectors = palloc(desc->natts * sizeof(Vector *));
@@ -191,7 +193,7 @@ store_next_batch(CteRows *rows)
 	if (batch != NULL)
 	{
 		for (int c = 0; c < rows->ncolumns; c++)
-			rows->vectors[c] = batch_column(batch, c);
+			rows->vectors[c] = batch_column(batch, list_nth_int(rows->sources, c));
 		part = part != NULL ? part : add_part(rows);
 		store_append(part->store, rows->vectors, &batch->selection);
 	}
