@@ -12,6 +12,7 @@
 #include "plan/jit.h"
 #include "plan/membership.h"
 #include "plan/nodes.h"
+#include "plan/partitions.h"
 #include "plan/set_operations.h"
 #include "storage/load.h"
 
@@ -36,8 +37,11 @@ on_planner(Query *query, const char *text, int options, ParamListInfo parameters
 {
 	set_operations_rewrite(query);
 	cte_choose(query);
-	return cte_finish_plan(
-		membership_plan(&(PlannerCall){next_planner, text, options, parameters}, query));
+
+	PlannedStmt *statement =
+		membership_plan(&(PlannerCall){next_planner, text, options, parameters}, query);
+
+	return partitions_form_teams(cte_finish_plan(statement));
 }
 
 static void

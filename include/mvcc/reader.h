@@ -49,6 +49,12 @@ extern Reader *reader_begin_as(Relation rel, Snapshot snapshot, TupleDesc desc, 
  */
 extern bool reader_release(Reader *reader, bool rescanned);
 
+/*
+ * Turns to the start of another table and zeroes the figures, keeping the decoders and buffers.
+ * Returns false, and changes nothing, if that table's columns are stored differently.
+ */
+extern bool reader_move(Reader *reader, Relation rel);
+
 /* Starts over. The leader of a parallel scan also calls reader_init_shared() again. */
 extern void reader_restart(Reader *reader);
 

@@ -29,6 +29,19 @@
  */
 #define COST_WORKER_START (3 * parallel_setup_cost)
 
+/* A new worker has no partition in its caches. Of a pruned one it only reads the plan. */
+#define COST_WORKER_OPEN (0.015 * parallel_setup_cost)
+#define COST_WORKER_READ_PLAN (0.004 * parallel_setup_cost)
+
+/* What is left of the cost of a partition that is expected to be pruned as the plan starts. */
+#define PRUNED_SHARE 0.01
+
+/*
+ * What core's sorts, groupings and joins are charged, as a share of their input's cost, for the
+ * chance that far more rows come than expected. It is also the most that the caution can lose.
+ */
+#define ROW_RISK_SHARE 0.1
+
 /* Scans. Strings and their like are expanded, and then read by kernels, byte by byte. */
 #define COST_SCAN_STARTUP (40000 * NANOSECOND)
 #define COST_VISIT_GROUP (80 * NANOSECOND)

@@ -35,6 +35,20 @@ extern void core_paths_raise_join_rows(RelOptInfo *joinrel, double rows);
 extern List *core_paths_drop_unbounded_loops(List *paths, const RelOptInfo *outer,
                                              const RelOptInfo *inner);
 
+/* All paths of a partition that is expected to be pruned at run time cost next to nothing. */
+extern void core_paths_discount_pruned(PlannerInfo *root, RelOptInfo *rel);
+
+/* A parallel Append of partitions is charged for opening them in workers. It may be repeated. */
+extern void core_paths_charge_partitions(PlannerInfo *root, RelOptInfo *rel);
+
+/*
+ * Core's blocking nodes, and its joins of these two sides, are charged for taking rows one by one
+ * from a large scan. If few rows are expected they tie with ours, and lose manyfold if many come.
+ */
+extern void core_paths_charge_stage_risk(RelOptInfo *rel);
+extern void core_paths_charge_join_risk(RelOptInfo *joinrel, const RelOptInfo *outer,
+                                        const RelOptInfo *inner);
+
 /*
  * A later stage's partial paths are replaced by a cheaper one, and never added to. Gathers refer to
  * them by now, and add_partial_path() would free one that another beats: here, or when core copies

@@ -29,7 +29,7 @@ extern Cost plan_exprs_cost(PlannerInfo *root, List *exprs);
  */
 extern Cost plan_subplan_excess(PlannerInfo *root, const RelOptInfo *rel);
 
-/* The number of groups that the keys make of so many rows. */
+/* groups.c: the number of groups that the keys make of so many rows. */
 extern double plan_estimate_groups(PlannerInfo *root, List *keys, double rows);
 
 /* Among how many processes, the leader's part included, a partial path's rows are divided. */

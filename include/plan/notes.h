@@ -16,6 +16,16 @@ typedef struct PlanNotes
 	/* relations.c: the relations that were searched for a source, and those that read one. */
 	Relids searched;
 	Relids reading;
+
+	/* partitions.c: the tables whose pruning was estimated, and the partitions that it removes. */
+	Relids tried_pruning;
+	Relids pruned;
+
+	/* The last table whose partitions' rows were added up. They are planned one after another. */
+	Index counted_table;
+	double counted_tuples;
+
+	List *samples; /* groups.c */
 } PlanNotes;
 
 /* They start zeroed, and last as long as the planner's state. */

@@ -41,6 +41,9 @@ typedef struct Source
 	SourceScan *(*begin)(Relation rel, Snapshot snapshot, ZoneVisitor visitor, void *arg);
 	void (*end)(SourceScan *scan);
 
+	/* Turns to another relation and zeroes the figures, or returns false if it cannot. */
+	bool (*move)(SourceScan *scan, Relation rel);
+
 	/* Starts from the beginning, alone if `shared` is NULL. `newest_first` is a hint. */
 	void (*start)(SourceScan *scan, void *shared, bool newest_first);
 

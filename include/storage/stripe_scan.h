@@ -46,6 +46,9 @@ typedef struct StripeScan
 extern void stripe_scan_init(StripeScan *scan, TupleDesc desc, MemoryContext context,
                              ZoneVisitor visitor, void *visitor_arg);
 
+/* Goes on to another relation, whose columns have the same types. Zeroes the counts. */
+extern void stripe_scan_move(StripeScan *scan, TupleDesc desc);
+
 /* For a caller who resets that context between stripes. */
 extern void stripe_scan_forget_decoders(StripeScan *scan);
 

@@ -80,6 +80,70 @@ FROM unnest(ARRAY[
   'WITH RECURSIVE r AS (SELECT id FROM sale UNION ALL SELECT id FROM r WHERE id < 0) SELECT sum(id) FROM r'
 ]) query;
 
+-- A top-N starts with the partition that has its rows, and opens no other.
+BEGIN;
+CREATE TABLE days (day date, id int, note text) PARTITION BY RANGE (day);
+DO $$ BEGIN FOR i IN 0..29 LOOP
+  EXECUTE format('CREATE TABLE days_%s PARTITION OF days FOR VALUES FROM (%L) TO (%L) USING columnar',
+                 i, current_date - 3 * i - 2, current_date - 3 * i + 1);
+END LOOP; END $$;
+INSERT INTO days SELECT current_date - i / 500, i, 'n' FROM generate_series(0, 44999) i;
+COMMIT;
+CREATE FUNCTION partitions_read(query text) RETURNS bigint LANGUAGE sql AS
+$$ SELECT count(*) FILTER (WHERE line ~ 'Scan\) on days_') - count(*) FILTER (WHERE line ~ 'Partition Bounds')
+   FROM analyzed(query) line $$;
+RESET max_parallel_workers_per_gather;
+SELECT query, partitions_read(query) FROM unnest(ARRAY[
+  'SELECT * FROM days ORDER BY day DESC LIMIT 20',
+  'SELECT * FROM days ORDER BY day, id LIMIT 20',
+  'SELECT * FROM days ORDER BY day DESC LIMIT 2000',
+  'SELECT * FROM days ORDER BY id LIMIT 20'
+]) query;
+
+-- Partitions that are pruned as the plan starts do not pay for workers.
+SET parallel_setup_cost = 20;
+SELECT query, EXISTS (SELECT FROM plan(query) line WHERE line ~ 'Gather') AS parallel FROM unnest(ARRAY[
+  'SELECT max(md5(md5(md5(id::text)))) FROM days WHERE day > current_date - 1000',
+  'SELECT max(md5(md5(md5(id::text)))) FROM days WHERE day > current_date - 1'
+]) query;
+RESET parallel_setup_cost;
+SET max_parallel_workers_per_gather = 0;
+
+-- An expression's groups are estimated on the statistics, and no error or user's function shows.
+CREATE TABLE event (at timestamptz, props jsonb, url text) USING columnar;
+INSERT INTO event SELECT '2020-01-01 12:00+0'::timestamptz + i * interval '20 minutes',
+  jsonb_build_object('browser', hashint4(i) & 3, 'n', i), 'http://site/' || i FROM generate_series(1, 26000) i;
+ANALYZE event;
+CREATE FUNCTION loud(text) RETURNS text IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RAISE NOTICE ''called''; RETURN $1; END';
+CREATE FUNCTION groups(keys text) RETURNS int LANGUAGE sql AS
+$$ SELECT substring(line, 'rows=(\d+)')::int FROM analyzed('SELECT FROM event GROUP BY ' || keys) line LIMIT 1 $$;
+SELECT keys, groups(keys) BETWEEN low AND high AS near FROM (VALUES
+  ($$props->>'browser'$$, 4, 4), ($$to_char(at, 'YYYY-MM')$$, 12, 12), ('at::date', 300, 450),
+  ($$extract(quarter FROM at), extract(month FROM at), props->'browser'$$, 48, 48), ('lower(url)', 5000, 26000)
+) v(keys, low, high);
+SELECT count(*) > 0 AS planned FROM plan('SELECT FROM event GROUP BY url::int, loud(props::text)');
+CREATE ROLE regress_planner_reader;
+GRANT USAGE ON SCHEMA planner_test TO regress_planner_reader;
+GRANT SELECT ON event TO regress_planner_reader;
+ALTER TABLE event ENABLE ROW LEVEL SECURITY;
+CREATE POLICY readable ON event USING (url <> '');
+SET ROLE regress_planner_reader;
+SELECT groups($$props->>'browser'$$) > 4 AS hidden_by_row_security;
+RESET ROLE;
+DROP OWNED BY regress_planner_reader;
+DROP ROLE regress_planner_reader;
+
+-- One row is expected and thousands come, with statistics or without. Core's nodes do not get them.
+CREATE TABLE fresh USING columnar WITH (autovacuum_enabled = off) AS TABLE sale;
+CREATE INDEX ON shop (id);
+SELECT name, sign, EXISTS (SELECT FROM plan(format(query, name || ' WHERE abs(qty) % 2 = 0 AND abs(shop) % 2 = 0')) line WHERE line ~ sign)
+FROM unnest(ARRAY['sale', 'fresh', 'parts']) name, (VALUES
+  ('ColumnarAgg', 'SELECT qty, count(*) FROM %s GROUP BY 1 ORDER BY 1'),
+  ('ColumnarAgg', 'SELECT DISTINCT qty FROM %s ORDER BY 1'),
+  ('ColumnarTopN', 'SELECT note FROM %s ORDER BY 1 LIMIT 50'),
+  ('ColumnarHashJoin', 'SELECT region FROM (SELECT shop FROM %s) s JOIN shop h ON h.id = s.shop')
+) v(sign, query) ORDER BY 1, 2;
+
 -- JIT is judged by the cost of core's nodes, each time that a plan runs.
 CREATE FUNCTION compiles(query text) RETURNS bool LANGUAGE sql AS
 $$ SELECT EXISTS (SELECT FROM analyzed(query) line WHERE line ~ '^JIT') $$;

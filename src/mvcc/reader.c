@@ -78,6 +78,37 @@ reader_release(Reader *reader, bool rescanned)
 	return true;
 }
 
+static bool
+stored_alike(TupleDesc one, TupleDesc other)
+{
+	for (int i = 0; i < Min(one->natts, other->natts); i++)
+	{
+		const FormData_pg_attribute *a = TupleDescAttr(one, i);
+		const FormData_pg_attribute *b = TupleDescAttr(other, i);
+
+		if (a->atttypid != b->atttypid || a->attlen != b->attlen || a->attalign != b->attalign ||
+		    a->attbyval != b->attbyval || a->attstorage != b->attstorage)
+			return false;
+	}
+	return one->natts == other->natts;
+}
+
+bool
+reader_move(Reader *reader, Relation rel)
+{
+	if (!stored_alike(reader->desc, RelationGetDescr(rel)))
+		return false;
+	reader->rel = rel;
+	reader->desc = RelationGetDescr(rel);
+	reader->stats = (ReaderStats){0};
+	reader->stripe.opened.blob.id = 0;
+	stripe_scan_move(&reader->stripe.scan, reader->desc);
+	reader_attach_shared(reader, NULL);
+	if (reader->counted)
+		PredicateLockRelation(rel, reader->snapshot);
+	return true;
+}
+
 void
 reader_restart(Reader *reader)
 {

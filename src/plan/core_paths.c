@@ -2,6 +2,9 @@
  * The changes to core's paths. The header gives the reason for each.
  */
 #include "plan/core_paths.h"
+#include "exec/node/route.h"
+#include "plan/nodes.h"
+#include "plan/partitions.h"
 
 #include "plan/relations.h"
 #include "plan/scan_path.h"
@@ -99,6 +102,182 @@ core_paths_drop_unbounded_loops(List *paths, const RelOptInfo *outer, const RelO
 			paths = foreach_delete_current(paths, cell);
 	}
 	return paths;
+}
+
+void
+core_paths_discount_pruned(PlannerInfo *root, RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	if (!IS_OTHER_REL(rel) || relations_source(root, rel) == NULL ||
+	    !partitions_will_prune(root, rel))
+		return;
+	foreach(cell, list_concat_copy(rel->pathlist, rel->partial_pathlist))
+	{
+		((Path *) lfirst(cell))->startup_cost *= PRUNED_SHARE;
+		((Path *) lfirst(cell))->total_cost *= PRUNED_SHARE;
+	}
+	scale_rows(rel->pathlist, PRUNED_SHARE);
+	scale_rows(rel->partial_pathlist, PRUNED_SHARE);
+}
+
+static int
+compare_costs(const ListCell *a, const ListCell *b)
+{
+	return compare_path_costs(lfirst(a), lfirst(b), TOTAL_COST);
+}
+
+/* A partial scan has been charged its share of starting the workers, and a whole one has not. */
+static Cost
+worker_start_cost(PlannerInfo *root, const AppendPath *append)
+{
+	Cost cost = 0;
+	ListCell *cell;
+
+	foreach(cell, append->subpaths)
+	{
+		const Path *child = lfirst(cell);
+		bool pruned = partitions_will_prune(root, child->parent);
+
+		cost += pruned ? COST_WORKER_READ_PLAN : COST_WORKER_OPEN;
+		if (pruned || child->parallel_workers == 0)
+			cost += COST_WORKER_START / list_length(append->subpaths);
+	}
+	return cost;
+}
+
+void
+core_paths_charge_partitions(PlannerInfo *root, RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	if (!IS_SIMPLE_REL(rel) || !IS_PARTITIONED_REL(rel) || rel->partial_pathlist == NIL ||
+	    !relations_read_source(root, rel->relids))
+		return;
+	foreach(cell, rel->partial_pathlist)
+	{
+		AppendPath *append = lfirst(cell);
+
+		if (!IsA(append, AppendPath) || list_length(append->subpaths) < 2)
+			continue;
+
+		Cost charge = worker_start_cost(root, append);
+
+		cost_append(append);
+		append->path.startup_cost += charge;
+		append->path.total_cost += charge;
+	}
+	list_sort(rel->partial_pathlist, compare_costs);
+}
+
+/* The rows that the scans under a path of batches store, counted until they are many. */
+static double
+stored_rows(const Path *path)
+{
+	const BatchRoute *route = route_of_path(path);
+	List *children = route != NULL ? route->subpaths(path) : NIL;
+	double rows = 0;
+	ListCell *cell;
+
+	if (plan_path_is_vectorized(path))
+	{
+		children = ((const CustomPath *) path)->custom_paths;
+		rows = children == NIL ? path->parent->tuples : 0;
+	}
+	foreach(cell, children)
+		if ((rows += stored_rows(lfirst(cell))) > ROWS_PER_GROUP)
+			break;
+	return rows;
+}
+
+/* The input of those of core's nodes that ours can stand in for, and of what comes between. */
+static const Path *
+row_input(const Path *path)
+{
+	switch (nodeTag(path))
+	{
+		case T_SortPath:
+			return ((const SortPath *) path)->subpath;
+		case T_AggPath:
+			return ((const AggPath *) path)->subpath;
+		case T_GroupPath:
+			return ((const GroupPath *) path)->subpath;
+		case T_GroupingSetsPath:
+			return ((const GroupingSetsPath *) path)->subpath;
+		case T_UpperUniquePath:
+			return ((const UpperUniquePath *) path)->subpath;
+		case T_WindowAggPath:
+			return ((const WindowAggPath *) path)->subpath;
+		case T_ProjectionPath:
+			return ((const ProjectionPath *) path)->subpath;
+		case T_MaterialPath:
+			return ((const MaterialPath *) path)->subpath;
+		case T_GatherPath:
+			return ((const GatherPath *) path)->subpath;
+		case T_GatherMergePath:
+			return ((const GatherMergePath *) path)->subpath;
+		default:
+			return NULL;
+	}
+}
+
+/* `consumed` tells that one of core's nodes works on the path's rows. */
+static Cost
+row_risk(const Path *path, bool consumed)
+{
+	const Path *input = row_input(path);
+
+	if (input != NULL)
+		return row_risk(input, consumed || IsA(path, SortPath) || IsA(path, AggPath) ||
+		                           IsA(path, GroupingSetsPath));
+	return consumed && stored_rows(path) > ROWS_PER_GROUP ? path->total_cost * ROW_RISK_SHARE : 0;
+}
+
+void
+core_paths_charge_stage_risk(RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	foreach(cell, rel->pathlist)
+	{
+		Path *path = lfirst(cell);
+		Cost risk = row_risk(path, false);
+
+		path->startup_cost += risk;
+		path->total_cost += risk;
+	}
+	list_sort(rel->pathlist, compare_costs);
+}
+
+static void
+charge_joins(List *paths, const RelOptInfo *outer, const RelOptInfo *inner)
+{
+	bool charged = false;
+	ListCell *cell;
+
+	foreach(cell, paths)
+	{
+		JoinPath *join = lfirst(cell);
+
+		if ((!IsA(join, NestPath) && !IsA(join, MergePath) && !IsA(join, HashPath)) ||
+		    join->path.param_info != NULL || join->outerjoinpath->parent != outer ||
+		    join->innerjoinpath->parent != inner)
+			continue;
+
+		Cost risk = row_risk(join->outerjoinpath, true) + row_risk(join->innerjoinpath, true);
+
+		join->path.total_cost += risk;
+		charged |= risk > 0;
+	}
+	if (charged)
+		list_sort(paths, compare_costs);
+}
+
+void
+core_paths_charge_join_risk(RelOptInfo *joinrel, const RelOptInfo *outer, const RelOptInfo *inner)
+{
+	charge_joins(joinrel->pathlist, outer, inner);
+	charge_joins(joinrel->partial_pathlist, outer, inner);
 }
 
 void

@@ -1,9 +1,7 @@
 /*
- * What passing batches, evaluating expressions on them and grouping them is expected to take.
+ * What passing batches and evaluating expressions on them is expected to take.
  */
 #include "plan/cost.h"
-
-#include <math.h>
 
 #include "exec/expr/expr.h"
 #include "exec/node/route.h"
@@ -11,7 +9,6 @@
 
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
-#include "utils/selfuncs.h"
 
 /* How a path's rows reach a consumer of batches. Both are averages over all its rows. */
 typedef struct Delivery
@@ -124,46 +121,6 @@ plan_subplan_excess(PlannerInfo *root, const RelOptInfo *rel)
 	}
 	return subplans > 0 ? subplans * (1 - clauselist_selectivity(root, others, 0, JOIN_INNER, NULL))
 	                    : 0;
-}
-
-static bool
-is_computed_without_statistics(PlannerInfo *root, Node *key)
-{
-	VariableStatData statistics;
-
-	if (IsA(strip_implicit_coercions(key), Var))
-		return false;
-	examine_variable(root, key, 0, &statistics);
-
-	bool unknown = !HeapTupleIsValid(statistics.statsTuple);
-
-	ReleaseVariableStats(statistics);
-	return unknown;
-}
-
-static double
-count_groups(PlannerInfo *root, List *keys, double rows)
-{
-	return keys == NIL ? 1 : estimate_num_groups(root, keys, rows, NULL, NULL);
-}
-
-/*
- * Core gives an expression as many values as its columns have. That is only an upper bound, and
- * most keys are computed in order to have fewer. This takes the geometric mean of the bound and 1.
- */
-double
-plan_estimate_groups(PlannerInfo *root, List *keys, double rows)
-{
-	double most = count_groups(root, keys, rows);
-	List *known = NIL;
-	ListCell *cell;
-
-	foreach(cell, keys)
-		if (!is_computed_without_statistics(root, lfirst(cell)))
-			known = lappend(known, lfirst(cell));
-	if (list_length(known) == list_length(keys))
-		return most;
-	return clamp_row_est(sqrt(most * count_groups(root, known, rows)));
 }
 
 double

@@ -65,6 +65,10 @@ plan_add_rel_paths(PlannerInfo *root, RelOptInfo *rel)
 	for (Size i = 0; plan_enable_custom_scan && i < lengthof(kinds); i++)
 		if (kinds[i]->enabled && kinds[i]->offer_for_rel != NULL)
 			kinds[i]->offer_for_rel(root, rel);
+	if (!plan_enable_custom_scan)
+		return;
+	core_paths_discount_pruned(root, rel);
+	core_paths_charge_partitions(root, rel);
 }
 
 void
@@ -78,6 +82,15 @@ plan_add_join_paths(PlannerInfo *root, const JoinRequest *request)
 void
 plan_add_upper_paths(PlannerInfo *root, const UpperRequest *request)
 {
+	UpperRelationKind stage = request->stage;
+
+	if (plan_enable_custom_scan && (stage == UPPERREL_GROUP_AGG || stage == UPPERREL_WINDOW ||
+	                                stage == UPPERREL_DISTINCT || stage == UPPERREL_ORDERED))
+	{
+		/* Core has made the Appends of a query's only table anew, for the final target. */
+		core_paths_charge_partitions(root, request->input);
+		core_paths_charge_stage_risk(request->rel);
+	}
 	for (Size i = 0; plan_enable_custom_scan && i < lengthof(kinds); i++)
 		if (kinds[i]->enabled && kinds[i]->offer_for_upper != NULL)
 			kinds[i]->offer_for_upper(root, request);

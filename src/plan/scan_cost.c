@@ -5,6 +5,7 @@
 
 #include "exec/node/route.h"
 #include "plan/nodes.h"
+#include "plan/partitions.h"
 #include "plan/relations.h"
 
 #include "access/sysattr.h"
@@ -189,7 +190,7 @@ scan_cost_path(PlannerInfo *root, Path *path, Cost reading)
 	Cost run = COST_SCAN_STARTUP + reading / divisor + forming;
 
 	/* A small table is priced as core does it, so that it gets the plans that heap would. */
-	if (path->parent->tuples <= ROWS_PER_GROUP)
+	if (partitions_total_tuples(root, path->parent) <= ROWS_PER_GROUP)
 		return;
 	path->total_cost = Min(path->total_cost, path->startup_cost + run);
 	charge_worker_start(root, path);
@@ -236,7 +237,7 @@ void
 scan_cost_core_path(PlannerInfo *root, Path *path, int columns)
 {
 	/* A small table keeps core's prices here too. */
-	if (path->parent->tuples <= ROWS_PER_GROUP)
+	if (partitions_total_tuples(root, path->parent) <= ROWS_PER_GROUP)
 		return;
 	charge_fetches(path, columns);
 	charge_worker_start(root, path);

@@ -6,6 +6,7 @@
 #include "exec/scan/node.h"
 #include "plan/core_paths.h"
 #include "plan/nodes.h"
+#include "plan/partitions.h"
 #include "plan/relations.h"
 
 #include "access/sysattr.h"
@@ -55,6 +56,12 @@ create_scan_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tli
 	CustomScan *plan = plan_node_create(
 		path, tlist, NIL, scan_tuple(rel, list_make2(path->path.pathtarget->exprs, quals)));
 
+	/* Only a join or a top-N has a filter to judge the range by. */
+	bool filtered =
+		root->parse->limitCount != NULL || bms_membership(root->all_baserels) == BMS_MULTIPLE;
+
+	plan->custom_private =
+		list_make2(makeInteger(-1), filtered ? partitions_range(root, rel) : NIL);
 	plan->scan.scanrelid = rel->relid;
 	plan->scan.plan.qual = quals;
 	return &plan->scan.plan;

@@ -18,6 +18,7 @@
 #include "optimizer/planner.h"
 #include "optimizer/tlist.h"
 #include "plan/narrow_path.h"
+#include "plan/partitions.h"
 #include "utils/lsyscache.h"
 
 #include <math.h>
@@ -307,6 +308,10 @@ offer_topn(PlannerInfo *root, const UpperRequest *request)
 	if (request->stage != UPPERREL_ORDERED || root->parse->limitCount == NULL ||
 	    !relations_read_source(root, root->all_baserels) || !describe_query(root, &topn))
 		return;
+	Path *partitions = partitions_best_first(root, request->input, topn.rows, topn.newest_first);
+
+	if (partitions != NULL && (partitions = create_topn_path(&topn, partitions)) != NULL)
+		add_finished_path(&topn, partitions);
 	foreach(cell, unsorted_paths(root, request->input, request->rel))
 	{
 		Path *path = create_topn_path(&topn, lfirst(cell));

@@ -12,8 +12,11 @@ const Source *
 source_find(Oid relid)
 {
 	for (Size i = 0; i < lengthof(sources); i++)
+	{
+		Assert(sources[i] != NULL);
 		if (sources[i]->serves(relid))
 			return sources[i];
+	}
 	return NULL;
 }
 

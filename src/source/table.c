@@ -54,6 +54,15 @@ end_scan(SourceScan *scan)
 	reader_end(((TableScan *) scan)->reader);
 }
 
+static bool
+move_scan(SourceScan *state, Relation rel)
+{
+	TableScan *scan = state;
+
+	scan->rel = rel;
+	return reader_move(scan->reader, rel);
+}
+
 static void
 start_scan(SourceScan *state, void *memory, bool newest_first)
 {
@@ -148,6 +157,7 @@ const Source table_source = {
 	.init_shared = init_shared,
 	.begin = begin_scan,
 	.end = end_scan,
+	.move = move_scan,
 	.start = start_scan,
 	.next = next_batch,
 	.tid = row_tid,

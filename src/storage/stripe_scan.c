@@ -28,6 +28,19 @@ stripe_scan_init(StripeScan *scan, TupleDesc desc, MemoryContext context, ZoneVi
 }
 
 void
+stripe_scan_move(StripeScan *scan, TupleDesc desc)
+{
+	scan->desc = desc;
+	scan->counts = (StripeScanCounts){0};
+	for (int i = 0; scan->columns != NULL && i < desc->natts; i++)
+		if (scan->columns[i] != NULL)
+		{
+			scan->columns[i]->has_constant = false;
+			scan->columns[i]->decoder.blob_id = 0;
+		}
+}
+
+void
 stripe_scan_forget_decoders(StripeScan *scan)
 {
 	scan->columns = NULL;

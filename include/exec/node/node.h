@@ -58,6 +58,9 @@ typedef struct BatchNodeMethods
 	/* Optional. Told which row of the batch leaves the node, if its consumer may stop there. */
 	void (*stop_at)(BatchNode *node, int row);
 
+	/* For nodes that share one output: this one is about to use it, and another did last. */
+	void (*take_output)(BatchNode *node);
+
 	/* Whether the node ever sets `peeking`. */
 	bool peeks;
 } BatchNodeMethods;

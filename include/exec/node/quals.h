@@ -10,6 +10,7 @@
 typedef struct NodeQuals
 {
 	PlanState *state;
+	PlanState *counted; /* whose rows these are: `state`, or a node that shares its output */
 	ExprScope *scope;
 	List *nothrow;  /* expressions */
 	List *throwing; /* the others, compiled */

@@ -11,6 +11,19 @@
 
 extern const CustomScanMethods scan_plan_methods;
 
+/* The plan's custom_private. */
+typedef enum ScanPrivate
+{
+	/*
+	 * Integer: -1, or the executor parameter through which it finds the scans that it shares its
+	 * state with. They must run one at a time, for one consumer, with equal expressions.
+	 */
+	SCAN_PRIVATE_TEAM,
+
+	/* NIL, or an attribute number and two Consts between which all of its values lie. */
+	SCAN_PRIVATE_RANGE
+} ScanPrivate;
+
 /* The rest is private to the files of the scan. */
 
 /* The scan tuple's columns as a batch over the source's. */
@@ -27,6 +40,9 @@ typedef struct ScanColumns
 
 extern void scan_columns_init(ScanColumns *columns, Relation rel, List *scan_tlist);
 
+/* Turns to another table of the same source, whose columns have the same numbers. */
+extern void scan_columns_move(ScanColumns *columns, Relation rel);
+
 /* The source's next batch, or NULL at the end. */
 extern Batch *scan_columns_next(ScanColumns *columns);
 
@@ -35,6 +51,7 @@ enum
 {
 	COUNTER_SUMMARIZED_ROWS = SOURCE_COUNTERS,
 	COUNTER_FILTERED_ROWS,
+	COUNTER_SKIPPED_SCANS,
 	SCAN_COUNTERS
 };
 
@@ -45,16 +62,25 @@ typedef struct SharedScan
 	char source[FLEXIBLE_ARRAY_MEMBER];
 } SharedScan;
 
+/*
+ * The scans of a table's partitions form a team. The first to begin compiles the expressions and
+ * does the reading, and each in turn has it read its own table. A lone scan leads itself.
+ */
 typedef struct ScanNode
 {
-	BatchNode node;
+	BatchNode node; /* with the leader's output */
+	struct ScanNode *leader;
+	SharedScan *shared;
+	uint64 counters[SCAN_COUNTERS]; /* beyond those that the leader's source holds */
+
+	/* The rest is used only in a leader. */
+	struct ScanNode *current;
+	struct ScanNode *last;
 	ScanColumns columns;
 	Pruner *pruner;
 	bool started;
+	bool skipped;
 	bool rescanned;
-
-	SharedScan *shared;
-	uint64 counters[SCAN_COUNTERS]; /* beyond this process's source's */
 
 	List *filters;
 	bool filters_first;
@@ -67,6 +93,12 @@ typedef struct ScanNode
 
 	struct SlotScan *slots; /* see slots.c */
 } ScanNode;
+
+/* team.c: sets the scan's leader. Returns whether that is another scan. */
+extern bool scan_team_join(ScanNode *scan, bool alone);
+
+/* Makes the leader read this scan's table, from its start. */
+extern void scan_team_take_turn(ScanNode *scan);
 
 /* slots.c: whether this execution needs what only the access method's own scan can do. */
 extern bool scan_slots_needed(const ScanNode *scan, int eflags);

@@ -44,7 +44,8 @@ request_batches(BatchInput *input, PlanState *state)
 		foreach(cell, route->children(state))
 			request_batches(input, lfirst(cell));
 
-	if (output != NULL)
+	/* An output that several children of an Append share is listed for the one that made it. */
+	if (output != NULL && output->state == state)
 	{
 		output->wants_batches = true;
 		input->outputs = lappend(input->outputs, output);

@@ -25,7 +25,14 @@ node_begin(BatchNode *node, const BatchNodeMethods *methods)
 TupleTableSlot *
 node_exec(CustomScanState *state)
 {
-	return output_next(((BatchNode *) state)->output);
+	BatchNode *node = (BatchNode *) state;
+
+	if (unlikely(node->output->quals.counted != &state->ss.ps))
+	{
+		node->output->quals.counted = &state->ss.ps;
+		node->methods->take_output(node);
+	}
+	return output_next(node->output);
 }
 
 bool

@@ -232,8 +232,8 @@ output_next(NodeOutput *output)
 		if (!by_row && output->wants_batches)
 		{
 			/* The batch slot itself counts as one. */
-			if (output->state->instrument != NULL)
-				output->state->instrument->tuplecount += batch->selection.count - 1;
+			if (output->quals.counted->instrument != NULL)
+				output->quals.counted->instrument->tuplecount += batch->selection.count - 1;
 			return &output->batch_slot;
 		}
 		start_rows(output, batch, by_row);

@@ -81,7 +81,7 @@ quals_init(NodeQuals *quals, PlanState *state, ExprScope *scope)
 	int movable = quals_count_movable(state);
 	ListCell *cell;
 
-	*quals = (NodeQuals){.state = state, .scope = scope};
+	*quals = (NodeQuals){.state = state, .counted = state, .scope = scope};
 	foreach(cell, state->plan->qual)
 	{
 		Expr *expr = lfirst(cell);
@@ -149,7 +149,7 @@ apply_filter(const NodeQuals *quals, VectorFilter *filter, Batch *batch)
 
 	if (filter != NULL)
 		filter_apply(filter, batch);
-	InstrCountFiltered1(quals->state, offered - batch->selection.count);
+	InstrCountFiltered1(quals->counted, offered - batch->selection.count);
 }
 
 bool
@@ -210,7 +210,7 @@ quals_test_row(NodeQuals *quals)
 		quals->reached = Max(quals->reached, qual->index + 1);
 		if (!ExecQual(qual->by_row, quals->state->ps_ExprContext))
 		{
-			InstrCountFiltered1(quals->state, 1);
+			InstrCountFiltered1(quals->counted, 1);
 			return false;
 		}
 	}

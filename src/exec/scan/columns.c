@@ -20,6 +20,13 @@ typedef struct SystemColumns
 	MemoryContext rows;
 } SystemColumns;
 
+static void
+set_tableoid(SystemColumns *system, Relation rel)
+{
+	system->oid = vector_normalize_datum(RelationGetRelid(rel), sizeof(Oid));
+	vector_set_constant(&system->tableoid, &system->oid, false);
+}
+
 static SystemColumns *
 system_columns(ScanColumns *columns)
 {
@@ -33,8 +40,7 @@ system_columns(ScanColumns *columns)
 		system->tid_lanes[row] = PointerGetDatum(&system->tids[row]);
 	system->ctid.datums = system->tid_lanes;
 	system->whole_row.datums = system->row_lanes;
-	system->oid = vector_normalize_datum(RelationGetRelid(columns->rel), sizeof(Oid));
-	vector_set_constant(&system->tableoid, &system->oid, false);
+	set_tableoid(system, columns->rel);
 	system->rows = AllocSetContextCreate(context, "columnar whole rows", ALLOCSET_DEFAULT_SIZES);
 	return columns->system = system;
 }
@@ -110,6 +116,19 @@ scan_columns_init(ScanColumns *columns, Relation rel, List *scan_tlist)
 		columns->attnos[i] =
 			castNode(Var, list_nth_node(TargetEntry, scan_tlist, i)->expr)->varattno;
 	batch_init(&columns->batch, count, load_column, columns);
+}
+
+void
+scan_columns_move(ScanColumns *columns, Relation rel)
+{
+	columns->rel = rel;
+	if (columns->system != NULL)
+		set_tableoid(columns->system, rel);
+	if (columns->scan != NULL && !columns->source->move(columns->scan, rel))
+	{
+		columns->source->end(columns->scan);
+		columns->scan = NULL;
+	}
 }
 
 Batch *

@@ -17,6 +17,7 @@ static const struct
 	[SOURCE_DELTA_ROWS] = {"Delta Rows Read", false},
 	[COUNTER_SUMMARIZED_ROWS] = {"Rows Answered by Zone Maps", false},
 	[COUNTER_FILTERED_ROWS] = {"Rows Removed by Run-Time Filter", false},
+	[COUNTER_SKIPPED_SCANS] = {"Scans Skipped by Partition Bounds", false},
 };
 
 uint64
@@ -24,8 +25,10 @@ scan_counter(const ScanNode *scan, int counter)
 {
 	uint64 of_source[SCAN_COUNTERS] = {0};
 
-	if (scan->columns.scan != NULL)
-		scan->columns.source->count(scan->columns.scan, of_source);
+	const ScanColumns *columns = &scan->leader->columns;
+
+	if (scan->leader->current == scan && columns->scan != NULL)
+		columns->source->count(columns->scan, of_source);
 	return scan->counters[counter] + of_source[counter];
 }
 
@@ -49,9 +52,9 @@ explain_quals(ScanNode *scan, List *ancestors, ExplainState *es)
 	ListCell *qual;
 	ListCell *test;
 
-	forboth(qual, scan->node.css.ss.ps.plan->qual, test, scan->pruner->tests)
+	forboth(qual, scan->node.css.ss.ps.plan->qual, test, scan->leader->pruner->tests)
 	{
-		if (expr_is_vectorized(lfirst(qual)) && !list_member_ptr(by_row, lfirst(qual)))
+		if (expr_is_vectorized(lfirst(qual)) && !list_member(by_row, lfirst(qual)))
 			vectorized = lappend(vectorized, lfirst(qual));
 		if (lfirst(test) != NULL)
 			pruning = lappend(pruning, lfirst(qual));

@@ -39,6 +39,31 @@ filters_exclude(const ScanNode *scan, const ZoneView *view)
 	return false;
 }
 
+/* A partition's bounds serve as its zone map, which can be judged without reading a page. */
+static bool
+filters_exclude_partition(const ScanNode *scan)
+{
+	const CustomScan *plan = (CustomScan *) scan->current->node.css.ss.ps.plan;
+	List *range = list_nth(plan->custom_private, SCAN_PRIVATE_RANGE);
+	ListCell *cell;
+
+	foreach(cell, range != NIL ? scan->filters : NIL)
+	{
+		PushedFilter *pushed = lfirst(cell);
+		const Const *min = lsecond(range);
+		const Const *max = lthird(range);
+		Zone zone = {.rows = 1,
+		             .has_bounds = true,
+		             .min = vector_normalize_datum(min->constvalue, min->constlen),
+		             .max = vector_normalize_datum(max->constvalue, max->constlen)};
+
+		if (scan->columns.attnos[pushed->column] == intVal(linitial(range)) &&
+		    pushed->filter->excludes(pushed->filter, &zone))
+			return true;
+	}
+	return false;
+}
+
 static bool
 summarize(ScanNode *scan, const ZoneView *view)
 {
@@ -49,7 +74,7 @@ summarize(ScanNode *scan, const ZoneView *view)
 			column_zone(scan, view, lfirst_int(cell));
 	if (!scan->consumer(scan->consumer_arg, view->rows, scan->consumer_zones))
 		return false;
-	scan->counters[COUNTER_SUMMARIZED_ROWS] += view->rows;
+	scan->current->counters[COUNTER_SUMMARIZED_ROWS] += view->rows;
 	return true;
 }
 
@@ -81,7 +106,7 @@ apply_filters(void *arg, Batch *batch)
 		if (batch->selection.count > 0)
 			pushed->filter->apply(pushed->filter, batch, pushed->column);
 	}
-	scan->counters[COUNTER_FILTERED_ROWS] += offered - batch->selection.count;
+	scan->current->counters[COUNTER_FILTERED_ROWS] += offered - batch->selection.count;
 }
 
 static void
@@ -89,7 +114,13 @@ start_reading(ScanNode *scan)
 {
 	EState *estate = scan->node.css.ss.ps.state;
 	ScanColumns *columns = &scan->columns;
+	SharedScan *shared = scan->current->shared;
 
+	scan->started = true;
+	scan->skipped = filters_exclude_partition(scan);
+	scan->current->counters[COUNTER_SKIPPED_SCANS] += scan->skipped;
+	if (scan->skipped)
+		return;
 	if (columns->scan == NULL)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
@@ -97,9 +128,8 @@ start_reading(ScanNode *scan)
 		columns->scan = columns->source->begin(columns->rel, estate->es_snapshot, visit_zone, scan);
 		MemoryContextSwitchTo(caller);
 	}
-	columns->source->start(columns->scan, scan->shared != NULL ? scan->shared->source : NULL,
+	columns->source->start(columns->scan, shared != NULL ? shared->source : NULL,
 	                       scan->newest_first);
-	scan->started = true;
 }
 
 static Batch *
@@ -109,15 +139,16 @@ scan_next(BatchNode *node)
 
 	if (!scan->started)
 		start_reading(scan);
-	for (Batch *batch; (batch = scan_columns_next(&scan->columns)) != NULL;)
+	for (Batch *batch; !scan->skipped && (batch = scan_columns_next(&scan->columns)) != NULL;)
 	{
 		if (scan->filters_first)
 			apply_filters(scan, batch);
 		if (batch->selection.count > 0)
 			return batch;
 	}
-	ExecClearTuple(node->css.ss.ss_ScanTupleSlot);
-	if (scan->columns.source->release(scan->columns.scan, scan->rescanned))
+	ExecClearTuple(scan->current->node.css.ss.ss_ScanTupleSlot);
+	if (scan->current == scan->last && scan->columns.scan != NULL &&
+	    scan->columns.source->release(scan->columns.scan, scan->rescanned))
 		expr_scope_release(node->output->scope);
 	return NULL;
 }
@@ -171,10 +202,16 @@ static void
 scan_stop_at(BatchNode *node, int row)
 {
 	const ScanColumns *columns = &((ScanNode *) node)->columns;
-	TupleTableSlot *slot = node->css.ss.ss_ScanTupleSlot;
+	TupleTableSlot *slot = ((ScanNode *) node)->current->node.css.ss.ss_ScanTupleSlot;
 
 	columns->source->tid(columns->scan, row, &slot->tts_tid);
 	slot->tts_flags &= ~TTS_FLAG_EMPTY;
+}
+
+static void
+scan_take_output(BatchNode *node)
+{
+	scan_team_take_turn((ScanNode *) node);
 }
 
 static const BatchNodeMethods scan_node_methods = {
@@ -182,6 +219,7 @@ static const BatchNodeMethods scan_node_methods = {
 	.push_filter = scan_push_filter,
 	.offer_zones = scan_offer_zones,
 	.stop_at = scan_stop_at,
+	.take_output = scan_take_output,
 };
 
 static const CustomExecMethods scan_slots_methods;
@@ -192,11 +230,15 @@ scan_begin(CustomScanState *state, EState *estate, int eflags)
 	ScanNode *scan = (ScanNode *) state;
 	List *scan_tlist = ((CustomScan *) state->ss.ps.plan)->custom_scan_tlist;
 
+	bool needs_slots = scan_slots_needed(scan, eflags);
+
+	state->ss.ss_ScanTupleSlot->tts_tableOid = RelationGetRelid(state->ss.ss_currentRelation);
+	if (scan_team_join(scan, needs_slots))
+		return;
 	node_begin(&scan->node, &scan_node_methods);
 	scan_columns_init(&scan->columns, state->ss.ss_currentRelation, scan_tlist);
 	scan->pruner = pruner_create(&state->ss.ps, scan_tlist);
-	state->ss.ss_ScanTupleSlot->tts_tableOid = RelationGetRelid(scan->columns.rel);
-	if (scan_slots_needed(scan, eflags))
+	if (needs_slots)
 	{
 		state->methods = &scan_slots_methods;
 		scan_slots_begin(scan);
@@ -208,10 +250,12 @@ scan_rescan(CustomScanState *state)
 {
 	ScanNode *scan = (ScanNode *) state;
 
-	scan->rescanned |= scan->started;
-	scan->started = false;
+	ScanNode *leader = scan->leader;
+
+	leader->rescanned |= leader->started;
+	leader->started = false;
 	node_rescan(&scan->node);
-	pruner_rescan(scan->pruner);
+	pruner_rescan(leader->pruner);
 	ExecClearTuple(state->ss.ss_ScanTupleSlot);
 	if (scan->slots != NULL)
 		scan_slots_rescan(scan);
@@ -231,7 +275,7 @@ scan_end(CustomScanState *state)
 static Size
 scan_estimate_shared(CustomScanState *state, ParallelContext *context)
 {
-	return sizeof(SharedScan) + ((ScanNode *) state)->columns.source->shared_size;
+	return sizeof(SharedScan) + ((ScanNode *) state)->leader->columns.source->shared_size;
 }
 
 static void
@@ -240,7 +284,7 @@ scan_reset_shared(CustomScanState *state, ParallelContext *context, void *memory
 	ScanNode *scan = (ScanNode *) state;
 
 	scan->shared = memory;
-	scan->columns.source->init_shared(scan->columns.rel, scan->shared->source);
+	scan->leader->columns.source->init_shared(state->ss.ss_currentRelation, scan->shared->source);
 }
 
 static void

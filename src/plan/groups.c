@@ -1,0 +1,108 @@
+/*
+ * Estimates the number of groups. Core gives an expression as many values as its columns have. That
+ * is only an upper bound, and most keys are computed in order to have fewer.
+ */
+#include "plan/cost.h"
+
+#include "plan/notes.h"
+#include "plan/sample.h"
+
+#include <math.h>
+
+#include "nodes/nodeFuncs.h"
+#include "utils/selfuncs.h"
+
+typedef struct NotedSample
+{
+	List *keys;
+	SampleCount count;
+} NotedSample;
+
+static bool
+is_computed_without_statistics(PlannerInfo *root, Node *key)
+{
+	VariableStatData statistics;
+
+	if (IsA(strip_implicit_coercions(key), Var))
+		return false;
+	examine_variable(root, key, 0, &statistics);
+
+	bool unknown = !HeapTupleIsValid(statistics.statsTuple);
+
+	ReleaseVariableStats(statistics);
+	return unknown;
+}
+
+static double
+count_groups(PlannerInfo *root, List *keys, double rows)
+{
+	return keys == NIL ? 1 : estimate_num_groups(root, keys, rows, NULL, NULL);
+}
+
+/* Each path of a grouping asks again. */
+static SampleCount
+count_once(PlannerInfo *root, List *keys)
+{
+	PlanNotes *notes = notes_of(root);
+	ListCell *cell;
+
+	foreach(cell, notes->samples)
+		if (equal(((NotedSample *) lfirst(cell))->keys, keys))
+			return ((NotedSample *) lfirst(cell))->count;
+
+	SampleCount count = sample_count_values(root, keys);
+	MemoryContext caller = MemoryContextSwitchTo(notes->memory);
+	NotedSample *noted = palloc(sizeof(NotedSample));
+
+	*noted = (NotedSample){copyObjectImpl(keys), count};
+	notes->samples = lappend(notes->samples, noted);
+	MemoryContextSwitchTo(caller);
+	return count;
+}
+
+/* Keys of one column, such as a year and a month, are counted together. */
+static SampleCount
+count_computed(PlannerInfo *root, List *keys)
+{
+	SampleCount total = {1, true};
+
+	while (keys != NIL)
+	{
+		const Var *column = sample_column(linitial(keys));
+		List *together = NIL;
+		ListCell *cell;
+
+		foreach(cell, keys)
+			if (equal(sample_column(lfirst(cell)), column))
+				together = lappend(together, lfirst(cell));
+		keys = list_difference_ptr(keys, together);
+
+		SampleCount part = column != NULL ? count_once(root, together) : (SampleCount){1, false};
+
+		total = (SampleCount){total.values * part.values, total.settled && part.settled};
+	}
+	return total;
+}
+
+/* Where the sample gives only a lower bound, this takes the geometric mean of the two bounds. */
+double
+plan_estimate_groups(PlannerInfo *root, List *keys, double rows)
+{
+	double most = count_groups(root, keys, rows);
+	List *computed = NIL;
+	ListCell *cell;
+
+	foreach(cell, keys)
+		if (is_computed_without_statistics(root, lfirst(cell)))
+			computed = lappend(computed, lfirst(cell));
+	if (computed == NIL)
+		return most;
+
+	/* So few rows are grouped in less time than a sample takes. */
+	SampleCount count =
+		rows > ROWS_PER_GROUP ? count_computed(root, computed) : (SampleCount){1, false};
+	double least =
+		Min(most, count.values * count_groups(root, list_difference_ptr(keys, computed), rows));
+
+	return clamp_row_est(count.settled ? least : sqrt(most * least));
+}
