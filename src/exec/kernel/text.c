@@ -177,7 +177,7 @@ static const Vector *
 substring_eval(Call *call, const Selection *rows, LaneBuffer *out)
 {
 	int64 skip = (int64) DatumGetInt32(call_setting(call, 1)) - 1;
-	int64 count = call->nargs == 3 ? DatumGetInt32(call_setting(call, 2)) : PG_UINT32_MAX;
+	int64 count = call->nargs == 3 ? DatumGetInt32(call_setting(call, 2)) : (int64) PG_UINT32_MAX;
 
 	/* Positions before the first character count against the length. */
 	return count >= 0 ? cut(call, Max(skip, 0), Max(skip + count, 0), rows, out) : NULL;
