@@ -11,7 +11,18 @@ from pathlib import Path
 from bench.chart import draw_chart
 from bench.harness import COLUMNAR, DUCKDB, ENGINES, SERVER_SETTINGS, Harness, progress
 from bench.report import Report, figure_table
-from bench.suites import analyst, costs, replication, rows, scan, tpcds, tpch, upserts, weblog
+from bench.suites import (
+    analyst,
+    costs,
+    events,
+    replication,
+    rows,
+    scan,
+    tpcds,
+    tpch,
+    upserts,
+    weblog,
+)
 from bench.workload import Part
 from scripts.postgres import (
     CHECKOUT,
@@ -33,6 +44,7 @@ SUITES: dict[str, Mapping[str, Part]] = {
     "tpch": tpch.PARTS,
     "analyst": analyst.PARTS,
     "tpcds": tpcds.PARTS,
+    "events": events.PARTS,
     "replication": replication.PARTS,
     "costs": costs.PARTS,
 }

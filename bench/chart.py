@@ -13,6 +13,7 @@ TITLES = {
     "tpch": "TPC-H joins",
     "analyst": "Windows, percentiles and subtotals",
     "tpcds": "TPC-DS",
+    "events": "jsonb, uuids and text, with default settings",
 }
 BARS = {HEAP: ("heap", "#9aa0a6"), COLUMNAR: ("columnar", "#336791"), DUCKDB: ("DuckDB", "#d9a520")}
 WIDTH, LEFT, LONGEST, LINE = 640, 90, 460, 22

@@ -25,12 +25,21 @@ SERVER_SETTINGS = {
     "wal_retrieve_retry_interval": "100ms",  # or a new subscription may wait for seconds
 }
 
+# Takes back, for a session, those of the above that bear on a query.
+DEFAULT_SETTINGS = ("SET work_mem = '4MB'", "SET jit = on",
+                    "SET max_parallel_workers_per_gather = 2")
+
 STARTED = time.monotonic()
 
 
 def progress(message: str) -> None:
     minutes, seconds = divmod(int(time.monotonic() - STARTED), 60)
     sys.stderr.write(f"[{minutes:2}:{seconds:02}] {message}\n")
+
+
+def dialect(statement: str, engine: str) -> str:
+    """A statement that DuckDB cannot run is followed by a line "-- in DuckDB:" and its twin."""
+    return statement.split("\n-- in DuckDB:\n")[-1 if engine == DUCKDB else 0]
 
 
 @dataclass(frozen=True)
@@ -41,9 +50,11 @@ class Dataset:
     folder: Path
     tables: list[str]
     heap_indexes: list[str] = field(default_factory=list)
+    duckdb_changes: list[str] = field(default_factory=list)  # run after its load
+    icu: bool = False  # whether PostgreSQL's database has the collation en-US
 
-    def definition(self, table: str) -> str:
-        return (self.folder / f"{table}.sql").read_text()
+    def definition(self, table: str, engine: str = COLUMNAR) -> str:
+        return dialect((self.folder / f"{table}.sql").read_text(), engine)
 
     def copy(self, table: str, options: str = "") -> str:
         return f"COPY {table} FROM {literal(self.folder / f'{table}.csv')} (FORMAT csv{options})"
@@ -81,11 +92,12 @@ class Harness:
             partial.rename(folder)
         return folder
 
-    def create_database(self, name: str, engine: str) -> str:
+    def create_database(self, name: str, engine: str, icu: bool = False) -> str:
         """An empty database in which tables get the engine's access method."""
         database = f"{name}_{engine}"
+        locale = "TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'en-US'" if icu else ""
         self.server.sql(f'DROP DATABASE IF EXISTS "{database}" (FORCE)',
-                        f'CREATE DATABASE "{database}"')
+                        f'CREATE DATABASE "{database}" {locale}')
         self.server.sql(
             "CREATE EXTENSION pg_prewarm",
             *(["CREATE EXTENSION columnar"] if engine == COLUMNAR else []),
@@ -104,7 +116,8 @@ class Harness:
             with connect_duckdb(self.duckdb, folder / "tables.db") as session:
                 for table in dataset.tables:
                     copy = dataset.copy(table, ", HEADER false, ALLOW_QUOTED_NULLS false")
-                    session.execute(dataset.definition(table), copy)
+                    session.execute(dataset.definition(table, DUCKDB), copy)
+                session.execute(*dataset.duckdb_changes)
 
         return self.generated(f"{dataset.name}_{DUCKDB}", load) / "tables.db"
 
@@ -115,7 +128,7 @@ class Harness:
         if f"{dataset.name}_{engine}" in self.loaded_databases():
             return
         progress(f"loading {dataset.name} into {engine}")
-        database = self.create_database(dataset.name, engine)
+        database = self.create_database(dataset.name, engine, dataset.icu)
 
         def load_table(table: str) -> None:
             copy = dataset.copy(table, ", FREEZE" if engine == HEAP else "")

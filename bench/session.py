@@ -86,8 +86,9 @@ def connect_duckdb(program: str, file: Path) -> Session:
         [program, "-init", "/dev/null", "-batch", "-bail", "-csv", "-noheader", "-nullvalue", "",
          str(file)], f".print {END} 00000",
     )
-    # The last two give a query the meaning that it has in PostgreSQL.
+    # All but the first give a query the meaning that it has in PostgreSQL.
     session.execute(f"SET threads = {THREADS}", "SET integer_division = true",
+                    "SET TimeZone = 'UTC'",
                     "SET default_null_order = 'nulls_last_on_asc_first_on_desc'")
     return session
 

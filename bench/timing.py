@@ -6,7 +6,7 @@ import statistics
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from bench.harness import COLUMNAR, DUCKDB, HEAP, Harness, progress
+from bench.harness import COLUMNAR, DUCKDB, HEAP, Harness, dialect, progress
 from bench.report import Figure, Report, Target, describe, ratio
 from bench.session import QueryError, QueryTimeout, Rows, Session
 
@@ -78,7 +78,8 @@ def time_queries(harness: Harness, sessions: Mapping[str, Session], queries: Map
             continue
         times = report.milliseconds[name] = {}
         answers = {}
-        turns = [(contender, time_query(session, query, harness.repeat, contender == HEAP))
+        turns = [(contender, time_query(session, dialect(query, contender), harness.repeat,
+                                        contender == HEAP))
                  for contender, session in sessions.items()]
         while turns:
             contender, runs = turns.pop(0)
@@ -98,7 +99,7 @@ def time_queries(harness: Harness, sessions: Mapping[str, Session], queries: Map
             report.failures += wrong_answers(name, answers)
         if harness.explain and COLUMNAR in sessions:
             analyze = "ANALYZE" if COLUMNAR in times else ""
-            for line, in sessions[COLUMNAR].rows(f"EXPLAIN {analyze} {query}"):
+            for line, in sessions[COLUMNAR].rows(f"EXPLAIN {analyze} {dialect(query, COLUMNAR)}"):
                 print(f"    {line}", flush=True)
     return report
 

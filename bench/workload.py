@@ -1,12 +1,13 @@
-"""The measurements that suites of queries share: engines, little memory, growth and cancels."""
+"""The measurements that suites share: engines, little memory, growth, loads and cancels."""
 
 import contextlib
+import statistics
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from bench.harness import COLUMNAR, DUCKDB, HEAP, Dataset, Harness
-from bench.report import Figure, Report
+from bench.harness import COLUMNAR, DUCKDB, HEAP, Dataset, Harness, progress
+from bench.report import Figure, Report, describe, ratio
 from bench.session import QueryTimeout, Session
 from bench.timing import engine_figures, mean_figure, query_ratios, time_queries, worst_figure
 
@@ -70,6 +71,21 @@ def measure_growth(harness: Harness, workload: Workload, bound: float) -> Report
                      "Time for ten times the rows, worst query", ("at most", bound)),
     ]
     return report
+
+
+def measure_copy(harness: Harness, dataset: Dataset, bound: float) -> Report:
+    """The data set has one table."""
+    table, = dataset.tables
+    runs: dict[str, list[float]] = {engine: [] for engine in harness.access_methods}
+    for _ in range(min(harness.repeat, 3)):
+        for engine, times in runs.items():
+            with harness.scratch(engine) as session:
+                session.execute(dataset.definition(table))
+                times.append(session.execute(dataset.copy(table)))
+            progress(f"COPY into {engine}: {times[-1]:.2f} s")
+    seconds = {engine: statistics.median(times) for engine, times in runs.items()}
+    return Report([Figure("COPY time against heap", ratio(seconds[COLUMNAR], seconds.get(HEAP)),
+                          "x", ("at most", bound), describe(seconds, "s"))])
 
 
 def cancel_delay(session: Session, query: str, milliseconds: float) -> float:

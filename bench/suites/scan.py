@@ -1,7 +1,6 @@
 """Filters and aggregates on TPC-H's lineitem, and what it costs to load and store it."""
 
 import shlex
-import statistics
 
 from bench.harness import COLUMNAR, DUCKDB, HEAP, Dataset, Harness, progress, table_megabytes
 from bench.memory import client_memory
@@ -16,6 +15,7 @@ from bench.timing import (
     wrong_answers,
 )
 from bench.tpc_data import lineitem_dataset, tpc_queries
+from bench.workload import Part, measure_copy
 
 RANDOM_TENTH = "hashint8(l_orderkey * 8 + l_linenumber) % 10 = 0"
 MEMORY_BOUND = 256
@@ -69,20 +69,6 @@ def measure_size(harness: Harness) -> Report:
                           describe(sizes, "MB"))])
 
 
-def measure_copy(harness: Harness) -> Report:
-    dataset = lineitem_dataset(harness)
-    runs: dict[str, list[float]] = {engine: [] for engine in harness.access_methods}
-    for _ in range(min(harness.repeat, 3)):
-        for engine, times in runs.items():
-            with harness.scratch(engine) as session:
-                session.execute(dataset.definition("lineitem"))
-                times.append(session.execute(dataset.copy("lineitem")))
-            progress(f"COPY into {engine}: {times[-1]:.2f} s")
-    seconds = {engine: statistics.median(times) for engine, times in runs.items()}
-    return Report([Figure("COPY time against heap", ratio(seconds[COLUMNAR], seconds.get(HEAP)),
-                          "x", ("at most", 1.1), describe(seconds, "s"))])
-
-
 def measure_memory(harness: Harness) -> Report:
     dataset = lineitem_dataset(harness)
     peaks: dict[str, dict[str, float | None]] = {"load": {}, "scan": {}}
@@ -128,11 +114,11 @@ def measure_inserts(harness: Harness) -> Report:
     return report
 
 
-PARTS = {
+PARTS: dict[str, Part] = {
     "queries": measure_queries,
     "deleted": measure_deleted,
     "size": measure_size,
-    "copy": measure_copy,
+    "copy": lambda harness: measure_copy(harness, lineitem_dataset(harness), 1.1),
     "memory": measure_memory,
     "inserts": measure_inserts,
 }

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
-from bench.harness import COLUMNAR, DUCKDB, HEAP, Dataset, Harness
+from bench.harness import COLUMNAR, DEFAULT_SETTINGS, DUCKDB, HEAP, Dataset, Harness
 from bench.report import Figure, Report
 from bench.timing import mean_figure, query_ratios, read_queries, time_queries, worst_figure
 from bench.tpc_data import lineitem_dataset, tpc_queries
@@ -60,7 +60,7 @@ def measure_defaults(harness: Harness) -> Report:
     dataset = weblog_dataset(harness, harness.scaled(ROWS // 10))
     with harness.sessions(dataset, [HEAP, COLUMNAR]) as sessions:
         for session in sessions.values():
-            session.execute("SET work_mem = '4MB'", "SET jit = on")
+            session.execute(*DEFAULT_SETTINGS)
         report = time_queries(harness, sessions, read_queries("weblog"))
     report.figures = [worst_figure(query_ratios(report, COLUMNAR, HEAP),
                                    "Worst time against heap with default settings", ("at most", 1))]
