@@ -77,6 +77,8 @@ typedef struct Vector
 	Size byte_count;
 } Vector;
 
+struct FieldRequest;
+
 /*
  * Up to VECTOR_SIZE rows. Columns are loaded when first asked for, for the rows selected at that
  * time, so a consumer may narrow the selection but never widen it.
@@ -89,6 +91,9 @@ typedef struct Batch
 	const Vector **columns; /* NULL until loaded */
 	const Vector *(*load)(struct Batch *batch, int column);
 	void *owner; /* for load */
+
+	/* Optional: reads a part of a jsonb column. See vector/json_field.h. */
+	const Vector *(*load_field)(struct Batch *batch, int column, struct FieldRequest *request);
 } Batch;
 
 static inline const Vector *
@@ -176,6 +181,7 @@ batch_init(Batch *batch, int ncolumns, const Vector *(*load)(Batch *batch, int c
 	batch->columns = palloc(ncolumns * sizeof(Vector *));
 	batch->load = load;
 	batch->owner = owner;
+	batch->load_field = NULL;
 }
 
 /* Starts it over with `size` rows, all selected. Returns it, or NULL if it has none. */

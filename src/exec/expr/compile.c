@@ -4,6 +4,7 @@
  */
 #include "exec/expr/tree.h"
 
+#include "exec/expr/container.h"
 #include "exec/expr/rewrite.h"
 
 #include "catalog/pg_namespace.h"
@@ -162,9 +163,13 @@ compile_operation(ExprScope *scope, Expr *expr)
 		case T_NullIfExpr:
 			return nullif_compile(scope, (NullIfExpr *) expr);
 		case T_ScalarArrayOpExpr:
+			if (expr_vars(lsecond(((ScalarArrayOpExpr *) expr)->args)) != NIL)
+				return any_element_compile(scope, (ScalarArrayOpExpr *) expr);
 			return in_list_compile(scope, (ScalarArrayOpExpr *) expr);
 		case T_RowCompareExpr:
 			return compile_rewritten(scope, rewrite_row_comparison((RowCompareExpr *) expr));
+		case T_SubscriptingRef:
+			return subscript_compile(scope, (SubscriptingRef *) expr);
 		case T_SubPlan:
 			return in_subquery_compile(scope, (SubPlan *) expr);
 		default:

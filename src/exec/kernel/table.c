@@ -3,6 +3,8 @@
  */
 #include "exec/kernel/kernel.h"
 
+#include "exec/kernel/array.h"
+#include "exec/kernel/json.h"
 #include "vector/arithmetic.h"
 #include "vector/text.h"
 
@@ -234,6 +236,27 @@ static const Kernel kernels[] = {
 	{F_NETWORK_SUP, COMPARE_GREATER, &kernels_subnet},
 	{F_NETWORK_SUPEQ, COMPARE_AT_LEAST, &kernels_subnet},
 	{F_NETWORK_OVERLAP, COMPARE_AT_MOST | COMPARE_GREATER, &kernels_subnet},
+
+	{F_JSONB_OBJECT_FIELD, false, &kernels_json_member},
+	{F_JSONB_OBJECT_FIELD_TEXT, true, &kernels_json_member},
+	{F_JSONB_ARRAY_ELEMENT, false, &kernels_json_member},
+	{F_JSONB_ARRAY_ELEMENT_TEXT, true, &kernels_json_member},
+	{F_JSONB_EXTRACT_PATH, false, &kernels_json_path},
+	{F_JSONB_EXTRACT_PATH_TEXT, true, &kernels_json_path},
+	{F_JSONB_EXISTS, EXISTS_ANY, &kernels_json_exists},
+	{F_JSONB_EXISTS_ANY, EXISTS_ANY, &kernels_json_exists},
+	{F_JSONB_EXISTS_ALL, EXISTS_ALL, &kernels_json_exists},
+	{F_JSONB_CONTAINS, 0, &kernels_json_contains},
+	{F_JSONB_CONTAINED, 1, &kernels_json_contains},
+	{F_BOOL_JSONB, 0, &kernels_json_cast},
+	{F_INT2_JSONB, 0, &kernels_json_cast},
+	{F_INT4_JSONB, 0, &kernels_json_cast},
+	{F_INT8_JSONB, 0, &kernels_json_cast},
+	{F_FLOAT8_JSONB, 0, &kernels_json_cast},
+	{F_NUMERIC_JSONB, 0, &kernels_json_cast},
+	{F_ARRAYCONTAINS, SEARCH_CONTAINS, &kernels_array_search},
+	{F_ARRAYCONTAINED, SEARCH_CONTAINED, &kernels_array_search},
+	{F_ARRAYOVERLAP, SEARCH_OVERLAP, &kernels_array_search},
 
 	COMPARISONS(BOOL, ),
 	COMPARISONS(TIME_, ),
