@@ -44,6 +44,7 @@ extern void segment_encode(const ColumnType *type, const SegmentShape *shape,
 typedef struct SegmentSource
 {
 	uint32 size;
+	bool nested; /* it is a field within another segment */
 
 	/*
 	 * Copies bytes that lie within `size`. A call costs about 150 ns per page touched plus the
@@ -87,7 +88,7 @@ extern bool segment_may_contain(SegmentReader *reader, int group, const Datum *v
 
 /*
  * What fetching single values needs of a segment (header, vector index, symbol table), as one
- * small chunk in the current context that callers keep across statements. NULL if the source is
+ * chunk in the current context that callers keep across statements. NULL if the source is
  * gone.
  */
 typedef struct SegmentIndex SegmentIndex;

@@ -17,6 +17,7 @@
 #define SEGMENT_KIND_BLOCKS 1
 
 #define SEGMENT_HAS_SYMBOLS 0x01
+#define SEGMENT_HAS_FIELDS 0x02 /* format 2: the values are residuals, and fields follow them */
 
 typedef enum DictionaryKind
 {
@@ -136,6 +137,26 @@ typedef struct BloomBlock
 	uint32 words[8];
 } BloomBlock;
 
+#define MAX_FIELDS 64
+#define FIELD_MAX_DEPTH 8
+#define FIELD_MAX_PATH_SIZE 102
+
+/* A path of a jsonb column that is stored as a segment of its own. */
+typedef struct FieldEntry
+{
+	uint32 offset;
+	uint32 size;
+
+	/* Bit i: in the i-th 64th of the rows, some document keeps at the path... */
+	uint64 null_parts;  /* ...a JSON null */
+	uint64 other_parts; /* ...a value of another kind */
+
+	uint8 kind; /* FieldKind */
+	uint8 path_size;
+	char path[FIELD_MAX_PATH_SIZE];
+} FieldEntry;
+
+StaticAssertDecl(sizeof(FieldEntry) == 128, "FieldEntry is on disk");
 StaticAssertDecl(sizeof(SegmentHeader) == 48, "SegmentHeader is on disk");
 StaticAssertDecl(sizeof(ZoneRecord) == 24, "ZoneRecord is on disk");
 StaticAssertDecl(sizeof(StreamHeader) == 24, "StreamHeader is on disk");

@@ -28,6 +28,12 @@ struct SegmentIndex
 	BlockEntry directory[FLEXIBLE_ARRAY_MEMBER];
 };
 
+static inline bool
+segment_has_fields(const SegmentLayout *layout)
+{
+	return (layout->header.flags & SEGMENT_HAS_FIELDS) != 0;
+}
+
 /* How many pieces of `size` it takes to hold `count`. */
 static inline uint32
 segment_pieces(uint32 count, uint32 size)

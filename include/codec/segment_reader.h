@@ -41,12 +41,18 @@ struct SegmentReader
 	ByteBuffer arena;
 	uint32 codes[VECTOR_SIZE];
 	bool nulls[VECTOR_SIZE];
+
+	struct FieldReaders *fields; /* made for the first segment that has fields */
 };
 
 /* These may jump to INPUT_GONE(&reader->input). */
 extern const SegmentLayout *segment_reader_layout(SegmentReader *reader);
 extern const SegmentIndex *segment_reader_index(SegmentReader *reader);
 extern const LoadedDictionary *segment_reader_dictionary(SegmentReader *reader);
+
+/* As segment_decode(), but of a segment with fields it gives the residuals. May jump too. */
+extern const Vector *segment_reader_vector(SegmentReader *reader, uint32 vector,
+                                           const Selection *wanted);
 
 /* Reads a block of the index together with those after it, up to `limit`, that fit the window. */
 extern void segment_reader_read_ahead(SegmentReader *reader, uint32 number, uint32 limit);

@@ -22,7 +22,10 @@
 #include "storage/bufpage.h"
 
 #define FORMAT_MAGIC 0x524E4C43
-#define FORMAT_VERSION 1
+/* A table starts in the first format, and takes a later one when it first needs it. */
+#define FORMAT_FIRST 1
+#define FORMAT_FIELDS 2 /* segments with fields */
+#define FORMAT_LATEST FORMAT_FIELDS
 
 /* An empty or wholly blank file is an empty table. The first write creates these pages. */
 #define META_BLOCK 0

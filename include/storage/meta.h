@@ -19,6 +19,9 @@ extern Buffer meta_lock(Relation rel, int mode);
 /* A copy of the meta page, all zeroes if there is none. */
 extern Meta meta_read(Relation rel);
 
+/* Call before writing anything that an earlier format lacks. Locks the meta page exclusively. */
+extern void meta_require_format(Relation rel, uint32 version);
+
 /* An ID that no other blob of this file has had. Locks the meta page exclusively. */
 extern uint64 meta_new_blob_id(Relation rel);
 

@@ -74,4 +74,8 @@ extern bool stripe_scan_next(StripeScan *scan, Batch *batch);
  */
 extern const Vector *stripe_scan_decode(StripeScan *scan, int column, const Selection *wanted);
 
+/* The same for the batch's load_field callback. */
+extern const Vector *stripe_scan_decode_field(StripeScan *scan, int column,
+                                              struct FieldRequest *request);
+
 #endif

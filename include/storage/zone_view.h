@@ -14,6 +14,7 @@ typedef struct ZoneView
 	int group;               /* SEGMENT_WHOLE for a stripe */
 	uint32 rows;             /* stored rows */
 	bool all_visible;        /* this scan returns every one, and no other process will read them */
+	struct SegmentReader *field; /* see zone_view_field() */
 } ZoneView;
 
 /*
@@ -24,6 +25,15 @@ typedef bool (*ZoneVisitor)(void *arg, const ZoneView *view);
 
 /* A column's zone map, valid until the visitor returns, or NULL if there is none. */
 extern const Zone *zone_view_column(const ZoneView *view, int column);
+
+struct FieldRequest;
+
+/*
+ * Makes a view in which every column reads as the field that answers the request for all these
+ * rows, and sets the request's kind. False if there is no such field.
+ */
+extern bool zone_view_field(const ZoneView *view, int column, struct FieldRequest *request,
+                            ZoneView *field);
 
 /* As segment_may_contain(). The values have the column's type. */
 extern bool zone_view_may_contain(const ZoneView *view, int column, const Datum *values, int count);

@@ -38,6 +38,9 @@ selection_is_contiguous(const Selection *rows)
 	return selection_span(rows) == rows->count;
 }
 
+/* `inner` is not empty. */
+extern bool selection_includes(const Selection *outer, const Selection *inner);
+
 /* Whether a SIMD pass over the gaps too beats picking the rows out. */
 static inline bool
 selection_is_dense(const Selection *rows)

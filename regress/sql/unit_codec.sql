@@ -92,6 +92,13 @@ INSERT INTO columns VALUES
   ('tid', 'format(''(%s,%s)'', hashint4(i)::oid, r(i, 60000))::tid'),
   ('cstring', 'textout(words(i, 1 + r(i, 9)))'),
   ('jsonb', 'jsonb_build_object(''id'', i, ''tags'', words(i, 3))'),
+  ('jsonb of all kinds', $$CASE r(i, 20) WHEN 0 THEN to_jsonb(i) WHEN 1 THEN '[1.0]' ELSE
+     jsonb_build_object('', i % 2 = 0, 'n', round(i * 0.001, i % 4), 'price', i * 0.25, 'k' || i, 1.0,
+       'wide', i * 1e25, 'mixed', ('["x", 1, null, {"a": 2.50}, true, "", "y"]'::jsonb) -> (i % 8),
+       'o', jsonb_build_object('s', words(i % 9, 1), 'o', jsonb_build_object('z', -i), 'a', ARRAY[i]))
+     END$$),
+  ('jsonb with many keys', $$(SELECT jsonb_object_agg('k' || k, CASE k % 3 WHEN 0 THEN to_jsonb(i)
+     ELSE to_jsonb(repeat('x', i % 4)) END) FROM generate_series(i % 5, 70) k)$$),
   ('double-aligned varlena', 'path(polygon(box(point(i, 0), point(0, r(i, 1000)))))'),
   ('plain varlena', 'format(''a%s & b'', i)::tsquery');
 

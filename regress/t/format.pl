@@ -97,4 +97,22 @@ is( $server->safe_psql(
 $server->safe_psql('postgres', "UPDATE fixture SET id = id WHERE id % 2 = 0; VACUUM fixture");
 is_whole('changed and vacuumed');
 
+sub stored_version
+{
+	my $bytes = slurp_file(stop_and_find_file());
+	$server->start;
+	return unpack 'x52 L', $bytes;
+}
+
+is(stored_version(), 1, 'a table that needs nothing new stays in format 1');
+$server->safe_psql(
+	'postgres', q{
+	ALTER TABLE fixture ADD props jsonb;
+	INSERT INTO fixture (id, props) SELECT -i, jsonb_build_object('n', i) FROM generate_series(1, 20000) i});
+is(stored_version(), 2, 'its first fields take it to format 2');
+is($server->safe_psql('postgres', "SELECT count(*) FROM fixture WHERE (props ->> 'n')::int = -id"),
+	20000, 'stripes with and without fields are read together');
+$server->safe_psql('postgres', 'DELETE FROM fixture WHERE props IS NOT NULL; ALTER TABLE fixture DROP props');
+is_whole('in format 2');
+
 done_testing();

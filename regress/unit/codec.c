@@ -3,6 +3,7 @@
  */
 #include "segment_check.h"
 
+#include "codec/fields.h"
 #include "vector/scaled.h"
 #include "vector/simd.h"
 
@@ -44,7 +45,9 @@ encode_array(ArrayType *array, const SegmentOptions *options, int vector_rows)
 	sample.nulls = nulls;
 	sample.shape = (SegmentShape){count, vector_rows, GROUP_VECTORS};
 	initStringInfo(&sample.segment);
-	segment_encode(type, &sample.shape, options, values, nulls, &sample.segment);
+	if (ARR_ELEMTYPE(array) != JSONBOID ||
+	    !fields_encode(type, &sample.shape, options, values, nulls, &sample.segment))
+		segment_encode(type, &sample.shape, options, values, nulls, &sample.segment);
 	return sample;
 }
 

@@ -42,7 +42,8 @@ report_damage(SegmentSource *source, uint32 offset, const char *problem)
 MemorySource
 check_source(const char *bytes, Size size)
 {
-	return (MemorySource){.source = {size, read_memory, report_damage}, .bytes = bytes};
+	return (MemorySource){.source = {.size = size, .read = read_memory, .corrupt = report_damage},
+	                      .bytes = bytes};
 }
 
 static uint32

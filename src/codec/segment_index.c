@@ -3,6 +3,7 @@
  */
 #include "codec/segment_index.h"
 
+#include "codec/field_table.h"
 #include "codec/zone_map.h"
 #include "vector/scaled.h"
 
@@ -21,6 +22,7 @@ typedef enum EncodingBit
 	ENCODING_RAW,
 	ENCODING_LZ4,
 	ENCODING_ZSTD,
+	ENCODING_FIELDS,
 	ENCODING_BITS
 } EncodingBit;
 
@@ -28,11 +30,16 @@ static void
 check_header(const Span *span, const SegmentHeader *header, const ColumnType *type,
              const SegmentShape *shape)
 {
-	span_require(
-		span,
-		header->kind == SEGMENT_KIND_BLOCKS && (header->flags & ~SEGMENT_HAS_SYMBOLS) == 0 &&
-			header->dictionary_kind <= DICTIONARY_LOCAL && header->compression <= COMPRESSION_ZSTD,
-		"unknown kind of segment");
+	bool may_have_fields = !span->input->source->nested && type->length == -1 &&
+	                       type->order != ORDER_NUMERIC && header->order == ORDER_NONE &&
+	                       header->bloom_blocks == 0;
+	int known_flags = SEGMENT_HAS_SYMBOLS | (may_have_fields ? SEGMENT_HAS_FIELDS : 0);
+
+	span_require(span,
+	             header->kind == SEGMENT_KIND_BLOCKS && (header->flags & ~known_flags) == 0 &&
+	                 header->dictionary_kind <= DICTIONARY_LOCAL &&
+	                 header->compression <= COMPRESSION_ZSTD,
+	             "unknown kind of segment");
 	span_require(span,
 	             header->type_length == type->length && header->type_by_value == type->by_value,
 	             "segment does not hold values of the column's type");
@@ -107,15 +114,21 @@ segment_read_index(Input *input, const SegmentLayout *layout, ByteBuffer *buffer
 	return index;
 }
 
-static const SegmentIndex *
+static bool
 load_index(Input *input, const ColumnType *type, const SegmentShape *shape, ByteBuffer *buffer)
 {
 	SegmentLayout layout;
 
 	if (INPUT_GONE(input))
-		return NULL;
+		return false;
 	segment_read_layout(input, type, shape, &layout);
-	return segment_read_index(input, &layout, buffer);
+	segment_read_index(input, &layout, buffer);
+
+	/* The buffer will move. */
+	input->resident = (Extent){.data = NULL};
+	if (segment_has_fields(&layout))
+		fields_load_indexes(input, shape, buffer);
+	return true;
 }
 
 SegmentIndex *
@@ -125,7 +138,7 @@ segment_index_load(SegmentSource *source, const ColumnType *type, const SegmentS
 	Input input;
 
 	input_init(&input, source);
-	if (load_index(&input, type, shape, &buffer) == NULL)
+	if (!load_index(&input, type, shape, &buffer))
 		buffer_free(&buffer);
 	return (SegmentIndex *) buffer.data;
 }
@@ -212,6 +225,8 @@ fetch_unless_gone(const SegmentIndex *index, Input *input, const ColumnType *typ
 		return false;
 	*value = (Datum) 0;
 	*isnull = !fetch_value(index, input, type, row, value);
+	if (!*isnull && segment_has_fields(&index->layout))
+		*value = fields_fetch(index, input, type, row, *value);
 	return true;
 }
 
@@ -278,6 +293,8 @@ segment_encodings(const SegmentIndex *index)
 
 	for (uint32 number = 0; number < layout->blocks; number++)
 		bits |= encodings_of_block(&index->directory[number], compression);
+	for (int field = 0; fields_index(index, field) != NULL; field++)
+		bits |= 1U << ENCODING_FIELDS | segment_encodings(fields_index(index, field));
 	return bits;
 }
 
@@ -292,6 +309,7 @@ segment_encoding_name(int bit)
 		[ENCODING_RAW] = "raw",
 		[ENCODING_LZ4] = "lz4",
 		[ENCODING_ZSTD] = "zstd",
+		[ENCODING_FIELDS] = "fields",
 	};
 
 	if (bit < STREAM_KINDS)

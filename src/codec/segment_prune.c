@@ -145,6 +145,9 @@ runs_may_contain(SegmentReader *reader, uint32 group, const Datum *values, int c
 static pg_noinline bool
 may_contain(SegmentReader *reader, int group, const Datum *values, int count)
 {
+	/* The dictionary is one of residuals, whatever type the column has become. */
+	if (segment_has_fields(segment_reader_layout(reader)))
+		return true;
 	if (group != SEGMENT_WHOLE)
 		return filter_may_contain(reader, group, values, count) &&
 		       runs_may_contain(reader, group, values, count);

@@ -3,6 +3,7 @@
  */
 #include "codec/segment_reader.h"
 
+#include "codec/field_table.h"
 #include "vector/simd.h"
 
 #include "miscadmin.h"
@@ -42,6 +43,8 @@ segment_reader_open(SegmentReader *reader, SegmentSource *source, const SegmentS
 	reader->dictionary.id = 0;
 	reader->dictionary.lookups = 0;
 	reader->next_vector = PG_UINT32_MAX;
+	if (reader->fields != NULL)
+		fields_forget(reader);
 }
 
 const SegmentLayout *
@@ -293,8 +296,8 @@ decode_block(SegmentReader *reader, Block *block, const Selection *wanted, bool 
 	describe_lanes(reader, &lanes, by_reference && rows.list == NULL);
 }
 
-static pg_noinline void
-decode_vector(SegmentReader *reader, uint32 vector, const Selection *wanted)
+pg_noinline const Vector *
+segment_reader_vector(SegmentReader *reader, uint32 vector, const Selection *wanted)
 {
 	static const Datum no_value = 0;
 	const SegmentIndex *index = segment_reader_index(reader);
@@ -326,6 +329,7 @@ decode_vector(SegmentReader *reader, uint32 vector, const Selection *wanted)
 		vector_set_constant(&reader->vector, &no_value, true);
 	else
 		decode_block(reader, &block, wanted, lookups);
+	return &reader->vector;
 }
 
 const Vector *
@@ -333,6 +337,7 @@ segment_decode(SegmentReader *reader, uint32 vector, const Selection *wanted)
 {
 	if (INPUT_GONE(&reader->input))
 		return NULL;
-	decode_vector(reader, vector, wanted);
-	return &reader->vector;
+	if (segment_has_fields(segment_reader_layout(reader)))
+		return fields_decode_whole(reader, vector, wanted);
+	return segment_reader_vector(reader, vector, wanted);
 }

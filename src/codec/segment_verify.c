@@ -4,6 +4,7 @@
 #include "codec/segment_reader.h"
 
 #include "codec/bloom.h"
+#include "codec/field_table.h"
 
 #include "miscadmin.h"
 #include "utils/memutils.h"
@@ -115,7 +116,8 @@ verify_slice(Verifier *verifier, uint32 number, uint32 first, uint32 count, Tall
 
 	const Vector *vector = segment_decode(reader, number, &verifier->slice);
 
-	if (vector == NULL)
+	if (vector == NULL || (segment_has_fields(&reader->layout) &&
+	                       !fields_verify_rows(reader, number, &verifier->slice)))
 		return false;
 	values.nulls = vector->nulls != NULL ? vector->nulls + first : NULL;
 	for (int i = 0, row = (int) first; i < (int) count; i++, row++)
@@ -171,7 +173,7 @@ verify_groups(Verifier *verifier)
 		check_tally(reader, &group);
 	}
 	check_tally(reader, &whole);
-	return true;
+	return !segment_has_fields(&reader->layout) || fields_verify_segments(reader);
 }
 
 bool

@@ -157,6 +157,7 @@ select_visible(Reader *reader, const CopiedRows *found, const RowSet *rows,
 	}
 	reader->batch.size = size;
 	reader->batch.load = load_column;
+	reader->batch.load_field = NULL;
 	selection_fill(&reader->batch.selection, size);
 }
 

@@ -22,6 +22,12 @@ load_column(Batch *batch, int column)
 	return &state->vector;
 }
 
+static const Vector *
+load_field(Batch *batch, int column, struct FieldRequest *request)
+{
+	return stripe_scan_decode_field(&((Reader *) batch->owner)->stripe.scan, column, request);
+}
+
 static bool
 open_stripe(Reader *reader, const RangeEntry *entry)
 {
@@ -115,6 +121,7 @@ reader_next_in_stripe(Reader *reader)
 
 	update_stats(reader);
 	reader->batch.load = load_column;
+	reader->batch.load_field = load_field;
 	reader->has_numbers = false;
 	if (!found)
 		leave_stripe(reader);

@@ -27,12 +27,13 @@ check_format(Relation rel, const Meta *meta)
 {
 	if (meta->magic != FORMAT_MAGIC)
 		page_corrupt(rel, META_BLOCK, "not a meta page");
-	if (meta->version != FORMAT_VERSION)
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-		        errmsg("columnar table \"%s\" has unknown format version %u",
-		               RelationGetRelationName(rel), meta->version),
-		        errdetail("This release reads format version %d.", FORMAT_VERSION),
-		        errhint("Install the release of columnar that wrote the table, or a later one."));
+	if (meta->version < FORMAT_FIRST || meta->version > FORMAT_LATEST)
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("columnar table \"%s\" has unknown format version %u",
+		           RelationGetRelationName(rel), meta->version),
+			errdetail("This release reads format versions %d to %d.", FORMAT_FIRST, FORMAT_LATEST),
+			errhint("Install the release of columnar that wrote the table, or a later one."));
 }
 
 /*
@@ -93,7 +94,7 @@ write_fixed_pages(Relation rel, Buffer meta_buffer)
 
 	/* Starting blob IDs at random keeps them apart from those the same file had before. */
 	*meta = (Meta){.magic = FORMAT_MAGIC,
-	               .version = FORMAT_VERSION,
+	               .version = FORMAT_FIRST,
 	               .next_row = (RowNumber) first_row_number,
 	               .next_blob_id = pg_prng_uint64(&pg_global_prng_state) / 2 + 1,
 	               .tail = InvalidBlockNumber};
@@ -144,6 +145,21 @@ meta_read(Relation rel)
 
 	UnlockReleaseBuffer(buffer);
 	return meta;
+}
+
+void
+meta_require_format(Relation rel, uint32 version)
+{
+	Buffer buffer = meta_lock(rel, BUFFER_LOCK_EXCLUSIVE);
+	const Meta *meta = buffer_body(buffer);
+
+	if (meta->version < version)
+	{
+		change_begin(rel);
+		change_set(buffer, meta->version, version);
+		change_finish();
+	}
+	UnlockReleaseBuffer(buffer);
 }
 
 uint64

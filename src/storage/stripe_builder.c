@@ -3,6 +3,7 @@
  */
 #include "storage/stripe_builder.h"
 
+#include "codec/fields.h"
 #include "storage/bitmap.h"
 #include "storage/blob.h"
 #include "storage/directory.h"
@@ -10,6 +11,8 @@
 #include "storage/space.h"
 
 #include "access/transam.h"
+#include "catalog/pg_type_d.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
 #define FIRST_CAPACITY 64
@@ -251,23 +254,29 @@ encode_row_numbers(const StripeBuilder *builder, StringInfo out)
 	out->len = (int) roaring_bitmap_portable_serialize(bitmap, out->data);
 }
 
-static void
+/* Returns the format that the segment needs. */
+static uint32
 encode_column(const StripeBuilder *builder, int column, const SegmentShape *shape, StringInfo out)
 {
+	const BuilderColumn *rows = &builder->columns[column];
+	Oid type_id = TupleDescAttr(builder->desc, column)->atttypid;
 	ColumnType type = row_column_type(builder->desc, column);
 	SegmentOptions options = {.compression = builder->options.compression,
 	                          .compression_level = builder->options.compression_level,
 	                          .bloom = bms_is_member(column + 1, builder->options.bloom_columns)};
 
-	segment_encode(&type, shape, &options, builder->columns[column].values,
-	               builder->columns[column].nulls, out);
+	if ((type_id >= FirstGenbkiObjectId ? getBaseType(type_id) : type_id) == JSONBOID &&
+	    fields_encode(&type, shape, &options, rows->values, rows->nulls, out))
+		return FORMAT_FIELDS;
+	segment_encode(&type, shape, &options, rows->values, rows->nulls, out);
+	return FORMAT_FIRST;
 }
 
 /* The stripe's bytes: its header and offsets, the runs, the bitmap, then a part per column. */
 #define LEADING_PARTS 3
 
 static StringInfoData *
-encode_parts(const StripeBuilder *builder)
+encode_parts(const StripeBuilder *builder, uint32 *format)
 {
 	int natts = builder->desc->natts;
 	StringInfoData *parts = palloc((LEADING_PARTS + natts) * sizeof(StringInfoData));
@@ -291,7 +300,9 @@ encode_parts(const StripeBuilder *builder)
 	for (int i = 0; i < natts; i++)
 	{
 		appendBinaryStringInfo(&parts[0], (const char *) &offset, sizeof(offset));
-		encode_column(builder, i, &header.shape, &parts[LEADING_PARTS + i]);
+		uint32 needed = encode_column(builder, i, &header.shape, &parts[LEADING_PARTS + i]);
+
+		*format = Max(*format, needed);
 		offset += parts[LEADING_PARTS + i].len;
 	}
 	appendBinaryStringInfo(&parts[0], (const char *) &offset, sizeof(offset));
@@ -304,7 +315,8 @@ builder_write(StripeBuilder *builder, Relation rel, RowNumber first, RowNumber l
 	MemoryContext context =
 		AllocSetContextCreate(CurrentMemoryContext, "columnar encoding", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(context);
-	const StringInfoData *parts = encode_parts(builder);
+	uint32 format = FORMAT_FIRST;
+	const StringInfoData *parts = encode_parts(builder, &format);
 	const OriginRun *run = (const OriginRun *) builder->runs.data;
 	bool frozen = run->end == builder->rows && run->origin.xid == FrozenTransactionId;
 	RangeEntry entry = {.kind = ENTRY_STRIPE,
@@ -317,6 +329,8 @@ builder_write(StripeBuilder *builder, Relation rel, RowNumber first, RowNumber l
 
 	Assert(builder->rows > 0 && first <= builder->first_row &&
 	       builder->first_row + builder->offsets[builder->rows - 1] <= last);
+	if (format > FORMAT_FIRST)
+		meta_require_format(rel, format);
 	space_begin_claim(rel);
 	entry.block = blob_write(rel, entry.blob_id, parts, LEADING_PARTS + builder->desc->natts);
 	MemoryContextSwitchTo(caller);

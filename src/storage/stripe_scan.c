@@ -3,6 +3,7 @@
  */
 #include "storage/stripe_scan.h"
 
+#include "codec/fields.h"
 #include "storage/row.h"
 #include "storage/row_mask.h"
 
@@ -75,10 +76,28 @@ open_column(StripeScan *scan, int column)
 	return stripe_column_open(&state->decoder, &scan->stripe, column, &state->type, scan->context);
 }
 
+static SegmentReader *
+view_column(const ZoneView *view, int column)
+{
+	if (view->field != NULL)
+		return view->field;
+	return view->scan != NULL ? open_column(view->scan, column) : NULL;
+}
+
+bool
+zone_view_field(const ZoneView *view, int column, FieldRequest *request, ZoneView *field)
+{
+	SegmentReader *segment = view_column(view, column);
+
+	*field = *view;
+	field->field = segment != NULL ? fields_find(segment, view->group, request) : NULL;
+	return field->field != NULL;
+}
+
 const Zone *
 zone_view_column(const ZoneView *view, int column)
 {
-	SegmentReader *segment = view->scan != NULL ? open_column(view->scan, column) : NULL;
+	SegmentReader *segment = view_column(view, column);
 
 	return segment != NULL ? segment_zone(segment, view->group) : NULL;
 }
@@ -86,7 +105,7 @@ zone_view_column(const ZoneView *view, int column)
 bool
 zone_view_may_contain(const ZoneView *view, int column, const Datum *values, int count)
 {
-	SegmentReader *segment = view->scan != NULL ? open_column(view->scan, column) : NULL;
+	SegmentReader *segment = view_column(view, column);
 
 	return segment == NULL || segment_may_contain(segment, view->group, values, count);
 }
@@ -121,6 +140,14 @@ stripe_scan_decode(StripeScan *scan, int column, const Selection *wanted)
 
 	scan->replaced |= vector == NULL;
 	return vector;
+}
+
+const Vector *
+stripe_scan_decode_field(StripeScan *scan, int column, FieldRequest *request)
+{
+	SegmentReader *segment = open_column(scan, column);
+
+	return segment != NULL ? fields_decode(segment, scan->vector, request) : NULL;
 }
 
 static uint32

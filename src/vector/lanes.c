@@ -81,3 +81,20 @@ lanes_repeat_row(const Vector *vector, int row, Vector *out)
 	if (source.lanes == LANES_SCALED_WIDE)
 		out->wide = source.wide + lane;
 }
+
+bool
+selection_includes(const Selection *outer, const Selection *inner)
+{
+	if (outer->count <= inner->count)
+		return outer->count == inner->count &&
+		       memcmp(outer->rows, inner->rows, inner->count * sizeof(uint16)) == 0;
+	if (selection_is_contiguous(outer))
+		return outer->rows[0] <= inner->rows[0] &&
+		       outer->rows[outer->count - 1] >= inner->rows[inner->count - 1];
+
+	int found = 0;
+
+	for (int i = 0; i < outer->count && found < inner->count; i++)
+		found += outer->rows[i] == inner->rows[found];
+	return found == inner->count;
+}

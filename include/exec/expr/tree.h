@@ -37,6 +37,7 @@ struct ExprScope
 	bool nested;      /* it is not volatile, nor too deep */
 	bool all_kernels; /* it needs no fallback */
 	bool per_entry;   /* it may run on dictionary entries */
+	bool in_field;    /* it is a variant of an expression that reads a jsonb path */
 };
 
 /* In both, `rows` is not empty. A SelectMethod is as expr_select(). */

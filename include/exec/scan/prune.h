@@ -24,14 +24,16 @@ typedef enum TestKind
 	TEST_COMPARE, /* with one value */
 	TEST_IN,      /* an array */
 	TEST_LIKE,
-	TEST_PREFIX
+	TEST_PREFIX,
+	TEST_FIELD /* of a path in a jsonb column */
 } TestKind;
 
 /* A qual, or a part of one, in the form that zone maps can answer. */
 typedef struct ZoneTest
 {
 	TestKind kind;
-	List *parts; /* of AND and OR; NULL for one that cannot be answered */
+	List *parts; /* of AND and OR, or by FieldKind; NULL for one that cannot be answered */
+	const struct FieldUse *field;
 
 	int column;        /* of the table, from 0 */
 	List *calls;       /* applied to the column before it is compared; see exec/kernel/ordered.h */

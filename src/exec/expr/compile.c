@@ -5,6 +5,7 @@
 #include "exec/expr/tree.h"
 
 #include "exec/expr/container.h"
+#include "exec/expr/field.h"
 #include "exec/expr/rewrite.h"
 
 #include "catalog/pg_namespace.h"
@@ -191,6 +192,23 @@ strip_labels(Expr *expr)
 	}
 }
 
+/* NULL unless the part reads paths of jsonb columns, which need not be loaded whole. */
+static VectorExpr *
+compile_fields(ExprScope *scope, Expr *expr)
+{
+	bool reads_fields;
+	FieldUse *use = field_use_find(expr, &reads_fields);
+
+	if (use != NULL)
+		return field_compile(scope, use);
+	if (!reads_fields)
+		return NULL;
+
+	BoolExpr *split = field_split_containment(expr);
+
+	return compile_operation(scope, split != NULL ? &split->xpr : expr);
+}
+
 /* Compiles a part that reads columns. */
 static VectorExpr *
 compile_part(ExprScope *scope, Expr *expr)
@@ -207,8 +225,11 @@ compile_part(ExprScope *scope, Expr *expr)
 		column = NULL;
 	}
 
-	VectorExpr *node = column != NULL ? entries_compile(scope, expr, column->varattno - 1)
-	                                  : compile_operation(scope, expr);
+	VectorExpr *node = whole_batches && !scope->in_field ? compile_fields(scope, expr) : NULL;
+
+	if (node == NULL)
+		node = column != NULL ? entries_compile(scope, expr, column->varattno - 1)
+		                      : compile_operation(scope, expr);
 
 	scope->all_kernels = all_kernels;
 	if (node == NULL)

@@ -41,9 +41,10 @@ subscript_json_path(const SubscriptingRef *expr)
 		              ? CStringGetTextDatum(psprintf("%d", DatumGetInt32(key->constvalue)))
 		              : key->constvalue;
 	}
-	return makeConst(TEXTARRAYOID, -1, InvalidOid, -1,
-	                 PointerGetDatum(construct_array(keys, count, TEXTOID, -1, false, TYPALIGN_INT)),
-	                 false, false);
+	return makeConst(
+		TEXTARRAYOID, -1, InvalidOid, -1,
+		PointerGetDatum(construct_array(keys, count, TEXTOID, -1, false, TYPALIGN_INT)), false,
+		false);
 }
 
 static const Vector *
@@ -151,7 +152,8 @@ any_element_compile(ExprScope *scope, ScalarArrayOpExpr *expr)
 
 	/* The estimator tells an equality from other operators, whose operations mean other things. */
 	op_input_types(expr->opno, &left, &right);
-	if (kernel == NULL || left != right || !array_type_is_bytewise(left, expr->inputcollid, &type) ||
+	if (kernel == NULL || left != right ||
+	    !array_type_is_bytewise(left, expr->inputcollid, &type) ||
 	    get_oprrest(expr->opno) != (expr->useOr ? F_EQSEL : F_NEQSEL) ||
 	    kernel->operation != (expr->useOr ? COMPARE_EQUAL : COMPARE_UNEQUAL))
 		return NULL;

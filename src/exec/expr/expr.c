@@ -200,23 +200,6 @@ expr_share(VectorExpr *node)
 		scope->sharable = lappend(scope->sharable, node);
 }
 
-static bool
-selection_includes(const Selection *outer, const Selection *inner)
-{
-	if (outer->count <= inner->count)
-		return outer->count == inner->count &&
-		       memcmp(outer->rows, inner->rows, inner->count * sizeof(uint16)) == 0;
-	if (selection_is_contiguous(outer))
-		return outer->rows[0] <= inner->rows[0] &&
-		       outer->rows[outer->count - 1] >= inner->rows[inner->count - 1];
-
-	int found = 0;
-
-	for (int i = 0; i < outer->count && found < inner->count; i++)
-		found += outer->rows[i] == inner->rows[found];
-	return found == inner->count;
-}
-
 static const Vector *
 eval_shared(VectorExpr *node, Batch *batch, const Selection *rows)
 {

@@ -3,6 +3,7 @@
  */
 #include "exec/kernel/array.h"
 
+#include "access/tupmacs.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "utils/array.h"

@@ -4,6 +4,7 @@
 #include "exec/node/targets.h"
 
 #include "exec/expr/effects.h"
+#include "vector/json_field.h"
 
 #include "optimizer/optimizer.h"
 
@@ -17,6 +18,16 @@ load_target(Batch *batch, int target)
 	if (targets->exprs[target] == NULL)
 		return batch_column(targets->source, targets->columns[target]);
 	return expr_eval(targets->exprs[target], targets->source, selection);
+}
+
+static const Vector *
+load_field(Batch *batch, int target, FieldRequest *request)
+{
+	const NodeTargets *targets = batch->owner;
+
+	if (targets->exprs[target] != NULL)
+		return NULL;
+	return batch_field(targets->source, targets->columns[target], request);
 }
 
 void
@@ -44,6 +55,7 @@ targets_init(NodeTargets *targets, PlanState *state, ExprScope *scope)
 	}
 	targets->params = effects_expr_params((Node *) tlist, effects_subplans(state));
 	batch_init(&targets->batch, count, load_target, targets);
+	targets->batch.load_field = load_field;
 }
 
 bool

@@ -3,6 +3,8 @@
  */
 #include "exec/scan/node.h"
 
+#include "vector/json_field.h"
+
 #include "access/htup_details.h"
 #include "access/sysattr.h"
 #include "funcapi.h"
@@ -104,6 +106,14 @@ load_column(Batch *batch, int column)
 	return attno == TableOidAttributeNumber ? &system->tableoid : load_whole_row(columns, system);
 }
 
+static const Vector *
+load_field(Batch *batch, int column, FieldRequest *request)
+{
+	const ScanColumns *columns = batch->owner;
+
+	return batch_field(columns->stored, columns->attnos[column] - 1, request);
+}
+
 void
 scan_columns_init(ScanColumns *columns, Relation rel, List *scan_tlist)
 {
@@ -116,6 +126,7 @@ scan_columns_init(ScanColumns *columns, Relation rel, List *scan_tlist)
 		columns->attnos[i] =
 			castNode(Var, list_nth_node(TargetEntry, scan_tlist, i)->expr)->varattno;
 	batch_init(&columns->batch, count, load_column, columns);
+	columns->batch.load_field = load_field;
 }
 
 void

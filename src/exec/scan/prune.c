@@ -4,6 +4,7 @@
 #include "exec/scan/prune.h"
 
 #include "exec/expr/effects.h"
+#include "exec/expr/field.h"
 #include "exec/kernel/ordered.h"
 #include "exec/node/quals.h"
 
@@ -307,6 +308,26 @@ must_wait_for_row(const Pruner *pruner, const ZoneTest *test)
 	                            effects_params_are_pending(test->params, pruner->parent->state));
 }
 
+/* The test for the field that these rows have, and a view of that. NULL if none serves. */
+static ZoneTest *
+choose_field(const ZoneTest *test, const ZoneView *view, ZoneView *field)
+{
+	FieldRequest request = test->field->request;
+
+	if (!zone_view_field(view, test->column, &request, field))
+		return NULL;
+	if (request.kind == FIELD_INTEGER)
+	{
+		const Zone *zone = zone_view_column(field, test->column);
+
+		if (zone == NULL ||
+		    (zone->has_bounds &&
+		     !range_covers(test->field->limits, (LaneRange){(int64) zone->min, (int64) zone->max})))
+			return NULL;
+	}
+	return list_nth(test->parts, request.kind);
+}
+
 /* `reached` tells that a row is sure to get to the test. */
 static Verdict
 judge(Pruner *pruner, ZoneTest *test, const ZoneView *view, bool reached)
@@ -314,6 +335,12 @@ judge(Pruner *pruner, ZoneTest *test, const ZoneView *view, bool reached)
 	check_stack_depth();
 	if (test == NULL || (!reached && must_wait_for_row(pruner, test)))
 		return VERDICT_SOME;
+	if (test->kind == TEST_FIELD)
+	{
+		ZoneView field;
+
+		return judge(pruner, choose_field(test, view, &field), &field, reached);
+	}
 	if (test->parts == NIL)
 		return judge_column(pruner, test, view);
 

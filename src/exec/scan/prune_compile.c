@@ -4,7 +4,7 @@
 #include "exec/scan/prune.h"
 
 #include "exec/expr/effects.h"
-#include "exec/expr/expr.h"
+#include "exec/expr/field.h"
 #include "exec/kernel/ordered.h"
 
 #include "access/nbtree.h"
@@ -262,10 +262,41 @@ compile_connective(BoolExpr *expr, List *scan_tlist)
 	return answered >= (test->kind == TEST_AND ? 1 : list_length(expr->args)) ? test : NULL;
 }
 
+/* The expression's tests for the kinds of field that a stripe may have at its path. */
+static ZoneTest *
+compile_field(const FieldUse *use, List *scan_tlist, bool nested)
+{
+	List *tlist = copyObject(scan_tlist);
+	Var *column = as_column(&use->column->xpr, tlist);
+	ZoneTest *test = make_test(TEST_FIELD, column);
+	bool answered = false;
+
+	test->field = use;
+	for (FieldKind kind = 0; kind < FIELD_DOCUMENT; kind++)
+	{
+		column->vartype = field_kind_type(kind);
+		test->parts =
+			lappend(test->parts, use->values[kind] != NULL
+		                             ? compile_test(field_use_rewrite(use, kind), tlist, nested)
+		                             : NULL);
+		answered |= llast(test->parts) != NULL;
+	}
+	return answered ? test : NULL;
+}
+
 static ZoneTest *
 compile_test(Expr *expr, List *scan_tlist, bool nested)
 {
 	check_stack_depth();
+
+	bool reads_fields;
+	FieldUse *use = field_use_find(expr, &reads_fields);
+	BoolExpr *split = reads_fields ? field_split_containment(expr) : NULL;
+
+	if (use != NULL)
+		return compile_field(use, scan_tlist, nested);
+	if (split != NULL)
+		return compile_connective(split, scan_tlist);
 	switch (nodeTag(expr))
 	{
 		case T_Var:

@@ -1,0 +1,117 @@
+/*
+ * Runs an expression that reads one path of a jsonb column on whatever each batch has for that
+ * path: a field of some kind, a part of the documents, or only the whole column.
+ */
+#include "exec/expr/field.h"
+
+#include "exec/expr/tree.h"
+
+typedef struct FieldNode
+{
+	VectorExpr base;
+	FieldUse *use;
+	int column;
+	VectorExpr *variants[FIELD_DOCUMENT + 1]; /* those for fields are compiled on first use */
+	Batch answer;                             /* presents the answer in the column's place */
+} FieldNode;
+
+/* A variant reads other values through the same Var, so it shares no results with the rest. */
+static VectorExpr *
+compile_variant(ExprScope *scope, Expr *expr)
+{
+	List *sharable = scope->sharable;
+
+	scope->sharable = NIL;
+	scope->in_field = true;
+
+	VectorExpr *variant = expr_compile(scope, expr);
+
+	scope->in_field = false;
+	scope->sharable = sharable;
+	return variant;
+}
+
+/* EXPLAIN tells of the expression as it was written, whichever stripes were read. */
+static void
+add_variant(FieldNode *node, FieldKind kind)
+{
+	ExprScope *scope = node->base.scope;
+	MemoryContext caller = MemoryContextSwitchTo(scope->memory);
+	List *fallbacks = scope->fallbacks;
+
+	scope->fallbacks = NIL;
+	node->variants[kind] = compile_variant(scope, field_use_rewrite(node->use, kind));
+	scope->fallbacks = fallbacks;
+	MemoryContextSwitchTo(caller);
+}
+
+static bool
+integers_fit(const FieldUse *use, const Vector *values, const Selection *rows)
+{
+	Selection scratch;
+	LaneRange range;
+
+	rows = select_not_null(values, rows, &scratch);
+	if (rows->count == 0 || use->limits.max == PG_INT64_MAX)
+		return true;
+	if (values->form == VECTOR_CONSTANT)
+		return range_covers(use->limits, lanes_range(values, rows));
+	return lanes_fit(values, rows, use->limits, &range);
+}
+
+/* Returns the variant to run, and points *batch at what it runs on. */
+static VectorExpr *
+choose_variant(FieldNode *node, Batch **batch, const Selection *rows, bool filtering)
+{
+	FieldRequest request = node->use->request;
+
+	request.rows = &(*batch)->selection;
+	if (node->use->filter_only && !filtering)
+		request.kinds = 0;
+
+	const Vector *values = batch_field(*batch, node->column, &request);
+
+	/* The cast as it was written raises the right error. */
+	if (values != NULL && request.kind == FIELD_INTEGER && !integers_fit(node->use, values, rows))
+	{
+		request.kinds = 0;
+		values = batch_field(*batch, node->column, &request);
+	}
+	if (values == NULL)
+		return node->variants[FIELD_DOCUMENT];
+	if (node->variants[request.kind] == NULL)
+		add_variant(node, request.kind);
+	batch_mirror(&node->answer, *batch);
+	node->answer.columns[node->column] = values;
+	*batch = &node->answer;
+	return node->variants[request.kind];
+}
+
+static const Vector *
+field_eval(VectorExpr *base, Batch *batch, const Selection *rows)
+{
+	VectorExpr *variant = choose_variant((FieldNode *) base, &batch, rows, false);
+
+	return expr_eval(variant, batch, rows);
+}
+
+static void
+field_select(VectorExpr *base, Batch *batch, const Selection *rows, bool want, Selection *out)
+{
+	VectorExpr *variant = choose_variant((FieldNode *) base, &batch, rows, want);
+
+	expr_select(variant, batch, rows, want, out);
+}
+
+VectorExpr *
+field_compile(ExprScope *scope, FieldUse *use)
+{
+	FieldNode *node = expr_create(scope, use->whole, sizeof(FieldNode), field_eval);
+
+	node->base.select = field_select;
+	node->use = use;
+	node->column = use->column->varattno - 1;
+	node->variants[FIELD_DOCUMENT] = compile_variant(scope, use->whole);
+	batch_init(&node->answer, node->column + 1, NULL, NULL);
+	return &node->base;
+}
