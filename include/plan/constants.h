@@ -111,6 +111,9 @@
 /* What it adds that all processes produce the same rows, competing for memory and cores. */
 #define REPEATED_WORK_SHARE 0.4
 
+/* Taking one member out of an array or a jsonb value. */
+#define COST_EXPAND_MEMBER (10 * NANOSECOND)
+
 /* One lookup of a probe, before its rows. */
 #define COST_PROBE_START (500 * NANOSECOND)
 

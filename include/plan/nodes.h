@@ -43,6 +43,7 @@ typedef struct NodeKind
 /* Each is defined by its NAME_path.c, and listed in nodes.c. */
 extern NodeKind cte_kind;
 extern NodeKind loop_join_kind;
+extern NodeKind expand_kind;
 extern NodeKind scan_kind, probe_kind, hash_join_kind, aggregate_kind, topn_kind;
 
 /* columnar.enable_custom_scan; off, nothing of ours is planned. The others follow their names. */
