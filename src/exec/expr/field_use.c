@@ -180,11 +180,9 @@ use_as_type(FieldUse *use, Oid type)
 	}
 	else if (type == INT2OID || type == INT4OID || type == INT8OID)
 	{
-		int64 max = PG_INT64_MAX >> (64 - 8 * get_typlen(type));
-
 		/* Lanes are sign-extended, so those that fit are the narrower integers already. */
 		use->values[FIELD_INTEGER] = field_as(use, type);
-		use->limits = (LaneRange){-max - 1, max};
+		use->limits = integer_limits(type);
 	}
 }
 

@@ -179,8 +179,7 @@ convert_number(Datum numeric, Oid type, int64 *result)
 		*result = (int64) Float8GetDatum((double) digits / (double) scaled_power_of_ten(scale));
 		return digits == (int64) (double) digits;
 	}
-	return scale == 0 &&
-	       (type == INT8OID || *result == (type == INT4OID ? (int32) *result : (int16) *result));
+	return scale == 0 && range_covers(integer_limits(type), (LaneRange){*result, *result});
 }
 
 static const Vector *
