@@ -24,7 +24,10 @@ extern void core_paths_reprice_scans(PlannerInfo *root, RelOptInfo *rel, int col
 /* Sequential scans are not charged for subplans that their rows do not get to. */
 extern void core_paths_refund_subplans(PlannerInfo *root, RelOptInfo *rel);
 
-/* The rows of a join on a composite key are raised to `rows`, if core expects under half. */
+/*
+ * The rows of a join on a composite key, or with a period of a calendar, are raised to `rows` if
+ * core expects under half.
+ */
 extern void core_paths_raise_join_rows(RelOptInfo *joinrel, double rows);
 
 /*

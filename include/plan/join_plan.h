@@ -19,6 +19,7 @@ typedef struct JoinShape
 	List *conditions; /* the rest of what makes a match */
 	List *filters;    /* on the join's result */
 	List *gates;      /* that do not depend on the rows */
+	bool unique;      /* no two build rows have the same keys */
 
 	/* From join_estimate_shape(). */
 	double selectivity; /* of the keys and bounds, among all pairs of rows */
@@ -46,6 +47,15 @@ extern bool join_choose_bounds(PlannerInfo *root, JoinShape *shape);
 
 /* Fills in the second group of the shape's fields. */
 extern void join_estimate_shape(PlannerInfo *root, JoinShape *shape);
+
+/* The selectivity among all pairs of rows, whatever the kind of join: of one clause; of the keys.
+ */
+extern Selectivity join_clause_selectivity(PlannerInfo *root, const JoinShape *shape,
+                                           RestrictInfo *key);
+extern Selectivity join_keys_selectivity(PlannerInfo *root, const JoinShape *shape);
+
+/* Whether a shape has keys that core expects too few matches of. */
+extern bool join_rows_need_raising(PlannerInfo *root, const JoinShape *shape);
 
 /* The rows of an inner join of such a shape. */
 extern double join_estimate_rows(PlannerInfo *root, const JoinShape *shape);

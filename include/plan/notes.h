@@ -26,6 +26,9 @@ typedef struct PlanNotes
 	double counted_tuples;
 
 	List *samples; /* groups.c */
+
+	/* join_rows.c: what was found out about pairs of key columns. */
+	List *key_pairs;
 } PlanNotes;
 
 /* They start zeroed, and last as long as the planner's state. */

@@ -14,6 +14,13 @@ BEGIN
   END LOOP;
 END $$;
 
+CREATE FUNCTION estimate(query text) RETURNS numeric LANGUAGE plpgsql AS $$
+DECLARE plan json;
+BEGIN
+  EXECUTE 'EXPLAIN (FORMAT JSON) ' || query INTO plan;
+  RETURN plan -> 0 -> 'Plan' ->> 'Plan Rows';
+END $$;
+
 CREATE TABLE sale (id int, shop int, item bigint, code text, qty int) USING columnar;
 INSERT INTO sale SELECT i, i % 100, i / 10, 'c' || i % 5000, i % 7 FROM generate_series(0, 99999) i;
 CREATE TABLE shop (id int, region int, code text);
@@ -45,6 +52,14 @@ SELECT plan('SELECT (SELECT sum(qty) FROM sale s JOIN shop h ON h.id = s.shop WH
 -- An estimate of one row from a CTE is no reason for a nested loop.
 SELECT plan('WITH t AS (SELECT code, qty, count(*) FROM sale GROUP BY 1, 2) SELECT count(*) FROM t a JOIN t b USING (code)
   WHERE a.qty + 1 = 2 AND a.count + 1 = 4 AND b.qty + 1 = 3 AND b.count + 1 = 4');
+
+-- A period of a calendar that is far longer than the facts' is expected to have its share of them.
+CREATE TABLE calendar AS SELECT d AS day, d / 50 AS month, d % 7 AS weekday FROM generate_series(-10000, 9999) d;
+ANALYZE calendar;
+SELECT condition, round(estimate, -3) AS estimate
+FROM unnest(ARRAY['month = 1', 'weekday = 1', 'month = 1 AND weekday = 1',
+                  'month IN (SELECT month FROM calendar WHERE day = 7)']) condition,
+  LATERAL estimate('SELECT qty FROM sale JOIN calendar ON day = shop WHERE ' || condition);
 
 -- Correlated subqueries become joins, or probes.
 SELECT plan('WITH t AS (SELECT shop, qty, count(*) FROM sale GROUP BY 1, 2) SELECT count(*) FROM t

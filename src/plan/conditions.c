@@ -50,11 +50,19 @@ is_user_function(Oid function, void *context)
 	return function >= FirstGenbkiObjectId;
 }
 
-/* Stops at a subquery, at a function that may have any cost, or at a second table. */
+/* Core runs such a subquery once, and orders the conditions as if it were a constant. */
+static bool
+is_init_plan(const Node *node)
+{
+	return IsA(node, SubLink) && ((SubLink *) node)->subLinkType == EXPR_SUBLINK &&
+	       !contain_vars_of_level(((SubLink *) node)->subselect, 1);
+}
+
+/* Stops at a subplan, at a function that may have any cost, or at a second table. */
 static bool
 may_come_late(Node *node, void *table)
 {
-	if (node == NULL)
+	if (node == NULL || is_init_plan(node))
 		return false;
 	if (!IsA(node, Var))
 		return IsA(node, SubLink) || check_functions_in_node(node, is_user_function, NULL) ||

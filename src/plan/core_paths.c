@@ -58,6 +58,12 @@ core_paths_refund_subplans(PlannerInfo *root, RelOptInfo *rel)
 			((Path *) lfirst(cell))->total_cost -= plan_subplan_excess(root, rel) * rel->tuples;
 }
 
+static int
+compare_costs(const ListCell *a, const ListCell *b)
+{
+	return compare_path_costs(lfirst(a), lfirst(b), TOTAL_COST);
+}
+
 static void
 scale_rows(List *paths, double factor)
 {
@@ -73,6 +79,19 @@ core_paths_raise_join_rows(RelOptInfo *joinrel, double rows)
 {
 	if (rows < 2 * joinrel->rows)
 		return;
+	ListCell *cell;
+
+	/* A vectorized consumer will take the cost of forming all the rows off again. */
+	foreach(cell, list_concat_copy(joinrel->pathlist, joinrel->partial_pathlist))
+	{
+		Path *path = lfirst(cell);
+
+		if (path->param_info == NULL)
+			path->total_cost +=
+				path->rows * (rows / joinrel->rows - 1) * (COST_FORM_ROW + COST_LOOKUP);
+	}
+	list_sort(joinrel->pathlist, compare_costs);
+	list_sort(joinrel->partial_pathlist, compare_costs);
 	scale_rows(joinrel->pathlist, rows / joinrel->rows);
 	scale_rows(joinrel->partial_pathlist, rows / joinrel->rows);
 	joinrel->rows = rows;
@@ -119,12 +138,6 @@ core_paths_discount_pruned(PlannerInfo *root, RelOptInfo *rel)
 	}
 	scale_rows(rel->pathlist, PRUNED_SHARE);
 	scale_rows(rel->partial_pathlist, PRUNED_SHARE);
-}
-
-static int
-compare_costs(const ListCell *a, const ListCell *b)
-{
-	return compare_path_costs(lfirst(a), lfirst(b), TOTAL_COST);
 }
 
 /* A partial scan has been charged its share of starting the workers, and a whole one has not. */

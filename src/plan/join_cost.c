@@ -1,5 +1,5 @@
 /*
- * Row estimates and costs of joins.
+ * Costs of joins.
  */
 #include "plan/join_plan.h"
 
@@ -11,83 +11,6 @@
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
-
-/* The selectivity of a key among all pairs of rows, whatever the kind of join. */
-static Selectivity
-key_selectivity(PlannerInfo *root, const JoinShape *shape, RestrictInfo *key)
-{
-	SpecialJoinInfo inner = {.type = T_SpecialJoinInfo,
-	                         .min_lefthand = shape->probe_rel->relids,
-	                         .min_righthand = shape->build_rel->relids,
-	                         .syn_lefthand = shape->probe_rel->relids,
-	                         .syn_righthand = shape->build_rel->relids,
-	                         .jointype = JOIN_INNER};
-
-	return clause_selectivity(root, (Node *) key, 0, JOIN_INNER, &inner);
-}
-
-/*
- * Core takes the columns of a composite key as independent, and so expects almost no rows. This
- * takes them as a key of the smaller of two tables that both have them. Returns by how much that
- * raises the selectivity.
- */
-static double
-composite_key_factor(PlannerInfo *root, const JoinShape *shape, int probe_relid, int build_relid)
-{
-	RelOptInfo *probe = root->simple_rel_array[probe_relid];
-	RelOptInfo *build = root->simple_rel_array[build_relid];
-	Selectivity independent = 1;
-	Selectivity strictest = 1;
-	ListCell *cell;
-
-	if (probe == NULL || build == NULL)
-		return 1;
-	foreach(cell, shape->keys)
-	{
-		RestrictInfo *key = lfirst(cell);
-		Relids relids = key->parent_ec != NULL ? key->parent_ec->ec_relids : key->clause_relids;
-
-		if (!bms_is_member(probe_relid, relids) || !bms_is_member(build_relid, relids))
-			continue;
-
-		Selectivity selectivity = key_selectivity(root, shape, key);
-
-		independent *= selectivity;
-		strictest = Min(strictest, selectivity);
-	}
-
-	Selectivity as_key = Min(1 / Max(Min(probe->tuples, build->tuples), 1), strictest);
-
-	return independent > 0 ? Max(as_key / independent, 1) : 1;
-}
-
-static Selectivity
-keys_selectivity(PlannerInfo *root, const JoinShape *shape)
-{
-	Relids probe = shape->probe_rel->relids;
-	Relids build = shape->build_rel->relids;
-	Selectivity selectivity = 1;
-	double factor = 1;
-	ListCell *cell;
-
-	foreach(cell, shape->keys != NIL ? shape->keys : shape->bounds)
-		selectivity *= key_selectivity(root, shape, lfirst(cell));
-	for (int p = -1; list_length(shape->keys) > 1 && (p = bms_next_member(probe, p)) >= 0;)
-		for (int b = -1; (b = bms_next_member(build, b)) >= 0;)
-			factor = Max(factor, composite_key_factor(root, shape, p, b));
-	return selectivity * factor;
-}
-
-double
-join_estimate_rows(PlannerInfo *root, const JoinShape *shape)
-{
-	double rows = shape->probe_rel->rows * shape->build_rel->rows * shape->selectivity;
-	ListCell *cell;
-
-	foreach(cell, shape->filters)
-		rows *= key_selectivity(root, shape, lfirst(cell));
-	return clamp_row_est(rows);
-}
 
 static bool
 reads_outer_row(Node *node, void *root)
@@ -144,7 +67,7 @@ join_estimate_shape(PlannerInfo *root, JoinShape *shape)
 	bool exact = list_length(shape->keys) == 1;
 	ListCell *cell;
 
-	shape->selectivity = keys_selectivity(root, shape);
+	shape->selectivity = join_keys_selectivity(root, shape);
 	shape->pass_share = 1;
 	shape->key_cost = 0;
 	foreach(cell, shape->keys)
@@ -155,7 +78,7 @@ join_estimate_shape(PlannerInfo *root, JoinShape *shape)
 
 		if (filters && IsA(argument, Var))
 			shape->pass_share =
-				Min(shape->pass_share, shape->build_rel->rows * key_selectivity(root, shape, key));
+				Min(shape->pass_share, shape->build_rel->rows * join_clause_selectivity(root, shape, key));
 		exact &= by_value;
 		shape->key_cost += plan_exprs_cost(root, ((OpExpr *) key->clause)->args) / 2;
 		shape->key_cost += exact ? 0 : COST_HASH_KEY * (by_value ? 0.5 : 3);

@@ -334,7 +334,10 @@ side_of(PlannerInfo *root, RelOptInfo *rel, bool unique, SpecialJoinInfo *info)
 static bool
 describe_request(PlannerInfo *root, const JoinRequest *request, JoinShape *shape)
 {
-	*shape = (JoinShape){.probe_rel = request->outer, .build_rel = request->inner};
+	*shape =
+		(JoinShape){.probe_rel = request->outer,
+	                .build_rel = request->inner,
+	                .unique = request->extra->inner_unique && request->type != JOIN_UNIQUE_INNER};
 	if (!choose_kind(request->type, &shape->kind) ||
 	    !may_join(root, request->rel, request->outer, request->inner))
 		return false;
@@ -353,6 +356,7 @@ swap_sides(JoinShape *shape)
 	shape->kind = shape->kind == JOIN_KIND_SEMI ? JOIN_KIND_RIGHT_SEMI : JOIN_KIND_RIGHT_ANTI;
 	shape->probe_rel = shape->build_rel;
 	shape->build_rel = outer;
+	shape->unique = false;
 	return true;
 }
 
@@ -372,7 +376,7 @@ offer_hash_joins(PlannerInfo *root, const JoinRequest *request)
 	Side inner_side = side_of(root, inner, type == JOIN_UNIQUE_INNER, request->extra->sjinfo);
 
 	join_estimate_shape(root, &shape);
-	if (type == JOIN_INNER && list_length(shape.keys) > 1)
+	if (type == JOIN_INNER && join_rows_need_raising(root, &shape))
 		core_paths_raise_join_rows(joinrel, join_estimate_rows(root, &shape));
 	if (plan_cheapest_input(outer_side.complete, false) != NULL &&
 	    plan_cheapest_input(inner_side.complete, false) != NULL)
