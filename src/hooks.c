@@ -9,8 +9,8 @@
 #include "am/hooks.h"
 #include "exec/node/demand.h"
 #include "plan/cte_path.h"
+#include "plan/forms.h"
 #include "plan/jit.h"
-#include "plan/membership.h"
 #include "plan/nodes.h"
 #include "plan/partitions.h"
 #include "plan/set_operations.h"
@@ -39,7 +39,7 @@ on_planner(Query *query, const char *text, int options, ParamListInfo parameters
 	cte_choose(query);
 
 	PlannedStmt *statement =
-		membership_plan(&(PlannerCall){next_planner, text, options, parameters}, query);
+		forms_plan(&(PlannerCall){next_planner, text, options, parameters}, query);
 
 	return partitions_form_teams(cte_finish_plan(statement));
 }

@@ -15,4 +15,11 @@ extern void cte_choose(Query *statement);
 /* Has the scans that workers may run take part in setting up their Gather. Returns `statement`. */
 extern PlannedStmt *cte_finish_plan(PlannedStmt *statement);
 
+/*
+ * A quick test, and the rewrite that has each reader of a chosen CTE compute it for itself, where
+ * it only filters and joins. Returns whether there is one.
+ */
+extern bool cte_may_inline(Query *statement);
+extern bool cte_inline(Query *statement);
+
 #endif

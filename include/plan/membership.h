@@ -4,10 +4,16 @@
 #ifndef COLUMNAR_PLAN_MEMBERSHIP_H
 #define COLUMNAR_PLAN_MEMBERSHIP_H
 
-#include "plan/decorrelate.h"
+#include "compat.h"
 
-/* As decorrelate_plan(), with the joins if that costs less. */
-extern PlannedStmt *membership_plan(const PlannerCall *call, Query *query);
+#include "nodes/parsenodes.h"
+
+/* A quick test, and the rewrite, which returns whether it has added a join. */
+extern bool membership_may_apply(Query *statement);
+extern bool membership_rewrite(Query *statement);
+
+/* Whether a query can raise no error, and gives the same rows each time. `levels` enclose it. */
+extern bool membership_is_repeatable(Query *query, List *levels);
 
 /* The rest is shared by the files behind that. A set of keys has bit i for key i. */
 typedef uint32 KeySet;

@@ -48,6 +48,7 @@ extern NodeKind scan_kind, probe_kind, hash_join_kind, aggregate_kind, topn_kind
 
 /* columnar.enable_custom_scan; off, nothing of ours is planned. The others follow their names. */
 extern bool plan_enable_custom_scan;
+extern bool plan_enable_cte_inlining;
 extern bool plan_enable_decorrelation;
 extern bool plan_enable_key_filter;
 extern bool plan_enable_late_fetch;

@@ -5,6 +5,13 @@ SELECT i, nullif(i % 40, 39), i % 977 / 4.0, nullif('note ' || i, 'note 7'), 'ta
 FROM generate_series(1, 50000) i;
 ANALYZE sale;
 
+-- Each reader may compute a CTE for itself.
+-- runs: ColumnarHashJoin
+WITH t AS (SELECT * FROM sale) SELECT count(*), max(a.note), sum(b.amount) FROM t a JOIN t b USING (id);
+WITH t AS (SELECT a.id, b.shop FROM sale a JOIN sale b USING (id) WHERE a.shop > 0)
+SELECT count(*) FROM t a JOIN t b USING (id) WHERE 9 / a.shop > 1 AND id IN (SELECT id FROM t WHERE id < 99);
+SET columnar.enable_cte_inlining = off;
+
 -- runs: ColumnarCteScan
 WITH t AS (SELECT shop, sum(amount) total FROM sale GROUP BY 1)
 SELECT * FROM t WHERE total = (SELECT max(total) FROM t) ORDER BY 1;

@@ -7,7 +7,9 @@
 #include "exec/expr/effects.h"
 #include "plan/cost.h"
 #include "plan/cte_narrow.h"
+#include "plan/membership.h"
 #include "plan/nodes.h"
+#include "plan/query_parts.h"
 #include "plan/relations.h"
 
 #include "catalog/pg_type.h"
@@ -99,6 +101,63 @@ cte_choose(Query *statement)
 {
 	if (plan_enable_custom_scan && cte_kind.enabled)
 		choose_in((Node *) statement, statement);
+}
+
+/* Finds what makes a CTE's rows dearer to compute again than their estimate can be trusted for. */
+static bool
+merges_rows(Node *node)
+{
+	const Query *query = (Query *) node;
+
+	return IsA(node, Query) && (query->hasAggs || query->groupClause || query->distinctClause ||
+	                            query->sortClause || query->hasSubLinks);
+}
+
+static bool
+reads_cte(Node *node)
+{
+	return IsA(node, RangeTblEntry) && ((RangeTblEntry *) node)->rtekind == RTE_CTE;
+}
+
+/* A chain of CTEs that each read the one before twice would double with every link. */
+static bool
+could_inline(const CommonTableExpr *cte)
+{
+	return ((Query *) cte->ctequery)->queryId == CHOSEN &&
+	       cte->ctematerialized == CTEMaterializeDefault && cte->cterefcount > 1 &&
+	       !relations_search(cte->ctequery, NIL, reads_cte) &&
+	       !relations_search(cte->ctequery, NIL, merges_rows);
+}
+
+bool
+cte_may_inline(Query *statement)
+{
+	ListCell *cell;
+
+	foreach(cell, statement->cteList)
+		if (plan_enable_cte_inlining && could_inline(lfirst(cell)))
+			return true;
+	return false;
+}
+
+/* The OFFSET keeps out the readers' conditions, which may fail on a row that the CTE drops. */
+bool
+cte_inline(Query *statement)
+{
+	bool found = false;
+	ListCell *cell;
+
+	foreach(cell, statement->cteList)
+	{
+		CommonTableExpr *cte = lfirst(cell);
+
+		if (!could_inline(cte) || !membership_is_repeatable((Query *) cte->ctequery, NIL))
+			continue;
+		cte->ctematerialized = CTEMaterializeNever;
+		((Query *) cte->ctequery)->limitOffset = (Node *) query_make_bigint(0);
+		found = true;
+	}
+	return found;
 }
 
 /* The InitPlan of the CTE that a relation reads, and its columns, if that was chosen; else NULL. */

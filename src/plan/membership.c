@@ -6,12 +6,13 @@
 #include "plan/membership.h"
 
 #include "plan/conditions.h"
-#include "plan/constants.h"
 #include "plan/nodes.h"
 #include "plan/relations.h"
 
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
 #include "port/pg_bitutils.h"
 
 /* An IN takes a join for each subset of its keys that can be NULL. */
@@ -216,42 +217,19 @@ has_sublinks(Node *node)
 	return IsA(node, Query) && ((Query *) node)->hasSubLinks;
 }
 
-/* Takes all subplans to be hashed: the others have few rows, or cost far more in any case. */
-static Cost
-cost_with_hashing(const PlannedStmt *statement)
+bool
+membership_may_apply(Query *statement)
 {
-	Cost cost = statement->planTree->total_cost;
-	ListCell *cell;
-
-	foreach(cell, statement->subplans)
-		if (lfirst(cell) != NULL)
-			cost += ((Plan *) lfirst(cell))->plan_rows * COST_HASH_SUBPLAN_ROW;
-	return cost;
+	return plan_enable_membership_joins && hash_join_kind.enabled && enable_hashjoin &&
+	       relations_search((Node *) statement, NIL, has_sublinks);
 }
 
-PlannedStmt *
-membership_plan(const PlannerCall *call, Query *query)
+bool
+membership_rewrite(Query *statement)
 {
 	int joins = 0;
 
-	/* A cursor may never be read further than its first row. */
-	if (!plan_enable_custom_scan || !plan_enable_membership_joins || !hash_join_kind.enabled ||
-	    !enable_hashjoin || (call->options & CURSOR_OPT_FAST_PLAN) ||
-	    (query->commandType != CMD_SELECT && query->commandType != CMD_INSERT) ||
-	    !relations_search((Node *) query, NIL, has_sublinks) ||
-	    contain_volatile_functions((Node *) query))
-		return decorrelate_plan(call, query);
-
-	Query *joined = copyObjectImpl(query);
-	PlannedStmt *plan = decorrelate_plan(call, query);
-	Cost cost = cost_with_hashing(plan);
-
-	if (cost < COST_SECOND_PLAN)
-		return plan;
-	membership_trim_exists((Node *) joined, NULL);
-	visit_queries((Node *) joined, &(Place){.joins = &joins});
-
-	PlannedStmt *other = joins > 0 ? decorrelate_plan(call, joined) : plan;
-
-	return other->planTree->total_cost < cost ? other : plan;
+	membership_trim_exists((Node *) statement, NULL);
+	visit_queries((Node *) statement, &(Place){.joins = &joins});
+	return joins > 0;
 }

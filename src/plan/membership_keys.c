@@ -82,6 +82,12 @@ is_unfit(Node *node)
 			   list_make3(entry->securityQuals, entry->values_lists, *compat_group_exprs(entry)));
 }
 
+bool
+membership_is_repeatable(Query *query, List *levels)
+{
+	return !relations_search((Node *) query, levels, is_unfit);
+}
+
 /* A CTE that is inlined puts its expressions where its columns are read. */
 static bool
 reads_unfit_cte(Node *node, void *levels)
@@ -293,7 +299,7 @@ membership_examine(const SubLink *link, List *levels, Membership *test)
 
 	if (!add_compared_keys(test, comparisons, levels) ||
 	    (contain_vars_of_level((Node *) test->rows, 1) && !add_correlated_keys(test, levels)) ||
-	    !reads_outer_row(test) || relations_search((Node *) test->rows, levels, is_unfit))
+	    !reads_outer_row(test) || !membership_is_repeatable(test->rows, levels))
 		return false;
 	IncrementVarSublevelsUp((Node *) test->rows, 1, 1);
 	return true;

@@ -16,6 +16,7 @@ static NodeKind *const kinds[] = {&cte_kind,       &scan_kind,      &probe_kind,
                                   &hash_join_kind, &loop_join_kind, &aggregate_kind, &topn_kind};
 
 bool plan_enable_custom_scan = true;
+bool plan_enable_cte_inlining = true;
 bool plan_enable_decorrelation = true;
 bool plan_enable_key_filter = true;
 bool plan_enable_late_fetch = true;
@@ -37,6 +38,8 @@ void
 plan_init(void)
 {
 	define_switch("columnar.enable_custom_scan", "vectorized plan nodes", &plan_enable_custom_scan);
+	define_switch("columnar.enable_cte_inlining", "subqueries in place of CTEs that are read twice",
+	              &plan_enable_cte_inlining);
 	define_switch("columnar.enable_decorrelation", "joins in place of correlated subqueries",
 	              &plan_enable_decorrelation);
 	define_switch("columnar.enable_key_filter", "a hash join's keys to filter its other side",
