@@ -135,6 +135,12 @@
 /* A statement that is expected to take less than this is not worth planning in another form. */
 #define COST_SECOND_PLAN (200000 * NANOSECOND)
 
+/*
+ * Added to each scan of a CTE for an outer row. A CTE's size is often underestimated a hundredfold,
+ * and where it gives the outer rows too, the time grows with its square.
+ */
+#define COST_CTE_RESCAN (500000 * NANOSECOND)
+
 /* What core leaves out of the cost of putting a row into a subplan's hash table. */
 #define COST_HASH_SUBPLAN_ROW (90 * NANOSECOND)
 

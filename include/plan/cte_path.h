@@ -7,6 +7,7 @@
 #include "compat.h"
 
 #include "nodes/parsenodes.h"
+#include "nodes/pathnodes.h"
 #include "nodes/plannodes.h"
 
 /* Marks the CTEs that the node will read. Either all scans of a CTE are ours, or none. */
@@ -21,5 +22,8 @@ extern PlannedStmt *cte_finish_plan(PlannedStmt *statement);
  */
 extern bool cte_may_inline(Query *statement);
 extern bool cte_inline(Query *statement);
+
+/* A scan of a chosen CTE for ColumnarProbe, which reads it to its end. NULL if it may not. */
+extern Path *cte_path_for_probe(PlannerInfo *root, RelOptInfo *rel);
 
 #endif

@@ -44,6 +44,11 @@ WITH t AS (SELECT 9 / shop x FROM sale WHERE shop::text || '' <> '0') SELECT cou
 WITH t AS (SELECT id, 9 / shop FROM sale) SELECT count(*) FROM t JOIN t u USING (id); -- fails: division by zero
 
 -- Rescans and outer references.
+SET columnar.enable_decorrelation = off;
+WITH t AS (SELECT id, shop, note FROM sale WHERE id < 1200)
+SELECT sum(length((SELECT note FROM t u WHERE u.shop = t.shop AND u.id > t.id ORDER BY id LIMIT 1)))
+FROM t; -- runs: ColumnarProbe, ColumnarCteScan
+RESET columnar.enable_decorrelation;
 WITH t AS MATERIALIZED (SELECT * FROM sale)
 SELECT g, (SELECT max(note) FROM t WHERE shop = g) FROM generate_series(37, 39) g;
 WITH t AS MATERIALIZED (SELECT * FROM sale)

@@ -7,6 +7,7 @@
 #include "exec/expr/effects.h"
 #include "plan/cost.h"
 #include "plan/cte_narrow.h"
+#include "plan/join_plan.h"
 #include "plan/membership.h"
 #include "plan/nodes.h"
 #include "plan/query_parts.h"
@@ -230,23 +231,38 @@ create_path(PlannerInfo *root, RelOptInfo *rel, const SubPlan *cte, List *column
 	                     (workers > 0 ? COST_WORKER_START : 0);
 	path->total_cost = path->startup_cost + rel->tuples / divisor * reading +
 	                   path->rows * (COST_FORM_ROW + rel->reltarget->cost.per_tuple);
+	if (join_changes_with_rescan(root, rel->relids))
+		path->total_cost += COST_CTE_RESCAN;
 	custom->custom_private = list_make5(
 		makeInteger(cte->plan_id), makeInteger(linitial_int(cte->setParam)),
 		makeBoolean(workers > 0), makeString(root->simple_rte_array[rel->relid]->ctename), columns);
 	return path;
 }
 
+static bool
+can_throw(const PlannerInfo *root, const SubPlan *cte)
+{
+	return effects_plan_can_throw(list_nth(root->glob->subplans, cte->plan_id - 1),
+	                              root->glob->subplans);
+}
+
+Path *
+cte_path_for_probe(PlannerInfo *root, RelOptInfo *rel)
+{
+	List *columns = NIL;
+	const SubPlan *cte = chosen_plan(root, root->simple_rte_array[rel->relid], &columns);
+
+	return cte != NULL && !can_throw(root, cte) ? create_path(root, rel, cte, columns, 0) : NULL;
+}
+
 /* For workers the CTE is computed whether or not a row is asked for, so it must raise no error. */
 static bool
 is_fit_for_workers(PlannerInfo *root, const RelOptInfo *rel, const SubPlan *cte)
 {
-	List *subplans = root->glob->subplans;
-
 	/* A UNION ALL has been found unfit before its parts get here. */
 	return root->glob->parallelModeOK && rel->reloptkind == RELOPT_BASEREL &&
 	       is_parallel_safe(root, (Node *) rel->baserestrictinfo) &&
-	       is_parallel_safe(root, (Node *) rel->reltarget->exprs) &&
-	       !effects_plan_can_throw(list_nth(subplans, cte->plan_id - 1), subplans);
+	       is_parallel_safe(root, (Node *) rel->reltarget->exprs) && !can_throw(root, cte);
 }
 
 static void

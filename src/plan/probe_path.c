@@ -6,6 +6,7 @@
 
 #include "exec/expr/effects.h"
 #include "exec/expr/expr.h"
+#include "plan/cte_path.h"
 #include "plan/relations.h"
 #include "plan/scan_path.h"
 
@@ -151,7 +152,7 @@ create_static_scan(PlannerInfo *root, RelOptInfo *rel)
 	cost_qual_eval(&all->baserestrictcost, all->baserestrictinfo, root);
 	all->rows = clamp_row_est(
 		all->tuples * clauselist_selectivity(root, all->baserestrictinfo, 0, JOIN_INNER, NULL));
-	return scan_path_create(root, all, 0);
+	return rel->rtekind == RTE_CTE ? cte_path_for_probe(root, all) : scan_path_create(root, all, 0);
 }
 
 /* Whether the clauses have a key, and no index serves any. */
@@ -166,7 +167,7 @@ needs_probe(PlannerInfo *root, RelOptInfo *rel, List *clauses)
 		bool on_right;
 		Var *column = key_column(root, rel, lfirst(cell), &on_right);
 
-		if (column != NULL &&
+		if (column != NULL && rel->rtekind == RTE_RELATION &&
 		    probe_has_index(planner_rt_fetch(rel->relid, root)->relid, column->varattno))
 			return false;
 		found |= column != NULL;
@@ -222,11 +223,12 @@ offer_probes(PlannerInfo *root, RelOptInfo *rel)
 {
 	if ((root->query_level == 1 && list_length(root->parse->rtable) == 1) ||
 	    !join_needs_no_recheck(root) || !bms_is_empty(rel->lateral_relids) ||
-	    relations_source(root, rel) == NULL)
+	    (rel->rtekind != RTE_CTE && relations_source(root, rel) == NULL))
 		return;
 	if (join_changes_with_rescan(root, rel->relids))
 		add_probe_path(root, rel, NULL, EXPECTED_RESCANS);
-	add_nested_loop_paths(root, rel);
+	if (rel->rtekind != RTE_CTE)
+		add_nested_loop_paths(root, rel);
 }
 
 NodeKind probe_kind = {
