@@ -64,6 +64,13 @@
 #define PLANNED_GROUP_CLAUSE(root) ((root)->parse->groupClause)
 #endif
 
+/* The run conditions of a WindowAggPath. */
+#if PG_VERSION_NUM >= 170000
+#define WINDOW_RUN_CONDITION(path) ((path)->runCondition)
+#else
+#define WINDOW_RUN_CONDITION(path) ((path)->winclause->runCondition)
+#endif
+
 /* Whether a valid collation sorts in byte order. Needs utils/pg_locale.h. */
 #if PG_VERSION_NUM >= 180000
 #define COLLATION_IS_C(oid) (pg_newlocale_from_collation(oid)->collate_is_c)

@@ -123,6 +123,9 @@
 /* What a LIMIT is taken to be if it is not known until the plan runs. */
 #define UNKNOWN_LIMIT 100
 
+/* Fetching one value late, from a vector that no other row has decoded. */
+#define COST_LATE_VALUE (2000 * NANOSECOND)
+
 /* Fetching fewer columns than this late saves nothing. */
 #define MIN_LATE_COLUMNS 2
 
@@ -143,5 +146,22 @@
 
 /* What core leaves out of the cost of putting a row into a subplan's hash table. */
 #define COST_HASH_SUBPLAN_ROW (90 * NANOSECOND)
+
+/*
+ * Sorting, for one row, for one byte of it, and for a key that is passed by value or is not. Each
+ * later key is taken to matter for half as many rows.
+ */
+#define COST_SORT_STARTUP (100000 * NANOSECOND)
+#define COST_SORT_ROW (15 * NANOSECOND)
+#define COST_SORT_BYTE (0.1 * NANOSECOND)
+#define COST_SORT_KEY (8 * NANOSECOND)
+#define COST_SORT_LONG_KEY (40 * NANOSECOND)
+
+/* One window function for one row; and creating and reading the file of one part of the rows. */
+#define COST_WINDOW_FUNCTION (8 * NANOSECOND)
+#define COST_WINDOW_PART (50000 * NANOSECOND)
+
+/* How many rows a part should have, to be sorted within the processor's cache. */
+#define ROWS_PER_WINDOW_PART 65536
 
 #endif

@@ -44,7 +44,8 @@ typedef struct NodeKind
 extern NodeKind cte_kind;
 extern NodeKind loop_join_kind;
 extern NodeKind expand_kind;
-extern NodeKind scan_kind, probe_kind, hash_join_kind, aggregate_kind, topn_kind;
+extern NodeKind scan_kind, probe_kind, hash_join_kind, aggregate_kind, topn_kind, sort_kind,
+	window_kind;
 
 /* columnar.enable_custom_scan; off, nothing of ours is planned. The others follow their names. */
 extern bool plan_enable_custom_scan;

@@ -48,6 +48,33 @@ vector_builder_set_scaled(VectorBuilder *builder, int row, int128 value, int sca
 	builder->has_scaled = true;
 }
 
+/* Takes a row of a vector, whose values must outlive the result. */
+static inline void
+vector_builder_set_from(VectorBuilder *builder, int row, const Vector *vector, int from)
+{
+	uint32 lane = vector_lane(vector, from);
+
+	if (vector_is_null(vector, from))
+		vector_builder_set_null(builder, row);
+	else if (vector->lanes == LANES_DATUM)
+		vector_builder_set_datum(builder, row, vector->datums[lane]);
+	else
+		vector_builder_set_scaled(builder, row,
+		                          vector->lanes == LANES_SCALED ? vector->integers[lane]
+		                                                        : vector->wide[lane],
+		                          vector->scale);
+}
+
+/* Sets a row to what an earlier one was set to. */
+static inline void
+vector_builder_repeat(VectorBuilder *builder, int row, int from)
+{
+	builder->nulls[row] = builder->nulls[from];
+	builder->scales[row] = builder->scales[from];
+	builder->datums[row] = builder->datums[from];
+	builder->wide[row] = builder->wide[from];
+}
+
 /* Each of `rows` must have been set. May build numerics in the current context. */
 extern const Vector *vector_builder_finish(VectorBuilder *builder, const Selection *rows);
 

@@ -41,6 +41,8 @@ FROM (VALUES
   ('probe', 'ColumnarProbe', 'SELECT (SELECT sum(qty) FROM sale WHERE shop = h.id) FROM shop h WHERE id < 20'),
   ('topn', 'ColumnarTopN', 'SELECT * FROM sale ORDER BY qty LIMIT 1'),
   ('late_fetch', 'Fetched Late', 'SELECT * FROM sale ORDER BY qty LIMIT 1'),
+  ('sort', 'ColumnarSort', 'SELECT * FROM sale ORDER BY qty'),
+  ('window', 'ColumnarWindow', 'SELECT rank() OVER (ORDER BY qty) FROM sale'),
   ('decorrelation', 'Group Key', 'SELECT count(*) FROM shop h WHERE region < (SELECT avg(qty) FROM sale WHERE shop = h.id)')
 ) v(setting, sign, query);
 

@@ -29,7 +29,7 @@ SELECT url FROM hit ORDER BY url USING ~>~ LIMIT 2;
 SELECT id + 1, upper(city), hit FROM hit ORDER BY url LIMIT 1;
 SELECT count(*) FROM (SELECT * FROM hit ORDER BY random() LIMIT 9) s;
 SELECT count(*) FROM (SELECT random() a, random() b FROM hit ORDER BY 1 LIMIT 9) s WHERE a <> b; -- runs: ColumnarScan
-SELECT count(*) FROM (SELECT FROM hit ORDER BY city FETCH FIRST 5 ROWS WITH TIES) s; -- runs: ColumnarScan
+SELECT count(*) FROM (SELECT FROM hit ORDER BY city FETCH FIRST 5 ROWS WITH TIES) s;
 SELECT id, generate_series(1, id % 3) FROM hit ORDER BY id LIMIT 4; -- runs: ColumnarScan
 SELECT city, count(*), sum(score) FROM hit GROUP BY city ORDER BY 2 DESC, 1 LIMIT 3; -- runs: ColumnarAgg, ColumnarTopN
 SELECT DISTINCT city FROM hit ORDER BY city DESC LIMIT 3; -- runs: ColumnarAgg, ColumnarTopN

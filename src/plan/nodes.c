@@ -13,7 +13,8 @@
 
 /* They offer their paths in this order. */
 static NodeKind *const kinds[] = {&cte_kind,       &scan_kind,      &probe_kind,     &expand_kind,
-                                  &hash_join_kind, &loop_join_kind, &aggregate_kind, &topn_kind};
+                                  &hash_join_kind, &loop_join_kind, &aggregate_kind, &topn_kind,
+                                  &sort_kind,      &window_kind};
 
 bool plan_enable_custom_scan = true;
 bool plan_enable_cte_inlining = true;

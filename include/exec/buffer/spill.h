@@ -12,6 +12,9 @@
 /* A partition that is being written holds a buffer of BLCKSZ bytes. */
 #define SPILL_MAX_PARTITIONS 256
 
+/* Chunks and batches end after this many bytes of values that are passed by reference. */
+#define SPILL_BATCH_BYTES ((Size) 256 * 1024)
+
 typedef struct SpillColumn
 {
 	int16 length; /* as typlen */
@@ -65,6 +68,15 @@ extern void spill_open_range(Spill *spill, int partition, uint64 start, uint64 e
  * loaded as flat vectors with the lanes that they were written in. Checks for interrupts.
  */
 extern Batch *spill_next(Spill *spill);
+
+/* Where the next batch of a private partition starts, for spill_open_range(). */
+extern uint64 spill_tell(const Spill *spill);
+
+/*
+ * One more reader of a private spill that is no longer written, with a position and batches of its
+ * own. Destroy it first.
+ */
+extern Spill *spill_create_reader(const Spill *spill);
 
 /* Deletes a partition's private file. Shared files go with their set. */
 extern void spill_discard(Spill *spill, int partition);

@@ -40,6 +40,36 @@ extern void store_append(RowStore *store, const Vector *const *columns, const Se
 extern const Vector *store_gather(RowStore *store, int position, const uint32 *ids,
                                   const Selection *rows);
 
+/* The same into a buffer of the caller's, which starts as NULL, for one of several readers. */
+typedef struct Gathered Gathered;
+
+extern const Vector *store_gather_into(RowStore *store, int position, const uint32 *ids,
+                                       const Selection *rows, Gathered **buffer);
+
+/* Appends the rows ids[0 .. count) of a store with the same columns. */
+extern void store_append_rows(RowStore *store, RowStore *from, const uint32 *ids, uint32 count);
+
+/* How a column is stored. Its arrays are indexed by row number. */
+typedef struct StoredColumn
+{
+	const bool *nulls; /* or NULL */
+
+	/* For values that are passed by value, and numerics of one scale; otherwise NULL. */
+	const int64 *lanes;
+	int64 min;
+	int64 max;
+
+	/* For few different values that are passed by reference; otherwise NULL. */
+	const uint16 *codes;
+	uint32 entries;
+} StoredColumn;
+
+extern StoredColumn store_describe(const RowStore *store, int position);
+
+/* The value of a row that is not NULL, and of a code, in a column that has no lanes. */
+extern Datum store_value(const RowStore *store, int position, uint32 id);
+extern Datum store_entry(const RowStore *store, int position, uint32 code);
+
 /* A column that is passed by value, as a flat vector of any length, indexed by row number. */
 extern Vector store_lanes(const RowStore *store, int column);
 

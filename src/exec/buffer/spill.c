@@ -13,9 +13,6 @@
 #include "storage/buffile.h"
 #include "utils/memutils.h"
 
-/* Chunks and batches end after this many bytes of values that are passed by reference. */
-#define SPILL_BATCH_BYTES (256 * 1024)
-
 /* Followed by a ChunkColumn for each column, then by each column's NULL flags and values. */
 typedef struct ChunkHeader
 {
@@ -51,6 +48,7 @@ struct Spill
 	SpillColumn *columns;
 	int npartitions;
 	Partition *partitions;
+	bool owns_files;
 	StringInfoData chunk;
 
 	SharedFileSet *files;
@@ -61,6 +59,7 @@ struct Spill
 	int reading; /* partition */
 	int next_participant;
 	BufFile *input;
+	uint64 offset;       /* of the next chunk in a private file */
 	uint64 unread;       /* bytes, at most */
 	uint32 pending_rows; /* of a chunk that was read but did not fit the last batch */
 	MemoryContext batch_context;
@@ -82,6 +81,7 @@ spill_create(int ncolumns, const SpillColumn *columns, int npartitions)
 	spill->columns = palloc(ncolumns * sizeof(SpillColumn));
 	for (int i = 0; i < ncolumns; i++)
 		spill->columns[i] = columns[i];
+	spill->owns_files = true;
 	spill->npartitions = npartitions;
 	spill->partitions = palloc0(npartitions * sizeof(Partition));
 	spill->batch_context =
@@ -89,6 +89,17 @@ spill_create(int ncolumns, const SpillColumn *columns, int npartitions)
 	initStringInfo(&spill->chunk);
 	MemoryContextSwitchTo(caller);
 	return spill;
+}
+
+Spill *
+spill_create_reader(const Spill *spill)
+{
+	Spill *reader = spill_create(spill->ncolumns, spill->columns, spill->npartitions);
+
+	Assert(spill->files == NULL);
+	reader->partitions = spill->partitions;
+	reader->owns_files = false;
+	return reader;
 }
 
 void
@@ -337,11 +348,9 @@ spill_open_range(Spill *spill, int partition, uint64 start, uint64 end)
 	spill->next_participant = 0;
 	spill->pending_rows = 0;
 	spill->unread = end - start;
-	if (spill->files != NULL)
-		return;
-	spill->input = spill->partitions[partition].file;
-	if (spill->input != NULL && BufFileSeek(spill->input, 0, (off_t) start, SEEK_SET) != 0)
-		ereport(ERROR, errcode_for_file_access(), errmsg("could not seek in temporary file"));
+	spill->offset = start;
+	if (spill->files == NULL)
+		spill->input = spill->partitions[partition].file;
 }
 
 void
@@ -376,6 +385,11 @@ read_chunk(Spill *spill)
 
 	if (spill->unread == 0)
 		return 0;
+
+	/* Another reader may have moved the file's position. */
+	if (spill->files == NULL && spill->input != NULL &&
+	    BufFileSeek(spill->input, 0, (off_t) spill->offset, SEEK_SET) != 0)
+		ereport(ERROR, errcode_for_file_access(), errmsg("could not seek in temporary file"));
 	while (spill->input == NULL || (got = BufFileRead(spill->input, &header, sizeof(header))) == 0)
 	{
 		open_next_file(spill);
@@ -386,6 +400,7 @@ read_chunk(Spill *spill)
 	if (got != sizeof(header) || BufFileRead(spill->input, chunk_extend(&spill->chunk, header.size),
 	                                         header.size) != header.size)
 		ereport(ERROR, errcode(ERRCODE_IO_ERROR), errmsg("unexpected end of temporary file"));
+	spill->offset += sizeof(header) + header.size;
 	spill->unread -= sizeof(header) + header.size;
 	return header.rows;
 }
@@ -486,6 +501,12 @@ spill_next(Spill *spill)
 	return batch->size > 0 ? batch : NULL;
 }
 
+uint64
+spill_tell(const Spill *spill)
+{
+	return spill->offset - (spill->pending_rows > 0 ? sizeof(ChunkHeader) + spill->chunk.len : 0);
+}
+
 void
 spill_discard(Spill *spill, int partition)
 {
@@ -503,7 +524,7 @@ void
 spill_destroy(Spill *spill)
 {
 	close_input(spill);
-	for (int p = 0; p < spill->npartitions; p++)
+	for (int p = 0; spill->owns_files && p < spill->npartitions; p++)
 		spill_discard(spill, p);
 	MemoryContextDelete(spill->context);
 }

@@ -34,13 +34,14 @@ typedef struct InternedValues
 	ValuePlace entries[MAX_ENTRIES];
 } InternedValues;
 
-typedef struct Gathered
+struct Gathered
 {
+	uint64 codes_of; /* the dictionary that all codes are valid in */
 	Vector vector;
 	int64 lanes[VECTOR_SIZE];
 	uint32 codes[VECTOR_SIZE];
 	bool nulls[VECTOR_SIZE];
-} Gathered;
+};
 
 typedef struct StoreColumn
 {
@@ -93,8 +94,6 @@ store_reset(RowStore *store)
 		                        .max = PG_INT64_MIN,
 		                        .dictionary_id = vector_new_dictionary_id(),
 		                        .gathered = column->gathered};
-		if (column->gathered != NULL && !column->type.by_value)
-			memset(column->gathered->codes, 0, sizeof(column->gathered->codes));
 	}
 }
 
@@ -394,13 +393,17 @@ store_append(RowStore *store, const Vector *const *columns, const Selection *row
 }
 
 static void
-gather_codes(const RowStore *store, StoreColumn *column, const uint32 *ids, const Selection *rows)
+gather_codes(const RowStore *store, StoreColumn *column, const uint32 *ids, const Selection *rows,
+             Gathered *out)
 {
-	Vector *vector = &column->gathered->vector;
-	uint32 *codes = column->gathered->codes;
+	Vector *vector = &out->vector;
+	uint32 *codes = out->codes;
 	const InternedValues *interned = column->dictionary;
 	int count = rows->count;
 
+	if (out->codes_of != column->dictionary_id)
+		memset(out->codes, 0, sizeof(out->codes));
+	out->codes_of = column->dictionary_id;
 	vector->form = VECTOR_DICTIONARY;
 	vector->codes = codes;
 	vector->dictionary_id = column->dictionary_id;
@@ -426,13 +429,20 @@ gather_codes(const RowStore *store, StoreColumn *column, const uint32 *ids, cons
 const Vector *
 store_gather(RowStore *store, int position, const uint32 *ids, const Selection *rows)
 {
+	return store_gather_into(store, position, ids, rows, &store->columns[position].gathered);
+}
+
+const Vector *
+store_gather_into(RowStore *store, int position, const uint32 *ids, const Selection *rows,
+                  Gathered **buffer)
+{
 	StoreColumn *column = &store->columns[position];
 	bool pointers = !column->type.by_value && !column->scaled;
 
-	if (column->gathered == NULL)
-		column->gathered = MemoryContextAllocZero(store->context, sizeof(Gathered));
+	if (*buffer == NULL)
+		*buffer = MemoryContextAllocZero(store->context, sizeof(Gathered));
 
-	Gathered *out = column->gathered;
+	Gathered *out = *buffer;
 	const int64 *lanes = column->lanes;
 
 	out->vector = (Vector){.lanes = column->scaled ? LANES_SCALED : LANES_DATUM,
@@ -449,7 +459,7 @@ store_gather(RowStore *store, int position, const uint32 *ids, const Selection *
 	}
 	if (column->dictionary != NULL ||
 	    (pointers && column->nulls == NULL && store->count <= MAX_DICTIONARY_ROWS))
-		gather_codes(store, column, ids, rows);
+		gather_codes(store, column, ids, rows, out);
 	else if (pointers)
 		for (int i = 0; i < rows->count; i++)
 		{
@@ -462,6 +472,48 @@ store_gather(RowStore *store, int position, const uint32 *ids, const Selection *
 		for (int i = 0; i < rows->count; i++)
 			out->lanes[rows->rows[i]] = lanes[ids[rows->rows[i]]];
 	return &out->vector;
+}
+
+void
+store_append_rows(RowStore *store, RowStore *from, const uint32 *ids, uint32 count)
+{
+	const Vector **vectors = palloc(store->ncolumns * sizeof(Vector *));
+	Selection rows;
+
+	for (uint32 done = 0; done < count; done += rows.count)
+	{
+		CHECK_FOR_INTERRUPTS();
+		selection_fill(&rows, (int) Min(count - done, VECTOR_SIZE));
+		for (int c = 0; c < store->ncolumns; c++)
+			vectors[c] = store_gather(from, c, ids + done, &rows);
+		store_append(store, vectors, &rows);
+	}
+	pfree(vectors);
+}
+
+StoredColumn
+store_describe(const RowStore *store, int position)
+{
+	const StoreColumn *column = &store->columns[position];
+
+	return (StoredColumn){.nulls = column->nulls,
+	                      .lanes = column->type.by_value || column->scaled ? column->lanes : NULL,
+	                      .min = column->min,
+	                      .max = column->max,
+	                      .codes = column->codes,
+	                      .entries = column->dictionary != NULL ? column->dictionary->count : 0};
+}
+
+Datum
+store_value(const RowStore *store, int position, uint32 id)
+{
+	return value_at(store, store->columns[position].lanes[id]);
+}
+
+Datum
+store_entry(const RowStore *store, int position, uint32 code)
+{
+	return value_at(store, store->columns[position].dictionary->entries[code]);
 }
 
 Vector

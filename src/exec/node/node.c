@@ -4,6 +4,9 @@
 #include "exec/node/output.h"
 
 #include "commands/explain.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "utils/ruleutils.h"
 
 static Batch *
@@ -14,9 +17,37 @@ next_batch(void *producer)
 	return node->methods->next(node);
 }
 
+static Node *
+without_windows(Node *node, void *context)
+{
+	const WindowFunc *call = (const WindowFunc *) node;
+
+	if (node == NULL || !IsA(node, WindowFunc))
+		return expression_tree_mutator(node, without_windows, context);
+	return (Node *) makeFuncExpr(call->winfnoid, call->wintype, copyObjectImpl(call->args),
+	                             call->wincollid, call->inputcollid, COERCE_EXPLICIT_CALL);
+}
+
+/*
+ * From 18 on, EXPLAIN fails on a window function that no WindowAgg computes. Once a plan is
+ * finished, its scan tuples' expressions serve only to name columns, which a plain call does too.
+ */
+static void
+forget_windows(CustomScan *plan)
+{
+	if (!contain_window_function((Node *) plan->custom_scan_tlist))
+		return;
+
+	MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(plan));
+
+	plan->custom_scan_tlist = (List *) without_windows((Node *) plan->custom_scan_tlist, NULL);
+	MemoryContextSwitchTo(caller);
+}
+
 void
 node_begin(BatchNode *node, const BatchNodeMethods *methods)
 {
+	forget_windows((CustomScan *) node->css.ss.ps.plan);
 	node->methods = methods;
 	node->output = output_create(&node->css.ss.ps, node->css.ss.ss_ScanTupleSlot, next_batch, node);
 	node->output->stop_at = methods->stop_at;

@@ -4,6 +4,7 @@
 #include "exec/sort/bound.h"
 
 #include "exec/scan/prune.h"
+#include "exec/sort/keys.h"
 #include "vector/scaled.h"
 #include "vector/simd.h"
 
@@ -233,13 +234,7 @@ sort_bound_create(const Sort *sort, TupleDesc desc, bool newest_first)
 	bound->nkeys = sort->numCols;
 	bound->keys = palloc0(sort->numCols * sizeof(SortSupportData));
 	for (int i = 0; i < sort->numCols; i++)
-	{
-		bound->keys[i].ssup_cxt = CurrentMemoryContext;
-		bound->keys[i].ssup_collation = sort->collations[i];
-		bound->keys[i].ssup_nulls_first = sort->nullsFirst[i];
-		bound->keys[i].ssup_attno = sort->sortColIdx[i];
-		PrepareSortSupportFromOrderingOp(sort->sortOperators[i], &bound->keys[i]);
-	}
+		sort_keys_prepare(sort, i, false, &bound->keys[i]);
 	bound->first_is_ordered =
 		prune_operator_strategy(sort->sortOperators[0], sort->collations[0],
 	                            TupleDescAttr(desc, sort->sortColIdx[0] - 1)->atttypid,

@@ -1,0 +1,155 @@
+/*
+ * Core has put the windows in an order that saves sorts, and has turned the outer query's
+ * conditions on rankings into run conditions. This reads both off its paths.
+ */
+#include "plan/window_level.h"
+
+#include "exec/expr/expr.h"
+
+#include "catalog/pg_type.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+
+static List *
+copy_chain(const WindowAggPath *top)
+{
+	List *chain = NIL;
+
+	for (const Path *path = &top->path; IsA(path, WindowAggPath);)
+	{
+		WindowAggPath *copy = makeNode(WindowAggPath);
+
+		*copy = *(const WindowAggPath *) path;
+		path = copy->subpath;
+		copy->path.total_cost -= path->total_cost;
+		copy->subpath = NULL;
+		chain = lcons(copy, chain);
+		if (IsA(path, SortPath) || IsA(path, IncrementalSortPath))
+			path = ((const SortPath *) path)->subpath;
+	}
+	return chain;
+}
+
+static bool
+is_prefix(List *keys, List *longer)
+{
+	for (int k = 0; k < list_length(keys); k++)
+		if (k == list_length(longer) || !equal(list_nth(keys, k), list_nth(longer, k)))
+			return false;
+	return true;
+}
+
+static List *
+keys_of(const WindowClause *window)
+{
+	return list_concat_copy(window->partitionClause, window->orderClause);
+}
+
+/*
+ * Arguments are compiled several times and evaluated out of the rows' order. After a run condition
+ * has failed, core evaluates none for the rest of the partition.
+ */
+static bool
+has_plain_arguments(const WindowFunc *call, bool has_conditions)
+{
+	List *exprs = lappend(list_copy(call->args), call->aggfilter);
+	ListCell *cell;
+
+	if (contain_subplans((Node *) exprs) || contain_volatile_functions((Node *) exprs))
+		return false;
+	foreach(cell, has_conditions ? exprs : NIL)
+		if (lfirst(cell) != NULL && !IsA(lfirst(cell), Aggref) && !expr_is_nothrow(lfirst(cell)))
+			return false;
+	return true;
+}
+
+static void
+add_window(WindowLevel *level, WindowAggPath *path, List *functions, bool has_conditions)
+{
+	WindowClause *window = path->winclause;
+	Node *offsets = (Node *) list_make2(window->startOffset, window->endOffset);
+	ListCell *cell;
+
+	level->paths = lappend(level->paths, path);
+	level->windows = lappend(level->windows, window);
+	level->partition_keys = Min(level->partition_keys, list_length(window->partitionClause));
+	level->is_supported &= !contain_subplans(offsets) && !contain_volatile_functions(offsets);
+	foreach(cell, functions)
+	{
+		level->functions = list_append_unique(level->functions, lfirst(cell));
+		level->is_supported &= window_function_is_supported(lfirst(cell), window) &&
+		                       has_plain_arguments(lfirst(cell), has_conditions);
+	}
+}
+
+/* Rows past a limit can be dropped before the sort if no function's value depends on them. */
+static bool
+only_ranks(const WindowLevel *level)
+{
+	Ranking ranking;
+	ListCell *cell;
+
+	foreach(cell, level->windows)
+		if (list_length(lfirst_node(WindowClause, cell)->partitionClause) !=
+		        level->partition_keys ||
+		    list_length(keys_of(lfirst(cell))) != list_length(level->keys))
+			return false;
+	foreach(cell, level->functions)
+		if (!window_function_is_ranking(lfirst(cell), &ranking))
+			return false;
+	return true;
+}
+
+/* A run condition on a ranking says that it is at most, or less than, the other operand. */
+static void
+find_limit(WindowLevel *level)
+{
+	ListCell *cell;
+
+	foreach(cell, only_ranks(level) ? level->quals : NIL)
+	{
+		List *operands = lfirst_node(OpExpr, cell)->args;
+		bool is_left = IsA(linitial(operands), WindowFunc);
+		WindowFunc *call = list_nth(operands, !is_left);
+		Node *limit = list_nth(operands, is_left);
+		Oid type = exprType(limit);
+
+		if (list_member(level->functions, call) &&
+		    (IsA(limit, Const) ||
+		     (IsA(limit, Param) && ((Param *) limit)->paramkind == PARAM_EXTERN)) &&
+		    (type == INT2OID || type == INT4OID || type == INT8OID) &&
+		    window_function_is_ranking(call, &level->ranking))
+			level->limit = (Expr *) limit;
+	}
+}
+
+List *
+window_levels_of(PlannerInfo *root, const WindowAggPath *top)
+{
+	List *quals = list_concat_copy(top->qual, WINDOW_RUN_CONDITION(top));
+	WindowFuncLists *functions =
+		find_window_functions((Node *) list_make2(top->path.pathtarget->exprs, quals),
+	                          list_length(root->parse->windowClause));
+	List *levels = NIL;
+	WindowLevel *level = NULL;
+	ListCell *cell;
+
+	foreach(cell, copy_chain(top))
+	{
+		const WindowClause *window = lfirst_node(WindowAggPath, cell)->winclause;
+
+		if (level == NULL || !is_prefix(keys_of(window), level->keys))
+		{
+			level = palloc(sizeof(WindowLevel));
+			*level = (WindowLevel){
+				.keys = keys_of(window), .partition_keys = INT_MAX, .is_supported = true};
+			levels = lappend(levels, level);
+		}
+		add_window(level, lfirst(cell), functions->windowFuncs[window->winref], quals != NIL);
+	}
+	level = llast(levels);
+	level->quals = quals;
+	find_limit(level);
+	return levels;
+}
