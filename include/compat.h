@@ -43,6 +43,9 @@
 #define CUSTOM_PATH_SET_GATES(path, clauses) ((void) 0)
 #endif
 
+/* Whether core takes USING and SET ACCESS METHOD for a partitioned table. */
+#define PARTITIONED_TABLES_HAVE_METHOD (PG_VERSION_NUM >= 170000)
+
 /* What commands/explain.h declared before. */
 #if PG_VERSION_NUM >= 180000
 #include "commands/explain_format.h"

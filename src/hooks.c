@@ -7,6 +7,7 @@
 #include "hooks.h"
 
 #include "am/hooks.h"
+#include "am/option_ddl.h"
 #include "exec/node/demand.h"
 #include "plan/cte_path.h"
 #include "plan/forms.h"
@@ -118,9 +119,22 @@ on_utility(PlannedStmt *statement, const char *text, bool read_only_tree,
            ProcessUtilityContext context, ParamListInfo params, QueryEnvironment *environment,
            DestReceiver *receiver, QueryCompletion *completion)
 {
+	DdlScope scope;
+
 	flush_loads();
-	next_utility(statement, text, read_only_tree, context, params, environment, receiver,
-	             completion);
+
+	PlannedStmt *prepared = option_ddl_enter(&scope, statement, &read_only_tree);
+
+	PG_TRY();
+	{
+		next_utility(prepared, text, read_only_tree, context, params, environment, receiver,
+		             completion);
+	}
+	PG_FINALLY();
+	{
+		option_ddl_leave(&scope);
+	}
+	PG_END_TRY();
 	flush_loads();
 }
 

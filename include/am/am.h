@@ -10,6 +10,8 @@
 #include "executor/tuptable.h"
 #include "utils/rel.h"
 
+#define AM_NAME "columnar"
+
 extern void am_init(void);
 
 extern bool am_is_columnar(Relation rel);

@@ -15,8 +15,28 @@ typedef enum SqlRight
 	SQL_MUST_OWN
 } SqlRight;
 
-/* Checks the right before it queues for the lock, and that the table is columnar after. */
-extern Relation sql_open_table(Oid relid, SqlRight right, LOCKMODE mode);
+typedef enum SqlKind
+{
+	SQL_TABLE, /* a columnar table or materialized view */
+	SQL_TABLE_OR_PARTITIONED
+} SqlKind;
+
+extern void sql_check_kind(Relation rel, SqlKind kind);
+
+/* Checks the right before it queues for the lock, and the table's kind after. */
+extern Relation sql_open_table(Oid relid, SqlKind kind, SqlRight right, LOCKMODE mode);
+
+/*
+ * Calls `visit` for a columnar table, or for each columnar partition of a partitioned one. The
+ * right is checked on the named table alone. Only the table being visited is locked.
+ */
+extern void sql_visit_tables(Oid relid, SqlRight right, LOCKMODE mode,
+                             void (*visit)(Relation rel, void *arg), void *arg);
+
+extern bool sql_has_right(Oid relid, SqlRight right);
+
+/* Whether the table is gone, another session's temporary one, or unlogged on a standby. */
+extern bool sql_is_out_of_reach(Oid relid);
 
 /* Adds a row to the result of a function that called InitMaterializedSRF(). */
 extern void sql_return_row(FunctionCallInfo fcinfo, Datum *values, bool *nulls);

@@ -1,15 +1,19 @@
 /*
- * Watches for a table that gets a file of another access method.
+ * Watches for new tables, for a table that gets a file of another access method, and for the end
+ * of this one.
  */
 #include "am/hooks.h"
 
 #include "am/am.h"
+#include "am/option_ddl.h"
 #include "storage/options.h"
 
 #include "access/htup_details.h"
 #include "access/xact.h"
 #include "catalog/namespace.h"
+#include "catalog/pg_am.h"
 #include "catalog/toasting.h"
+#include "commands/defrem.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
@@ -88,10 +92,17 @@ on_table_dropped(Oid object)
 void
 am_on_object_access(ObjectAccessType access, Oid class, Oid object, int attnum)
 {
+	/* Partitioned tables outlast the access method, but their labels must not. */
+	if (class == AccessMethodRelationId && access == OAT_DROP &&
+	    object == get_am_oid(AM_NAME, true))
+		options_remove_all();
 	if (class != RelationRelationId || attnum != 0)
 		return;
 	if (access == OAT_POST_CREATE)
+	{
 		on_table_created(object);
+		option_ddl_on_created(object);
+	}
 	else if (access == OAT_DROP)
 		on_table_dropped(object);
 }

@@ -1,11 +1,14 @@
 /*
- * columnar.stats(), stripes() and column_stats(). They count what is committed at the moment,
- * and this transaction's own changes.
+ * columnar.stats(), table_status(), stripes() and column_stats(). They count what is committed at
+ * the moment, and this transaction's own changes.
  */
+#include "am/am.h"
 #include "am/sql.h"
 
 #include "maintain/census.h"
+#include "maintain/compact_time.h"
 #include "maintain/sweep.h"
+#include "storage/load.h"
 #include "storage/options.h"
 #include "storage/row.h"
 
@@ -13,6 +16,7 @@
 #include "access/relation.h"
 #include "catalog/pg_type.h"
 #include "funcapi.h"
+#include "storage/lmgr.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/datum.h"
@@ -22,25 +26,35 @@
 typedef struct OrderGauge
 {
 	int column;
+	bool descending;
 	ColumnType type;
 	StripeColumn reader;
-	bool has_top;
-	Datum top;
+	bool has_end;
+	Datum end;
 	int64 ordered_rows;
 } OrderGauge;
+
+static bool
+follows(const OrderGauge *gauge, const Zone *zone)
+{
+	if (!gauge->has_end)
+		return true;
+	return gauge->descending ? column_type_compare(&gauge->type, zone->max, gauge->end) <= 0
+	                         : column_type_compare(&gauge->type, zone->min, gauge->end) >= 0;
+}
 
 static void
 gauge_group(OrderGauge *gauge, const Zone *zone)
 {
 	if (zone->nulls < zone->rows)
 	{
-		if (!zone->has_bounds ||
-		    (gauge->has_top && column_type_compare(&gauge->type, zone->min, gauge->top) < 0))
+		if (!zone->has_bounds || !follows(gauge, zone))
 			return;
-		if (gauge->has_top && !gauge->type.by_value)
-			pfree(DatumGetPointer(gauge->top));
-		gauge->top = datumCopy(zone->max, gauge->type.by_value, gauge->type.length);
-		gauge->has_top = true;
+		if (gauge->has_end && !gauge->type.by_value)
+			pfree(DatumGetPointer(gauge->end));
+		gauge->end = datumCopy(gauge->descending ? zone->min : zone->max, gauge->type.by_value,
+		                       gauge->type.length);
+		gauge->has_end = true;
 	}
 	gauge->ordered_rows += zone->rows;
 }
@@ -69,50 +83,134 @@ dead_rows(const Part *part)
 	return part->hidden - Min(part->running, part->hidden);
 }
 
-SQL_FUNCTION(columnar_stats)
+/* The first columns of stats() and of table_status(). */
+typedef enum Counter
 {
-	Relation rel = sql_open_table(PG_GETARG_OID(0), SQL_MAY_READ, AccessShareLock);
-	List *order_by = options_read(RelationGetRelid(rel)).order_by;
-	OrderGauge gauge = {.column = order_by != NIL ? linitial_int(order_by) - 1 : 0};
-	int64 stored = 0, live = 0, dead = 0, delta = 0, stripes = 0;
+	LIVE_ROWS,
+	DEAD_ROWS,
+	DELTA_ROWS,
+	STRIPES,
+	TOTAL_BYTES,
+	FREE_BYTES,
+	COUNTERS
+} Counter;
+
+typedef struct Totals
+{
+	int64 counters[COUNTERS];
+	bool has_order;
+	int64 gauged_rows; /* those stored in tables that have a sort order */
+	int64 ordered_rows;
+} Totals;
+
+/* Returns the rows stored. A gauge without a type measures nothing. */
+static int64
+count_table(Relation rel, int64 *counters, OrderGauge *gauge)
+{
+	int64 stored = 0;
 	Census census;
 	Part part;
 
-	if (order_by != NIL)
-		gauge.type = row_column_type(RelationGetDescr(rel), gauge.column);
 	census_begin(&census, rel, SnapshotSelf);
 	while (census_next(&census, &part))
 	{
 		stored += part_is_rolled_back(&part) ? 0 : part.rows;
-		live += part.rows - part.hidden;
-		dead += dead_rows(&part);
-		delta += part.entry.kind == ENTRY_DELTA ? part.rows - part.hidden : 0;
-		stripes += part.entry.kind == ENTRY_STRIPE;
+		counters[LIVE_ROWS] += part.rows - part.hidden;
+		counters[DEAD_ROWS] += dead_rows(&part);
+		counters[DELTA_ROWS] += part.entry.kind == ENTRY_DELTA ? part.rows - part.hidden : 0;
+		counters[STRIPES] += part.entry.kind == ENTRY_STRIPE;
 		if (part.entry.kind == ENTRY_STRIPE && !part_is_rolled_back(&part) &&
-		    gauge.type.order != ORDER_NONE)
-			gauge_stripe(&gauge, &census.stripe);
+		    gauge->type.order != ORDER_NONE)
+			gauge_stripe(gauge, &census.stripe);
 	}
 	census_end(&census);
+	counters[TOTAL_BYTES] += (int64) RelationGetNumberOfBlocks(rel) * BLCKSZ;
+	counters[FREE_BYTES] += (int64) sweep_count_free(rel) * BLCKSZ;
+	return stored;
+}
 
-	Datum values[] = {
-		Int64GetDatum(live),
-		Int64GetDatum(dead),
-		Int64GetDatum(delta),
-		Int64GetDatum(stripes),
-		Int64GetDatum((int64) RelationGetNumberOfBlocks(rel) * BLCKSZ),
-		Int64GetDatum((int64) sweep_count_free(rel) * BLCKSZ),
-		Float8GetDatum(stored > 0 ? Min((double) gauge.ordered_rows / (double) stored, 1) : 1)};
-	bool nulls[lengthof(values)] = {[lengthof(values) - 1] = gauge.type.order == ORDER_NONE};
+static void
+add_table(Relation rel, void *arg)
+{
+	Totals *totals = arg;
+	List *order_by = options_read(RelationGetRelid(rel)).order_by;
+	OrderGauge gauge = {0};
+
+	if (order_by != NIL)
+	{
+		gauge.column = abs(linitial_int(order_by)) - 1;
+		gauge.descending = linitial_int(order_by) < 0;
+		gauge.type = row_column_type(RelationGetDescr(rel), gauge.column);
+	}
+
+	int64 stored = count_table(rel, totals->counters, &gauge);
+
+	if (gauge.type.order != ORDER_NONE)
+	{
+		totals->has_order = true;
+		totals->gauged_rows += stored;
+		totals->ordered_rows += Min(gauge.ordered_rows, stored);
+	}
+}
+
+SQL_FUNCTION(columnar_stats)
+{
+	Totals totals = {0};
+	Datum values[COUNTERS + 1];
+	bool nulls[COUNTERS + 1] = {false};
 	TupleDesc desc;
 
-	relation_close(rel, AccessShareLock);
+	sql_visit_tables(PG_GETARG_OID(0), SQL_MAY_READ, AccessShareLock, add_table, &totals);
+	for (int i = 0; i < COUNTERS; i++)
+		values[i] = Int64GetDatum(totals.counters[i]);
+	values[COUNTERS] = Float8GetDatum(
+		totals.gauged_rows > 0 ? (double) totals.ordered_rows / (double) totals.gauged_rows : 1);
+	nulls[COUNTERS] = !totals.has_order;
 	get_call_result_type(fcinfo, NULL, &desc);
 	PG_RETURN_DATUM(HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(desc), values, nulls)));
 }
 
+static void
+return_status(FunctionCallInfo fcinfo, Oid relid)
+{
+	Relation rel = relation_open(relid, NoLock);
+	int64 counters[COUNTERS] = {0};
+	Datum values[COUNTERS + 1];
+	bool nulls[COUNTERS + 1] = {false};
+
+	load_flush(rel);
+	count_table(rel, counters, &(OrderGauge){0});
+	for (int i = 0; i < COUNTERS; i++)
+		values[i] = Int64GetDatum(counters[i]);
+	values[COUNTERS] = TimestampTzGetDatum(compact_time_read(rel));
+	nulls[COUNTERS] = DatumGetTimestampTz(values[COUNTERS]) == 0;
+	sql_return_row(fcinfo, values, nulls);
+	relation_close(rel, NoLock);
+}
+
+/* A monitor must neither fail over a table that is being dropped, nor wait for a rewrite. */
+SQL_FUNCTION(columnar_table_status)
+{
+	Oid relid = PG_GETARG_OID(0);
+	bool locked = ConditionalLockRelationOid(relid, AccessShareLock);
+	bool shown = am_oid_is_columnar(relid) && !sql_is_out_of_reach(relid) &&
+	             sql_has_right(relid, SQL_MAY_READ);
+	bool nulls[COUNTERS + 1];
+
+	InitMaterializedSRF(fcinfo, 0);
+	memset(nulls, true, sizeof(nulls));
+	if (shown && locked)
+		return_status(fcinfo, relid);
+	else if (shown)
+		sql_return_row(fcinfo, (Datum[COUNTERS + 1]){0}, nulls);
+	if (locked)
+		UnlockRelationOid(relid, AccessShareLock);
+	return (Datum) 0;
+}
+
 SQL_FUNCTION(columnar_stripes)
 {
-	Relation rel = sql_open_table(PG_GETARG_OID(0), SQL_MAY_READ, AccessShareLock);
+	Relation rel = sql_open_table(PG_GETARG_OID(0), SQL_TABLE, SQL_MAY_READ, AccessShareLock);
 	Census census;
 	Part part;
 
@@ -180,7 +278,7 @@ encoding_names(uint32 encodings)
 
 SQL_FUNCTION(columnar_column_stats)
 {
-	Relation rel = sql_open_table(PG_GETARG_OID(0), SQL_MAY_READ, AccessShareLock);
+	Relation rel = sql_open_table(PG_GETARG_OID(0), SQL_TABLE, SQL_MAY_READ, AccessShareLock);
 	TupleDesc desc = RelationGetDescr(rel);
 	ColumnTotals *totals = palloc0(desc->natts * sizeof(ColumnTotals));
 	Census census;

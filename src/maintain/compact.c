@@ -2,6 +2,7 @@
  * Decides what to compact.
  */
 #include "maintain/compact.h"
+#include "maintain/compact_time.h"
 
 #include "maintain/merge.h"
 #include "mvcc/mark_tidy.h"
@@ -300,6 +301,8 @@ compact_table(Compaction *compaction)
 	merge_pass(&schedule);
 	if (!compaction->stopped)
 		mark_tidy_merge(rel);
+	if (compaction->parts_removed > 0 || compaction->effort == COMPACT_ALL)
+		compact_time_record(rel);
 	compaction->waiting |= schedule.delta_is_due && has_many_delta_rows(rel);
 	pfree(schedule.group.parts);
 }

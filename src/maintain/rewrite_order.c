@@ -122,19 +122,23 @@ begin_column_sort(TupleDesc desc, List *columns)
 	AttrNumber *attnums = palloc(count * sizeof(AttrNumber));
 	Oid *operators = palloc(count * sizeof(Oid));
 	Oid *collations = palloc(count * sizeof(Oid));
+	bool *nulls_first = palloc(count * sizeof(bool));
 
 	for (int i = 0; i < count; i++)
 	{
-		Form_pg_attribute attribute = TupleDescAttr(desc, list_nth_int(columns, i) - 1);
+		int column = list_nth_int(columns, i);
+		Form_pg_attribute attribute = TupleDescAttr(desc, abs(column) - 1);
+		Oid less, greater;
 
 		attnums[i] = attribute->attnum;
 		collations[i] = attribute->attcollation;
-		get_sort_group_operators(attribute->atttypid, true, false, false, &operators[i], NULL, NULL,
+		get_sort_group_operators(attribute->atttypid, true, false, false, &less, NULL, &greater,
 		                         NULL);
+		operators[i] = column > 0 ? less : greater;
+		nulls_first[i] = column < 0;
 	}
-	return tuplesort_begin_heap(desc, count, attnums, operators, collations,
-	                            palloc0(count * sizeof(bool)), maintenance_work_mem, NULL,
-	                            TUPLESORT_NONE);
+	return tuplesort_begin_heap(desc, count, attnums, operators, collations, nulls_first,
+	                            maintenance_work_mem, NULL, TUPLESORT_NONE);
 }
 
 /*
@@ -149,7 +153,7 @@ sortable_columns(Relation rel, List *columns)
 
 	foreach(cell, columns)
 	{
-		Oid type = TupleDescAttr(RelationGetDescr(rel), lfirst_int(cell) - 1)->atttypid;
+		Oid type = TupleDescAttr(RelationGetDescr(rel), abs(lfirst_int(cell)) - 1)->atttypid;
 
 		if (OidIsValid(lookup_type_cache(type, TYPECACHE_LT_OPR)->lt_opr))
 			sortable = lappend_int(sortable, lfirst_int(cell));

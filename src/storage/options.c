@@ -9,12 +9,14 @@
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "access/xact.h"
+#include "catalog/partition.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_seclabel.h"
 #include "commands/seclabel.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/guc.h"
+#include "utils/lsyscache.h"
 #include "utils/rel.h"
 
 static const struct config_enum_entry compressions[] = {{"none", COMPRESSION_NONE, false},
@@ -37,7 +39,9 @@ static const OptionSpec specs[OPTION_COUNT] = {
 	{"stripe_row_limit", 1000, SEGMENT_MAX_ROWS, 131072, "Most rows in a stripe."},
 	{"chunk_group_row_limit", 100, SEGMENT_MAX_ROWS, 8192, "Rows that one zone map covers."},
 	{"auto_compact", 0, 1, true, "Whether the background worker compacts tables."},
+	{"columnar_partitions", 0, 1, false, NULL},
 	{"order_by", 1, MaxHeapAttributeNumber, 0, NULL},
+	{"descending", 0, 1, false, NULL},
 	{"bloom", 0, 1, false, NULL}};
 
 /* The settings' values. */
@@ -50,18 +54,31 @@ typedef struct Label
 	int values[OPTION_COUNT];
 } Label;
 
+const char *
+options_name(OptionId option)
+{
+	return specs[option].name;
+}
+
 int
 options_parse_value(OptionId option, const char *text)
 {
 	const OptionSpec *spec = &specs[option];
 	const char *valid = "none, lz4 and zstd";
 	int value;
+	bool flag;
 
 	if (option == OPTION_COMPRESSION)
 	{
 		for (const struct config_enum_entry *entry = compressions; entry->name != NULL; entry++)
 			if (pg_strcasecmp(text, entry->name) == 0)
 				return entry->val;
+	}
+	else if (spec->max == 1)
+	{
+		if (parse_bool(text, &flag))
+			return flag;
+		valid = "true and false";
 	}
 	else if (parse_int(text, &value, 0, NULL) && value >= spec->min && value <= spec->max)
 		return value;
@@ -174,6 +191,71 @@ read_labels(Oid relid)
 	return labels;
 }
 
+static bool
+is_set(List *labels, OptionId option)
+{
+	ListCell *cell;
+
+	foreach(cell, labels)
+		if (((const Label *) lfirst(cell))->values[option] != OPTION_UNSET)
+			return true;
+	return false;
+}
+
+/* The column of `relid` that has the name of `other`'s, if there is one. */
+static int
+matching_column(Oid relid, Oid other, int attnum)
+{
+	const char *name = attnum > 0 ? get_attname(other, (AttrNumber) attnum, true) : NULL;
+
+	return name != NULL ? get_attnum(relid, name) : InvalidAttrNumber;
+}
+
+/*
+ * Adds to a table's labels what they leave unset and `other`'s labels set. A list of columns is
+ * taken whole or not at all. Consumes `offered`.
+ */
+static List *
+inherit_labels(Oid relid, List *labels, Oid other, List *offered)
+{
+	bool kept[OPTION_COUNT];
+	ListCell *cell;
+
+	for (int option = 0; option < OPTION_COUNT; option++)
+		kept[option] = is_set(labels, option);
+	kept[OPTION_DESCENDING] = kept[OPTION_ORDER_BY];
+	kept[OPTION_COLUMNAR_PARTITIONS] = true;
+
+	foreach(cell, offered)
+	{
+		Label *label = lfirst(cell);
+		int attnum = matching_column(relid, other, label->attnum);
+		bool lacks_column = label->attnum != 0 && attnum <= 0;
+
+		for (int option = 0; option < OPTION_COUNT; option++)
+			if (kept[option] || lacks_column)
+				label->values[option] = OPTION_UNSET;
+		label->attnum = attnum;
+		labels = lappend(labels, label);
+	}
+	list_free(offered);
+	return labels;
+}
+
+/* The ancestors are not locked: a change to them that this misses applies to later stripes. */
+static List *
+read_labels_in_effect(Oid relid)
+{
+	List *labels = read_labels(relid);
+	List *ancestors = get_rel_relispartition(relid) ? get_partition_ancestors(relid) : NIL;
+	ListCell *cell;
+
+	foreach(cell, ancestors)
+		labels = inherit_labels(relid, labels, lfirst_oid(cell), read_labels(lfirst_oid(cell)));
+	list_free(ancestors);
+	return labels;
+}
+
 static int
 compare_sort_places(const ListCell *a, const ListCell *b)
 {
@@ -184,9 +266,9 @@ compare_sort_places(const ListCell *a, const ListCell *b)
 TableOptions
 options_read(Oid relid)
 {
-	List *labels = read_labels(relid);
+	List *labels = read_labels_in_effect(relid);
 	TableOptions options = {0};
-	int values[OPTION_ORDER_BY];
+	int values[OPTION_ORDER_BY] = {0};
 	ListCell *cell;
 
 	memcpy(values, defaults, sizeof(defaults));
@@ -203,10 +285,14 @@ options_read(Oid relid)
 			if (label->values[option] != OPTION_UNSET)
 				values[option] = label->values[option];
 		if (label->values[OPTION_ORDER_BY] > 0)
-			options.order_by = lappend_int(options.order_by, label->attnum);
+			options.order_by =
+				lappend_int(options.order_by,
+			                label->values[OPTION_DESCENDING] > 0 ? -label->attnum : label->attnum);
 		if (label->values[OPTION_BLOOM] > 0)
 			options.bloom_columns = bms_add_member(options.bloom_columns, label->attnum);
 	}
+	for (int option = 0; option < OPTION_COUNT; option++)
+		options.any_set |= is_set(labels, option);
 	list_free_deep(labels);
 
 	options.compression = values[OPTION_COMPRESSION];
@@ -214,6 +300,7 @@ options_read(Oid relid)
 	options.stripe_row_limit = values[OPTION_STRIPE_ROW_LIMIT];
 	options.chunk_group_row_limit = values[OPTION_CHUNK_GROUP_ROW_LIMIT];
 	options.auto_compact = values[OPTION_AUTO_COMPACT];
+	options.columnar_partitions = values[OPTION_COLUMNAR_PARTITIONS];
 	return options;
 }
 
@@ -235,6 +322,39 @@ options_write(Oid relid, int attnum, OptionId option, int value)
 }
 
 void
+options_reset(Oid relid, OptionId option)
+{
+	List *labels = read_labels(relid);
+	ListCell *cell;
+
+	foreach(cell, labels)
+	{
+		const Label *label = lfirst(cell);
+
+		if (label->values[option] != OPTION_UNSET)
+			options_write(relid, label->attnum, option, OPTION_UNSET);
+	}
+	list_free_deep(labels);
+}
+
+void
+options_copy(Oid relid, Oid model)
+{
+	List *labels = inherit_labels(relid, read_labels(relid), model, read_labels_in_effect(model));
+	ListCell *cell;
+
+	foreach(cell, labels)
+	{
+		const Label *label = lfirst(cell);
+
+		for (int option = 0; option < OPTION_COUNT; option++)
+			if (label->values[option] != OPTION_UNSET)
+				options_write(relid, label->attnum, option, label->values[option]);
+	}
+	list_free_deep(labels);
+}
+
+void
 options_remove(Oid relid)
 {
 	List *labels = read_labels(relid);
@@ -246,4 +366,27 @@ options_remove(Oid relid)
 
 		SetSecurityLabel(&object, OPTIONS_PROVIDER, NULL);
 	}
+}
+
+void
+options_remove_all(void)
+{
+	Relation catalog = table_open(SecLabelRelationId, AccessShareLock);
+	ScanKeyData key;
+	HeapTuple tuple;
+
+	ScanKeyInit(&key, Anum_pg_seclabel_provider, BTEqualStrategyNumber, F_TEXTEQ,
+	            CStringGetTextDatum(OPTIONS_PROVIDER));
+
+	SysScanDesc scan = systable_beginscan(catalog, InvalidOid, false, NULL, 1, &key);
+
+	while ((tuple = systable_getnext(scan)) != NULL)
+	{
+		const FormData_pg_seclabel *label = (FormData_pg_seclabel *) GETSTRUCT(tuple);
+
+		SetSecurityLabel(&(ObjectAddress){label->classoid, label->objoid, label->objsubid},
+		                 OPTIONS_PROVIDER, NULL);
+	}
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
 }

@@ -1,0 +1,39 @@
+\echo Use "ALTER EXTENSION columnar UPDATE" to load this file. \quit
+
+CREATE FUNCTION ddl_start() RETURNS event_trigger
+    LANGUAGE c AS 'MODULE_PATHNAME', 'columnar_ddl_start';
+COMMENT ON FUNCTION ddl_start IS 'handles the columnar options of a statement that began before the library was loaded';
+
+CREATE EVENT TRIGGER columnar_ddl_start ON ddl_command_start
+    WHEN TAG IN ('CREATE TABLE', 'CREATE TABLE AS', 'CREATE MATERIALIZED VIEW', 'CREATE SCHEMA',
+        'ALTER TABLE', 'ALTER MATERIALIZED VIEW', 'DROP EXTENSION')
+    EXECUTE FUNCTION ddl_start();
+ALTER EVENT TRIGGER columnar_ddl_start ENABLE ALWAYS;
+COMMENT ON EVENT TRIGGER columnar_ddl_start IS 'loads the library for statements that can concern columnar options';
+
+CREATE OR REPLACE VIEW options AS
+    SELECT c.oid::pg_catalog.regclass AS rel, o.*
+    FROM pg_catalog.pg_class c, table_options(c.oid) o
+    WHERE c.relam = (SELECT oid FROM pg_catalog.pg_am WHERE amname = 'columnar') OR c.relkind = 'p';
+COMMENT ON VIEW options IS 'the options in effect for each columnar table, and for partitioned tables that have any';
+COMMENT ON FUNCTION table_options IS 'the options in effect for a table of columnar.options; no row for any other';
+
+CREATE FUNCTION table_status(
+    rel regclass,
+    OUT live_rows bigint,
+    OUT dead_rows bigint,
+    OUT delta_rows bigint,
+    OUT stripes bigint,
+    OUT total_bytes bigint,
+    OUT free_bytes bigint,
+    OUT last_compaction timestamptz
+) RETURNS SETOF record
+    LANGUAGE c STRICT ROWS 1 AS 'MODULE_PATHNAME', 'columnar_table_status';
+COMMENT ON FUNCTION table_status IS 'the row of columnar.tables for one table';
+
+CREATE VIEW tables AS
+    SELECT c.oid::pg_catalog.regclass AS rel, s.*
+    FROM pg_catalog.pg_class c, table_status(c.oid) s
+    WHERE c.relam = (SELECT oid FROM pg_catalog.pg_am WHERE amname = 'columnar');
+COMMENT ON VIEW tables IS 'size, backlog and last compaction of each columnar table whose statistics the user may see';
+GRANT SELECT ON tables TO PUBLIC;
