@@ -79,6 +79,9 @@
 /* Grouping sets are rolled up unless that is expected to cost this many times the other way. */
 #define ROLL_UP_MARGIN 1.4
 
+/* In groups of fewer rows, an aggregate that sorts finds the DISTINCT ones without hashing them. */
+#define SMALL_GROUP_ROWS 50
+
 /* Setting the node up, which a few rows from an index do not repay. */
 #define COST_AGGREGATE_STARTUP (2000 * NANOSECOND)
 

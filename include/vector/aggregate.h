@@ -36,9 +36,10 @@ typedef struct AggInput
 struct AggKernel
 {
 	Size state_size;
-	bool counts;      /* the state opens with an int64 count of its values */
-	bool wants_flat;  /* takes only VECTOR_FLAT */
-	bool takes_nulls; /* other kernels get no row whose argument is NULL */
+	bool counts;          /* the state opens with an int64 count of its values */
+	bool wants_flat;      /* takes only VECTOR_FLAT */
+	bool takes_nulls;     /* other kernels get no row whose argument is NULL */
+	const AggKernel *sum; /* optional: the state opens with this kernel's */
 
 	/* Adds all rows to one state, and each row to the state of groups[row]. */
 	void (*add)(const Accumulator *accumulator, void *state, const AggInput *input);
@@ -69,6 +70,7 @@ struct AggResult
 	int16 length;
 	bool by_value;
 	FunctionCallInfo call; /* of the final function, if it is called */
+	void *extra;
 };
 
 /*
@@ -116,11 +118,14 @@ extern void agg_keep_datum(const Accumulator *accumulator, Datum *kept, Datum va
 /* Counts, and sums of int2 and int4 (small) or int8 and numeric (exact): aggregate_sum.c */
 extern const AggKernel agg_count;
 extern const AggKernel agg_small_sum;
+extern const AggKernel agg_small_moments;
 extern const AggKernel agg_exact_sum;
 extern const AggKernel agg_exact_moments;
 extern void agg_final_count(const AggResult *result, void *state, VectorBuilder *out, int row);
 extern void agg_final_small_sum(const AggResult *result, void *state, VectorBuilder *out, int row);
 extern void agg_final_small_avg(const AggResult *result, void *state, VectorBuilder *out, int row);
+extern void agg_final_small_variance(const AggResult *result, void *state, VectorBuilder *out,
+                                     int row);
 extern void agg_final_exact_sum(const AggResult *result, void *state, VectorBuilder *out, int row);
 extern void agg_final_exact_avg(const AggResult *result, void *state, VectorBuilder *out, int row);
 extern void agg_final_exact_variance(const AggResult *result, void *state, VectorBuilder *out,
@@ -134,6 +139,11 @@ extern void agg_final_float_sum(const AggResult *result, void *state, VectorBuil
 extern void agg_final_float_avg(const AggResult *result, void *state, VectorBuilder *out, int row);
 extern void agg_final_float_variance(const AggResult *result, void *state, VectorBuilder *out,
                                      int row);
+
+/* For pairs of float8, of which either may be NULL: aggregate_regression.c */
+extern const AggKernel agg_regression;
+extern const AggKernel agg_pair_count;
+extern void agg_final_regression(const AggResult *result, void *state, VectorBuilder *out, int row);
 
 /*
  * States that are one value of the input's type: aggregate_extreme.c. agg_fold calls a strict

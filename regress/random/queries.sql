@@ -30,7 +30,7 @@ INSERT INTO kinds VALUES
 ('sort', 1.2, 'any_plan', 'rows', '{ColumnarScan,Gather}'),
 ('window', 2.5, 'any_plan', NULL, '{ColumnarScan,Gather}'),
 ('first_rows', 1, 'any_plan', NULL, '{ColumnarScan}'),
-('ordered_totals', 1.2, 'any_plan', NULL, '{ColumnarScan}'),
+('ordered_totals', 1.2, 'any_plan', NULL, '{ColumnarAgg,Gather}'),
 ('subtotals', 0.8, 'any_plan', NULL, '{ColumnarAgg,Gather}'),
 ('set_operation', 0.8, 'any_plan', NULL, '{ColumnarScan}'),
 ('row_in', 0.6, 'any_plan', NULL, '{ColumnarScan}'),

@@ -36,7 +36,7 @@ SELECT shape('SELECT count(*) FROM t GROUP BY ROLLUP (g)');
 
 -- These stay in core.
 SELECT shape('SELECT count(*) FROM h');
-SELECT shape('SELECT array_agg(DISTINCT g) FROM t');
+SELECT shape('SELECT rank(1) WITHIN GROUP (ORDER BY g) FROM t');
 
 -- Work that zone maps do is not worth starting a worker for.
 SET max_parallel_workers_per_gather = 2;

@@ -3,6 +3,7 @@
  */
 #include "plan/nodes.h"
 
+#include "exec/aggregate/collect.h"
 #include "exec/aggregate/function.h"
 #include "exec/aggregate/node.h"
 #include "exec/expr/effects.h"
@@ -15,6 +16,7 @@
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/planner.h"
 #include "optimizer/tlist.h"
@@ -44,7 +46,8 @@ typedef struct Grouping
 	List *sets;    /* as AGG_PRIVATE_SETS */
 	List *aggrefs;
 	List *groupings;    /* GroupingFunc */
-	bool has_subgroups; /* some aggregate needs a distinct set */
+	bool small_groups;  /* as AGG_PRIVATE_SMALL_GROUPS */
+	bool has_subgroups; /* some aggregate needs a distinct set, unless the groups are small */
 	bool mergeable;     /* every aggregate has a kernel */
 	bool takes_zones;   /* zone maps can stand in for the rows */
 } Grouping;
@@ -99,23 +102,14 @@ create_agg_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlis
 	foreach(cell, aggrefs)
 	{
 		Aggref *aggref = lfirst(cell);
-		List *inputs = list_make2(get_tlist_exprs(aggref->args, false), aggref->aggfilter);
+		List *inputs = list_make3(get_tlist_exprs(aggref->args, true), aggref->aggfilter,
+		                          aggref->aggdirectargs);
 
 		plan->custom_exprs = lappend(plan->custom_exprs, mark_keys((Node *) inputs, &forms));
 	}
 	plan->scan.plan.qual = list_nth(private, PATH_PRIVATE_HAVING);
 	plan->custom_private = list_truncate(list_copy(private), AGG_PRIVATE_COUNT);
 	return &plan->scan.plan;
-}
-
-/* An aggregate that cares for the order of its input gets it sorted by core, also for DISTINCT. */
-static bool
-is_supported(const Aggref *aggref)
-{
-	if (aggref->aggorder != NIL || aggref->aggkind != AGGKIND_NORMAL)
-		return false;
-	return aggref->aggdistinct == NIL || (grouping_is_hashable(aggref->aggdistinct) &&
-	                                      agg_function_kernel(aggref) != &agg_generic);
 }
 
 static bool
@@ -132,6 +126,25 @@ is_volatile(const Aggref *aggref, AttrNumber role)
 	Oid function = GetSysCacheOid1(AGGFNOID, role, ObjectIdGetDatum(aggref->aggfnoid));
 
 	return OidIsValid(function) && func_volatile(function) == PROVOLATILE_VOLATILE;
+}
+
+static bool
+is_supported(const Aggref *aggref)
+{
+	const AggKernel *kernel = agg_function_kernel(aggref);
+	Node *direct = (Node *) aggref->aggdirectargs;
+
+	if (kernel == NULL || list_length(aggref->args) > FUNC_MAX_ARGS ||
+	    !grouping_is_hashable(agg_function_distinct(aggref, false)))
+		return false;
+
+	/* Direct arguments are evaluated apart from the group and the plan. */
+	if (contain_subplans(direct) ||
+	    pull_var_clause(direct, PVC_INCLUDE_AGGREGATES | PVC_INCLUDE_PLACEHOLDERS) != NIL)
+		return false;
+
+	/* Collected rows reach the transition function only if their result is needed. */
+	return !agg_kernel_collects(kernel) || !is_volatile(aggref, Anum_pg_aggregate_aggtransfn);
 }
 
 /*
@@ -176,7 +189,7 @@ find_aggrefs(Grouping *grouping)
 			return false;
 		grouping->aggrefs = list_append_unique(grouping->aggrefs, lfirst(cell));
 		grouping->mergeable &= agg_function_kernel(lfirst(cell)) != &agg_generic;
-		grouping->has_subgroups |= lfirst_node(Aggref, cell)->aggdistinct != NIL;
+		grouping->has_subgroups |= agg_function_distinct(lfirst(cell), false) != NIL;
 		grouping->takes_zones &= takes_zones(lfirst(cell));
 	}
 	return !depends_on_call_order(grouping) &&
@@ -278,10 +291,12 @@ path_private(const Grouping *grouping, const Path *input, bool rolls_up)
 	foreach(cell, grouping->groupings)
 		arguments =
 			lappend(arguments, key_positions(grouping, lfirst_node(GroupingFunc, cell)->refs));
-	return list_concat(
-		list_make5(makeBoolean(grouping->grouped), columns, operators, grouping->sets, arguments),
-		list_make5(makeBoolean(rolls_up), grouping->keys, grouping->aggrefs, grouping->groupings,
-	               grouping->having));
+	List *private =
+		list_make5(makeBoolean(grouping->grouped), columns, operators, grouping->sets, arguments);
+
+	private = lappend(lappend(private, makeBoolean(rolls_up)), makeBoolean(grouping->small_groups));
+	return list_concat(private, list_make4(grouping->keys, grouping->aggrefs, grouping->groupings,
+	                                       grouping->having));
 }
 
 /* The cost in one process of putting its rows into groups of about `width` bytes. */
@@ -306,10 +321,11 @@ aggregation_cost(const Grouping *grouping, List *keys, double rows, int width, b
 	foreach(cell, grouping->aggrefs)
 	{
 		Aggref *aggref = lfirst(cell);
-		List *args = get_tlist_exprs(aggref->args, false);
-		bool generic = agg_function_kernel(aggref) == &agg_generic;
+		List *args = get_tlist_exprs(aggref->args, true);
+		const AggKernel *kernel = agg_function_kernel(aggref);
+		bool generic = kernel == &agg_generic || agg_kernel_collects(kernel);
 
-		if (aggref->aggdistinct != NIL)
+		if (agg_function_distinct(aggref, grouping->small_groups) != NIL)
 			cost += hashing_cost(grouping, list_concat_copy(keys, args), rows, width, shared);
 		if (aggref->aggfilter != NULL)
 			args = lappend(args, aggref->aggfilter);
@@ -468,6 +484,9 @@ add_paths(Grouping *grouping, RelOptInfo *input_rel, List *tlist, const GroupPat
 		return;
 
 	double groups = count_groups(grouping, input->rows);
+
+	grouping->small_groups = grouping->sets == NIL && input->rows < groups * SMALL_GROUP_ROWS;
+
 	Path *path = create_path(grouping, input, groups, false);
 	double rows = path->rows;
 

@@ -7,14 +7,26 @@
 #include "utils/fmgrprotos.h"
 #include "utils/numeric.h"
 
+#include <math.h>
+
 /* The squares of a batch of lanes up to this size add up within 128 bits. */
 #define MAX_SQUARED_LANE (INT64CONST(1) << 58)
+
+/* Below this, the square of a root in double precision is off by less than 127 bits. */
+#define MAX_ESTIMATED_ROOT 0x1p84
 
 typedef struct SmallSum
 {
 	int64 count;
 	uint64 sum; /* wraps around, as the server's does */
 } SmallSum;
+
+typedef struct SmallMoments
+{
+	SmallSum values;
+	int64 wraps; /* the true sum is the signed one, and 2^64 times this */
+	int128 squares;
+} SmallMoments;
 
 /* The sum is sum / 10^scale + rest. */
 typedef struct ExactSum
@@ -144,6 +156,45 @@ const AggKernel agg_small_sum = {.state_size = sizeof(SmallSum),
                                  .wants_flat = true,
                                  AGG_LOOPS(small_sum),
                                  .add_total = small_sum_add_total};
+
+SIMD_INLINE void
+add_small_moments(SmallMoments *state, int64 count, int64 sum, int128 squares)
+{
+	int64 wrapped;
+
+	if (unlikely(__builtin_add_overflow((int64) state->values.sum, sum, &wrapped)))
+		state->wraps += sum > 0 ? 1 : -1;
+	state->values.count += count;
+	state->values.sum = (uint64) wrapped;
+	state->squares += squares;
+}
+
+SIMD_INLINE void
+small_moments_step(const Accumulator *accumulator, SmallMoments *state, const Vector *values,
+                   int row)
+{
+	int64 value = values->integers[row];
+	int64 square = value * value;
+
+	add_small_moments(state, 1, value, square);
+}
+
+AGG_DEFINE_LOOPS(small_moments, SmallMoments)
+
+static void
+small_moments_merge(const Accumulator *accumulator, void *state, const void *from)
+{
+	const SmallMoments *other = from;
+
+	add_small_moments(state, other->values.count, (int64) other->values.sum, other->squares);
+	((SmallMoments *) state)->wraps += other->wraps;
+}
+
+const AggKernel agg_small_moments = {.state_size = sizeof(SmallMoments),
+                                     .counts = true,
+                                     .wants_flat = true,
+                                     .sum = &agg_small_sum,
+                                     AGG_LOOPS(small_moments)};
 
 static void
 add_to_rest(const Accumulator *accumulator, ExactSum *state, Datum numeric)
@@ -337,6 +388,7 @@ const AggKernel agg_exact_moments = {
 	.state_size = sizeof(ExactMoments),
 	.counts = true,
 	.wants_flat = true,
+	.sum = &agg_exact_sum,
 	AGG_LOOPS(exact_moments),
 	.nreferences = 2,
 	.references = {offsetof(ExactMoments, values.rest), offsetof(ExactMoments, squares.rest)}};
@@ -419,15 +471,68 @@ root_at_scale(Datum numeric)
 	                           Int32GetDatum(scale));
 }
 
+/*
+ * root_at_scale() for a positive value. The radicand may exceed 128 bits, but its distance from the
+ * square of an estimate does not, so that comes out right modulo 2^128.
+ */
+static bool
+take_scaled_root(Scaled *number)
+{
+	uint128 unit = scaled_power_of_ten(number->scale);
+	uint128 radicand = number->value * unit;
+	double estimate = sqrt((double) number->value * (double) unit);
+
+	if (estimate >= MAX_ESTIMATED_ROOT)
+		return false;
+
+	int128 root = (int128) estimate;
+
+	root += (int64) ((double) (int128) (radicand - (uint128) root * root) / (2 * estimate));
+	while ((int128) (radicand - (uint128) root * root) > root)
+		root++;
+	while ((int128) (radicand - (uint128) root * root) <= -root)
+		root--;
+	number->value = root;
+	return true;
+}
+
+/* The result in integers, which is false if they cannot hold it. */
+static bool
+scaled_variance(const AggResult *result, const ExactMoments *moments, Scaled *variance)
+{
+	const ExactSum *values = &moments->values;
+	const ExactSum *squares = &moments->squares;
+	int128 total;
+	int64 spread;
+	int64 pairs;
+
+	if (values->rest != 0 || squares->rest != 0 || squares->scale != 2 * values->scale ||
+	    values->sum != (int64) values->sum ||
+	    __builtin_mul_overflow(squares->sum, values->count, &total) ||
+	    __builtin_sub_overflow(total, values->sum * values->sum, &spread) ||
+	    __builtin_mul_overflow(values->count, values->count - result->sample, &pairs))
+		return false;
+	*variance = (Scaled){0};
+	return spread <= 0 ||
+	       (scaled_divide((Scaled){spread, squares->scale}, (Scaled){pairs, 0}, variance) &&
+	        (!result->root || take_scaled_root(variance)));
+}
+
 void
 agg_final_exact_variance(const AggResult *result, void *state, VectorBuilder *out, int row)
 {
 	const ExactMoments *moments = state;
 	int64 count = moments->values.count;
+	Scaled scaled;
 
 	if (count <= result->sample)
 	{
 		vector_builder_set_null(out, row);
+		return;
+	}
+	if (scaled_variance(result, moments, &scaled))
+	{
+		vector_builder_set_scaled(out, row, scaled.value, scaled.scale);
 		return;
 	}
 
@@ -449,4 +554,17 @@ agg_final_exact_variance(const AggResult *result, void *state, VectorBuilder *ou
 
 		vector_builder_set_datum(out, row, result->root ? root_at_scale(variance) : variance);
 	}
+}
+
+void
+agg_final_small_variance(const AggResult *result, void *state, VectorBuilder *out, int row)
+{
+	const SmallMoments *small = state;
+	int64 count = small->values.count;
+	int128 sum = (int64) small->values.sum + small->wraps * ((int128) 1 << 64);
+
+	agg_final_exact_variance(result,
+	                         &(ExactMoments){.values = {.count = count, .sum = sum},
+	                                         .squares = {.count = count, .sum = small->squares}},
+	                         out, row);
 }

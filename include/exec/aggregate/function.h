@@ -9,8 +9,17 @@
 #include "catalog/pg_aggregate.h"
 #include "nodes/execnodes.h"
 
-/* Usable while planning. It is &agg_generic for an aggregate that has no kernel of its own. */
+/*
+ * Usable while planning. It is &agg_generic for an aggregate that has no kernel of its own, and
+ * NULL for an ordered-set aggregate that has none.
+ */
 extern const AggKernel *agg_function_kernel(const Aggref *aggref);
+
+/*
+ * The SortGroupClauses by which equal rows are to be merged before they reach the call's kernel, or
+ * NIL. A call that sorts its rows drops repeats itself, which is cheaper in `small_groups`.
+ */
+extern List *agg_function_distinct(const Aggref *aggref, bool small_groups);
 
 /*
  * What support functions take for the Agg node that calls them. States refer to memory in its

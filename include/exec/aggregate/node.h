@@ -3,12 +3,13 @@
  *
  * Its scan tuple holds the child's columns, the Aggrefs and the GroupingFuncs. Of the first, only
  * the keys and the columns that they determine are read after grouping. custom_exprs has, for each
- * Aggref, a list of its argument list and its FILTER, which thus come to refer to the child's
- * columns.
+ * Aggref, a list of its arguments and sort keys, its FILTER and its direct arguments, which thus
+ * come to refer to the child's columns.
  */
 #ifndef COLUMNAR_EXEC_AGGREGATE_NODE_H
 #define COLUMNAR_EXEC_AGGREGATE_NODE_H
 
+#include "exec/aggregate/extent.h"
 #include "exec/aggregate/sets.h"
 #include "exec/node/filter_gate.h"
 #include "exec/node/node.h"
@@ -22,6 +23,7 @@ typedef enum AggPrivate
 	AGG_PRIVATE_SETS,      /* for each grouping set, the positions of its keys among all */
 	AGG_PRIVATE_GROUPINGS, /* for each GroupingFunc, those of its arguments */
 	AGG_PRIVATE_ROLLS_UP,  /* Boolean: the sets are made of the groups of all keys, not of rows */
+	AGG_PRIVATE_SMALL_GROUPS, /* Boolean: for agg_function_distinct() */
 	AGG_PRIVATE_COUNT
 } AggPrivate;
 
@@ -53,6 +55,7 @@ typedef struct AggNode
 	AggFeed *from_input; /* NULL if the groups get all they need through subgroups */
 	List *subgroups;
 	AggOutput *output;
+	ExtentFiles *extents;
 	List *generic_calls; /* Aggrefs without a kernel */
 
 	bool started;
@@ -78,6 +81,9 @@ agg_grouper_count(const AggNode *node)
 {
 	return list_length(node->subgroups) + 1;
 }
+
+/* Forgets all groups and closes all files. */
+extern void agg_forget_groups(AggNode *node);
 
 /* The stages of the work. Between them the processes wait for each other. */
 typedef enum AggStage

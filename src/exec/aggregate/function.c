@@ -3,6 +3,8 @@
  */
 #include "exec/aggregate/function.h"
 
+#include "exec/aggregate/ordered.h"
+
 #include "access/htup_details.h"
 #include "access/transam.h"
 #include "catalog/objectaccess.h"
@@ -11,13 +13,18 @@
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/tlist.h"
 #include "parser/parse_agg.h"
 #include "utils/acl.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/numeric.h"
 #include "utils/syscache.h"
 
 #define MAX_ALIKE 8
+
+/* The product of this many numerics of 1,000 digits can be squared, with all its decimals. */
+#define MAX_BOUNDED_TERMS 8
 
 /* The kernel that stands in for some of the server's transition functions. */
 typedef struct KernelEntry
@@ -41,9 +48,12 @@ static const KernelEntry kernels[] = {
      agg_final_small_sum,
      {F_INT2_SUM, F_INT4_SUM, F_INT2_AVG_ACCUM, F_INT4_AVG_ACCUM}},
 	{&agg_exact_sum, NULL, {F_INT8_AVG_ACCUM, F_NUMERIC_AVG_ACCUM}},
-	{&agg_exact_moments, NULL, {F_INT2_ACCUM, F_INT4_ACCUM, F_INT8_ACCUM, F_NUMERIC_ACCUM}},
+	{&agg_small_moments, NULL, {F_INT2_ACCUM, F_INT4_ACCUM}},
+	{&agg_exact_moments, NULL, {F_INT8_ACCUM, F_NUMERIC_ACCUM}},
 	{&agg_float_sum, agg_final_float_sum, {F_FLOAT4PL, F_FLOAT8PL}},
 	{&agg_float_moments, NULL, {F_FLOAT4_ACCUM, F_FLOAT8_ACCUM}},
+	{&agg_regression, NULL, {F_FLOAT8_REGR_ACCUM}},
+	{&agg_pair_count, agg_final_count, {F_INT8INC_FLOAT8_FLOAT8}},
 	{&agg_integer_min,
      agg_final_value,
      {F_INT2SMALLER, F_INT4SMALLER, F_INT8SMALLER, F_DATE_SMALLER, F_TIME_SMALLER,
@@ -63,10 +73,14 @@ static const FinalEntry finals[] = {
 	{agg_final_small_avg, false, false, {F_INT8_AVG}},
 	{agg_final_exact_sum, false, false, {F_NUMERIC_SUM, F_NUMERIC_POLY_SUM}},
 	{agg_final_exact_avg, false, false, {F_NUMERIC_AVG, F_NUMERIC_POLY_AVG}},
-	{agg_final_exact_variance, false, false, {F_NUMERIC_VAR_POP, F_NUMERIC_POLY_VAR_POP}},
-	{agg_final_exact_variance, true, false, {F_NUMERIC_VAR_SAMP, F_NUMERIC_POLY_VAR_SAMP}},
-	{agg_final_exact_variance, false, true, {F_NUMERIC_STDDEV_POP, F_NUMERIC_POLY_STDDEV_POP}},
-	{agg_final_exact_variance, true, true, {F_NUMERIC_STDDEV_SAMP, F_NUMERIC_POLY_STDDEV_SAMP}},
+	{agg_final_small_variance, false, false, {F_NUMERIC_POLY_VAR_POP}},
+	{agg_final_small_variance, true, false, {F_NUMERIC_POLY_VAR_SAMP}},
+	{agg_final_small_variance, false, true, {F_NUMERIC_POLY_STDDEV_POP}},
+	{agg_final_small_variance, true, true, {F_NUMERIC_POLY_STDDEV_SAMP}},
+	{agg_final_exact_variance, false, false, {F_NUMERIC_VAR_POP}},
+	{agg_final_exact_variance, true, false, {F_NUMERIC_VAR_SAMP}},
+	{agg_final_exact_variance, false, true, {F_NUMERIC_STDDEV_POP}},
+	{agg_final_exact_variance, true, true, {F_NUMERIC_STDDEV_SAMP}},
 	{agg_final_float_avg, false, false, {F_FLOAT8_AVG}},
 	{agg_final_float_variance, false, false, {F_FLOAT8_VAR_POP}},
 	{agg_final_float_variance, true, false, {F_FLOAT8_VAR_SAMP}},
@@ -79,6 +93,8 @@ typedef struct Implementation
 	const AggKernel *kernel;
 	FinalEntry final;
 } Implementation;
+
+static const Implementation generic = {&agg_generic, {.final = agg_final_generic}};
 
 static bool
 is_among(Oid function, const Oid *functions)
@@ -111,10 +127,37 @@ is_fold(HeapTuple row)
 	       (OidIsValid(form->aggsortop) || !IsPolymorphicType(form->aggtranstype));
 }
 
-static Implementation
-choose_implementation(const Aggref *aggref, HeapTuple row)
+/*
+ * Whether a numeric is a sum or product of at most `*terms` values whose digits are limited.
+ * Otherwise its square can exceed numeric's range, though not the server's state.
+ */
+static bool
+has_bounded_digits(const Node *expr, int *terms)
 {
-	const Implementation generic = {&agg_generic, {.final = agg_final_generic}};
+	Oid function = IsA(expr, OpExpr)     ? ((const OpExpr *) expr)->opfuncid
+	               : IsA(expr, FuncExpr) ? ((const FuncExpr *) expr)->funcid
+	                                     : InvalidOid;
+	const Const *constant = IsA(expr, Const) ? (const Const *) expr : NULL;
+	int128 value;
+	int scale;
+
+	check_stack_depth();
+	if (IsA(expr, OpExpr) &&
+	    (function == F_NUMERIC_ADD || function == F_NUMERIC_SUB || function == F_NUMERIC_MUL))
+		return has_bounded_digits(linitial(((const OpExpr *) expr)->args), terms) &&
+		       has_bounded_digits(lsecond(((const OpExpr *) expr)->args), terms);
+	if (--*terms < 0)
+		return false;
+	if (constant != NULL && !constant->constisnull)
+		return scaled_wide_from_numeric(NumericGetDatum(DatumGetNumeric(constant->constvalue)),
+		                                &value, &scale);
+	return exprTypmod(expr) >= 0 || function == F_NUMERIC_INT2 || function == F_NUMERIC_INT4 ||
+	       function == F_NUMERIC_INT8;
+}
+
+static Implementation
+choose_unordered(const Aggref *aggref, HeapTuple row)
+{
 	const Implementation fold = {&agg_fold, {.final = agg_final_value}};
 	Form_pg_aggregate form = (Form_pg_aggregate) GETSTRUCT(row);
 	Implementation found = {0};
@@ -132,12 +175,14 @@ choose_implementation(const Aggref *aggref, HeapTuple row)
 	    (!OidIsValid(aggref->inputcollid) || !get_collation_isdeterministic(aggref->inputcollid)))
 		return fold;
 
-	/* Without a precision a square can exceed numeric's range, though not the server's state. */
 	if (form->aggtransfn == F_NUMERIC_ACCUM &&
-	    exprTypmod((Node *) linitial_node(TargetEntry, aggref->args)->expr) < 0)
+	    !has_bounded_digits((Node *) linitial_node(TargetEntry, aggref->args)->expr,
+	                        &(int){MAX_BOUNDED_TERMS}))
 		return generic;
 	if (!OidIsValid(form->aggfinalfn))
 		return found;
+	if (found.kernel == &agg_regression)
+		return (Implementation){found.kernel, {.final = agg_final_regression}};
 	if (form->aggfinalfn == F_FLOAT8_AVG)
 		found.kernel = &agg_float_mean;
 	for (size_t i = 0; i < lengthof(finals); i++)
@@ -146,10 +191,37 @@ choose_implementation(const Aggref *aggref, HeapTuple row)
 	return generic;
 }
 
+static Implementation
+choose_implementation(const Aggref *aggref, HeapTuple row)
+{
+	if (aggref->aggfnoid == F_MODE)
+		return (Implementation){&agg_mode, {.final = agg_final_mode}};
+	if (AGGKIND_IS_ORDERED_SET(((Form_pg_aggregate) GETSTRUCT(row))->aggkind))
+		return (Implementation){percentile_kernel(aggref), {.final = agg_final_percentile}};
+
+	Implementation found = choose_unordered(aggref, row);
+
+	/* The server's DISTINCT sorts too, which an aggregate that we do not know may rely on. */
+	if (aggref->aggorder != NIL || (aggref->aggdistinct != NIL && found.kernel == &agg_generic))
+		return (Implementation){&agg_collect_rows, {.final = agg_final_ordered}};
+	return found;
+}
+
 const AggKernel *
 agg_function_kernel(const Aggref *aggref)
 {
 	return choose_implementation(aggref, fetch_row(AGGFNOID, aggref->aggfnoid)).kernel;
+}
+
+List *
+agg_function_distinct(const Aggref *aggref, bool small_groups)
+{
+	if (aggref->aggfnoid == F_MODE)
+		return aggref->aggorder;
+	if (aggref->aggdistinct != NIL && agg_function_kernel(aggref) == &agg_collect_rows &&
+	    (small_groups || !grouping_is_hashable(aggref->aggdistinct)))
+		return NIL;
+	return aggref->aggdistinct;
 }
 
 AggState *
@@ -178,12 +250,10 @@ prepare_call(Expr *expr, int nargs, Oid collation, AggState *host)
 	return call;
 }
 
-Accumulator *
-agg_function_accumulator(const Aggref *aggref, AggState *host)
+static Accumulator *
+create_accumulator(const Aggref *aggref, HeapTuple row, const AggKernel *kernel, AggState *host)
 {
 	Accumulator *accumulator = palloc0(sizeof(Accumulator));
-	HeapTuple row = fetch_row(AGGFNOID, aggref->aggfnoid);
-	const AggKernel *kernel = choose_implementation(aggref, row).kernel;
 	Oid types[FUNC_MAX_ARGS] = {InvalidOid};
 	int nargs = get_aggregate_argtypes((Aggref *) aggref, types);
 	Expr *transition;
@@ -192,6 +262,10 @@ agg_function_accumulator(const Aggref *aggref, AggState *host)
 	accumulator->context = host->curaggcontext->ecxt_per_tuple_memory;
 	accumulator->input_type = nargs > 0 ? getBaseType(types[0]) : InvalidOid;
 	accumulator->state_length = -1;
+	if (kernel == &agg_mode)
+		mode_prepare(accumulator, aggref);
+	if (agg_kernel_collects(kernel))
+		collect_prepare(accumulator, aggref);
 	if (kernel != &agg_generic && kernel != &agg_fold && kernel != &agg_pick)
 		return accumulator;
 
@@ -203,6 +277,14 @@ agg_function_accumulator(const Aggref *aggref, AggState *host)
 	if (kernel == &agg_generic)
 		agg_generic_prepare(accumulator, row, nargs);
 	return accumulator;
+}
+
+Accumulator *
+agg_function_accumulator(const Aggref *aggref, AggState *host)
+{
+	HeapTuple row = fetch_row(AGGFNOID, aggref->aggfnoid);
+
+	return create_accumulator(aggref, row, choose_implementation(aggref, row).kernel, host);
 }
 
 static void
@@ -245,10 +327,39 @@ prepare_last_call(const Aggref *aggref, Form_pg_aggregate form, AggState *host)
 	return prepare_call(expr, nargs, aggref->inputcollid, host);
 }
 
+static AggResult *
+create_result(const Aggref *aggref, Form_pg_aggregate form, FinalEntry final,
+              const Accumulator *accumulator, AggState *host)
+{
+	AggResult *result = palloc0(sizeof(AggResult));
+
+	result->accumulator = accumulator;
+	result->final = final.final;
+	result->sample = final.sample;
+	result->root = final.root;
+	get_typlenbyval(aggref->aggtype, &result->length, &result->by_value);
+	if ((result->final == agg_final_generic || result->final == agg_final_regression) &&
+	    OidIsValid(last_function(aggref, form)))
+		result->call = prepare_last_call(aggref, form, host);
+	return result;
+}
+
+/* The sorted rows go through the aggregate's own functions. */
+static void
+prepare_ordered(AggResult *result, const Aggref *aggref, HeapTuple row, EState *estate)
+{
+	AggState *host = agg_host_create(estate);
+	const Accumulator *plain = create_accumulator(aggref, row, &agg_generic, host);
+
+	ordered_prepare(
+		result, aggref,
+		create_result(aggref, (Form_pg_aggregate) GETSTRUCT(row), generic.final, plain, host),
+		host);
+}
+
 AggResult *
 agg_function_result(const Aggref *aggref, const Accumulator *accumulator, AggState *host)
 {
-	AggResult *result = palloc0(sizeof(AggResult));
 	HeapTuple row = fetch_row(AGGFNOID, aggref->aggfnoid);
 	Form_pg_aggregate form = (Form_pg_aggregate) GETSTRUCT(row);
 	Oid owner = ((Form_pg_proc) GETSTRUCT(fetch_row(PROCOID, aggref->aggfnoid)))->proowner;
@@ -258,12 +369,11 @@ agg_function_result(const Aggref *aggref, const Accumulator *accumulator, AggSta
 	check_execute(last_function(aggref, form), owner, OBJECT_FUNCTION);
 	check_execute(form->aggtransfn, owner, OBJECT_FUNCTION);
 
-	result->accumulator = accumulator;
-	result->final = final.final;
-	result->sample = final.sample;
-	result->root = final.root;
-	get_typlenbyval(aggref->aggtype, &result->length, &result->by_value);
-	if (result->final == agg_final_generic && OidIsValid(last_function(aggref, form)))
-		result->call = prepare_last_call(aggref, form, host);
+	AggResult *result = create_result(aggref, form, final, accumulator, host);
+
+	if (result->final == agg_final_ordered)
+		prepare_ordered(result, aggref, row, host->ss.ps.state);
+	else if (result->final == agg_final_percentile)
+		percentile_prepare(result, aggref, host);
 	return result;
 }

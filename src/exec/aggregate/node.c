@@ -158,13 +158,20 @@ agg_begin(CustomScanState *state, EState *estate, int eflags)
 		input_offer_zones(node->input, consume_zones, node);
 }
 
+void
+agg_forget_groups(AggNode *node)
+{
+	for (int i = 0; i < agg_grouper_count(node); i++)
+		grouper_restart(agg_grouper(node, i), NULL);
+	extent_files_restart(node->extents, NULL, 0, 1);
+}
+
 static void
 agg_end(CustomScanState *state)
 {
 	AggNode *node = (AggNode *) state;
 
-	for (int i = 0; i < agg_grouper_count(node); i++)
-		grouper_restart(agg_grouper(node, i), NULL);
+	agg_forget_groups(node);
 	input_end(node->input);
 }
 

@@ -96,8 +96,7 @@ collect_worker_stats(AggNode *node)
 static void
 let_go_of_stores(AggNode *node)
 {
-	for (int i = 0; i < agg_grouper_count(node); i++)
-		grouper_restart(agg_grouper(node, i), NULL);
+	agg_forget_groups(node);
 	if (!IsParallelWorker())
 		collect_worker_stats(node);
 }
@@ -145,13 +144,18 @@ agg_parallel_join(AggNode *node)
 {
 	SharedAgg *shared = node->shared;
 
+	if (shared == NULL)
+	{
+		agg_forget_groups(node);
+		return AGG_STAGE_INPUT;
+	}
 	for (int i = 0; i < agg_grouper_count(node); i++)
 		grouper_restart(agg_grouper(node, i),
-		                shared == NULL
-		                    ? NULL
-		                    : &(StoreShare){shared_store(shared, i), node->area, &shared->files, i,
-		                                    ParallelWorkerNumber + 1});
-	return shared == NULL ? AGG_STAGE_INPUT : (AggStage) BarrierAttach(&shared->barrier);
+		                &(StoreShare){shared_store(shared, i), node->area, &shared->files, i,
+		                              ParallelWorkerNumber + 1});
+	extent_files_restart(node->extents, &shared->files, ParallelWorkerNumber + 1,
+	                     shared->nworkers + 1);
+	return (AggStage) BarrierAttach(&shared->barrier);
 }
 
 static bool

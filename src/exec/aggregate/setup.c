@@ -3,6 +3,7 @@
  */
 #include "exec/aggregate/function.h"
 #include "exec/aggregate/node.h"
+#include "exec/aggregate/ordered.h"
 #include "exec/expr/effects.h"
 
 #include "access/sysattr.h"
@@ -22,6 +23,7 @@ typedef struct Call
 	Aggref *aggref;
 	List *args;
 	Expr *filter;
+	List *distinct; /* SortGroupClause */
 	const AggKernel *kernel;
 	Accumulator *accumulator; /* set once it has its own or shares one */
 	Subgroups *set;
@@ -91,6 +93,7 @@ turn_to_sets(Setup *setup)
 static void
 find_calls(Setup *setup)
 {
+	bool small_groups = boolVal(list_nth(setup->plan->custom_private, AGG_PRIVATE_SMALL_GROUPS));
 	ListCell *cell;
 
 	foreach(cell, setup->plan->custom_exprs)
@@ -102,6 +105,7 @@ find_calls(Setup *setup)
 		call->aggref = castNode(Aggref, entry->expr);
 		call->args = linitial(lfirst(cell));
 		call->filter = lsecond(lfirst(cell));
+		call->distinct = agg_function_distinct(call->aggref, small_groups);
 		call->kernel = agg_function_kernel(call->aggref);
 		if (call->kernel == &agg_count && call->args != NIL && call->aggref->aggdistinct == NIL &&
 		    IsA(linitial(call->args), Const) && !linitial_node(Const, call->args)->constisnull)
@@ -179,7 +183,7 @@ static bool
 have_same_input(const Call *a, const Call *b)
 {
 	return equal(a->args, b->args) && equal(a->filter, b->filter) &&
-	       equal(a->aggref->aggdistinct, b->aggref->aggdistinct);
+	       equal(a->distinct, b->distinct) && (a->kernel == &agg_mode) == (b->kernel == &agg_mode);
 }
 
 /* An earlier call whose distinct set serves this one too, or NULL. */
@@ -194,40 +198,113 @@ find_same_set(const Setup *setup, const Call *call)
 	return lfirst(cell) == call ? NULL : lfirst(cell);
 }
 
-/* The groupers share the memory evenly, but one with a single group needs none. */
+/* The groupers share the memory evenly, but a single group of a fixed size needs none. */
 static Size
 memory_share(const Setup *setup)
 {
-	int shares = (setup->keys != NIL || setup->node->sets != NULL) + setup->node->rolls_up;
+	bool grows = setup->keys != NIL || setup->node->sets != NULL;
+	int shares = setup->node->rolls_up;
 	ListCell *cell;
 
 	foreach(cell, setup->calls)
 	{
 		const Call *call = lfirst(cell);
 
-		shares += call->aggref->aggdistinct != NIL && find_same_set(setup, call) == NULL;
+		grows |= agg_kernel_collects(call->kernel);
+		shares += call->distinct != NIL && find_same_set(setup, call) == NULL;
 	}
-	return get_hash_memory_limit() / Max(shares, 1);
+	return get_hash_memory_limit() / Max(shares + grows, 1);
+}
+
+static void
+add_update(AggFeed *feed, const Accumulator *accumulator, List *args, Expr *filter)
+{
+	AggUpdate *update = palloc(sizeof(AggUpdate));
+	bool is_column = list_length(args) == 1 && IsA(linitial(args), Var);
+
+	*update = (AggUpdate){.accumulator = accumulator,
+	                      .scope = feed->scope,
+	                      .nargs = list_length(args),
+	                      .args = compile_all(feed->scope, args),
+	                      .filter = filter != NULL ? expr_compile(feed->scope, filter) : NULL,
+	                      .column = is_column ? linitial_node(Var, args)->varattno - 1 : -1};
+	feed->updates = lappend(feed->updates, update);
+}
+
+static List *
+distinct_operators(const Call *call)
+{
+	List *operators = NIL;
+	ListCell *cell;
+
+	foreach(cell, call->aggref->args)
+		operators = lappend_oid(
+			operators,
+			get_sortgroupref_clause(lfirst_node(TargetEntry, cell)->ressortgroupref, call->distinct)
+				->eqop);
+	return operators;
+}
+
+/* A distinct set's batch has the keys, the arguments, the carried columns, and a count of rows. */
+static Var *
+count_var(const Setup *setup, const Call *call)
+{
+	int column = list_length(setup->keys) + list_length(call->args) + list_length(setup->carried);
+
+	return column_var(column, (Node *) makeNullConst(INT8OID, -1, InvalidOid));
+}
+
+static List *
+distinct_args(const Setup *setup, const Call *call)
+{
+	List *args = NIL;
+	ListCell *cell;
+
+	foreach(cell, call->args)
+		args =
+			lappend(args, column_var(list_length(setup->keys) + list_length(args), lfirst(cell)));
+	return call->kernel == &agg_mode ? lappend(args, count_var(setup, call)) : args;
+}
+
+static AggResult *
+count_rows(AggFeed *feed)
+{
+	Accumulator *accumulator = palloc(sizeof(Accumulator));
+	AggResult *result = palloc(sizeof(AggResult));
+
+	*accumulator = (Accumulator){.kernel = &agg_count};
+	*result = (AggResult){.accumulator = accumulator, .final = agg_final_count};
+	add_update(feed, accumulator, NIL, NULL);
+	return result;
 }
 
 static Subgroups *
 create_distinct_set(Setup *setup, const Call *call)
 {
 	Subgroups *set = palloc(sizeof(Subgroups));
-	Oid equality = linitial_node(SortGroupClause, call->aggref->aggdistinct)->eqop;
+	int nkeys = list_length(setup->keys);
 	List *columns = list_concat(list_concat_copy(setup->keys, call->args), setup->carried);
-	GroupKeys *keys = create_keys(columns, lappend_oid(list_copy(setup->operators), equality));
+	GroupKeys *keys =
+		create_keys(columns, list_concat_copy(setup->operators, distinct_operators(call)));
+	GrouperSpec spec = {.keys = keys, .limit = setup->limit, .stats = &setup->node->stats};
 	List *passed_on = NIL;
 
 	set->from_input = create_feed(setup, setup->batch, columns, call->filter);
-	set->output =
-		agg_output_create(grouper_create(&(GrouperSpec){
-							  .keys = keys, .limit = setup->limit, .stats = &setup->node->stats}),
-	                      keys, list_length(columns));
+
+	const AggResult *count = call->kernel == &agg_mode ? count_rows(set->from_input) : NULL;
+
+	if (count != NULL)
+	{
+		spec.accumulators = list_make1((Accumulator *) count->accumulator);
+		columns = lappend(columns, count_var(setup, call));
+	}
+	set->output = agg_output_create(grouper_create(&spec), keys, list_length(columns));
 	for (int c = 0; c < list_length(columns); c++)
 	{
 		set->output->columns[c].group_column = c;
-		if (c != list_length(setup->keys))
+		if (c == keys->ncolumns)
+			set->output->columns[c].result = count;
+		else if (c < nkeys || c >= keys->nkeys)
 			passed_on = lappend(passed_on, column_var(c, list_nth(columns, c)));
 	}
 	set->to_groups = create_feed(setup, columns, passed_on, NULL);
@@ -247,22 +324,7 @@ can_share_state(const Call *owner, const Call *call)
 		return owner->kernel->counts;
 	if (owner->accumulator->call != NULL)
 		return call->aggref->aggfnoid == owner->aggref->aggfnoid;
-	return call->kernel == owner->kernel;
-}
-
-static void
-add_update(AggFeed *feed, const Accumulator *accumulator, List *args, Expr *filter)
-{
-	AggUpdate *update = palloc(sizeof(AggUpdate));
-	bool is_column = list_length(args) == 1 && IsA(linitial(args), Var);
-
-	*update = (AggUpdate){.accumulator = accumulator,
-	                      .scope = feed->scope,
-	                      .nargs = list_length(args),
-	                      .args = compile_all(feed->scope, args),
-	                      .filter = filter != NULL ? expr_compile(feed->scope, filter) : NULL,
-	                      .column = is_column ? linitial_node(Var, args)->varattno - 1 : -1};
-	feed->updates = lappend(feed->updates, update);
+	return call->kernel == owner->kernel || call->kernel == owner->kernel->sum;
 }
 
 static void
@@ -282,11 +344,19 @@ assign_state(Setup *setup, Call *call)
 	}
 	call->accumulator = agg_function_accumulator(call->aggref, setup->host);
 	setup->accumulators = lappend(setup->accumulators, call->accumulator);
+	if (agg_kernel_collects(call->kernel))
+		collect_set_files(call->accumulator, setup->node->extents, setup->limit / 2);
 	if (call->set != NULL)
-		add_update(call->set->to_groups, call->accumulator,
-		           list_make1(column_var(list_length(setup->keys), linitial(call->args))), NULL);
+		add_update(call->set->to_groups, call->accumulator, distinct_args(setup, call), NULL);
 	else
 		add_update(setup->node->from_input, call->accumulator, call->args, call->filter);
+}
+
+/* Other states may hold a sum, and most hold a count, so those look for theirs later. */
+static int
+turn_of(const Call *call)
+{
+	return call->kernel == &agg_count ? 2 : call->kernel->add_total != NULL;
 }
 
 static void
@@ -298,20 +368,17 @@ assign_states(Setup *setup)
 	{
 		Call *call = lfirst(cell);
 
-		if (call->aggref->aggdistinct != NIL)
+		if (call->distinct != NIL)
 		{
 			const Call *same = find_same_set(setup, call);
 
 			call->set = same != NULL ? same->set : create_distinct_set(setup, call);
 		}
-		if (call->kernel != &agg_count)
-			assign_state(setup, call);
 	}
-
-	/* Counts come last, because most other states hold one. */
-	foreach(cell, setup->calls)
-		if (((Call *) lfirst(cell))->kernel == &agg_count)
-			assign_state(setup, lfirst(cell));
+	for (int turn = 0; turn <= 2; turn++)
+		foreach(cell, setup->calls)
+			if (turn_of(lfirst(cell)) == turn)
+				assign_state(setup, lfirst(cell));
 }
 
 static List *
@@ -440,6 +507,7 @@ agg_setup(AggNode *node)
 	node->group_params =
 		bms_union(child->allParam, effects_expr_params((Node *) plan->custom_exprs,
 	                                                   effects_subplans(&node->base.css.ss.ps)));
+	node->extents = extent_files_create(&node->stats.file_bytes);
 	find_group_columns(&setup);
 	find_calls(&setup);
 	setup.limit = memory_share(&setup);
