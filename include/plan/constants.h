@@ -76,9 +76,6 @@
 #define COST_STORE_GROUP (8 * NANOSECOND)
 #define COST_SPILL_GROUP (10 * NANOSECOND)
 
-/* Grouping sets are rolled up unless that is expected to cost this many times the other way. */
-#define ROLL_UP_MARGIN 1.4
-
 /* In groups of fewer rows, an aggregate that sorts finds the DISTINCT ones without hashing them. */
 #define SMALL_GROUP_ROWS 50
 

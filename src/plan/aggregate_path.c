@@ -41,9 +41,10 @@ typedef struct Grouping
 	PathTarget *target;
 	List *having;
 	bool grouped;
-	List *clauses; /* SortGroupClause */
-	List *keys;    /* their expressions */
-	List *sets;    /* as AGG_PRIVATE_SETS */
+	List *clauses;        /* SortGroupClause */
+	List *keys;           /* their expressions */
+	List *sets;           /* for each grouping set, the positions of its keys; the shortest first */
+	List *described_sets; /* as AGG_PRIVATE_SETS */
 	List *aggrefs;
 	List *groupings;    /* GroupingFunc */
 	bool small_groups;  /* as AGG_PRIVATE_SMALL_GROUPS */
@@ -276,7 +277,7 @@ results_find_keys(const Grouping *grouping, const PathTarget *input)
 }
 
 static List *
-path_private(const Grouping *grouping, const Path *input, bool rolls_up)
+path_private(const Grouping *grouping, const Path *input)
 {
 	List *arguments = NIL;
 	List *columns = NIL;
@@ -291,10 +292,10 @@ path_private(const Grouping *grouping, const Path *input, bool rolls_up)
 	foreach(cell, grouping->groupings)
 		arguments =
 			lappend(arguments, key_positions(grouping, lfirst_node(GroupingFunc, cell)->refs));
-	List *private =
-		list_make5(makeBoolean(grouping->grouped), columns, operators, grouping->sets, arguments);
+	List *private = list_make5(makeBoolean(grouping->grouped), columns, operators,
+	                           grouping->described_sets, arguments);
 
-	private = lappend(lappend(private, makeBoolean(rolls_up)), makeBoolean(grouping->small_groups));
+	private = lappend(private, makeBoolean(grouping->small_groups));
 	return list_concat(private, list_make4(grouping->keys, grouping->aggrefs, grouping->groupings,
 	                                       grouping->having));
 }
@@ -346,52 +347,83 @@ set_keys(const Grouping *grouping, List *set)
 	return keys;
 }
 
-/* The keys that a set lacks are hashed too, as NULLs, and so is its number. */
-static Cost
-sets_cost(const Grouping *grouping, double rows, int width, bool shared)
+static inline int
+expected_groups(List *described_sets, int set)
 {
-	Cost cost = 0;
-	ListCell *cell;
-
-	foreach(cell, grouping->sets)
-		cost += aggregation_cost(grouping, set_keys(grouping, lfirst(cell)), rows, width, shared) +
-		        rows * COST_VECTOR_OPERATOR *
-		            (list_length(grouping->keys) - list_length(lfirst(cell)) + 1);
-	return cost;
+	return list_nth_int(list_nth(described_sets, set), SET_PRIVATE_GROUPS);
 }
 
-/* Also decides whether grouping sets are rolled up. */
+/* Of the shortest sets that have a set's keys and more, the one with the fewest groups, or -1. */
+static int
+find_parent(const Grouping *grouping, Bitmapset **members, int set)
+{
+	int parent = -1;
+
+	CHECK_FOR_INTERRUPTS();
+	for (int other = set + 1; other < list_length(grouping->sets); other++)
+	{
+		if (parent >= 0 && list_length(list_nth(grouping->sets, other)) >
+		                       list_length(list_nth(grouping->sets, parent)))
+			break;
+		if (bms_subset_compare(members[set], members[other]) == BMS_SUBSET1 &&
+		    (parent < 0 || expected_groups(grouping->described_sets, other) <
+		                       expected_groups(grouping->described_sets, parent)))
+			parent = other;
+	}
+	return parent;
+}
+
+/* Returns the groups of all sets. */
+static double
+describe_sets(Grouping *grouping, double rows)
+{
+	Bitmapset **members = palloc0(list_length(grouping->sets) * sizeof(Bitmapset *));
+	double total = 0;
+	ListCell *set;
+	ListCell *key;
+
+	foreach(set, grouping->sets)
+	{
+		int number = foreach_current_index(set);
+		double groups = plan_estimate_groups(grouping->root, set_keys(grouping, lfirst(set)), rows);
+
+		foreach(key, (List *) lfirst(set))
+			members[number] = bms_add_member(members[number], lfirst_int(key));
+		grouping->described_sets =
+			lappend(grouping->described_sets,
+		            list_concat(list_make2_int(-1, (int) Min(groups, PG_INT32_MAX)), lfirst(set)));
+		total += groups;
+	}
+	if (grouping->mergeable || grouping->has_subgroups)
+		foreach(set, grouping->described_sets)
+			linitial_int((List *) lfirst(set)) =
+				find_parent(grouping, members, foreach_current_index(set));
+	return total;
+}
+
+/* The keys that a grouping set lacks are hashed too, as NULLs, and so is its number. */
 static Cost
-grouping_cost(const Grouping *grouping, const Path *input, bool shared, bool *rolls_up)
+grouping_cost(const Grouping *grouping, const Path *input, bool shared)
 {
 	int width = input->pathtarget->width;
-	Cost finest = aggregation_cost(grouping, grouping->keys, input->rows, width, shared);
-
-	*rolls_up = false;
-	if (grouping->sets == NIL)
-		return finest;
-
-	double groups = plan_estimate_groups(grouping->root, grouping->keys, input->rows);
-	Cost direct = sets_cost(grouping, input->rows, width, shared);
-	Cost rolled = finest + sets_cost(grouping, groups, width, shared);
-
-	/* Keys often depend on each other, which makes fewer groups than expected, and never more. */
-	*rolls_up = grouping->mergeable && !grouping->has_subgroups && grouping->keys != NIL &&
-	            rolled < direct * ROLL_UP_MARGIN;
-	return *rolls_up ? Min(rolled, direct) : direct;
-}
-
-static double
-count_groups(const Grouping *grouping, double rows)
-{
-	double groups = 0;
-	ListCell *cell;
+	Cost cost = 0;
+	ListCell *set;
+	ListCell *described;
 
 	if (grouping->sets == NIL)
-		return plan_estimate_groups(grouping->root, grouping->keys, rows);
-	foreach(cell, grouping->sets)
-		groups += plan_estimate_groups(grouping->root, set_keys(grouping, lfirst(cell)), rows);
-	return groups;
+		return aggregation_cost(grouping, grouping->keys, input->rows, width, shared);
+	forboth(set, grouping->sets, described, grouping->described_sets)
+	{
+		int parent = list_nth_int(lfirst(described), SET_PRIVATE_PARENT);
+		double rows = parent < 0 || grouping->has_subgroups
+		                  ? input->rows
+		                  : Min(input->rows, expected_groups(grouping->described_sets, parent));
+
+		cost += aggregation_cost(grouping, set_keys(grouping, lfirst(set)), rows, width, shared) +
+		        rows * COST_VECTOR_OPERATOR *
+		            (list_length(grouping->keys) - list_length(lfirst(set)) + 1);
+	}
+	return cost;
 }
 
 /* Core's aggregates pay nothing for taking a row, so this one must not pay for collecting it. */
@@ -410,8 +442,7 @@ create_path(const Grouping *grouping, Path *input, double groups, bool shared)
 		plan_path_create(&aggregate_kind, sizeof(CustomPath), grouping->rel, list_make1(input));
 	Path *path = &custom->path;
 	PlannerInfo *root = grouping->root;
-	bool rolls_up;
-	Cost work = reading_cost(input) + grouping_cost(grouping, input, shared, &rolls_up);
+	Cost work = reading_cost(input) + grouping_cost(grouping, input, shared);
 	QualCost having;
 
 	if (grouping->takes_zones)
@@ -425,7 +456,7 @@ create_path(const Grouping *grouping, Path *input, double groups, bool shared)
 	path->total_cost =
 		path->startup_cost + groups * having.per_tuple * VECTOR_SHARE +
 		path->rows * (COST_FORM_ROW + grouping->target->cost.per_tuple * VECTOR_SHARE);
-	custom->custom_private = path_private(grouping, input, rolls_up);
+	custom->custom_private = path_private(grouping, input);
 	return path;
 }
 
@@ -483,7 +514,9 @@ add_paths(Grouping *grouping, RelOptInfo *input_rel, List *tlist, const GroupPat
 	if (grouping->sets != NIL && !results_find_keys(grouping, input->pathtarget))
 		return;
 
-	double groups = count_groups(grouping, input->rows);
+	double groups = grouping->sets != NIL
+	                    ? describe_sets(grouping, input->rows)
+	                    : plan_estimate_groups(grouping->root, grouping->keys, input->rows);
 
 	grouping->small_groups = grouping->sets == NIL && input->rows < groups * SMALL_GROUP_ROWS;
 

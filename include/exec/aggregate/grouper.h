@@ -46,6 +46,10 @@ typedef struct GrouperSpec
 	ExprContext *states; /* what the accumulators allocate in, or NULL */
 	Size limit;
 	AggStats *stats;
+
+	/* Optional. Sees all that is added, once, as parts of groups. The states must be mergeable. */
+	void (*pass_on)(void *arg, const GroupTable *table);
+	void *pass_on_arg;
 } GrouperSpec;
 
 /* Allocates in the current context, now and later. */
@@ -58,6 +62,13 @@ extern void grouper_restart(Grouper *grouper, const StoreShare *share);
 extern int grouper_partitions(const Grouper *grouper);
 
 extern void grouper_add(Grouper *grouper, const AggFeed *feed, Batch *batch);
+
+/* Merges the states of each group from[row], which is laid out like its own, under other keys. */
+extern void grouper_merge(Grouper *grouper, const Vector *const *columns, const Selection *rows,
+                          char *const *from);
+
+/* Must follow the input, even if there was none, if the spec has `pass_on`. */
+extern void grouper_pass_on_rest(Grouper *grouper);
 
 /* The row of the only group of a grouper with no columns, which this creates if need be. */
 extern char *grouper_only_group(Grouper *grouper);

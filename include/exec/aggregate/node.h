@@ -10,6 +10,7 @@
 #define COLUMNAR_EXEC_AGGREGATE_NODE_H
 
 #include "exec/aggregate/extent.h"
+#include "exec/aggregate/output.h"
 #include "exec/aggregate/sets.h"
 #include "exec/node/filter_gate.h"
 #include "exec/node/node.h"
@@ -20,9 +21,10 @@ typedef enum AggPrivate
 	AGG_PRIVATE_GROUPED,     /* Boolean: no input gives no row, even if no key is left */
 	AGG_PRIVATE_KEY_COLUMNS, /* the child's, from 0 */
 	AGG_PRIVATE_KEY_OPERATORS,
-	AGG_PRIVATE_SETS,      /* for each grouping set, the positions of its keys among all */
-	AGG_PRIVATE_GROUPINGS, /* for each GroupingFunc, those of its arguments */
-	AGG_PRIVATE_ROLLS_UP,  /* Boolean: the sets are made of the groups of all keys, not of rows */
+	AGG_PRIVATE_SETS,      /* for each grouping set, a list of SetPrivate */
+	AGG_PRIVATE_GROUPINGS, /* for each GroupingFunc, the positions of its arguments among the keys
+	                        */
+
 	AGG_PRIVATE_SMALL_GROUPS, /* Boolean: for agg_function_distinct() */
 	AGG_PRIVATE_COUNT
 } AggPrivate;
@@ -30,8 +32,8 @@ typedef enum AggPrivate
 extern const CustomScanMethods agg_scan_methods;
 
 /*
- * A finer grouping, whose groups are then added to the node's. It is a distinct set, which removes
- * the duplicates for the aggregates of the same arguments and FILTER, or what is rolled up.
+ * A distinct set: a finer grouping, whose groups are then added to the node's. It removes the
+ * duplicates for the aggregates of the same arguments and FILTER.
  */
 typedef struct Subgroups
 {
@@ -47,14 +49,14 @@ typedef struct AggNode
 	bool grouped;
 	List *key_columns;
 
-	List *set_members; /* NIL without grouping sets */
-	GroupingSets *sets;
-	bool rolls_up;
+	GroupingSets
+		*sets; /* or NULL. The subgroups are rolled up if there are any, or else the groups. */
 	AggFeed *to_empty_sets;
 
 	AggFeed *from_input; /* NULL if the groups get all they need through subgroups */
 	List *subgroups;
 	AggOutput *output;
+	List *groupers; /* of the subgroups, then of the groups */
 	ExtentFiles *extents;
 	List *generic_calls; /* Aggrefs without a kernel */
 
@@ -73,13 +75,16 @@ typedef struct AggNode
 /* Builds the groupers and their feeds from the plan. */
 extern void agg_setup(AggNode *node);
 
-/* The subgroups' groupers, then that of the groups. */
-extern Grouper *agg_grouper(const AggNode *node, int number);
+static inline Grouper *
+agg_grouper(const AggNode *node, int number)
+{
+	return list_nth(node->groupers, number);
+}
 
 static inline int
 agg_grouper_count(const AggNode *node)
 {
-	return list_length(node->subgroups) + 1;
+	return list_length(node->groupers);
 }
 
 /* Forgets all groups and closes all files. */

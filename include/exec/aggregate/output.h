@@ -1,6 +1,6 @@
 /*
- * A grouper's groups as batches. A column is computed when it is asked for, for the groups that are
- * still selected then.
+ * The groups of some groupers, which lay them out alike, as batches. A column is computed when it
+ * is asked for, for the groups that are still selected then.
  */
 #ifndef COLUMNAR_EXEC_AGGREGATE_OUTPUT_H
 #define COLUMNAR_EXEC_AGGREGATE_OUTPUT_H
@@ -17,7 +17,8 @@ typedef struct AggOutputColumn
 
 typedef struct AggOutput
 {
-	Grouper *grouper;
+	List *groupers;
+	int current;
 	const GroupKeys *keys;
 	AggOutputColumn *columns; /* the caller describes those that will be read */
 	MemoryContext values;
@@ -29,9 +30,19 @@ typedef struct AggOutput
 } AggOutput;
 
 /* Allocates in the current context, now and later. */
-extern AggOutput *agg_output_create(Grouper *grouper, const GroupKeys *keys, int ncolumns);
+extern AggOutput *agg_output_create(List *groupers, const GroupKeys *keys, int ncolumns);
 
-/* After the grouper was rewound or restarted. */
+/* The first grouper, which is the one that takes batches. */
+static inline Grouper *
+agg_output_grouper(const AggOutput *output)
+{
+	return linitial(output->groupers);
+}
+
+/* Calls grouper_rewind(). False unless all groupers have kept their groups. */
+extern bool agg_output_rewind(AggOutput *output);
+
+/* Before the groupers are read again. */
 extern void agg_output_restart(AggOutput *output);
 
 /* NULL at the end. */

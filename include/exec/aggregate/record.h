@@ -34,6 +34,10 @@ extern Size group_record_size(const RecordFormat *format, const char *group);
 extern void group_record_write(const RecordFormat *format, const char *group, Size size,
                                char *record);
 
+/* Merges the states of each row from[i] into the table's group groups[i]. */
+extern void group_record_merge_states(const RecordFormat *format, const GroupTable *table,
+                                      const uint32 *groups, char *const *from, int count);
+
 /* Merges up to VECTOR_SIZE records into the table, and returns the first that it left. */
 extern char *group_record_merge(const RecordFormat *format, GroupTable *table, char *records,
                                 const char *end);

@@ -50,6 +50,7 @@ struct Grouper
 	bool whole;        /* no pass has overflowed */
 	bool will_rewind;  /* so the groups should stay in the table if they fit */
 	bool stored;       /* some groups have gone to a store */
+	bool passes_on;    /* the table's groups are yet to be passed on */
 
 	Eagerness eagerness;
 	GroupExchange exchange;
@@ -184,6 +185,7 @@ grouper_restart(Grouper *grouper, const StoreShare *share)
 	grouper->depth = 0;
 	grouper->whole = true;
 	grouper->stored = false;
+	grouper->passes_on = grouper->spec.pass_on != NULL;
 	grouper->outbox_bytes = 0;
 	eagerness_restart(&grouper->eagerness, grouper->context, share != NULL);
 	if (!grouper->mergeable || grouper->will_rewind)
@@ -243,6 +245,9 @@ make_room(Grouper *grouper)
 	if (!grouper->mergeable)
 		return false;
 
+	if (grouper->passes_on)
+		grouper->spec.pass_on(grouper->spec.pass_on_arg, table);
+
 	/* A store that still grows in memory needs what a full table gives up. */
 	if (full)
 		reuse = group_store_file_bytes(grouper->overflow->store) > 0;
@@ -300,6 +305,17 @@ evaluate_columns(Grouper *grouper, const AggFeed *feed, Batch *batch, const Sele
 }
 
 static void
+find_groups(Grouper *grouper, const Vector *const *columns, const Selection *rows, bool create,
+            uint32 *groups)
+{
+	uint32 before = grouper->table->count;
+
+	group_table_find_rows(grouper->table, columns, rows, create, groups);
+	eagerness_observe(&grouper->eagerness, grouper->table, groups, rows->count,
+	                  grouper->table->count - before);
+}
+
+static void
 add_keyed_slice(Grouper *grouper, const AggFeed *feed, Batch *batch, ExprSlices *slices)
 {
 	bool open = make_room(grouper);
@@ -308,14 +324,11 @@ add_keyed_slice(Grouper *grouper, const AggFeed *feed, Batch *batch, ExprSlices 
 	expr_slices_trim(slices);
 
 	const Selection *rows = slices->rows;
-	uint32 before = grouper->table->count;
 	uint32 groups[VECTOR_SIZE];
 	Selection present;
 	Selection absent;
 
-	group_table_find_rows(grouper->table, keys, rows, open, groups);
-	eagerness_observe(&grouper->eagerness, grouper->table, groups, rows->count,
-	                  grouper->table->count - before);
+	find_groups(grouper, keys, rows, open, groups);
 	if (!open)
 	{
 		split_rows(rows, groups, &present, &absent);
@@ -371,6 +384,31 @@ grouper_add(Grouper *grouper, const AggFeed *feed, Batch *batch)
 	else if (rows->count > 0)
 		add_keyless_rows(grouper, feed, batch, rows);
 	MemoryContextSwitchTo(caller);
+}
+
+void
+grouper_merge(Grouper *grouper, const Vector *const *columns, const Selection *rows,
+              char *const *from)
+{
+	MemoryContext caller = MemoryContextSwitchTo(grouper->garbage);
+	uint32 groups[VECTOR_SIZE];
+
+	Assert(grouper->mergeable && rows->rows[rows->count - 1] == rows->count - 1);
+	CHECK_FOR_INTERRUPTS();
+	check_stack_depth();
+	MemoryContextReset(grouper->garbage);
+	make_room(grouper);
+	find_groups(grouper, columns, rows, true, groups);
+	group_record_merge_states(&grouper->format, grouper->table, groups, from, rows->count);
+	MemoryContextSwitchTo(caller);
+}
+
+void
+grouper_pass_on_rest(Grouper *grouper)
+{
+	if (grouper->passes_on)
+		grouper->spec.pass_on(grouper->spec.pass_on_arg, grouper->table);
+	grouper->passes_on = false;
 }
 
 static void

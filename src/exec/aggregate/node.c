@@ -7,48 +7,52 @@
 #include "nodes/makefuncs.h"
 #include "utils/ruleutils.h"
 
+/* The subgroups of a grouping set that is no `root` are rolled up instead. */
 static void
-add_input(AggNode *node, Batch *batch)
+add_input(AggNode *node, Batch *batch, bool root)
 {
 	ListCell *cell;
 
 	if (node->from_input != NULL)
-		grouper_add(node->output->grouper, node->from_input, batch);
-	foreach(cell, node->subgroups)
+		grouper_add(agg_output_grouper(node->output), node->from_input, batch);
+	foreach(cell, root ? node->subgroups : NIL)
 	{
 		Subgroups *set = lfirst(cell);
 
-		grouper_add(set->output->grouper, set->from_input, batch);
+		grouper_add(agg_output_grouper(set->output), set->from_input, batch);
 	}
+}
+
+static void
+read_input_for_sets(AggNode *node)
+{
+	GroupingSets *sets = node->sets;
+	bool rolls_up = node->subgroups == NIL;
+
+	for (int set = 0; set < sets->count; set++)
+		if (sets->sets[set].keys == NIL)
+			grouper_add(list_nth(node->output->groupers, rolls_up ? sets->sets[set].generation : 0),
+			            node->to_empty_sets, grouping_sets_view_nothing(sets, set));
+	for (Batch *batch; (batch = input_next(node->input)) != NULL;)
+		for (int set = 0; set < sets->count; set++)
+		{
+			bool root = sets->sets[set].generation == 0;
+
+			if (root || !rolls_up)
+				add_input(node, grouping_sets_view(sets, set, batch), root);
+		}
 }
 
 static void
 read_input(AggNode *node)
 {
-	int nsets = list_length(node->set_members);
-
-	for (int set = 0; set < nsets; set++)
-		if (list_nth(node->set_members, set) == NIL)
-			grouper_add(node->output->grouper, node->to_empty_sets,
-			            grouping_sets_view_nothing(node->sets, set));
-	for (Batch *batch; (batch = input_next(node->input)) != NULL;)
-		if (nsets == 0 || node->rolls_up)
-			add_input(node, batch);
-		else
-			for (int set = 0; set < nsets; set++)
-				add_input(node, grouping_sets_view(node->sets, set, batch));
-	if (!node->grouped)
-		grouper_only_group(node->output->grouper);
-}
-
-static void
-add_subgroups(AggNode *node, const AggFeed *feed, Batch *batch)
-{
-	if (!node->rolls_up)
-		grouper_add(node->output->grouper, feed, batch);
+	if (node->sets != NULL)
+		read_input_for_sets(node);
 	else
-		for (int set = 0; set < list_length(node->set_members); set++)
-			grouper_add(node->output->grouper, feed, grouping_sets_view(node->sets, set, batch));
+		for (Batch *batch; (batch = input_next(node->input)) != NULL;)
+			add_input(node, batch, true);
+	if (!node->grouped)
+		grouper_only_group(agg_output_grouper(node->output));
 }
 
 static void
@@ -61,22 +65,25 @@ read_subgroups(AggNode *node)
 		Subgroups *set = lfirst(cell);
 
 		for (Batch *batch; (batch = agg_output_next(set->output)) != NULL;)
-			add_subgroups(node, set->to_groups, batch);
+			grouper_add(agg_output_grouper(node->output), set->to_groups, batch);
 	}
 }
 
 static void
 build_groups(AggNode *node)
 {
-	int nsets = list_length(node->subgroups);
+	int all = agg_grouper_count(node);
+	int of_subgroups = all - list_length(node->output->groupers);
 
 	if (agg_parallel_join(node) == AGG_STAGE_INPUT)
 		read_input(node);
-	agg_parallel_seal(node, AGG_STAGE_INPUT, 0, Max(nsets, 1));
-	if (nsets > 0)
+	for (int i = 0; i < all; i++)
+		grouper_pass_on_rest(agg_grouper(node, i));
+	agg_parallel_seal(node, AGG_STAGE_INPUT, 0, of_subgroups > 0 ? of_subgroups : all);
+	if (of_subgroups > 0)
 	{
 		read_subgroups(node);
-		agg_parallel_seal(node, AGG_STAGE_SUBGROUPS, nsets, nsets + 1);
+		agg_parallel_seal(node, AGG_STAGE_SUBGROUPS, of_subgroups, all);
 	}
 	agg_parallel_leave(node);
 }
@@ -136,7 +143,7 @@ consume_zones(void *arg, uint32 rows, const Zone *const *zones)
 	AggNode *node = arg;
 
 	if (!agg_update_from_zones(node->from_input->updates, rows, zones,
-	                           grouper_only_group(node->output->grouper)))
+	                           grouper_only_group(agg_output_grouper(node->output))))
 		return false;
 	node->stats.zone_rows += rows;
 	return true;
@@ -200,12 +207,13 @@ agg_rescan(CustomScanState *state)
 	                 !bms_overlap(state->ss.ps.chgParam, node->group_params);
 
 	if (node->started &&
-	    filter_gate_reuses(&node->gate, unchanged && grouper_rewind(node->output->grouper),
-	                       unchanged))
+	    filter_gate_reuses(&node->gate, unchanged && agg_output_rewind(node->output), unchanged))
 		return;
 
 	List *feeds = input_feeds(node);
 
+	foreach(cell, node->subgroups)
+		agg_output_restart(((Subgroups *) lfirst(cell))->output);
 	foreach(cell, feeds)
 		expr_scope_rescan(((AggFeed *) lfirst(cell))->scope);
 	list_free(feeds);
@@ -234,22 +242,26 @@ explain_sets(const AggNode *node, List *keys, List *ancestors, ExplainState *es)
 {
 	List *context = set_deparse_context_plan(es->deparse_cxt, node->base.css.ss.ps.plan, ancestors);
 	bool qualify = es->verbose || list_length(es->rtable) > 1;
-	List *sets = NIL;
-	ListCell *set;
+	List *roots = NIL;
+	List *others = NIL;
 	ListCell *key;
 
-	foreach(set, node->set_members)
+	for (int number = node->sets->count - 1; number >= 0; number--)
 	{
+		const SetOfKeys *set = &node->sets->sets[number];
+		List **listed = set->generation == 0 ? &roots : &others;
 		StringInfoData names;
 
 		initStringInfo(&names);
-		foreach(key, (List *) lfirst(set))
+		foreach(key, set->keys)
 			appendStringInfo(
 				&names, "%s%s", names.len > 0 ? ", " : "",
 				deparse_expression(list_nth(keys, lfirst_int(key)), context, qualify, false));
-		sets = lappend(sets, psprintf("(%s)", names.data));
+		*listed = lappend(*listed, psprintf("(%s)", names.data));
 	}
-	ExplainPropertyList(node->rolls_up ? "Rolled-Up Sets" : "Grouping Sets", sets, es);
+	ExplainPropertyList("Grouping Sets", roots, es);
+	if (others != NIL)
+		ExplainPropertyList("Rolled-Up Sets", others, es);
 }
 
 static void

@@ -51,7 +51,7 @@ load_column(Batch *batch, int number)
 	{
 		Datum *value = &column->builder->datums[batch->selection.rows[i]];
 
-		*value = Int32GetDatum(column->by_set[DatumGetInt32(*value)]);
+		*value = Int32GetDatum(column->by_set[DatumGetInt16(*value)]);
 	}
 
 	const Vector *vector = vector_builder_finish(column->builder, &batch->selection);
@@ -61,11 +61,11 @@ load_column(Batch *batch, int number)
 }
 
 AggOutput *
-agg_output_create(Grouper *grouper, const GroupKeys *keys, int ncolumns)
+agg_output_create(List *groupers, const GroupKeys *keys, int ncolumns)
 {
 	AggOutput *output = palloc(sizeof(AggOutput));
 
-	output->grouper = grouper;
+	output->groupers = groupers;
 	output->keys = keys;
 	output->columns = palloc0(ncolumns * sizeof(AggOutputColumn));
 	output->values =
@@ -75,12 +75,37 @@ agg_output_create(Grouper *grouper, const GroupKeys *keys, int ncolumns)
 	return output;
 }
 
+bool
+agg_output_rewind(AggOutput *output)
+{
+	bool kept = true;
+	ListCell *cell;
+
+	foreach(cell, output->groupers)
+		kept &= grouper_rewind(lfirst(cell));
+	return kept;
+}
+
 void
 agg_output_restart(AggOutput *output)
 {
 	output->groups = output->fetched;
 	output->nfetched = output->batch.size = 0;
+	output->current = 0;
 	output->room = FIRST_GROUPS;
+}
+
+static int
+fetch_groups(AggOutput *output)
+{
+	for (; output->current < list_length(output->groupers); output->current++)
+	{
+		int count = grouper_next(list_nth(output->groupers, output->current), output->fetched);
+
+		if (count > 0)
+			return count;
+	}
+	return 0;
 }
 
 Batch *
@@ -94,7 +119,7 @@ agg_output_next(AggOutput *output)
 	if (output->groups == output->fetched + output->nfetched)
 	{
 		output->groups = output->fetched;
-		output->nfetched = grouper_next(output->grouper, output->fetched);
+		output->nfetched = fetch_groups(output);
 	}
 	return batch_restart(
 		&output->batch,

@@ -92,17 +92,12 @@ restore_pointers(const RecordFormat *format, char *record)
 	return value;
 }
 
-char *
-group_record_merge(const RecordFormat *format, GroupTable *table, char *records, const char *end)
+void
+group_record_merge_states(const RecordFormat *format, const GroupTable *table, const uint32 *groups,
+                          char *const *from, int count)
 {
-	const uint64 *probes[VECTOR_SIZE];
-	uint32 groups[VECTOR_SIZE];
-	int count = 0;
 	ListCell *cell;
 
-	for (; records < end && count < VECTOR_SIZE; records = restore_pointers(format, records))
-		probes[count++] = (const uint64 *) records;
-	group_table_find_words(table, probes, count, true, groups);
 	foreach(cell, format->accumulators)
 	{
 		const Accumulator *accumulator = lfirst(cell);
@@ -110,7 +105,24 @@ group_record_merge(const RecordFormat *format, GroupTable *table, char *records,
 		for (int i = 0; i < count; i++)
 			accumulator->kernel->merge(accumulator,
 			                           group_table_row(table, groups[i]) + accumulator->offset,
-			                           (const char *) probes[i] + accumulator->offset);
+			                           from[i] + accumulator->offset);
 	}
+}
+
+char *
+group_record_merge(const RecordFormat *format, GroupTable *table, char *records, const char *end)
+{
+	const uint64 *probes[VECTOR_SIZE];
+	char *rows[VECTOR_SIZE];
+	uint32 groups[VECTOR_SIZE];
+	int count = 0;
+
+	for (; records < end && count < VECTOR_SIZE; records = restore_pointers(format, records))
+	{
+		probes[count] = (const uint64 *) records;
+		rows[count++] = records;
+	}
+	group_table_find_words(table, probes, count, true, groups);
+	group_record_merge_states(format, table, groups, rows, count);
 	return records;
 }

@@ -1,26 +1,7 @@
 /*
- * Shows a batch to each grouping set, and rolls states up.
+ * Reads grouping sets from a plan, and shows a batch to each.
  */
 #include "exec/aggregate/sets.h"
-
-struct GroupingSets
-{
-	List *members;
-	List *key_columns;
-	int width;
-	Batch view;
-	Batch *source; /* NULL for a row of NULLs */
-	Datum set;
-	Vector number;
-	Vector null;
-};
-
-typedef struct RollUp
-{
-	const AggOutput *finest;
-	List *from;
-	List *into;
-} RollUp;
 
 static const Vector *
 load_column(Batch *view, int column)
@@ -34,18 +15,39 @@ load_column(Batch *view, int column)
 		return &sets->null;
 	if (key < 0)
 		return batch_column(sets->source, column);
-	if (!list_member_int(list_nth(sets->members, DatumGetInt32(sets->set)), key))
+	if (!list_member_int(sets->sets[DatumGetInt16(sets->shown)].keys, key))
 		return &sets->null;
 	return batch_column(sets->source, list_nth_int(sets->key_columns, key));
 }
 
+static void
+read_set(GroupingSets *sets, int number, List *described)
+{
+	SetOfKeys *set = &sets->sets[number];
+	int parent = list_nth_int(described, SET_PRIVATE_PARENT);
+
+	set->keys = list_copy_tail(described, SET_PRIVATE_KEYS);
+	set->groups = list_nth_int(described, SET_PRIVATE_GROUPS);
+	if (parent >= 0)
+	{
+		Assert(parent > number);
+		set->generation = sets->sets[parent].generation + 1;
+		sets->sets[parent].children = lappend_int(sets->sets[parent].children, number);
+	}
+	sets->generations = Max(sets->generations, set->generation + 1);
+}
+
 GroupingSets *
-grouping_sets_create(List *members, List *key_columns, int width)
+grouping_sets_create(List *described, List *key_columns, int width)
 {
 	static const Datum nothing = 0;
 	GroupingSets *sets = palloc0(sizeof(GroupingSets));
 
-	sets->members = members;
+	sets->count = list_length(described);
+	sets->sets = palloc0(sets->count * sizeof(SetOfKeys));
+	Assert(sets->count <= PG_INT16_MAX);
+	for (int set = sets->count - 1; set >= 0; set--)
+		read_set(sets, set, list_nth(described, set));
 	sets->key_columns = key_columns;
 	sets->width = width;
 	batch_init(&sets->view, width + list_length(key_columns) + 1, load_column, sets);
@@ -57,8 +59,8 @@ static Batch *
 turn_to(GroupingSets *sets, int set, Batch *source)
 {
 	sets->source = source;
-	sets->set = Int32GetDatum(set);
-	vector_set_constant(&sets->number, &sets->set, false);
+	sets->shown = Int16GetDatum(set);
+	vector_set_constant(&sets->number, &sets->shown, false);
 	return &sets->view;
 }
 
@@ -77,61 +79,13 @@ grouping_sets_view_nothing(GroupingSets *sets, int set)
 }
 
 int32 *
-grouping_sets_masks(List *members, List *keys)
+grouping_sets_masks(const GroupingSets *sets, List *keys)
 {
-	int32 *masks = palloc0(list_length(members) * sizeof(int32));
+	int32 *masks = palloc0(sets->count * sizeof(int32));
 	ListCell *key;
 
-	for (int set = 0; set < list_length(members); set++)
+	for (int set = 0; set < sets->count; set++)
 		foreach(key, keys)
-			masks[set] = 2 * masks[set] + !list_member_int(list_nth(members, set), lfirst_int(key));
+			masks[set] = 2 * masks[set] + !list_member_int(sets->sets[set].keys, lfirst_int(key));
 	return masks;
-}
-
-/* Into groups[row], or else into `only`. */
-static void
-merge_groups(const RollUp *roll_up, char *const *groups, char *only, const AggInput *input)
-{
-	char *const *finest = roll_up->finest->groups;
-	ListCell *from;
-	ListCell *into;
-
-	forboth(from, roll_up->from, into, roll_up->into)
-	{
-		const Accumulator *target = lfirst(into);
-		Size offset = ((const Accumulator *) lfirst(from))->offset;
-
-		for (int i = 0; i < input->count; i++)
-		{
-			int row = input->rows[i];
-
-			target->kernel->merge(target, (groups != NULL ? groups[row] : only) + target->offset,
-			                      finest[row] + offset);
-		}
-	}
-}
-
-static void
-roll_up_add(const Accumulator *accumulator, void *group, const AggInput *input)
-{
-	merge_groups(accumulator->extra, NULL, group, input);
-}
-
-static void
-roll_up_scatter(const Accumulator *accumulator, char *const *groups, const AggInput *input)
-{
-	merge_groups(accumulator->extra, groups, NULL, input);
-}
-
-/* With an offset of 0, its state is the group's whole row. */
-Accumulator *
-grouping_sets_roll_up(const AggOutput *finest, List *from, List *into)
-{
-	static const AggKernel kernel = {.add = roll_up_add, .scatter = roll_up_scatter};
-	Accumulator *accumulator = palloc(sizeof(Accumulator));
-	RollUp *roll_up = palloc(sizeof(RollUp));
-
-	*roll_up = (RollUp){finest, from, into};
-	*accumulator = (Accumulator){.kernel = &kernel, .extra = roll_up};
-	return accumulator;
 }

@@ -7,7 +7,6 @@
 #include "exec/expr/effects.h"
 
 #include "access/sysattr.h"
-#include "catalog/pg_operator.h"
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
@@ -16,6 +15,7 @@
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
+#include "utils/typcache.h"
 
 /* One Aggref of the scan tuple. */
 typedef struct Call
@@ -80,11 +80,12 @@ find_group_columns(Setup *setup)
 static void
 turn_to_sets(Setup *setup)
 {
-	Node *number = (Node *) makeNullConst(INT4OID, -1, InvalidOid);
+	Node *number = (Node *) makeNullConst(INT2OID, -1, InvalidOid);
 	ListCell *cell;
 
 	setup->keys = lappend(list_copy(setup->keys), number);
-	setup->operators = lappend_oid(list_copy(setup->operators), Int4EqualOperator);
+	setup->operators = lappend_oid(list_copy(setup->operators),
+	                               lookup_type_cache(INT2OID, TYPECACHE_EQ_OPR)->eq_opr);
 	foreach(cell, setup->keys)
 		lfirst(cell) = column_var(setup->ninputs + foreach_current_index(cell), lfirst(cell));
 	setup->batch = list_concat_copy(setup->batch, setup->keys);
@@ -202,8 +203,8 @@ find_same_set(const Setup *setup, const Call *call)
 static Size
 memory_share(const Setup *setup)
 {
-	bool grows = setup->keys != NIL || setup->node->sets != NULL;
-	int shares = setup->node->rolls_up;
+	bool grows = setup->keys != NIL;
+	int shares = 0;
 	ListCell *cell;
 
 	foreach(cell, setup->calls)
@@ -278,6 +279,18 @@ count_rows(AggFeed *feed)
 	return result;
 }
 
+static AggOutput *
+create_output(const Setup *setup, const GrouperSpec *spec, bool rolls_up, int ncolumns)
+{
+	AggNode *node = setup->node;
+	List *groupers = rolls_up && node->sets != NULL
+	                     ? grouping_sets_roll_up(node->sets, spec, setup->host->ss.ps.state)
+	                     : list_make1(grouper_create(spec));
+
+	node->groupers = list_concat(node->groupers, groupers);
+	return agg_output_create(groupers, spec->keys, ncolumns);
+}
+
 static Subgroups *
 create_distinct_set(Setup *setup, const Call *call)
 {
@@ -298,7 +311,7 @@ create_distinct_set(Setup *setup, const Call *call)
 		spec.accumulators = list_make1((Accumulator *) count->accumulator);
 		columns = lappend(columns, count_var(setup, call));
 	}
-	set->output = agg_output_create(grouper_create(&spec), keys, list_length(columns));
+	set->output = create_output(setup, &spec, true, list_length(columns));
 	for (int c = 0; c < list_length(columns); c++)
 	{
 		set->output->columns[c].group_column = c;
@@ -345,7 +358,9 @@ assign_state(Setup *setup, Call *call)
 	call->accumulator = agg_function_accumulator(call->aggref, setup->host);
 	setup->accumulators = lappend(setup->accumulators, call->accumulator);
 	if (agg_kernel_collects(call->kernel))
-		collect_set_files(call->accumulator, setup->node->extents, setup->limit / 2);
+		collect_set_files(call->accumulator, setup->node->extents,
+		                  setup->limit / 2 /
+		                      (setup->node->sets != NULL ? setup->node->sets->generations : 1));
 	if (call->set != NULL)
 		add_update(call->set->to_groups, call->accumulator, distinct_args(setup, call), NULL);
 	else
@@ -407,14 +422,14 @@ create_groups(const Setup *setup, List *feeds)
 {
 	AggNode *node = setup->node;
 	GroupKeys *keys = create_keys(group_columns(setup), setup->operators);
-	Grouper *grouper = grouper_create(&(GrouperSpec){.keys = keys,
-	                                                 .accumulators = setup->accumulators,
-	                                                 .feeds = feeds,
-	                                                 .states = setup->host->curaggcontext,
-	                                                 .limit = setup->limit,
-	                                                 .stats = &node->stats});
-	AggOutput *output =
-		agg_output_create(grouper, keys, list_length(setup->plan->custom_scan_tlist));
+	GrouperSpec spec = {.keys = keys,
+	                    .accumulators = setup->accumulators,
+	                    .feeds = feeds,
+	                    .states = setup->host->curaggcontext,
+	                    .limit = setup->limit,
+	                    .stats = &node->stats};
+	AggOutput *output = create_output(setup, &spec, node->subgroups == NIL,
+	                                  list_length(setup->plan->custom_scan_tlist));
 	ListCell *cell;
 
 	foreach(cell, node->key_columns)
@@ -423,47 +438,6 @@ create_groups(const Setup *setup, List *feeds)
 		output->columns[lfirst_node(Var, cell)->varattno - 1].group_column =
 			keys->nkeys + foreach_current_index(cell);
 	return output;
-}
-
-/* Gives the calls new states like those that they have, in memory of their own. */
-static void
-renew_states(Setup *setup)
-{
-	ListCell *state;
-	ListCell *cell;
-
-	setup->host = agg_host_create(setup->host->ss.ps.state);
-	setup->accumulators = list_copy(setup->accumulators);
-	foreach(state, setup->accumulators)
-	{
-		Accumulator *renewed = palloc(sizeof(Accumulator));
-
-		*renewed = *(Accumulator *) lfirst(state);
-		renewed->context = setup->host->curaggcontext->ecxt_per_tuple_memory;
-		foreach(cell, setup->calls)
-			if (((Call *) lfirst(cell))->accumulator == lfirst(state))
-				((Call *) lfirst(cell))->accumulator = renewed;
-		lfirst(state) = renewed;
-	}
-}
-
-/* Makes what has been set up so far the subgroups of the grouping sets. */
-static void
-roll_up(Setup *setup)
-{
-	AggNode *node = setup->node;
-	Subgroups *finest = palloc(sizeof(Subgroups));
-	List *states = setup->accumulators;
-
-	finest->from_input = node->from_input;
-	finest->output = create_groups(setup, list_make1(node->from_input));
-	turn_to_sets(setup);
-	renew_states(setup);
-	finest->to_groups = create_group_feed(setup);
-	add_update(finest->to_groups,
-	           grouping_sets_roll_up(finest->output, states, setup->accumulators), NIL, NULL);
-	node->from_input = NULL;
-	node->subgroups = list_make1(finest);
 }
 
 static void
@@ -480,9 +454,8 @@ describe_results(const Setup *setup, List *groupings)
 		(column++)->result = agg_function_result(call->aggref, call->accumulator, setup->host);
 	}
 	foreach(cell, groupings)
-		*column++ =
-			(AggOutputColumn){.group_column = list_length(node->key_columns),
-		                      .by_set = grouping_sets_masks(node->set_members, lfirst(cell))};
+		*column++ = (AggOutputColumn){.group_column = list_length(node->key_columns),
+		                              .by_set = grouping_sets_masks(node->sets, lfirst(cell))};
 }
 
 void
@@ -491,6 +464,7 @@ agg_setup(AggNode *node)
 	CustomScan *plan = (CustomScan *) node->base.css.ss.ps.plan;
 	Plan *child = linitial(plan->custom_plans);
 	List *groupings = list_nth(plan->custom_private, AGG_PRIVATE_GROUPINGS);
+	List *sets = list_nth(plan->custom_private, AGG_PRIVATE_SETS);
 	Setup setup = {.node = node,
 	               .plan = plan,
 	               .host = agg_host_create(node->base.css.ss.ps.state),
@@ -500,33 +474,22 @@ agg_setup(AggNode *node)
 
 	node->grouped = boolVal(list_nth(plan->custom_private, AGG_PRIVATE_GROUPED));
 	node->key_columns = list_nth(plan->custom_private, AGG_PRIVATE_KEY_COLUMNS);
-	node->set_members = list_nth(plan->custom_private, AGG_PRIVATE_SETS);
-	node->rolls_up = boolVal(list_nth(plan->custom_private, AGG_PRIVATE_ROLLS_UP));
-	if (node->set_members != NIL)
-		node->sets = grouping_sets_create(node->set_members, node->key_columns, setup.ninputs);
+	if (sets != NIL)
+		node->sets = grouping_sets_create(sets, node->key_columns, setup.ninputs);
 	node->group_params =
 		bms_union(child->allParam, effects_expr_params((Node *) plan->custom_exprs,
 	                                                   effects_subplans(&node->base.css.ss.ps)));
 	node->extents = extent_files_create(&node->stats.file_bytes);
 	find_group_columns(&setup);
 	find_calls(&setup);
-	setup.limit = memory_share(&setup);
-	if (node->sets != NULL && !node->rolls_up)
+	if (node->sets != NULL)
 		turn_to_sets(&setup);
+	setup.limit = memory_share(&setup);
 	node->from_input = create_group_feed(&setup);
 	assign_states(&setup);
-	if (node->rolls_up)
-		roll_up(&setup);
+
 	if (node->sets != NULL)
 		node->to_empty_sets = create_group_feed(&setup);
 	node->output = create_groups(&setup, collect_feeds(node));
 	describe_results(&setup, groupings);
-}
-
-Grouper *
-agg_grouper(const AggNode *node, int number)
-{
-	if (number == list_length(node->subgroups))
-		return node->output->grouper;
-	return ((Subgroups *) list_nth(node->subgroups, number))->output->grouper;
 }
