@@ -33,6 +33,8 @@ SELECT shape('SELECT count(*) FROM t JOIN h USING (id)');
 SELECT shape('SELECT sum(id) FROM (SELECT id FROM t UNION ALL SELECT g FROM h) u');
 SELECT shape('WITH w AS MATERIALIZED (SELECT v FROM t) SELECT sum(v) FROM w');
 SELECT shape('SELECT count(*) FROM t GROUP BY ROLLUP (g)');
+SELECT replace(concat(node->'Grouping Sets', node->'Rolled-Up Sets'), 't.', '')
+  FROM nodes('SELECT count(*) FROM t GROUP BY GROUPING SETS (ROLLUP (g, v), word)') node;
 
 -- These stay in core.
 SELECT shape('SELECT count(*) FROM h');
@@ -52,11 +54,13 @@ SELECT n AS before FROM metadata \gset
 DELETE FROM t WHERE id = 50000;
 SELECT :before - n BETWEEN 1 AND 20000 FROM metadata;
 
--- Groups, distinct sets and rows for states that cannot be merged all spill.
+-- Groups, distinct sets, rolled-up sets, kept rows, and rows for states that cannot be merged all spill.
 CREATE VIEW memory AS
   SELECT query, (node->>'Memory Usage')::int AS kb, (node->>'Disk Usage')::int > 0 AS spilled
   FROM unnest(ARRAY['SELECT sum(v) FROM t GROUP BY id, word', 'SELECT count(DISTINCT word) FROM t',
-    'SELECT regr_count(id, g) FROM t GROUP BY word']) query, nodes(query) node;
+    'SELECT sum(v) FROM t GROUP BY ROLLUP (g, id)', 'SELECT string_agg(word, '''' ORDER BY id) FROM t GROUP BY g',
+    'SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY id + k) FROM t, generate_series(1, 3) k',
+    'SELECT range_intersect_agg(int4range(0, id)) FROM t GROUP BY word']) query, nodes(query) node;
 SET hash_mem_multiplier = 2;
 SET work_mem = '32MB';
 SELECT query, kb > 2048, spilled FROM memory;
@@ -77,7 +81,8 @@ SET min_parallel_table_scan_size = 0;
 SELECT shape('SELECT sum(v * id) FROM t');
 SELECT shape('SELECT g, count(DISTINCT word) FROM t GROUP BY g');
 SELECT shape('SELECT max(n) FROM (SELECT count(*) AS n FROM t GROUP BY word) groups');
-SELECT shape('SELECT regr_count(id, g) FROM t');
+SELECT shape('SELECT g, percentile_disc(0.5) WITHIN GROUP (ORDER BY v), array_agg(id ORDER BY v), corr(id, v), stddev(v * id) FROM t GROUP BY CUBE (g)');
+SELECT shape('SELECT range_intersect_agg(int4range(0, id)) FROM t');
 
 -- Processes exchange their groups. With less memory a table overflows during the exchange, and with
 -- still less before it. Some of the long keys do not fit an outbox.

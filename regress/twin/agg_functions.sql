@@ -61,7 +61,7 @@ SELECT g, product(n), gather(s), longest(t), string_agg(t, c), json_agg(d), arra
 FROM (SELECT * FROM m WHERE id < 12 OR id > 30000 ORDER BY id) x GROUP BY g ORDER BY g + 0;
 RESET enable_sort;
 SELECT product(n), gather(s), longest(t), array_agg(i) FROM m WHERE id < 0;
-SELECT g, corr(f, i)::numeric(9, 6), regr_count(f, n), avg(n), avg(i), count(*), max(t) FROM m GROUP BY g ORDER BY g;
+SELECT g, corr(f, i)::numeric(9, 6), range_intersect_agg(int4range(-id, id)), avg(n), avg(i), count(*), max(t) FROM m GROUP BY g ORDER BY g;
 SELECT covar_pop(f, g)::numeric(9, 6), sum(b), range_intersect_agg(int4range(-id, id)) FROM m;
 -- The squares overflow, but the variance does not.
 CREATE TABLE vast AS SELECT 9e131071 + i AS x FROM generate_series(1, 5) i;

@@ -42,7 +42,7 @@ INSERT INTO queries VALUES
   ('SELECT code, count(DISTINCT wide), count(DISTINCT word), avg(DISTINCT wide), sum(a) FROM e GROUP BY 1'),
   ('SELECT wide, count(DISTINCT a) FILTER (WHERE id < 500) FROM e GROUP BY 1'),
   ('SELECT word, cardinality(array_agg(id)), count(DISTINCT a), sum(p) FROM e GROUP BY 1'),
-  ('SELECT b, regr_count(id, a), avg(p), max(word) FROM e GROUP BY 1'),
+  ('SELECT b, range_intersect_agg(int4range(NULL, id)), avg(p), max(word) FROM e GROUP BY 1'),
   ('SELECT repeat(word, 200), max(repeat(code, 3000)) FROM e WHERE id < 400 GROUP BY 1'),
   ('SELECT k, count(*) FROM (SELECT a AS k FROM e UNION ALL SELECT b FROM e UNION ALL SELECT 4) x GROUP BY 1'),
   ('WITH w AS MATERIALIZED (SELECT a, p FROM e) SELECT a, sum(p) FROM w GROUP BY 1'),
@@ -82,9 +82,9 @@ INSERT INTO part SELECT id % 5, a, p FROM e;
 ANALYZE part;
 SELECT count(*), sum(v), min(g) FROM part;
 SET enable_partitionwise_aggregate = on;
-SELECT k, count(DISTINCT g), sum(v), regr_count(g, v) FROM part GROUP BY k ORDER BY k;
+SELECT k, count(DISTINCT g), sum(v), range_intersect_agg(numrange(NULL, v)) FROM part GROUP BY k ORDER BY k;
 SELECT k, count(DISTINCT g), sum(v) FROM part GROUP BY k HAVING min(v) < 1 ORDER BY k;
-SELECT g, avg(v), regr_count(g, v) FROM part GROUP BY g ORDER BY g;
+SELECT g, avg(v), range_intersect_agg(numrange(NULL, v)) FROM part GROUP BY g ORDER BY g;
 
 -- A join's key filter reaches the scan under the groups. No group may arrive incomplete.
 CREATE TABLE pairs AS SELECT k % 20000 AS k, k / 20000 AS half FROM generate_series(0, 39999) k;

@@ -31,6 +31,9 @@ SELECT sum(hashtext(s::text)) FROM (SELECT string_agg(DISTINCT url, NULL), strin
   array_agg(DISTINCT g ORDER BY g NULLS FIRST), array_agg(loose ORDER BY id), array_agg(took ORDER BY url, id) FILTER (WHERE ms > 600), array_agg(DISTINCT 7), array_agg(NULL::text ORDER BY id),
   array_agg(ARRAY[g, ms] ORDER BY id), array_agg(DISTINCT (g % 2)::bit(3)), jsonb_object_agg('k', ms ORDER BY id) FROM hit GROUP BY id / 6) s;
 SELECT array_agg(DISTINCT g::bit(3)), string_agg('x', '' ORDER BY id) FILTER (WHERE id % 20 = 0) = repeat('x', 1500) FROM hit;
+-- One state for an integer and its cast.
+SELECT g, percentile_disc(0.3) WITHIN GROUP (ORDER BY big), percentile_cont(0.9999) WITHIN GROUP (ORDER BY big), percentile_disc(0.0001) WITHIN GROUP (ORDER BY big::float8),
+  percentile_cont(0.4) WITHIN GROUP (ORDER BY ms::int2), percentile_disc(0.4) WITHIN GROUP (ORDER BY ms::int2) FROM hit GROUP BY g ORDER BY g;
 -- Beside a state that cannot be merged.
 SELECT g, cardinality(array_agg(id)), percentile_cont(0.5) WITHIN GROUP (ORDER BY r), mode() WITHIN GROUP (ORDER BY url) FROM hit GROUP BY g ORDER BY g;
 -- Fractions from elsewhere.

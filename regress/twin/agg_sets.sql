@@ -23,6 +23,7 @@ SELECT id, city, a, count(*) FROM sale GROUP BY id, ROLLUP (a) ORDER BY -id, 3 L
 -- States that cannot be rolled up.
 SELECT a, b, count(DISTINCT city), sum(DISTINCT a) FILTER (WHERE id > 9), count(*) FROM sale GROUP BY ROLLUP (a, b) ORDER BY 1, 2, 5;
 SELECT a, cardinality(array_agg(id)), variance(loose) FROM sale GROUP BY ROLLUP (a) ORDER BY 1, 2;
+SELECT sum(hashtext(s::text)) FROM (SELECT a, b, city, f, count(DISTINCT price), sum(id) FROM sale GROUP BY GROUPING SETS (ROLLUP (a, b, city), (f, city), f, f)) s;
 -- No rows.
 SELECT a, count(*), sum(price) FROM sale WHERE f + f < 0 GROUP BY GROUPING SETS (a, (), ());
 SELECT a, count(DISTINCT b), array_agg(id) FROM sale WHERE f + f < 0 GROUP BY ROLLUP (a);

@@ -103,8 +103,8 @@ create_agg_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlis
 	foreach(cell, aggrefs)
 	{
 		Aggref *aggref = lfirst(cell);
-		List *inputs = list_make3(get_tlist_exprs(aggref->args, true), aggref->aggfilter,
-		                          aggref->aggdirectargs);
+		List *inputs =
+			list_make3(agg_function_arguments(aggref), aggref->aggfilter, aggref->aggdirectargs);
 
 		plan->custom_exprs = lappend(plan->custom_exprs, mark_keys((Node *) inputs, &forms));
 	}
@@ -322,7 +322,7 @@ aggregation_cost(const Grouping *grouping, List *keys, double rows, int width, b
 	foreach(cell, grouping->aggrefs)
 	{
 		Aggref *aggref = lfirst(cell);
-		List *args = get_tlist_exprs(aggref->args, true);
+		List *args = agg_function_arguments(aggref);
 		const AggKernel *kernel = agg_function_kernel(aggref);
 		bool generic = kernel == &agg_generic || agg_kernel_collects(kernel);
 

@@ -44,6 +44,12 @@ agg_kernel_collects(const AggKernel *kernel)
 /* Whether the expression's values have words, in the default order of their type. */
 extern bool collect_has_words(const Expr *expr);
 
+/*
+ * The expression whose words stand for the call's argument. An integer is not cast to a float until
+ * it is picked, so that percentile_cont() and percentile_disc() of it can share a state.
+ */
+extern Expr *collect_words_source(const Aggref *aggref);
+
 /* Both must be called before a row is added. The states use files beyond about `memory` bytes. */
 extern void collect_prepare(Accumulator *accumulator, const Aggref *aggref);
 extern void collect_set_files(Accumulator *accumulator, ExtentFiles *files, Size memory);
@@ -70,7 +76,7 @@ extern char *collect_next_chunk(CollectionReader *reader, Size *size);
 /* The next rows with all columns loaded, or NULL. The accumulator has one such batch. */
 extern Batch *collect_next_batch(CollectionReader *reader);
 
-/* The value of a word. May allocate in the current context. */
-extern Datum collect_word_value(const Accumulator *accumulator, uint64 word);
+/* The value of a word, as an argument of that type. May allocate in the current context. */
+extern Datum collect_word_value(const Accumulator *accumulator, uint64 word, Oid type);
 
 #endif

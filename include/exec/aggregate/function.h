@@ -15,6 +15,9 @@
  */
 extern const AggKernel *agg_function_kernel(const Aggref *aggref);
 
+/* The expressions that the call's kernel takes. */
+extern List *agg_function_arguments(const Aggref *aggref);
+
 /*
  * The SortGroupClauses by which equal rows are to be merged before they reach the call's kernel, or
  * NIL. A call that sorts its rows drops repeats itself, which is cheaper in `small_groups`.

@@ -21,10 +21,8 @@ typedef enum AggPrivate
 	AGG_PRIVATE_GROUPED,     /* Boolean: no input gives no row, even if no key is left */
 	AGG_PRIVATE_KEY_COLUMNS, /* the child's, from 0 */
 	AGG_PRIVATE_KEY_OPERATORS,
-	AGG_PRIVATE_SETS,      /* for each grouping set, a list of SetPrivate */
-	AGG_PRIVATE_GROUPINGS, /* for each GroupingFunc, the positions of its arguments among the keys
-	                        */
-
+	AGG_PRIVATE_SETS,         /* for each grouping set, a list of SetPrivate */
+	AGG_PRIVATE_GROUPINGS,    /* for each GroupingFunc, its arguments as positions of keys */
 	AGG_PRIVATE_SMALL_GROUPS, /* Boolean: for agg_function_distinct() */
 	AGG_PRIVATE_COUNT
 } AggPrivate;

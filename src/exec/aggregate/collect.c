@@ -10,6 +10,7 @@
 #include "nodes/nodeFuncs.h"
 #include "port/pg_bitutils.h"
 #include "utils/float.h"
+#include "utils/fmgroids.h"
 #include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -22,6 +23,9 @@
 /* Smaller tails leave memory with their groups. Larger ones would take too long to copy. */
 #define MIN_EXTENT_BYTES 2000
 #define MAX_TAIL_BYTES ((Size) 32 * 1024 * 1024)
+
+/* How many rows ahead of its use a tail is asked for. */
+#define PREFETCH_DISTANCE 12
 
 #define SIGN_BIT (UINT64CONST(1) << 63)
 #define NAN_WORD PG_UINT64_MAX
@@ -80,6 +84,17 @@ collect_has_words(const Expr *expr)
 	}
 }
 
+Expr *
+collect_words_source(const Aggref *aggref)
+{
+	Expr *expr = linitial_node(TargetEntry, aggref->args)->expr;
+	Oid cast = IsA(expr, FuncExpr) ? ((FuncExpr *) expr)->funcid : InvalidOid;
+
+	if (cast != F_FLOAT8_INT2 && cast != F_FLOAT8_INT4 && cast != F_FLOAT8_INT8)
+		return expr;
+	return linitial(((FuncExpr *) expr)->args);
+}
+
 static void
 describe_constant(Vector *vector, const Const *constant)
 {
@@ -126,13 +141,13 @@ void
 collect_prepare(Accumulator *accumulator, const Aggref *aggref)
 {
 	Collector *collector = palloc0(sizeof(Collector));
-	const Expr *first = linitial_node(TargetEntry, aggref->args)->expr;
+	const Expr *first = collect_words_source(aggref);
 
 	collector->row_type = ExecTypeFromTL(aggref->args);
 	collector->scale = word_scale(first);
 	if (accumulator->kernel != &agg_collect_words)
 		describe_columns(collector, aggref->args);
-	accumulator->input_type = exprType((const Node *) first);
+	accumulator->input_type = getBaseType(exprType((const Node *) first));
 	accumulator->extra = collector;
 }
 
@@ -231,6 +246,15 @@ append(const Accumulator *accumulator, Collection *collection, int64 count, Size
 	return extend(accumulator->context, tail, size);
 }
 
+static inline void
+prefetch_tail(const Collection *collection)
+{
+	const Growing *tail = &collection->tail;
+
+	__builtin_prefetch(DatumGetPointer(tail->bytes), 1);
+	__builtin_prefetch(DatumGetPointer(tail->bytes + HEADER_BYTES + tail->size), 1);
+}
+
 static void
 collection_merge(const Accumulator *accumulator, void *state, const void *from)
 {
@@ -273,20 +297,29 @@ numeric_word(const Collector *collector, const Vector *values, int row)
 	return value ^ SIGN_BIT;
 }
 
-static inline uint64
-value_word(const Accumulator *accumulator, const Vector *values, int row)
+static void
+make_words(const Accumulator *accumulator, const AggInput *input, uint64 *restrict words)
 {
+	const Vector values = *input->args[0];
+	const uint16 *rows = input->rows;
+	int count = input->count;
+
 	if (accumulator->input_type == FLOAT8OID)
-		return float_word(DatumGetFloat8(values->datums[row]));
-	if (accumulator->input_type == FLOAT4OID)
-		return float_word(DatumGetFloat4(values->datums[row]));
-	if (accumulator->input_type == NUMERICOID)
-		return numeric_word(accumulator->extra, values, row);
-	return values->datums[row] ^ SIGN_BIT;
+		for (int i = 0; i < count; i++)
+			words[i] = float_word(DatumGetFloat8(values.datums[rows[i]]));
+	else if (accumulator->input_type == FLOAT4OID)
+		for (int i = 0; i < count; i++)
+			words[i] = float_word(DatumGetFloat4(values.datums[rows[i]]));
+	else if (accumulator->input_type == NUMERICOID)
+		for (int i = 0; i < count; i++)
+			words[i] = numeric_word(accumulator->extra, &values, rows[i]);
+	else
+		for (int i = 0; i < count; i++)
+			words[i] = values.datums[rows[i]] ^ SIGN_BIT;
 }
 
 Datum
-collect_word_value(const Accumulator *accumulator, uint64 word)
+collect_word_value(const Accumulator *accumulator, uint64 word, Oid type)
 {
 	uint64 bits = word & SIGN_BIT ? word ^ SIGN_BIT : ~word;
 	double real = word == NAN_WORD ? get_float8_nan() : DatumGetFloat8(bits);
@@ -295,7 +328,9 @@ collect_word_value(const Accumulator *accumulator, uint64 word)
 		return Float8GetDatum(real);
 	if (accumulator->input_type == FLOAT4OID)
 		return vector_normalize_datum(Float4GetDatum((float) real), sizeof(float));
-	if (accumulator->input_type != NUMERICOID)
+	if (type == FLOAT8OID)
+		return Float8GetDatum((double) (int64) (word ^ SIGN_BIT));
+	if (type != NUMERICOID)
 		return word ^ SIGN_BIT;
 	if (word == NAN_WORD)
 		return DirectFunctionCall1(float8_numeric, Float8GetDatum(real));
@@ -306,21 +341,26 @@ collect_word_value(const Accumulator *accumulator, uint64 word)
 static void
 words_add(const Accumulator *accumulator, void *state, const AggInput *input)
 {
-	uint64 *words =
-		(uint64 *) append(accumulator, state, input->count, input->count * sizeof(uint64));
-
-	for (int i = 0; i < input->count; i++)
-		words[i] = value_word(accumulator, input->args[0], input->rows[i]);
+	make_words(accumulator, input,
+	           (uint64 *) append(accumulator, state, input->count, input->count * sizeof(uint64)));
 }
 
-SIMD_INLINE void
-words_step(const Accumulator *accumulator, Collection *state, const Vector *values, int row)
+static void
+words_scatter(const Accumulator *accumulator, char *const *groups, const AggInput *input)
 {
-	*(uint64 *) append(accumulator, state, 1, sizeof(uint64)) =
-		value_word(accumulator, values, row);
-}
+	const AggInput in = *input;
+	Size offset = accumulator->offset;
+	uint64 words[VECTOR_SIZE];
 
-AGG_DEFINE_SCATTER(words, Collection)
+	make_words(accumulator, input, words);
+	for (int i = 0; i < in.count; i++)
+	{
+		if (i + PREFETCH_DISTANCE < in.count)
+			prefetch_tail((const Collection *) (groups[in.rows[i + PREFETCH_DISTANCE]] + offset));
+		*(uint64 *) append(accumulator, (Collection *) (groups[in.rows[i]] + offset), 1,
+		                   sizeof(uint64)) = words[i];
+	}
+}
 
 static inline Size
 stored_size(const RowColumn *column, Datum value)
@@ -424,6 +464,9 @@ rows_scatter(const Accumulator *accumulator, char *const *groups, const AggInput
 	{
 		Collection *collection = (Collection *) (groups[input->rows[i]] + accumulator->offset);
 
+		if (i + PREFETCH_DISTANCE < input->count)
+			prefetch_tail((const Collection *) (groups[input->rows[i + PREFETCH_DISTANCE]] +
+			                                    accumulator->offset));
 		write_row(accumulator->extra, i, append(accumulator, collection, 1, sizes[i]));
 	}
 }

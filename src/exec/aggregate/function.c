@@ -214,6 +214,14 @@ agg_function_kernel(const Aggref *aggref)
 }
 
 List *
+agg_function_arguments(const Aggref *aggref)
+{
+	if (agg_function_kernel(aggref) == &agg_collect_words)
+		return list_make1(collect_words_source(aggref));
+	return get_tlist_exprs(aggref->args, true);
+}
+
+List *
 agg_function_distinct(const Aggref *aggref, bool small_groups)
 {
 	if (aggref->aggfnoid == F_MODE)

@@ -100,7 +100,7 @@ percentile_prepare(AggResult *result, const Aggref *aggref, AggState *host)
 
 	call->kind = find_kind(aggref);
 	call->accumulator = result->accumulator;
-	call->type = TupleDescAttr(collect_row_type(call->accumulator), 0);
+	call->type = TupleDescAttr(ExecTypeFromTL(aggref->args), 0);
 	call->fractions = ExecInitExpr(linitial(aggref->aggdirectargs), NULL);
 	call->context = CreateExprContext(host->ss.ps.state);
 	if (call->accumulator->kernel == &agg_collect_words)
@@ -170,7 +170,8 @@ pick_values(const Percentile *call, const Collection *collection, Pick *picks, i
 	}
 	rank_pick_words(call->accumulator, collection, picks, npicks);
 	for (int p = 0; p < npicks; p++)
-		*picks[p].result = collect_word_value(call->accumulator, *picks[p].result);
+		*picks[p].result =
+			collect_word_value(call->accumulator, *picks[p].result, call->type->atttypid);
 }
 
 /* By the server's operations, in its order, for its rounding. */

@@ -119,6 +119,7 @@ create_generation(const GroupingSets *sets, const GroupKeys *keys, Grouper *next
 	return generation;
 }
 
+/* Estimates for many keys all come out alike, where in truth each generation has fewer groups. */
 static double
 memory_share(const GroupingSets *sets, int generation)
 {
@@ -127,8 +128,10 @@ memory_share(const GroupingSets *sets, int generation)
 
 	for (int set = 0; set < sets->count; set++)
 	{
-		own += sets->sets[set].generation == generation ? sets->sets[set].groups : 0;
-		all += sets->sets[set].groups;
+		double weight = sets->sets[set].groups / (1 + sets->sets[set].generation);
+
+		own += sets->sets[set].generation == generation ? weight : 0;
+		all += weight;
 	}
 	return EVEN_SHARE / sets->generations + (1 - EVEN_SHARE) * own / all;
 }
