@@ -1,6 +1,7 @@
 /*
  * Direct indexing of groups. While the keys are dictionary codes and integers from small ranges,
- * they combine into one number, which indexes an array in place of a hash table lookup.
+ * they combine into one number, which indexes an array in place of a hash table lookup. If the
+ * numbers are too many for that, the array is hashed by them, which still saves reading strings.
  */
 #ifndef COLUMNAR_VECTOR_GROUP_CODES_H
 #define COLUMNAR_VECTOR_GROUP_CODES_H
@@ -18,6 +19,13 @@ typedef struct GroupCodes
 	int64 credit; /* entries that the rows seen have paid for clearing */
 	int64 capacity;
 	uint32 *entries; /* 0 until the caller sets them */
+
+	/* While the array is hashed, and otherwise NULL: each entry's number plus one, or 0. */
+	uint64 *numbers;
+	int bits;     /* of an index */
+	int64 used;   /* entries */
+	int64 served; /* rows, since it was cleared */
+	int64 pause;  /* rows to come for which it is not tried, because it saved too little */
 } GroupCodes;
 
 /* The entries will take at most `limit` bytes, in the current context. */

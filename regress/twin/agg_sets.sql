@@ -20,6 +20,11 @@ SELECT x, y, count(*) FROM (SELECT a AS x, a AS y FROM sale) s GROUP BY CUBE (x,
 SELECT a < b, count(*) FROM sale GROUP BY ROLLUP (a < b) HAVING NOT a < b OR count(*) > 0 ORDER BY 1, 2; -- runs: ColumnarScan
 SELECT t.a, s.city, sum(t.b) FROM sale s LEFT JOIN sale t ON t.id = s.id * 2 GROUP BY ROLLUP (t.a, s.city) ORDER BY 1, 2, 3;
 SELECT id, city, a, count(*) FROM sale GROUP BY id, ROLLUP (a) ORDER BY -id, 3 LIMIT 8;
+-- Keys from several large dictionaries, whose combinations repeat, and then do not.
+CREATE TABLE article AS SELECT i AS id, 'article number ' || i AS name, nullif('brand number ' || i % 700, 'brand number 3') AS brand, 'class number ' || i % 90 AS class FROM generate_series(0, 3999) i;
+ANALYZE article;
+SELECT sum(hashtext(s::text)) FROM (SELECT name, brand, class, sum(b), count(*) FROM sale s JOIN article t ON t.id = s.id % 4000 GROUP BY ROLLUP (1, 2, 3)) s;
+SELECT sum(hashtext(s::text)) FROM (SELECT name, brand, s.id / 2 * 1000, count(*) FROM sale s JOIN article t ON t.id = s.id % 4000 GROUP BY 1, 2, ROLLUP (3)) s;
 -- States that cannot be rolled up.
 SELECT a, b, count(DISTINCT city), sum(DISTINCT a) FILTER (WHERE id > 9), count(*) FROM sale GROUP BY ROLLUP (a, b) ORDER BY 1, 2, 5;
 SELECT a, cardinality(array_agg(id)), variance(loose) FROM sale GROUP BY ROLLUP (a) ORDER BY 1, 2;

@@ -13,6 +13,13 @@
 /* Clearing this many entries is cheap beside the lookup that each row may save. */
 #define CREDIT_PER_ROW 16
 
+/* A hashed array is at most half full. An entry and its number take three words. */
+#define MIN_HASHED_BITS 12
+#define HASHED_ENTRY_WORDS 3
+#define MAX_HASHED_NUMBERS ((int128) PG_INT64_MAX)
+#define MAX_HASHED_DOMAIN PG_INT32_MAX
+#define PAUSE_PER_WASTED_ROW 8
+
 typedef enum DomainKind
 {
 	DOMAIN_NONE,
@@ -104,42 +111,98 @@ widen_domain(const KeyDomain *old, KeyDomain wanted, Widening widening)
 	return wanted;
 }
 
-/* The entries that codes->trial needs after this widening, or 0 if they are too many. */
+/* The numbers that codes->trial has after the first widening that leaves at most `most`, or 0. */
 static int64
-try_domains(GroupCodes *codes, Widening widening)
+try_domains(GroupCodes *codes, int128 most)
 {
-	int128 entries = 1;
-
-	for (int k = 0; k < codes->keys->nkeys; k++)
+	for (Widening widening = WIDEN_DOUBLE; widening <= WIDEN_NOT; widening++)
 	{
-		codes->trial[k] = widen_domain(&codes->domains[k], codes->wanted[k], widening);
-		entries *= domain_size(&codes->trial[k]);
-		if (entries > codes->max_entries)
-			return 0;
+		int128 numbers = 1;
+
+		for (int k = 0; k < codes->keys->nkeys && numbers <= most; k++)
+		{
+			codes->trial[k] = widen_domain(&codes->domains[k], codes->wanted[k], widening);
+
+			int128 size = domain_size(&codes->trial[k]);
+
+			numbers = size <= MAX_HASHED_DOMAIN ? numbers * size : most + 1;
+		}
+		if (numbers <= most)
+			return (int64) numbers;
 	}
-	return (int64) entries;
+	return 0;
+}
+
+static bool
+clear_entries(GroupCodes *codes, int64 words)
+{
+	if (words > codes->credit)
+		return false;
+	if (words > codes->capacity)
+	{
+		if (codes->entries != NULL)
+			arena_free_pages(codes->entries);
+		codes->entries = arena_allocate_pages(codes->context, words * sizeof(uint32));
+		codes->capacity = words;
+	}
+	codes->credit -= words;
+	memset(codes->entries, 0, words * sizeof(uint32));
+	codes->numbers = NULL;
+	return true;
+}
+
+static inline int64
+hashed_words(int bits)
+{
+	return (int64) HASHED_ENTRY_WORDS << bits;
+}
+
+static bool
+clear_hashed(GroupCodes *codes, int bits)
+{
+	if (!clear_entries(codes, hashed_words(bits)))
+		return false;
+	codes->numbers = (uint64 *) (codes->entries + ((Size) 1 << bits));
+	codes->bits = bits;
+	codes->used = codes->served = 0;
+	return true;
+}
+
+/* Starts a hashed array over, unless most of the last one's rows had to be looked up anyway. */
+static bool
+renew_hashed(GroupCodes *codes)
+{
+	bool sparsely_used = codes->used < ((int64) 1 << codes->bits) / 16;
+
+	if (2 * codes->used <= codes->served)
+		return clear_hashed(codes, Max(codes->bits - sparsely_used, MIN_HASHED_BITS));
+	codes->pause = codes->served * PAUSE_PER_WASTED_ROW;
+	codes->used = codes->served = 0;
+	group_codes_forget(codes);
+	return false;
 }
 
 static bool
 change_domains(GroupCodes *codes)
 {
-	int64 entries = 0;
+	int64 entries = try_domains(codes, codes->max_entries);
 
-	for (Widening widening = WIDEN_DOUBLE; entries == 0 && widening <= WIDEN_NOT; widening++)
-		entries = try_domains(codes, widening);
-	if (entries == 0 || entries > codes->credit)
+	if (entries > 0 ? !clear_entries(codes, entries)
+	                : codes->keys->nloose == 0 || codes->pause > 0 ||
+	                      try_domains(codes, MAX_HASHED_NUMBERS) == 0 || !renew_hashed(codes))
 		return false;
-	if (entries > codes->capacity)
-	{
-		if (codes->entries != NULL)
-			arena_free_pages(codes->entries);
-		codes->entries = arena_allocate_pages(codes->context, entries * sizeof(uint32));
-		codes->capacity = entries;
-	}
-	codes->credit -= entries;
-	memset(codes->entries, 0, entries * sizeof(uint32));
 	memcpy(codes->domains, codes->trial, codes->keys->nkeys * sizeof(KeyDomain));
 	return true;
+}
+
+static bool
+make_hashed_room(GroupCodes *codes, int rows)
+{
+	if (2 * (codes->used + rows) <= (int64) 1 << codes->bits)
+		return true;
+	if (hashed_words(codes->bits + 2) <= codes->max_entries)
+		return clear_hashed(codes, codes->bits + 2);
+	return renew_hashed(codes);
 }
 
 /* Appends one key's digit to each row's number. */
@@ -180,20 +243,62 @@ static SIMD_KERNEL(void, append_digits,
                     uint32 *out),
                    (domain, vector, selection, out));
 
+static void
+find_hashed(GroupCodes *codes, const Vector *const *vectors, const Selection *rows,
+            uint32 *restrict out)
+{
+	uint64 numbers[VECTOR_SIZE];
+	uint64 *slots = codes->numbers;
+	uint32 mask = (1U << codes->bits) - 1;
+	int shift = 64 - codes->bits;
+	int count = rows->count;
+	int added = 0;
+
+	memset(numbers, 0, count * sizeof(uint64));
+	for (int k = 0; k < codes->keys->nkeys; k++)
+	{
+		uint64 radix = (uint64) domain_size(&codes->domains[k]);
+
+		memset(out, 0, count * sizeof(uint32));
+		append_digits(&codes->domains[k], vectors[k], rows, out);
+		for (int i = 0; i < count; i++)
+			numbers[i] = numbers[i] * radix + out[i];
+	}
+	for (int i = 0; i < count; i++)
+	{
+		out[i] = (uint32) (key_hash_word(++numbers[i]) >> shift);
+		__builtin_prefetch(&slots[out[i]]);
+	}
+	for (int i = 0; i < count; i++)
+	{
+		uint32 place = out[i];
+
+		while (slots[place] != numbers[i] && slots[place] != 0)
+			place = (place + 1) & mask;
+		added += slots[place] == 0;
+		slots[place] = numbers[i];
+		out[i] = place;
+	}
+	codes->used += added;
+	codes->served += count;
+}
+
 bool
 group_codes_compute(GroupCodes *codes, const Vector *const *vectors, const Selection *rows,
                     uint32 *out)
 {
 	const GroupKeys *keys = codes->keys;
 	bool covered = true;
+	int64 largest = keys->nloose > 0 ? MAX_HASHED_DOMAIN : codes->max_entries;
 
 	codes->credit = Min(codes->credit + (int64) rows->count * CREDIT_PER_ROW, codes->max_entries);
+	codes->pause = Max(codes->pause - rows->count, 0);
 	for (int k = 0; k < keys->nkeys; k++)
 	{
 		const KeyDomain *old = &codes->domains[k];
 		KeyDomain wanted = vector_domain(keys->fields[k].column.type, vectors[k], rows);
 
-		if (wanted.kind == DOMAIN_NONE || domain_size(&wanted) > codes->max_entries)
+		if (wanted.kind == DOMAIN_NONE || domain_size(&wanted) > largest)
 			return false;
 		covered &=
 			domains_are_alike(old, &wanted) && wanted.low >= old->low && wanted.high <= old->high;
@@ -201,6 +306,13 @@ group_codes_compute(GroupCodes *codes, const Vector *const *vectors, const Selec
 	}
 	if (!covered && !change_domains(codes))
 		return false;
+	if (codes->numbers != NULL)
+	{
+		if (!make_hashed_room(codes, rows->count))
+			return false;
+		find_hashed(codes, vectors, rows, out);
+		return true;
+	}
 	memset(out, 0, rows->count * sizeof(uint32));
 	for (int k = 0; k < keys->nkeys; k++)
 		append_digits(&codes->domains[k], vectors[k], rows, out);
