@@ -34,6 +34,9 @@ SELECT array_agg(DISTINCT g::bit(3)), string_agg('x', '' ORDER BY id) FILTER (WH
 -- One state for an integer and its cast.
 SELECT g, percentile_disc(0.3) WITHIN GROUP (ORDER BY big), percentile_cont(0.9999) WITHIN GROUP (ORDER BY big), percentile_disc(0.0001) WITHIN GROUP (ORDER BY big::float8),
   percentile_cont(0.4) WITHIN GROUP (ORDER BY ms::int2), percentile_disc(0.4) WITHIN GROUP (ORDER BY ms::int2) FROM hit GROUP BY g ORDER BY g;
+-- Constants and casts that an outer join makes NULL.
+SELECT a.g, md5(string_agg(k, ',' ORDER BY a.id)), percentile_cont(0.3) WITHIN GROUP (ORDER BY x) FROM hit a
+  LEFT JOIN (SELECT id, 'k' AS k, coalesce(ms, 0)::float8 AS x FROM hit) b ON b.id = a.id * 3 GROUP BY 1 ORDER BY 1;
 -- Beside a state that cannot be merged.
 SELECT g, cardinality(array_agg(id)), percentile_cont(0.5) WITHIN GROUP (ORDER BY r), mode() WITHIN GROUP (ORDER BY url) FROM hit GROUP BY g ORDER BY g;
 -- Fractions from elsewhere.

@@ -50,9 +50,12 @@ extern bool collect_has_words(const Expr *expr);
  */
 extern Expr *collect_words_source(const Aggref *aggref);
 
-/* Both must be called before a row is added. The states use files beyond about `memory` bytes. */
-extern void collect_prepare(Accumulator *accumulator, const Aggref *aggref);
-extern void collect_set_files(Accumulator *accumulator, ExtentFiles *files, Size memory);
+/*
+ * Must be called before a row is added. `args` are the expressions that are evaluated, since in a
+ * finished plan the Aggref's own have lost their PlaceHolderVars. The states use files beyond about
+ * `memory` bytes.
+ */
+extern void collect_prepare(Accumulator *accumulator, List *args, ExtentFiles *files, Size memory);
 
 extern TupleDesc collect_row_type(const Accumulator *accumulator);
 

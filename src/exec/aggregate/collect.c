@@ -117,7 +117,7 @@ describe_columns(Collector *collector, List *args)
 	batch_init(&collector->batch, list_length(args), NULL, NULL);
 	foreach(cell, args)
 	{
-		const Expr *expr = lfirst_node(TargetEntry, cell)->expr;
+		const Expr *expr = lfirst(cell);
 		int argument = foreach_current_index(cell);
 		Vector *vector = palloc0(sizeof(Vector));
 
@@ -138,26 +138,18 @@ describe_columns(Collector *collector, List *args)
 }
 
 void
-collect_prepare(Accumulator *accumulator, const Aggref *aggref)
+collect_prepare(Accumulator *accumulator, List *args, ExtentFiles *files, Size memory)
 {
-	Collector *collector = palloc0(sizeof(Collector));
-	const Expr *first = collect_words_source(aggref);
+	Collector *collector = palloc(sizeof(Collector));
 
-	collector->row_type = ExecTypeFromTL(aggref->args);
-	collector->scale = word_scale(first);
+	*collector = (Collector){.row_type = ExecTypeFromExprList(args),
+	                         .scale = word_scale(linitial(args)),
+	                         .files = files,
+	                         .memory = memory};
 	if (accumulator->kernel != &agg_collect_words)
-		describe_columns(collector, aggref->args);
-	accumulator->input_type = getBaseType(exprType((const Node *) first));
+		describe_columns(collector, args);
+	accumulator->input_type = exprType(linitial(args));
 	accumulator->extra = collector;
-}
-
-void
-collect_set_files(Accumulator *accumulator, ExtentFiles *files, Size memory)
-{
-	Collector *collector = accumulator->extra;
-
-	collector->files = files;
-	collector->memory = memory;
 }
 
 TupleDesc
@@ -352,7 +344,7 @@ words_scatter(const Accumulator *accumulator, char *const *groups, const AggInpu
 	Size offset = accumulator->offset;
 	uint64 words[VECTOR_SIZE];
 
-	make_words(accumulator, input, words);
+	make_words(accumulator, &in, words);
 	for (int i = 0; i < in.count; i++)
 	{
 		if (i + PREFETCH_DISTANCE < in.count)

@@ -272,8 +272,6 @@ create_accumulator(const Aggref *aggref, HeapTuple row, const AggKernel *kernel,
 	accumulator->state_length = -1;
 	if (kernel == &agg_mode)
 		mode_prepare(accumulator, aggref);
-	if (agg_kernel_collects(kernel))
-		collect_prepare(accumulator, aggref);
 	if (kernel != &agg_generic && kernel != &agg_fold && kernel != &agg_pick)
 		return accumulator;
 

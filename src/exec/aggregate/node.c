@@ -252,6 +252,7 @@ explain_sets(const AggNode *node, List *keys, List *ancestors, ExplainState *es)
 		List **listed = set->generation == 0 ? &roots : &others;
 		StringInfoData names;
 
+		Assert(keys != NIL || set->keys == NIL);
 		initStringInfo(&names);
 		foreach(key, set->keys)
 			appendStringInfo(

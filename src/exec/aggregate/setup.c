@@ -340,6 +340,15 @@ can_share_state(const Call *owner, const Call *call)
 	return call->kernel == owner->kernel || call->kernel == owner->kernel->sum;
 }
 
+/* Half of a grouper's, whose share is less if there is one for each generation of sets. */
+static Size
+collection_memory(const Setup *setup)
+{
+	const GroupingSets *sets = setup->node->sets;
+
+	return setup->limit / 2 / (sets != NULL ? sets->generations : 1);
+}
+
 static void
 assign_state(Setup *setup, Call *call)
 {
@@ -358,9 +367,8 @@ assign_state(Setup *setup, Call *call)
 	call->accumulator = agg_function_accumulator(call->aggref, setup->host);
 	setup->accumulators = lappend(setup->accumulators, call->accumulator);
 	if (agg_kernel_collects(call->kernel))
-		collect_set_files(call->accumulator, setup->node->extents,
-		                  setup->limit / 2 /
-		                      (setup->node->sets != NULL ? setup->node->sets->generations : 1));
+		collect_prepare(call->accumulator, call->args, setup->node->extents,
+		                collection_memory(setup));
 	if (call->set != NULL)
 		add_update(call->set->to_groups, call->accumulator, distinct_args(setup, call), NULL);
 	else
