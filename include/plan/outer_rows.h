@@ -11,9 +11,10 @@
 /* The rows that a subquery may be run for. */
 typedef struct OuterRows
 {
-	List *levels; /* the query that has the subquery, then those that enclose it */
-	List *items;  /* the part of its FROM list that the subquery can refer to */
-	bool exact;   /* core would run the subquery for each row of these that passes the WHERE */
+	List *levels;  /* the query that has the subquery, then those that enclose it */
+	List *items;   /* the part of its FROM list that the subquery can refer to */
+	bool exact;    /* core would run the subquery for each row of these that passes the WHERE */
+	bool in_where; /* so the conditions that have subqueries come too late to count */
 } OuterRows;
 
 /* Whether the FROM items have all the relations that `expr` reads `level` up. */

@@ -30,7 +30,8 @@ extern int query_add_left_join(Query *query, RangeTblRef *right, Node *condition
 extern Var *query_joined_column(const RangeTblRef *right, TargetEntry *column, int join);
 
 /* The same join for the caller to put in the place of `left`. */
-extern JoinExpr *query_make_left_join(Query *query, Node *left, RangeTblRef *right, Node *condition);
+extern JoinExpr *query_make_left_join(Query *query, Node *left, RangeTblRef *right,
+                                      Node *condition);
 
 /* count(*) if `argument` is NULL. */
 extern Aggref *query_make_count(Expr *argument);

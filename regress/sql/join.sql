@@ -65,7 +65,7 @@ FROM unnest(ARRAY['month = 1', 'weekday = 1', 'month = 1 AND weekday = 1',
 SELECT plan('WITH t AS (SELECT shop, qty, count(*) FROM sale GROUP BY 1, 2) SELECT count(*) FROM t
   WHERE count > (SELECT avg(count) FROM t u WHERE u.shop = t.shop)', 'SubPlan');
 SELECT plan('SELECT count(*) FROM item i WHERE weight < (SELECT 2 * avg(qty) FROM sale s WHERE s.item = i.id)', 'SubPlan');
-SELECT plan('SELECT count(*) FROM item i WHERE weight < (SELECT sum(qty * 2) FROM sale s WHERE s.item = i.id)', 'Table:');
+SELECT plan('SELECT count(*) FROM item i WHERE weight < 0 OR weight < (SELECT sum(qty * 2) FROM sale s WHERE s.item = i.id)', 'Table:');
 SELECT plan('SELECT (SELECT count(*) FROM sale s WHERE s.item = i.id) FROM item i WHERE id < 2', 'Table:');
 SET enable_hashjoin = off;
 SET enable_mergejoin = off;
@@ -79,7 +79,7 @@ SELECT regexp_replace(plan, 'Disk: \d+', 'Disk') AS plan
 FROM plan('SELECT sum(a.qty + b.qty) FROM sale a JOIN sale b USING (id)', 'Passes');
 SELECT substring(plan, '\d+')::int <= 512 AS within_limit
 FROM plan('SELECT max(a.code || b.code) FROM sale a JOIN sale b USING (id)', 'Table Memory') WHERE plan ~ 'Memory';
-SELECT plan('SELECT count(*) FROM item i WHERE weight < (SELECT sum(qty * 2) FROM sale s WHERE s.item = i.id)', 'Table:');
+SELECT plan('SELECT count(*) FROM item i WHERE weight < 0 OR weight < (SELECT sum(qty * 2) FROM sale s WHERE s.item = i.id)', 'Table:');
 RESET work_mem;
 
 -- Processes share the build side where they must agree on which of its rows matched.

@@ -33,6 +33,11 @@ SELECT n, (SELECT count(*) FROM visit v WHERE v.person = p.id AND v.qty < p.budg
 SELECT count(*), sum(n) FROM person p WHERE 90 > (SELECT count(*) FILTER (WHERE qty > p.budget OR p.budget IS NULL) FROM visit v WHERE v.person = p.id);
 SELECT n, (SELECT sum(100 / (person - 11) * ratio) FROM visit v WHERE v.person = p.id) FROM person p WHERE id <> 11 ORDER BY n;
 SELECT n, (SELECT sum(100 / (person - 11)) FROM visit v WHERE v.person = p.id) FROM person p ORDER BY n; -- fails: division by zero
+SELECT count(*), sum(n) FROM person p WHERE (SELECT sum(100 / (person - 11)) FROM visit v WHERE v.person = p.id) > 500 AND id <> 11;
+WITH shares AS (SELECT share + 1 AS share
+  FROM (SELECT (SELECT sum(100 / (person - 11)) FROM visit v WHERE v.person = p.id) AS share FROM person p WHERE id <> 11) x)
+SELECT sum(share) FROM shares;
+SELECT n, (SELECT sum(qty * 2) FROM visit v WHERE v.person = p.id) AS twice FROM person p ORDER BY twice, n LIMIT 5;
 WITH few AS (SELECT * FROM person WHERE n > 5), stored AS MATERIALIZED (SELECT * FROM visit)
 SELECT sum((SELECT count(*) FROM stored v WHERE v.code = p.code AND v.qty > p.budget)) FROM few p;
 -- runs: ColumnarLoopJoin
@@ -65,4 +70,7 @@ RESET columnar.enable_probe;
 SELECT n, (SELECT max(qty * p.scaled) FROM visit v WHERE v.person = p.id) FROM person p WHERE n % 3 = 0 OR n > 80 ORDER BY n;
 SELECT n, CASE WHEN id <> 11 THEN (SELECT sum(100 / (person - 11)) FROM visit v WHERE v.person = p.id) END FROM person p ORDER BY n;
 SELECT (SELECT sum(100 / (person - 11)) FROM visit v WHERE v.person = p.id) FROM person p ORDER BY n LIMIT 5;
+SELECT sum(CASE WHEN id <> 11 THEN share END) FROM (SELECT id, (SELECT sum(100 / (person - 11)) FROM visit v WHERE v.person = p.id) AS share FROM person p) x;
+SELECT sum(share) FROM (SELECT id, (SELECT sum(100 / (person - 11)) FROM visit v WHERE v.person = p.id) AS share FROM person p) x WHERE id <> 11;
+SELECT count(*) FROM person p WHERE id = 11 OR (SELECT sum(100 / (person - 11)) FROM visit v WHERE v.person = p.id) > 500;
 SELECT (SELECT id FROM visit v WHERE v.person = p.id) FROM person p; -- fails: more than one row

@@ -10,6 +10,7 @@
  */
 #include "plan/decorrelate_query.h"
 
+#include "plan/certain.h"
 #include "plan/conditions.h"
 #include "plan/keyed_query.h"
 #include "plan/query_parts.h"
@@ -262,7 +263,7 @@ replace_scalar(Level *level, SubLink *link)
 {
 	Query *query = level->query;
 	OuterRows outer = {level->originals, linitial_node(Query, level->originals)->jointree->fromlist,
-	                   list_member_ptr(level->certain, link)};
+	                   list_member_ptr(level->certain, link), level->condition != NULL};
 	KeyedQuery *keyed = is_of_interest(level, link->subselect) && !may_shield(level, link)
 	                        ? choose(level, (Query *) link->subselect, &outer, true)
 	                        : NULL;
@@ -310,6 +311,7 @@ rewrite_conditions(Level *level)
 	List *conditions = NIL;
 	ListCell *cell;
 
+	level->certain = certain_in_where(level->rewrite->levels);
 	foreach(cell, conditions_of(level->query->jointree->quals))
 	{
 		level->condition = lfirst(cell);
@@ -329,41 +331,13 @@ rewrite_conditions(Level *level)
 		query_set_conditions(level->query, conditions);
 }
 
-/* Whether core would compute the select list for all rows, whatever the client then fetches. */
-static bool
-is_run_to_end(const Level *level)
-{
-	const Query *query = level->query;
-
-	return list_length(level->originals) == 1 && query->limitCount == NULL &&
-	       query->havingQual == NULL && (query->hasAggs || query->sortClause != NIL);
-}
-
-/* Collects the subqueries that are run whenever the expression is. */
-static bool
-collect_certain(Node *node, void *links)
-{
-	if (node == NULL)
-		return false;
-	if (IsA(node, SubLink))
-		*(List **) links = lappend(*(List **) links, node);
-	else if (IsA(node, CoalesceExpr))
-		collect_certain(linitial(((CoalesceExpr *) node)->args), links);
-	else if (IsA(node, List) || IsA(node, TargetEntry) || IsA(node, OpExpr) ||
-	         IsA(node, FuncExpr) || IsA(node, RelabelType) || IsA(node, CoerceViaIO) ||
-	         (IsA(node, Aggref) && ((Aggref *) node)->aggfilter == NULL))
-		expression_tree_walker(node, collect_certain, links);
-	return false;
-}
-
 static void
 rewrite_select_list(Level *level)
 {
 	Query *query = level->query;
 	bool grouped = query->hasAggs || query->groupClause || query->groupingSets || query->havingQual;
 
-	if (is_run_to_end(level))
-		collect_certain((Node *) query->targetList, (void *) &level->certain);
+	level->certain = certain_in_select_list(level->rewrite->levels);
 
 	Node *columns =
 		(grouped ? replace_in_aggregates : replace_scalars)((Node *) query->targetList, level);
@@ -409,7 +383,8 @@ rewrite_lateral(Level *level, RangeTblEntry *entry, int relid)
 		return;
 
 	OuterRows outer = {level->originals, place.items,
-	                   is_run_to_end(level) && ends_from_list(original, place)};
+	                   certain_reads_all(level->rewrite->levels) && ends_from_list(original, place),
+	                   false};
 	KeyedQuery *keyed = choose(level, entry->subquery, &outer, false);
 
 	if (keyed == NULL)

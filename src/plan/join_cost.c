@@ -78,7 +78,8 @@ join_estimate_shape(PlannerInfo *root, JoinShape *shape)
 
 		if (filters && IsA(argument, Var))
 			shape->pass_share =
-				Min(shape->pass_share, shape->build_rel->rows * join_clause_selectivity(root, shape, key));
+				Min(shape->pass_share,
+			        shape->build_rel->rows * join_clause_selectivity(root, shape, key));
 		exact &= by_value;
 		shape->key_cost += plan_exprs_cost(root, ((OpExpr *) key->clause)->args) / 2;
 		shape->key_cost += exact ? 0 : COST_HASH_KEY * (by_value ? 0.5 : 3);

@@ -378,8 +378,9 @@ key_by_values(Draft *draft)
 	Query *values = outer_values_query(draft->outer, draft->columns);
 
 	if (values == NULL && draft->outer->exact && is_nothrow(draft))
-		values = outer_values_query(&(OuterRows){draft->outer->levels, draft->outer->items, false},
-		                            draft->columns);
+		values = outer_values_query(
+			&(OuterRows){.levels = draft->outer->levels, .items = draft->outer->items},
+			draft->columns);
 	if (values == NULL)
 		return false;
 	query->jointree->fromlist =

@@ -12,6 +12,7 @@
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 
@@ -62,7 +63,7 @@ query_is_unfit(Query *query, List *levels, bool exact)
 		return true;
 	return is_unfit_to_copy((Node *) list_make4(query->jointree, query->setOperations,
 	                                            query->targetList, query->havingQual),
-	                        &(OuterRows){lcons(query, list_copy(levels)), NIL, exact});
+	                        &(OuterRows){lcons(query, list_copy(levels)), NIL, exact, false});
 }
 
 static bool
@@ -128,9 +129,11 @@ copy_conditions(const OuterRows *outer, Query *values)
 	ListCell *cell;
 
 	foreach(cell, conditions_of(linitial_node(Query, outer->levels)->jointree->quals))
-		if (outer_items_cover(outer->items, lfirst(cell), 0) &&
-		    (outer->exact || !conditions_can_throw(lfirst(cell))) &&
-		    !is_unfit_to_copy(lfirst(cell), &context))
+		if (outer->exact && outer->in_where && contain_subplans(lfirst(cell)))
+			continue;
+		else if (outer_items_cover(outer->items, lfirst(cell), 0) &&
+		         (outer->exact || !conditions_can_throw(lfirst(cell))) &&
+		         !is_unfit_to_copy(lfirst(cell), &context))
 			kept = lappend(kept, copyObjectImpl(lfirst(cell)));
 		else if (outer->exact)
 			return false;
