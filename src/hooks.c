@@ -9,6 +9,7 @@
 #include "am/hooks.h"
 #include "am/option_ddl.h"
 #include "exec/node/demand.h"
+#include "plan/column_values.h"
 #include "plan/cte_path.h"
 #include "plan/forms.h"
 #include "plan/jit.h"
@@ -74,7 +75,7 @@ on_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, Re
 static bool
 on_statistics(PlannerInfo *root, RangeTblEntry *entry, AttrNumber column, VariableStatData *data)
 {
-	return set_operations_estimate(root, entry, column, data) ||
+	return column_values_estimate(root, entry, column, data) ||
 	       (next_statistics != NULL && next_statistics(root, entry, column, data));
 }
 

@@ -23,6 +23,9 @@ extern PlannedStmt *cte_finish_plan(PlannedStmt *statement);
 extern bool cte_may_inline(Query *statement);
 extern bool cte_inline(Query *statement);
 
+/* The planner's state for the chosen CTE that an entry reads. NULL for any other entry. */
+extern PlannerInfo *cte_chosen_root(const PlannerInfo *root, const RangeTblEntry *entry);
+
 /* A scan of a chosen CTE for ColumnarProbe, which reads it to its end. NULL if it may not. */
 extern Path *cte_path_for_probe(PlannerInfo *root, RelOptInfo *rel);
 

@@ -40,7 +40,7 @@ typedef struct Membership
 } Membership;
 
 /* Takes from each EXISTS in the tree what core never evaluates: its columns, order and limit. */
-extern bool membership_trim_exists(Node *tree, void *context);
+extern bool membership_trim_exists(Node *node, void *context);
 
 /*
  * Takes a sublink of the first of `levels` apart, and leaves it as it is. False unless nobody can

@@ -6,13 +6,12 @@
 
 #include "compat.h"
 
-#include "utils/selfuncs.h"
+#include "nodes/parsenodes.h"
+
+/* The alias of the rows that are grouped, by which the estimates know them. */
+#define SET_OPERATION_ROWS "*SET*"
 
 /* Changes a statement in place, at all its levels, before it is planned. */
 extern void set_operations_rewrite(Query *statement);
-
-/* As get_relation_stats_hook, for the columns that such a grouping reads. */
-extern bool set_operations_estimate(PlannerInfo *root, const RangeTblEntry *entry,
-                                    AttrNumber column, VariableStatData *statistics);
 
 #endif

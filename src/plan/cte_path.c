@@ -188,6 +188,14 @@ chosen_plan(const PlannerInfo *root, const RangeTblEntry *entry, List **columns)
 	return NULL;
 }
 
+PlannerInfo *
+cte_chosen_root(const PlannerInfo *root, const RangeTblEntry *entry)
+{
+	const SubPlan *cte = chosen_plan(root, entry, &(List *){NIL});
+
+	return cte != NULL ? list_nth(root->glob->subroots, cte->plan_id - 1) : NULL;
+}
+
 static Plan *
 create_cte_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List *clauses,
                 List *children)

@@ -2,9 +2,10 @@
  * Turns a set operation into a grouping of all its inputs' rows, with a count for each side:
  *
  *     a EXCEPT ALL b
- *     SELECT x, generate_series(1, count(l) - count(r))
- *       FROM (SELECT x, true l, NULL r FROM a UNION ALL SELECT x, NULL, true FROM b)
- *      GROUP BY x HAVING count(l) - count(r) > 0
+ *     SELECT x, generate_series(1, copies)
+ *       FROM (SELECT x, count(l) - count(r) copies
+ *               FROM (SELECT x, true l, NULL r FROM a UNION ALL SELECT x, NULL, true FROM b)
+ *              GROUP BY x HAVING count(l) - count(r) > 0)
  *
  * Core has no hook for set operations, and plans them for one process. A grouping can be hashed or
  * sorted just as they can, so there is nothing to compare by cost.
@@ -15,9 +16,6 @@
 #include "plan/query_parts.h"
 #include "plan/relations.h"
 
-#include "access/htup_details.h"
-#include "access/table.h"
-#include "catalog/pg_statistic.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
@@ -28,10 +26,6 @@
 #include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
 #include "utils/fmgroids.h"
-#include "utils/rel.h"
-
-/* The alias of the rows that are grouped, by which the estimate knows them. */
-#define GROUPED_ROWS "*SET*"
 
 /* The columns that INTERSECT and EXCEPT add to their inputs. */
 #define SIDES 2
@@ -57,6 +51,10 @@ make_input(Conversion *conversion, const SetOperationStmt *op, Node *tree, int s
 {
 	Query *rows = convert(conversion, tree, depth + 1);
 	Query *input = query_select_from(rows, "input");
+
+	/* The operation removes duplicates in any case. */
+	if (!op->all && !rows->hasDistinctOn && rows->limitCount == NULL && rows->limitOffset == NULL)
+		rows->distinctClause = NIL;
 
 	for (int i = 0; i < list_length(op->colTypes); i++)
 	{
@@ -158,7 +156,7 @@ make_least(Expr *first, Expr *second)
 	return (Expr *) least;
 }
 
-/* Keeps the groups that INTERSECT or EXCEPT returns, each as often as it does. */
+/* Keeps the groups that INTERSECT or EXCEPT returns, and with ALL says how often. */
 static void
 count_sides(Query *grouped, const SetOperationStmt *op, const Query *rows)
 {
@@ -171,22 +169,32 @@ count_sides(Query *grouped, const SetOperationStmt *op, const Query *rows)
 	grouped->havingQual = (Node *) (op->op == SETOP_EXCEPT && !op->all
 	                                    ? query_make_less(right, query_make_bigint(1))
 	                                    : query_make_less(query_make_bigint(0), copies));
-	if (!op->all)
-		return;
+	if (op->all)
+		query_add_target(grouped, copyObjectImpl(copies), "copies");
+}
 
-	Expr *series =
-		make_call(F_GENERATE_SERIES_INT8_INT8, query_make_bigint(1), copyObjectImpl(copies));
+static Query *
+repeat_groups(Query *grouped)
+{
+	Query *query = query_select_from(grouped, "counted");
+	ListCell *cell;
 
-	castNode(FuncExpr, series)->funcretset = true;
-	query_add_target(grouped, series, "copy");
-	grouped->hasTargetSRFs = true;
+	foreach(cell, grouped->targetList)
+		query_add_target(query, makeVarFromTargetEntry(1, lfirst(cell)),
+		                 lfirst_node(TargetEntry, cell)->resname);
+
+	TargetEntry *copies = llast(query->targetList);
+
+	copies->expr = make_call(F_GENERATE_SERIES_INT8_INT8, query_make_bigint(1), copies->expr);
+	castNode(FuncExpr, copies->expr)->funcretset = query->hasTargetSRFs = true;
+	return query;
 }
 
 static Query *
 group_inputs(Conversion *conversion, SetOperationStmt *op, int depth)
 {
 	Query *rows = append_inputs(conversion, op, depth + 1);
-	Query *grouped = query_select_from(rows, GROUPED_ROWS);
+	Query *grouped = query_select_from(rows, SET_OPERATION_ROWS);
 	ListCell *cell;
 
 	foreach(cell, op->groupClauses)
@@ -223,8 +231,10 @@ convert(Conversion *conversion, Node *tree, int depth)
 	check_stack_depth();
 	if (IsA(tree, RangeTblRef))
 		return take_leaf(conversion, (RangeTblRef *) tree, depth);
-	return op->op == SETOP_UNION && op->all ? append_inputs(conversion, op, depth)
-	                                        : group_inputs(conversion, op, depth);
+	if (!op->all)
+		return group_inputs(conversion, op, depth);
+	return op->op == SETOP_UNION ? append_inputs(conversion, op, depth)
+	                             : repeat_groups(group_inputs(conversion, op, depth + 1));
 }
 
 /* What a tree of set operations holds. */
@@ -307,65 +317,4 @@ set_operations_rewrite(Query *statement)
 {
 	if (plan_enable_custom_scan && plan_enable_set_operations && aggregate_kind.enabled)
 		visit_queries((Node *) statement, NIL);
-}
-
-/* How many values one input has in a column; as many as rows if nothing is known. */
-static double
-count_input_values(PlannerInfo *root, const AppendRelInfo *input, AttrNumber column)
-{
-	const RelOptInfo *rel = root->simple_rel_array[input->child_relid];
-	List *vars =
-		pull_var_clause(list_nth(input->translated_vars, column - 1), PVC_RECURSE_PLACEHOLDERS);
-	double values = 1;
-	ListCell *cell;
-
-	if (rel == NULL || rel->rows == 0)
-		return 0;
-	foreach(cell, vars)
-	{
-		VariableStatData statistics;
-		bool unknown;
-
-		examine_variable(root, lfirst(cell), 0, &statistics);
-		values *= get_variable_numdistinct(&statistics, &unknown);
-		values = unknown ? rel->rows : Min(values, rel->rows);
-		ReleaseVariableStats(statistics);
-	}
-	return values;
-}
-
-static HeapTuple
-make_statistics(double distinct)
-{
-	Relation catalog = table_open(StatisticRelationId, AccessShareLock);
-	Datum values[Natts_pg_statistic] = {0};
-	bool nulls[Natts_pg_statistic] = {0};
-
-	for (int i = Anum_pg_statistic_stanumbers1 - 1; i < Natts_pg_statistic; i++)
-		nulls[i] = true;
-	values[Anum_pg_statistic_stadistinct - 1] = Float4GetDatum((float4) distinct);
-
-	HeapTuple tuple = heap_form_tuple(RelationGetDescr(catalog), values, nulls);
-
-	table_close(catalog, AccessShareLock);
-	return tuple;
-}
-
-/* Core would take any column of a UNION ALL to have 200 values. */
-bool
-set_operations_estimate(PlannerInfo *root, const RangeTblEntry *entry, AttrNumber column,
-                        VariableStatData *statistics)
-{
-	double distinct = 0;
-	ListCell *cell;
-
-	if (entry->rtekind != RTE_SUBQUERY || !entry->inh || column <= 0 ||
-	    strcmp(entry->eref->aliasname, GROUPED_ROWS) != 0)
-		return false;
-	foreach(cell, root->append_rel_list)
-		if (root->simple_rte_array[lfirst_node(AppendRelInfo, cell)->parent_relid] == entry)
-			distinct += count_input_values(root, lfirst(cell), column);
-	statistics->statsTuple = make_statistics(distinct);
-	statistics->freefunc = heap_freetuple;
-	return true;
 }

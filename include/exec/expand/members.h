@@ -18,6 +18,7 @@ typedef struct SetFunction
 	bool has_key;
 	bool has_value;
 	bool as_text;
+	bool counts; /* generate_series(1, n), whose n stands for the container */
 } SetFunction;
 
 /* NULL unless the expression is a call of one of them, for members that are not rows. */
@@ -37,8 +38,8 @@ typedef struct Members
 	bool by_value;
 	char alignment;
 
-	uint32 count;
-	uint32 done;
+	uint64 count;
+	uint64 done;
 	array_iter elements;
 	JsonCursor keys;
 	JsonCursor values;

@@ -8,12 +8,24 @@
 
 static const SetFunction functions[] = {
 	{F_UNNEST_ANYARRAY, 0, .has_value = true},
+	{F_GENERATE_SERIES_INT4_INT4, 0, .has_value = true, .counts = true},
+	{F_GENERATE_SERIES_INT8_INT8, 0, .has_value = true, .counts = true},
 	{F_JSONB_ARRAY_ELEMENTS, JB_FARRAY, .has_value = true},
 	{F_JSONB_ARRAY_ELEMENTS_TEXT, JB_FARRAY, .has_value = true, .as_text = true},
 	{F_JSONB_OBJECT_KEYS, JB_FOBJECT, .has_key = true},
 	{F_JSONB_EACH, JB_FOBJECT, .has_key = true, .has_value = true},
 	{F_JSONB_EACH_TEXT, JB_FOBJECT, .has_key = true, .has_value = true, .as_text = true},
 };
+
+static bool
+has_fit_arguments(const SetFunction *function, const FuncExpr *call)
+{
+	const Const *first = linitial(call->args);
+
+	if (function->counts)
+		return IsA(first, Const) && !first->constisnull && first->constvalue == 1;
+	return function->container != 0 || !type_is_rowtype(call->funcresulttype);
+}
 
 const SetFunction *
 set_function_find(const Expr *expr)
@@ -22,9 +34,7 @@ set_function_find(const Expr *expr)
 
 	for (Size i = 0; IsA(expr, FuncExpr) && i < lengthof(functions); i++)
 		if (functions[i].function == call->funcid)
-			return functions[i].container != 0 || !type_is_rowtype(call->funcresulttype)
-			           ? &functions[i]
-			           : NULL;
+			return has_fit_arguments(&functions[i], call) ? &functions[i] : NULL;
 	return NULL;
 }
 
@@ -40,6 +50,11 @@ bool
 members_open(Members *members, Datum container)
 {
 	members->count = members->done = 0;
+	if (members->function->counts)
+	{
+		members->count = Max(DatumGetInt64(container), 0);
+		return true;
+	}
 	if (members->function->container == 0)
 	{
 		ArrayType *array = DatumGetArrayTypeP(container);
@@ -96,6 +111,12 @@ members_next(Members *members, Datum *values, bool *nulls)
 	Size bytes = 0;
 
 	Assert(members->done <= members->count);
+	if (function->counts)
+	{
+		*values = UInt64GetDatum(members->done);
+		*nulls = false;
+		return 0;
+	}
 	if (function->container == 0)
 	{
 		*values = array_iter_next(&members->elements, nulls, index, members->length,

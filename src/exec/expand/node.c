@@ -219,7 +219,7 @@ expand_begin(CustomScanState *state, EState *estate, int eflags)
 	input_set_streamed(node->input);
 	node->ninput = list_length(child->targetlist);
 	node->scope = expr_scope_create(&state->ss.ps);
-	node->argument = expr_compile(node->scope, linitial(plan->custom_exprs));
+	node->argument = expr_compile(node->scope, llast(plan->custom_exprs));
 
 	const FuncExpr *call =
 		castNode(FuncExpr, list_nth_node(TargetEntry, plan->custom_scan_tlist, node->ninput)->expr);

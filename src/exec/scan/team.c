@@ -3,6 +3,7 @@
  * take longer to set up than a day's rows take to read.
  */
 #include "exec/scan/node.h"
+#include "executor/executor.h"
 
 static int
 team_parameter(const ScanNode *scan)
