@@ -181,14 +181,17 @@ shift_ctes(Node *node, void *context)
 	}
 	if (!IsA(node, Query))
 		return expression_tree_walker(node, shift_ctes, shift);
-	return query_tree_walker((Query *) node, shift_ctes, &(Shift){shift->delta, shift->depth + 1},
-	                         QTW_EXAMINE_RTES_BEFORE);
+	Shift below = {shift->delta, shift->depth + 1};
+
+	return query_tree_walker((Query *) node, shift_ctes, &below, QTW_EXAMINE_RTES_BEFORE);
 }
 
 void
 query_shift_ctes(Query *query, int delta, bool own_too)
 {
-	query_tree_walker(query, shift_ctes, &(Shift){delta, own_too ? 0 : 1}, QTW_EXAMINE_RTES_BEFORE);
+	Shift shift = {delta, own_too ? 0 : 1};
+
+	query_tree_walker(query, shift_ctes, &shift, QTW_EXAMINE_RTES_BEFORE);
 }
 
 /* For EXPLAIN. */
