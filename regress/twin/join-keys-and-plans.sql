@@ -58,7 +58,7 @@ SELECT count(*) FROM (SELECT FROM fact f LEFT JOIN shop s ON s.id = f.shop AND s
 
 -- Rescans, with and without a change to the build side.
 SELECT r, (SELECT sum(f.qty) FROM fact f JOIN shop s ON s.id = f.shop WHERE s.region = r) FROM generate_series(0, 5) r;
-SELECT r, (SELECT count(*) FROM fact f JOIN item i ON i.id = f.item WHERE f.qty > r) FROM generate_series(3, 7) r;
+SELECT r, (SELECT count(*) FROM fact f JOIN item i ON i.id = f.item WHERE f.qty > r) FROM generate_series(3, 7) r ORDER BY r;
 SELECT r, (SELECT count(*) FROM fact f JOIN shop s ON s.id + r = f.shop) FROM generate_series(0, 40, 10) r;
 SELECT r, (SELECT count(*) FROM item i WHERE NOT EXISTS (SELECT FROM fact f WHERE f.item = i.id AND f.id > r)) FROM generate_series(0, 30000, 10000) r;
 SELECT r, (SELECT count(*) FROM fact f JOIN item i ON i.id = f.item JOIN shop s ON s.id * 20 = i.id AND s.region < r) FROM generate_series(1, 4) r;
