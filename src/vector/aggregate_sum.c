@@ -241,10 +241,17 @@ add_scaled(const Accumulator *accumulator, ExactSum *state, int64 count, int128 
 static pg_noinline void
 add_numeric(const Accumulator *accumulator, ExactSum *state, Datum numeric)
 {
+	int64 narrow;
 	int128 value;
 	int scale;
 
-	if (scaled_wide_from_numeric(numeric, &value, &scale))
+	/* With mixed scales, the sum soon has the largest. */
+	if (scaled_from_numeric(numeric, &narrow, &scale) && scale <= state->scale &&
+	    state->scale <= SCALED_MAX_DIGITS)
+		add_scaled(accumulator, state, 1,
+		           (int128) narrow * (int64) scaled_power_of_ten(state->scale - scale),
+		           state->scale);
+	else if (scaled_wide_from_numeric(numeric, &value, &scale))
 		add_scaled(accumulator, state, 1, value, scale);
 	else
 	{

@@ -3,10 +3,14 @@
  */
 #include "vector/scaled.h"
 
+#include "vector/byte_string.h"
 #include "vector/numeric_layout.h"
 
 /* The server gives a quotient at least this many significant decimals. */
 #define QUOTIENT_DECIMALS 16
+
+/* The digits of a numeric that fit in a word. */
+#define SHORT_DIGITS 4
 
 #define TEN_TO_19 UINT64CONST(10000000000000000000)
 #define POWERS_OF_FIVE_PLACES(base) (base), (base) *10, (base) *100, (base) *1000, (base) *10000
@@ -29,6 +33,18 @@ scaled_power_of_ten(int exponent)
 {
 	Assert(exponent >= 0 && exponent <= SCALED_WIDE_MAX_DIGITS);
 	return powers_of_ten[exponent];
+}
+
+/* For up to four digits. Loops whose lengths vary from row to row would be mispredicted. */
+static inline uint64
+assemble_short(const NumericParts *parts, int first, uint64 tail)
+{
+	uint64 sum = tail;
+
+	for (int i = 0; i < SHORT_DIGITS - 1; i++)
+		sum += (uint64) powers_of_ten[Max(first - i * NUMERIC_BASE_DIGITS, 0)] *
+		       (numeric_parts_digit(parts, Min(i, parts->ndigits - 1)) & -(i < parts->ndigits - 1));
+	return sum;
 }
 
 /* Inlined so that the 64-bit caller pays for no 128-bit arithmetic. */
@@ -74,7 +90,14 @@ split_numeric(Datum numeric, int max_digits, int128 *value, int *scale)
 		*value = (Signed) (parts.negative ? -sum : sum);                                           \
 	} while (0)
 
-	if (max_digits <= SCALED_MAX_DIGITS)
+	if (likely(parts.ndigits <= SHORT_DIGITS && first <= SCALED_MAX_DIGITS - NUMERIC_BASE_DIGITS))
+	{
+		int64 sum =
+			(int64) assemble_short(&parts, first, tail * (uint64) powers_of_ten[last + dropped]);
+
+		*value = parts.negative ? -sum : sum;
+	}
+	else if (max_digits <= SCALED_MAX_DIGITS)
 		ASSEMBLE(uint64, int64);
 	else
 		ASSEMBLE(uint128, int128);
@@ -134,8 +157,39 @@ multiply_digits(uint16 *first, uint16 *end, uint32 factor)
 	return first;
 }
 
-Size
-scaled_write_numeric(int128 value, int scale, char *result)
+static inline uint16
+short_header(bool negative, int scale, int weight)
+{
+	return NUMERIC_FORM_SHORT | (negative ? NUMERIC_SHORT_NEGATIVE : 0) |
+	       scale << NUMERIC_SHORT_SCALE_AT | (weight & NUMERIC_SHORT_WEIGHT_BITS);
+}
+
+/* For 1 to 12 decimal digits, and a scale that the short form holds. Forms the digits in one word.
+ */
+static inline Size
+write_short_numeric(int64 value, int scale, char *result)
+{
+	const uint64 two_digits = (uint64) NUMERIC_BASE * NUMERIC_BASE;
+	int padding = -scale & (NUMERIC_BASE_DIGITS - 1);
+	uint64 magnitude = (uint64) Max(value, -value) * (uint64) powers_of_ten[padding];
+	uint32 high = magnitude / two_digits;
+	uint32 low = magnitude % two_digits;
+	uint64 digits = high / NUMERIC_BASE | (uint64) (high % NUMERIC_BASE) << 16 |
+	                (uint64) (low / NUMERIC_BASE) << 32 | (uint64) (low % NUMERIC_BASE) << 48;
+	int leading_zeros = __builtin_ctzll(digits) / 16;
+	int count = SHORT_DIGITS - leading_zeros - __builtin_clzll(digits) / 16;
+	Size size = VARHDRSZ + (1 + count) * sizeof(uint16);
+
+	SET_VARSIZE(result, size);
+	*(uint16 *) VARDATA(result) =
+		short_header(value < 0, scale,
+	                 SHORT_DIGITS - 1 - leading_zeros - (scale + padding) / NUMERIC_BASE_DIGITS);
+	bytes_store64(VARDATA(result) + sizeof(uint16), digits >> 16 * leading_zeros);
+	return size;
+}
+
+static pg_noinline Size
+write_any_numeric(int128 value, int scale, char *result)
 {
 	uint16 buffer[12];
 	uint16 *end = buffer + lengthof(buffer);
@@ -156,8 +210,7 @@ scaled_write_numeric(int128 value, int scale, char *result)
 	while (end > first && end[-1] == 0)
 		end--;
 
-	uint16 header[2] = {NUMERIC_FORM_SHORT | (value < 0 ? NUMERIC_SHORT_NEGATIVE : 0) |
-	                    scale << NUMERIC_SHORT_SCALE_AT | (weight & NUMERIC_SHORT_WEIGHT_BITS)};
+	uint16 header[2] = {short_header(value < 0, scale, weight)};
 	int nheader = 1;
 
 	if (unlikely(scale > NUMERIC_SHORT_SCALE_BITS))
@@ -175,6 +228,16 @@ scaled_write_numeric(int128 value, int scale, char *result)
 	while (first < end)
 		*out++ = *first++;
 	return size;
+}
+
+Size
+scaled_write_numeric(int128 value, int scale, char *result)
+{
+	const int64 limit = INT64CONST(1000000000000);
+
+	if (likely(value != 0 && value > -limit && value < limit && scale <= NUMERIC_SHORT_SCALE_BITS))
+		return write_short_numeric((int64) value, scale, result);
+	return write_any_numeric(value, scale, result);
 }
 
 Datum
