@@ -140,6 +140,13 @@ extern void agg_final_float_avg(const AggResult *result, void *state, VectorBuil
 extern void agg_final_float_variance(const AggResult *result, void *state, VectorBuilder *out,
                                      int row);
 
+/* aggregate_interval.c */
+extern const AggKernel agg_interval_sum;
+extern void agg_final_interval_sum(const AggResult *result, void *state, VectorBuilder *out,
+                                   int row);
+extern void agg_final_interval_avg(const AggResult *result, void *state, VectorBuilder *out,
+                                   int row);
+
 /* For pairs of float8, of which either may be NULL: aggregate_regression.c */
 extern const AggKernel agg_regression;
 extern const AggKernel agg_pair_count;

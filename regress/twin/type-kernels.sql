@@ -52,6 +52,16 @@ SELECT e, digest(e) FROM unnest(ARRAY[
   $$width_bucket(id * 0.1::float8, 1.1, 6.6, 55)$$, $$width_bucket(id, 50, 20, 7)$$, $$width_bucket(id, 5, 5, 7)$$,
   $$width_bucket(id, 0, 50, 0)$$, $$width_bucket(a_amount::float8, 0, 'Infinity', 3)$$]) e;
 
+-- runs: ColumnarAgg, ColumnarScan
+SELECT id / 10, sum(b_span), avg(b_span), avg(a_at - b_at), avg(DISTINCT b_span) FILTER (WHERE id % 10 <> 3 AND id % 10 <> 4), sum(b_amount)
+FROM pairs WHERE id < 100 GROUP BY 1 ORDER BY 1;
+SELECT sum(a_span), avg(a_span), count(a_span) FROM pairs WHERE id BETWEEN 90 AND 100;
+SELECT avg(least(a_span, b_span)) FROM pairs WHERE id >= 100; -- fails: interval out of range
+SELECT count(DISTINCT (a_key, b_amount)), count(DISTINCT ROW(a_key)), count(DISTINCT a_key),
+  count(DISTINCT (a_span, b_host::text)) FILTER (WHERE id > 30) FROM pairs;
+SELECT id % 3, count(DISTINCT (a_amount, b_key, 1)), count(*) FROM pairs GROUP BY ROLLUP (1) ORDER BY 1;
+SELECT count(DISTINCT (1, id::text::xid)) FROM pairs; -- fails: could not identify
+
 -- Each stripe has another dictionary, of which no row that is left uses the extremes.
 CREATE TABLE visits (id int, city text COLLATE "en-x-icu");
 DO $$BEGIN
@@ -62,7 +72,6 @@ DO $$BEGIN
   END LOOP;
 END$$;
 DELETE FROM visits WHERE city IN ('Z93', '_e0');
--- runs: ColumnarAgg, ColumnarScan
 SELECT min(city), max(city), min(city COLLATE "C"), max(city) FILTER (WHERE city < 'c') FROM visits;
 SELECT id % 3, min(city), max(city) FROM visits WHERE id % 11 < 7 GROUP BY 1 ORDER BY 1;
 SELECT sum(hashtext(k || low || high)) FROM (SELECT id % 997 AS k, min(city) AS low, max(city) AS high FROM visits GROUP BY 1) s;

@@ -15,6 +15,9 @@
  */
 extern const AggKernel *agg_function_kernel(const Aggref *aggref);
 
+/* Whether the call is count(DISTINCT (a, b, ...)), whose fields are then its arguments. */
+extern bool agg_function_counts_rows(const Aggref *aggref);
+
 /* The expressions that the call's kernel takes. */
 extern List *agg_function_arguments(const Aggref *aggref);
 

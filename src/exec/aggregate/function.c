@@ -20,6 +20,7 @@
 #include "utils/lsyscache.h"
 #include "utils/numeric.h"
 #include "utils/syscache.h"
+#include "utils/typcache.h"
 
 #define MAX_ALIKE 8
 
@@ -166,6 +167,11 @@ choose_unordered(const Aggref *aggref, HeapTuple row)
 	if (aggref->aggfnoid >= FirstGenbkiObjectId ||
 	    (DO_AGGSPLIT_SKIPFINAL(aggref->aggsplit) && OidIsValid(form->aggfinalfn)))
 		return generic;
+	/* Their transition functions depend on the server's version. */
+	if (aggref->aggfnoid == F_SUM_INTERVAL)
+		return (Implementation){&agg_interval_sum, {.final = agg_final_interval_sum}};
+	if (aggref->aggfnoid == F_AVG_INTERVAL)
+		return (Implementation){&agg_interval_sum, {.final = agg_final_interval_avg}};
 	for (size_t i = 0; i < lengthof(kernels); i++)
 		if (is_among(form->aggtransfn, kernels[i].functions))
 			found = (Implementation){kernels[i].kernel, {.final = kernels[i].final}};
@@ -213,11 +219,54 @@ agg_function_kernel(const Aggref *aggref)
 	return choose_implementation(aggref, fetch_row(AGGFNOID, aggref->aggfnoid)).kernel;
 }
 
+/* For count(DISTINCT (a, b, ...)), a SortGroupClause for each field if all can be hashed. */
+static List *
+row_field_clauses(const Aggref *aggref)
+{
+	List *clauses = NIL;
+	ListCell *cell;
+
+	if (aggref->aggfnoid != F_COUNT_ANY || aggref->aggdistinct == NIL || aggref->aggorder != NIL)
+		return NIL;
+
+	const RowExpr *row = (const RowExpr *) linitial_node(TargetEntry, aggref->args)->expr;
+
+	if (!IsA(row, RowExpr) || row->row_typeid != RECORDOID ||
+	    list_length(row->args) > FUNC_MAX_ARGS)
+		return NIL;
+	foreach(cell, row->args)
+	{
+		Oid type = exprType(lfirst(cell));
+		const TypeCacheEntry *entry = lookup_type_cache(type, TYPECACHE_EQ_OPR | TYPECACHE_LT_OPR);
+
+		/* The server sorts the rows, and fails for a field that it cannot order. */
+		if (!OidIsValid(entry->lt_opr) || !OidIsValid(entry->eq_opr) ||
+		    !op_hashjoinable(entry->eq_opr, type) ||
+		    (type_is_collatable(type) && !OidIsValid(exprCollation(lfirst(cell)))))
+			return NIL;
+
+		SortGroupClause *clause = makeNode(SortGroupClause);
+
+		clause->eqop = entry->eq_opr;
+		clause->hashable = true;
+		clauses = lappend(clauses, clause);
+	}
+	return clauses;
+}
+
+bool
+agg_function_counts_rows(const Aggref *aggref)
+{
+	return row_field_clauses(aggref) != NIL;
+}
+
 List *
 agg_function_arguments(const Aggref *aggref)
 {
 	if (agg_function_kernel(aggref) == &agg_collect_words)
 		return list_make1(collect_words_source(aggref));
+	if (agg_function_counts_rows(aggref))
+		return list_copy(castNode(RowExpr, linitial_node(TargetEntry, aggref->args)->expr)->args);
 	return get_tlist_exprs(aggref->args, true);
 }
 
@@ -226,6 +275,8 @@ agg_function_distinct(const Aggref *aggref, bool small_groups)
 {
 	if (aggref->aggfnoid == F_MODE)
 		return aggref->aggorder;
+	if (agg_function_counts_rows(aggref))
+		return row_field_clauses(aggref);
 	if (aggref->aggdistinct != NIL && agg_function_kernel(aggref) == &agg_collect_rows &&
 	    (small_groups || !grouping_is_hashable(aggref->aggdistinct)))
 		return NIL;

@@ -238,6 +238,12 @@ distinct_operators(const Call *call)
 	List *operators = NIL;
 	ListCell *cell;
 
+	if (agg_function_counts_rows(call->aggref))
+	{
+		foreach(cell, call->distinct)
+			operators = lappend_oid(operators, lfirst_node(SortGroupClause, cell)->eqop);
+		return operators;
+	}
 	foreach(cell, call->aggref->args)
 		operators = lappend_oid(
 			operators,
@@ -261,6 +267,9 @@ distinct_args(const Setup *setup, const Call *call)
 	List *args = NIL;
 	ListCell *cell;
 
+	/* A row counts even if its fields are NULL. */
+	if (agg_function_counts_rows(call->aggref))
+		return NIL;
 	foreach(cell, call->args)
 		args =
 			lappend(args, column_var(list_length(setup->keys) + list_length(args), lfirst(cell)));
