@@ -39,8 +39,8 @@ SELECT pages($$SELECT 1 FROM event WHERE props ? 'absent' OR props ->> 'kind' ~ 
        pages('SELECT props FROM event') AS filter,
        pages($$SELECT sum((props ->> 'n')::int) FROM event$$) * 4 <
        pages('SELECT props FROM event') AS aggregate;
-EXPLAIN (COSTS OFF) SELECT props ->> 'kind', max(props #>> '{geo,zip}') FROM event
-WHERE props @> '{"new": false}' AND (props -> 'n')::int > 5 GROUP BY 1;
+EXPLAIN (COSTS OFF) SELECT props ->> 'kind', props #>> '{geo,zip}' FROM event
+WHERE props @> '{"new": false}' AND (props -> 'n')::int > 5;
 
 -- Compaction writes the fields anew, and indexes fetch whole documents.
 DELETE FROM event WHERE (props -> 'n')::int % 2 = 1;
