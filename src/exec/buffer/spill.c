@@ -5,6 +5,7 @@
  * column. The reader joins chunks into full batches for as long as their lanes agree.
  */
 #include "exec/buffer/spill.h"
+#include "vector/arena.h"
 
 #include <fcntl.h>
 
@@ -23,9 +24,14 @@ typedef struct ChunkHeader
 typedef struct ChunkColumn
 {
 	uint8 lanes;
-	bool has_nulls;
+	uint8 has_nulls : 1;
+	uint8 width : 7; /* if not 0, each lane is stored in so many bytes, less a base that comes first
+	                  */
 	int16 scale;
 } ChunkColumn;
+
+/* Fewer lanes are not worth narrowing. */
+#define MIN_NARROWED_ROWS 32
 
 typedef struct Partition
 {
@@ -62,7 +68,7 @@ struct Spill
 	uint64 offset;       /* of the next chunk in a private file */
 	uint64 unread;       /* bytes, at most */
 	uint32 pending_rows; /* of a chunk that was read but did not fit the last batch */
-	MemoryContext batch_context;
+	Arena values;        /* of the batch */
 	ReadColumn *read;
 	Batch batch;
 };
@@ -84,8 +90,7 @@ spill_create(int ncolumns, const SpillColumn *columns, int npartitions)
 	spill->owns_files = true;
 	spill->npartitions = npartitions;
 	spill->partitions = palloc0(npartitions * sizeof(Partition));
-	spill->batch_context =
-		AllocSetContextCreate(context, "columnar spill batch", ALLOCSET_DEFAULT_SIZES);
+	arena_init(&spill->values, context, SPILL_BATCH_BYTES);
 	initStringInfo(&spill->chunk);
 	MemoryContextSwitchTo(caller);
 	return spill;
@@ -177,7 +182,56 @@ write_pointers(StringInfo chunk, const SpillColumn *column, const Vector *vector
 	}
 }
 
-static void
+#define NARROW(type)                                                                               \
+	for (int i = 0; i < count; i++)                                                                \
+	memcpy(out + i * sizeof(type), &(type){(type) (lanes[i] - base)}, sizeof(type))
+
+/* Returns the column's width. */
+static int
+write_lanes(StringInfo chunk, const Vector *vector, const uint16 *rows, int count)
+{
+	uint64 lanes[VECTOR_SIZE];
+	int64 min = PG_INT64_MAX;
+	int64 max = PG_INT64_MIN;
+
+	for (int i = 0; i < count; i++)
+	{
+		int64 lane = vector->integers[vector_lane(vector, rows[i])];
+
+		lanes[i] = lane;
+		if (!vector_is_null(vector, rows[i]))
+		{
+			min = Min(min, lane);
+			max = Max(max, lane);
+		}
+	}
+
+	uint64 base = min;
+	uint64 span = min < max ? max - base : 0;
+
+	if (count < MIN_NARROWED_ROWS || span > PG_UINT32_MAX)
+	{
+		memcpy(chunk_extend(chunk, count * sizeof(uint64)), lanes, count * sizeof(uint64));
+		return 0;
+	}
+
+	Size width = span > PG_UINT16_MAX ? sizeof(uint32) : span > PG_UINT8_MAX ? sizeof(uint16) : 1;
+
+	memcpy(chunk_extend(chunk, sizeof(base)), &base, sizeof(base));
+
+	char *out = chunk_extend(chunk, count * width);
+
+	if (width == sizeof(uint32))
+		NARROW(uint32);
+	else if (width == sizeof(uint16))
+		NARROW(uint16);
+	else
+		NARROW(uint8);
+	return (int) width;
+}
+
+/* Returns the column's width. */
+static int
 write_column(StringInfo chunk, const SpillColumn *column, const Vector *vector, const uint16 *rows,
              int count)
 {
@@ -189,21 +243,14 @@ write_column(StringInfo chunk, const SpillColumn *column, const Vector *vector, 
 			out[i] = (char) vector->nulls[rows[i]];
 	}
 	if (holds_pointers(column, vector->lanes))
-	{
 		write_pointers(chunk, column, vector, rows, count);
-		return;
-	}
-
-	char *out = chunk_extend(chunk, count * lane_width(vector->lanes));
-
-	if (vector->lanes == LANES_SCALED_WIDE)
-		for (int i = 0; i < count; i++)
-			memcpy(out + i * sizeof(int128), &vector->wide[vector_lane(vector, rows[i])],
-			       sizeof(int128));
+	else if (vector->lanes != LANES_SCALED_WIDE)
+		return write_lanes(chunk, vector, rows, count);
 	else
 		for (int i = 0; i < count; i++)
-			memcpy(out + i * sizeof(Datum), &vector->datums[vector_lane(vector, rows[i])],
-			       sizeof(Datum));
+			memcpy(chunk_extend(chunk, sizeof(int128)), &vector->wide[vector_lane(vector, rows[i])],
+			       sizeof(int128));
+	return 0;
 }
 
 /* How many of the rows go into one chunk. */
@@ -236,17 +283,16 @@ write_chunk(Spill *spill, int number, const Vector *const *vectors, const uint16
 	StringInfo chunk = &spill->chunk;
 
 	resetStringInfo(chunk);
-	chunk_extend(chunk, sizeof(ChunkHeader));
+	chunk_extend(chunk, sizeof(ChunkHeader) + spill->ncolumns * sizeof(ChunkColumn));
 	for (int c = 0; c < spill->ncolumns; c++)
 	{
 		const Vector *vector = vectors[c];
+		int width = write_column(chunk, &spill->columns[c], vector, rows, count);
 
-		*(ChunkColumn *) chunk_extend(chunk, sizeof(ChunkColumn)) =
-			(ChunkColumn){vector->lanes, vector->nulls != NULL,
+		((ChunkColumn *) (chunk->data + sizeof(ChunkHeader)))[c] =
+			(ChunkColumn){vector->lanes, vector->nulls != NULL, width,
 		                  (int16) (vector->lanes == LANES_DATUM ? 0 : vector->scale)};
 	}
-	for (int c = 0; c < spill->ncolumns; c++)
-		write_column(chunk, &spill->columns[c], vectors[c], rows, count);
 	*(ChunkHeader *) chunk->data = (ChunkHeader){chunk->len - sizeof(ChunkHeader), count};
 
 	if (partition->file == NULL)
@@ -435,12 +481,38 @@ read_pointers(Spill *spill, ReadColumn *column, const char *in, Size *bytes)
 		if (column->nulls[row])
 			continue;
 		memcpy(&size, in, sizeof(size));
-		datums[row] = PointerGetDatum(
-			memcpy(MemoryContextAlloc(spill->batch_context, size), in + sizeof(size), size));
+		datums[row] =
+			PointerGetDatum(memcpy(arena_allocate(&spill->values, size), in + sizeof(size), size));
 		in += sizeof(size) + size;
 		*bytes += size;
 	}
 	return in;
+}
+
+#define WIDEN(type)                                                                                \
+	for (uint32 i = 0; i < count; i++)                                                             \
+	{                                                                                              \
+		type lane;                                                                                 \
+                                                                                                   \
+		memcpy(&lane, in + i * sizeof(type), sizeof(type));                                        \
+		lanes[i] = base + lane;                                                                    \
+	}
+
+/* Returns the end of their stored form. */
+static const char *
+read_narrow_lanes(const char *in, Size width, uint32 count, uint64 *lanes)
+{
+	uint64 base;
+
+	memcpy(&base, in, sizeof(base));
+	in += sizeof(base);
+	if (width == sizeof(uint32))
+		WIDEN(uint32)
+	else if (width == sizeof(uint16))
+		WIDEN(uint16)
+	else
+		WIDEN(uint8)
+	return in + count * width;
 }
 
 static void
@@ -470,6 +542,8 @@ append_chunk(Spill *spill, Size *bytes)
 			memset(column->nulls + first, 0, count);
 		if (holds_pointers(&spill->columns[c], stored[c].lanes))
 			in = read_pointers(spill, column, in, bytes);
+		else if (stored[c].width != 0)
+			in = read_narrow_lanes(in, stored[c].width, count, (uint64 *) column->lanes + first);
 		else
 		{
 			memcpy(column->lanes + first * width, in, count * width);
@@ -487,7 +561,7 @@ spill_next(Spill *spill)
 	Size bytes = 0;
 
 	CHECK_FOR_INTERRUPTS();
-	MemoryContextReset(spill->batch_context);
+	arena_reset(&spill->values, SPILL_BATCH_BYTES);
 	batch->size = 0;
 	while (bytes < SPILL_BATCH_BYTES)
 	{

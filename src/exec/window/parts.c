@@ -14,6 +14,8 @@
 #include "utils/memutils.h"
 #include "utils/wait_event.h"
 
+#define WAITING_ROWS_PER_PART 256
+
 typedef struct SharedParts
 {
 	Barrier written;
@@ -37,6 +39,11 @@ struct WindowParts
 	KeyType **hashers;
 	int count;
 
+	/* Rows wait here until each part's share of them is worth a write. */
+	RowStore *waiting;
+	uint8 *numbers; /* their parts, by row number less one */
+	uint32 most_waiting;
+
 	Spill *spill; /* NULL until the input is read */
 	int next;
 	SharedParts *shared;
@@ -58,7 +65,12 @@ window_parts_create(BatchInput *input, Sorter *sorter, const Sort *keys, int nke
 	parts->nkeys = nkeys;
 	parts->hashers = palloc(nkeys * sizeof(KeyType *));
 	parts->count = nparts;
-	for (int k = 0; k < nkeys && nparts > 1; k++)
+	if (nparts == 1)
+		return parts;
+	parts->waiting = store_create(sorter->ncolumns, sorter->types);
+	parts->most_waiting = nparts * WAITING_ROWS_PER_PART;
+	parts->numbers = palloc(parts->most_waiting + VECTOR_SIZE);
+	for (int k = 0; k < nkeys; k++)
 		parts->hashers[k] = sort_keys_hasher(keys, k, desc);
 	return parts;
 }
@@ -74,13 +86,39 @@ window_parts_reset(WindowParts *parts)
 }
 
 static void
+write_waiting_rows(WindowParts *parts)
+{
+	uint32 count = parts->waiting->count;
+	uint32 *ids = palloc(count * sizeof(uint32));
+	uint32 ends[SPILL_MAX_PARTITIONS + 1] = {0};
+	uint8 numbers[VECTOR_SIZE];
+
+	for (uint32 i = 0; i < count; i++)
+		ends[parts->numbers[i] + 1]++;
+	for (int part = 1; part < parts->count; part++)
+		ends[part] += ends[part - 1];
+	for (uint32 i = 0; i < count; i++)
+		ids[ends[parts->numbers[i]]++] = i + 1;
+	for (uint32 first = 0; first < count; first += VECTOR_SIZE)
+	{
+		int size = (int) Min(count - first, VECTOR_SIZE);
+
+		for (int i = 0; i < size; i++)
+			numbers[i] = parts->numbers[ids[first + i] - 1];
+		store_spill(parts->waiting, ids + first, size, parts->spill, numbers);
+	}
+	pfree(ids);
+	store_reset(parts->waiting);
+}
+
+static void
 write_batch(WindowParts *parts, Batch *batch)
 {
 	const Selection *rows = &batch->selection;
+	RowStore *waiting = parts->waiting;
 	uint64 hashes[VECTOR_SIZE];
-	uint8 numbers[VECTOR_SIZE];
 
-	for (int c = 0; c < parts->sorter->ncolumns; c++)
+	for (int c = 0; c < waiting->ncolumns; c++)
 		batch_column(batch, c);
 
 	MemoryContext caller = MemoryContextSwitchTo(parts->garbage);
@@ -88,11 +126,13 @@ write_batch(WindowParts *parts, Batch *batch)
 	for (int k = 0; k < parts->nkeys; k++)
 		key_hash_vector(parts->hashers[k], batch->columns[parts->keys->sortColIdx[k] - 1], rows,
 		                k > 0, hashes);
+	for (int i = 0; i < rows->count; i++)
+		parts->numbers[waiting->count + i] = (hashes[i] >> 32) & (parts->count - 1);
+	store_append(waiting, batch->columns, rows);
+	if (waiting->count >= parts->most_waiting || waiting->bytes > parts->sorter->memory / 2)
+		write_waiting_rows(parts);
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(parts->garbage);
-	for (int i = 0; i < rows->count; i++)
-		numbers[rows->rows[i]] = (hashes[i] >> 32) & (parts->count - 1);
-	spill_write(parts->spill, batch->columns, rows, numbers);
 }
 
 static void
@@ -126,6 +166,7 @@ write_parts(WindowParts *parts)
 	if (shared == NULL || BarrierAttach(&shared->written) == 0)
 	{
 		read_input(parts);
+		write_waiting_rows(parts);
 		spill_finish(parts->spill);
 		if (shared != NULL)
 			BarrierArriveAndWait(&shared->written, PG_WAIT_EXTENSION);
