@@ -50,6 +50,8 @@ class Statement:
     def note_plan(self, plan: dict[str, Any]) -> None:
         if "Custom Plan Provider" in plan and plan["Actual Loops"] > 0:
             self.nodes.add(plan["Custom Plan Provider"])
+            if plan["Parallel Aware"]:
+                self.nodes.add(f"Parallel {plan['Custom Plan Provider']}")
         self.reads_table |= not plan.get("Relation Name", "pg_").startswith("pg_")
         self.writes_table |= plan["Node Type"] == "ModifyTable"
         for child in plan.get("Plans", []):

@@ -26,4 +26,14 @@ typedef struct WindowLevel
 /* From the bottom up. The total cost of each copy is that of its own node alone. */
 extern List *window_levels_of(PlannerInfo *root, const WindowAggPath *top);
 
+/* Whether one of core's paths may be read in part, and would then leave most of its input unread.
+ */
+extern bool window_paths_stop_early(const PlannerInfo *root, List *paths);
+
+/*
+ * Core keeps window functions out of workers, which could each number tied rows in their own way.
+ * That cannot show if each row is in one process only. This judges everything else.
+ */
+extern bool window_levels_are_parallel_safe(PlannerInfo *root, List *levels);
+
 #endif

@@ -33,7 +33,10 @@ SELECT k, digest(format('SELECT DISTINCT ON (%s) id, city FROM item ORDER BY %1$
 SELECT DISTINCT ON (flag, mood) flag, mood, id FROM item ORDER BY flag, mood, url, id;
 SELECT n, (SELECT md5(array(SELECT id FROM item WHERE small > n ORDER BY price, id)::text)) FROM generate_series(90, 100, 5) n ORDER BY 1;
 
+SELECT digest('SELECT id FROM item ORDER BY id, ROW(id % 5, to_json(id % 3))');
+
 SET work_mem = '64kB';
+SELECT digest('SELECT DISTINCT ON (key) * FROM (SELECT * FROM item ORDER BY key, id DESC) o');
 SELECT digest('SELECT * FROM item ORDER BY city DESC, url, id');
 SELECT digest('SELECT * FROM item ORDER BY name, id');
 SELECT digest('SELECT DISTINCT ON (key) * FROM item ORDER BY key, url, id');

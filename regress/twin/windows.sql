@@ -68,6 +68,9 @@ SELECT nth_value(id, 0) OVER (ORDER BY note) FROM sale; -- fails: argument of nt
 SELECT sum(id) OVER (ORDER BY note ROWS -1 PRECEDING) FROM sale; -- fails: frame starting offset must not be negative
 SELECT sum(id) OVER (ORDER BY qty RANGE -1 PRECEDING) FROM sale; -- fails: invalid preceding or following size
 
+SELECT * FROM (SELECT row_number() OVER w n, nth_value(id, 4 - id) OVER w, array_agg(id) OVER w FROM sale WINDOW w AS (ORDER BY id)) s WHERE n <= 2; -- runs: ColumnarSort
+SELECT * FROM (SELECT row_number() OVER () n FROM sale WHERE 1 / (id - 9000) = 0) s WHERE n <= 2; -- runs: ColumnarScan
+
 -- Parameters and rescans.
 SET plan_cache_mode = force_generic_plan;
 PREPARE moving(int, int) AS SELECT sum(x) FROM (SELECT sum(qty) OVER (PARTITION BY city ORDER BY id ROWS BETWEEN $1 PRECEDING AND $2 FOLLOWING) x FROM sale) s;
@@ -84,7 +87,18 @@ CREATE AGGREGATE total(int) (sfunc = int4pl, stype = int, msfunc = int4pl, minvf
 SELECT digest('SELECT id, mixed(qty) OVER w a, mixed(qty) OVER (w ROWS 1 PRECEDING) b FROM sale WINDOW w AS (PARTITION BY shop ORDER BY id)');
 SELECT digest('SELECT id, total(qty) OVER (PARTITION BY shop ORDER BY id ROWS 4 PRECEDING) FROM sale'); -- runs: ColumnarSort
 
+-- In several processes, also under a rescan and with a placeholder for an argument.
+SET parallel_setup_cost = 0;
+SET min_parallel_table_scan_size = 0;
+SET cpu_operator_cost = 1;
+SELECT sum(n * id) FROM (SELECT id, rank() OVER (PARTITION BY city ORDER BY note) + count(*) OVER (PARTITION BY shop) n FROM sale) s; -- runs: Parallel ColumnarWindow
+SELECT sum(w) FROM (SELECT sum(k) OVER (PARTITION BY a.city ORDER BY a.note) w FROM sale a LEFT JOIN (SELECT id, 1 k FROM sale WHERE id < 1000) b USING (id)) s;
+SELECT n, total FROM generate_series(1, 3) n LEFT JOIN (SELECT sum(x) total FROM (SELECT lag(id) OVER (PARTITION BY city ORDER BY note) x FROM sale) s) t ON total > n ORDER BY 1;
+RESET ALL;
+
 SET work_mem = '64kB';
+SELECT count(*) FROM (SELECT id, lag(id) OVER () previous, min(note) OVER () FROM (SELECT id, note FROM sale ORDER BY id) o) s WHERE previous > id;
+SELECT digest('SELECT id, note, row_number() OVER (PARTITION BY shop) FROM (SELECT * FROM sale ORDER BY shop, id) o');
 SELECT digest('SELECT id, lag(note, 1200) OVER w a, lead(city || note, qty) OVER w b, first_value(note) OVER w c, cume_dist() OVER w d,
   sum(price) OVER (w ROWS BETWEEN 1500 PRECEDING AND 9 FOLLOWING) e, sum(ratio) OVER (w ROWS 5 PRECEDING) f, array_agg(qty) OVER (w ROWS 2 PRECEDING) g
   FROM sale WINDOW w AS (PARTITION BY shop = 0 OR qty > 3 ORDER BY id)');

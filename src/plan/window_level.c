@@ -6,10 +6,13 @@
 
 #include "exec/expr/expr.h"
 
+#include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
+#include "utils/lsyscache.h"
 
 static List *
 copy_chain(const WindowAggPath *top)
@@ -48,20 +51,23 @@ keys_of(const WindowClause *window)
 
 /*
  * Arguments are compiled several times and evaluated out of the rows' order. After a run condition
- * has failed, core evaluates none for the rest of the partition.
+ * has failed, core evaluates nothing for the rest of the partition, which must make no difference.
  */
 static bool
-has_plain_arguments(const WindowFunc *call, bool has_conditions)
+is_supported(const WindowFunc *call, const WindowClause *window, bool has_conditions)
 {
 	List *exprs = lappend(list_copy(call->args), call->aggfilter);
 	ListCell *cell;
 
-	if (contain_subplans((Node *) exprs) || contain_volatile_functions((Node *) exprs))
+	if (!window_function_is_supported(call, window) || contain_subplans((Node *) exprs) ||
+	    contain_volatile_functions((Node *) exprs))
 		return false;
-	foreach(cell, has_conditions ? exprs : NIL)
+	if (!has_conditions)
+		return true;
+	foreach(cell, exprs)
 		if (lfirst(cell) != NULL && !IsA(lfirst(cell), Aggref) && !expr_is_nothrow(lfirst(cell)))
 			return false;
-	return true;
+	return window_function_is_harmless(call, window);
 }
 
 static void
@@ -78,8 +84,7 @@ add_window(WindowLevel *level, WindowAggPath *path, List *functions, bool has_co
 	foreach(cell, functions)
 	{
 		level->functions = list_append_unique(level->functions, lfirst(cell));
-		level->is_supported &= window_function_is_supported(lfirst(cell), window) &&
-		                       has_plain_arguments(lfirst(cell), has_conditions);
+		level->is_supported &= is_supported(lfirst(cell), window, has_conditions);
 	}
 }
 
@@ -152,4 +157,59 @@ window_levels_of(PlannerInfo *root, const WindowAggPath *top)
 	level->quals = quals;
 	find_limit(level);
 	return levels;
+}
+
+static bool
+has_no_sort(const Path *path)
+{
+	while (IsA(path, WindowAggPath))
+		path = ((const WindowAggPath *) path)->subpath;
+	return !IsA(path, SortPath);
+}
+
+bool
+window_paths_stop_early(const PlannerInfo *root, List *paths)
+{
+	const WindowAggPath *top = linitial(paths);
+	ListCell *cell;
+
+	if (root->tuple_fraction <= 0 &&
+	    (WINDOW_RUN_CONDITION(top) == NIL || top->winclause->partitionClause != NIL))
+		return false;
+	foreach(cell, paths)
+		if (has_no_sort(lfirst(cell)))
+			return true;
+	return false;
+}
+
+typedef struct Calls
+{
+	List *parts; /* their arguments and filters */
+	bool all_safe;
+} Calls;
+
+static Node *
+take_out_calls(Node *node, void *arg)
+{
+	const WindowFunc *call = (const WindowFunc *) node;
+	Calls *calls = arg;
+
+	if (node == NULL || !IsA(node, WindowFunc))
+		return expression_tree_mutator(node, take_out_calls, calls);
+	calls->parts = lappend(list_concat(calls->parts, call->args), call->aggfilter);
+	calls->all_safe &= func_parallel(call->winfnoid) == PROPARALLEL_SAFE;
+	return (Node *) makeNullConst(call->wintype, -1, call->wincollid);
+}
+
+bool
+window_levels_are_parallel_safe(PlannerInfo *root, List *levels)
+{
+	const WindowLevel *top = llast(levels);
+	Calls calls = {NIL, true};
+	Node *rest = take_out_calls(
+		(Node *) list_make2(((Path *) llast(top->paths))->pathtarget->exprs, top->quals), &calls);
+
+	return calls.all_safe && !root->parse->hasTargetSRFs &&
+	       is_parallel_safe(root,
+	                        (Node *) list_make3(rest, calls.parts, root->parse->windowClause));
 }

@@ -13,6 +13,37 @@
 #include "optimizer/paths.h"
 #include "optimizer/tlist.h"
 
+/* Nothing adapts the expressions in custom_private to the finished plan, so it must have none. */
+static List *
+without_exprs(List *private)
+{
+	ListCell *cell;
+
+	private = copyObjectImpl(private);
+	foreach(cell, (List *) list_nth(private, WINDOW_PRIVATE_WINDOWS))
+	{
+		const WindowClause *window = lfirst(cell);
+		WindowClause *plain = makeNode(WindowClause);
+
+		plain->partitionClause = window->partitionClause;
+		plain->orderClause = window->orderClause;
+		plain->frameOptions = window->frameOptions;
+		plain->startInRangeFunc = window->startInRangeFunc;
+		plain->endInRangeFunc = window->endInRangeFunc;
+		plain->inRangeColl = window->inRangeColl;
+		plain->inRangeAsc = window->inRangeAsc;
+		plain->inRangeNullsFirst = window->inRangeNullsFirst;
+		plain->winref = window->winref;
+		lfirst(cell) = plain;
+	}
+	foreach(cell, (List *) list_nth(private, WINDOW_PRIVATE_FUNCTIONS))
+	{
+		lfirst_node(WindowFunc, cell)->args = NIL;
+		lfirst_node(WindowFunc, cell)->aggfilter = NULL;
+	}
+	return private;
+}
+
 /* The path's custom_private is the plan's, then its custom_exprs, then its qual. */
 static Plan *
 create_window_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List *clauses,
@@ -24,7 +55,7 @@ create_window_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *t
 		plan_node_create(path, tlist, children,
 	                     list_concat_copy(columns, list_nth(private, WINDOW_PRIVATE_FUNCTIONS)));
 
-	plan->custom_private = copyObjectImpl(private);
+	plan->custom_private = without_exprs(private);
 	plan->custom_exprs = lsecond(path->custom_private);
 	plan->scan.plan.qual = lthird(path->custom_private);
 	return &plan->scan.plan;
@@ -127,7 +158,7 @@ create_path(PlannerInfo *root, RelOptInfo *rel, const WindowLevel *level, Path *
 	custom->custom_private = list_make3(list_make4(keys, level->windows, level->functions, numbers),
 	                                    exprs, level->quals);
 	path->pathtarget = ((Path *) llast(level->paths))->pathtarget;
-	path->parallel_aware = input->parallel_workers > 0;
+	path->parallel_safe = path->parallel_aware = input->parallel_workers > 0;
 	path->rows = rows;
 	if (parts == 1)
 		path->pathkeys = make_pathkeys_for_sortclauses(root, level->keys, root->processed_tlist);
@@ -151,7 +182,7 @@ create_core_paths(PlannerInfo *root, RelOptInfo *rel, const WindowLevel *level, 
 		window->path.startup_cost = input->startup_cost;
 		window->path.total_cost += input->total_cost;
 		window->path.pathkeys = input->pathkeys;
-		window->path.parallel_safe = rel->consider_parallel && input->parallel_safe;
+		window->path.parallel_safe = false;
 		window->path.parallel_workers = 0;
 		input = &window->path;
 	}
@@ -197,14 +228,15 @@ offer_windows(PlannerInfo *root, const UpperRequest *request)
 	if (request->stage != UPPERREL_WINDOW || !enable_sort || rel->pathlist == NIL ||
 	    !IsA(linitial(rel->pathlist), WindowAggPath) ||
 	    ordering_repeats_volatile(root->processed_tlist) ||
-	    !relations_read_source(root, root->all_baserels))
+	    !relations_read_source(root, root->all_baserels) ||
+	    window_paths_stop_early(root, rel->pathlist))
 		return;
 
 	List *levels = window_levels_of(root, linitial(rel->pathlist));
 	Path *serial =
 		create_chain(root, rel, levels, plan_cheapest_input(request->input->pathlist, false));
 	Path *parallel =
-		!rel->consider_parallel
+		!request->input->consider_parallel || !window_levels_are_parallel_safe(root, levels)
 			? NULL
 			: create_chain(root, rel, levels,
 	                       plan_cheapest_input(request->input->partial_pathlist, true));
@@ -215,6 +247,7 @@ offer_windows(PlannerInfo *root, const UpperRequest *request)
 		return;
 	if (parallel->parallel_workers > 0)
 	{
+		rel->consider_parallel = true;
 		add_partial_path(rel, parallel);
 		parallel = gather(root, rel, parallel);
 	}

@@ -29,8 +29,11 @@ typedef struct RowOrder
 /* The keys name columns of `desc`. Allocates in the current context, now and later. */
 extern Orderer *orderer_create(const Sort *keys, TupleDesc desc);
 
-/* The result lasts until the next call of either. */
-extern RowOrder orderer_sort(Orderer *orderer, const RowStore *store);
+/*
+ * `tiers` may give each row number a rank, by which rows with equal keys are ordered first. The
+ * result lasts until the next call of either function.
+ */
+extern RowOrder orderer_sort(Orderer *orderer, const RowStore *store, const uint16 *tiers);
 extern void orderer_reset(Orderer *orderer);
 
 /* A word that sorts as a float of `length` bytes does: NaN is the largest, and the zeros are one.

@@ -1,5 +1,6 @@
 /*
- * Sorts batches within a memory limit, and lets any number of cursors read the result.
+ * Sorts batches within a memory limit, and lets any number of cursors read the result. Rows with
+ * equal keys keep their order: users number the rows of a sorted subquery with OVER ().
  */
 #ifndef COLUMNAR_EXEC_SORT_SORTER_H
 #define COLUMNAR_EXEC_SORT_SORTER_H
@@ -44,9 +45,10 @@ typedef struct Sorter
 	RowStore *spare;
 	RowOrder order; /* of the store, if the result is in memory */
 
-	Spill *file;    /* sorted runs, of which one is left in the end; or NULL */
-	List *run_ends; /* uint64 *, offsets in the file */
-	uint64 rows;    /* of the result */
+	Spill *file;      /* sorted runs, of which one is left in the end; or NULL */
+	List *run_ends;   /* uint64 *, offsets in the file */
+	uint64 rows;      /* of the result */
+	uint64 row_bytes; /* in the file, on average over the batch that has the largest */
 	List *cursors;
 	List *marks; /* of the file's batches that cursors have come to */
 	SortFigures figures;

@@ -13,8 +13,8 @@
 typedef enum WindowPrivate
 {
 	WINDOW_PRIVATE_KEYS,      /* see SortKeyList */
-	WINDOW_PRIVATE_WINDOWS,   /* WindowClauses */
-	WINDOW_PRIVATE_FUNCTIONS, /* WindowFuncs, whose arguments are those in custom_exprs */
+	WINDOW_PRIVATE_WINDOWS,   /* WindowClauses, without expressions */
+	WINDOW_PRIVATE_FUNCTIONS, /* WindowFuncs, likewise */
 	WINDOW_PRIVATE_NUMBERS
 } WindowPrivate;
 
@@ -38,6 +38,9 @@ extern const CustomScanMethods window_plan_methods;
 
 /* Whether the node computes this function over this frame as core would. */
 extern bool window_function_is_supported(const WindowFunc *call, const WindowClause *clause);
+
+/* Whether a supported function, apart from its arguments, is cheap and cannot fail for a row. */
+extern bool window_function_is_harmless(const WindowFunc *call, const WindowClause *clause);
 
 /* Whether it is row_number(), rank() or dense_rank(), and which. */
 extern bool window_function_is_ranking(const WindowFunc *call, Ranking *ranking);

@@ -3,6 +3,7 @@
  *
  * A round loads the next rows of every run and sorts them. The result is final up to the earliest
  * row that is the last loaded one of a run with more to come. The rest stays for the next round.
+ * Of rows with equal keys, those of earlier runs come first.
  */
 #include "exec/sort/sorter.h"
 
@@ -41,7 +42,6 @@ void
 sorter_write(Sorter *sorter, Spill *file, const RowOrder *order, uint32 first, uint32 end)
 {
 	const Vector **vectors = palloc((sorter->ncolumns + 1) * sizeof(Vector *));
-	uint64 before = spill_bytes(file, 0);
 	int64 changes[VECTOR_SIZE];
 	Selection rows;
 
@@ -54,9 +54,12 @@ sorter_write(Sorter *sorter, Spill *file, const RowOrder *order, uint32 first, u
 			changes[row] = order->changes[position + row];
 		for (int c = 0; c < sorter->ncolumns; c++)
 			vectors[c] = store_gather(sorter->store, c, order->ids + position, &rows);
+		uint64 before = spill_bytes(file, 0);
+
 		spill_write(file, vectors, &rows, NULL);
+		sorter->figures.file_bytes += spill_bytes(file, 0) - before;
+		sorter->row_bytes = Max(sorter->row_bytes, (spill_bytes(file, 0) - before) / rows.count);
 	}
-	sorter->figures.file_bytes += spill_bytes(file, 0) - before;
 	pfree(vectors);
 }
 
@@ -171,7 +174,7 @@ merge_runs(Sorter *sorter, int first, int count, Spill *output)
 	store_reset(sorter->store);
 	for (load_runs(&merge); sorter->store->count > merge.has_previous; load_runs(&merge))
 	{
-		RowOrder order = orderer_sort(sorter->orderer, sorter->store);
+		RowOrder order = orderer_sort(sorter->orderer, sorter->store, merge.run_of);
 		uint32 end = take_final_rows(&merge, &order);
 
 		sorter_write(sorter, output, &order, merge.has_previous, end);

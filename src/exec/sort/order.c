@@ -19,6 +19,7 @@
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
 #include "port/pg_bswap.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
 #define WORD_BITS 64
@@ -34,6 +35,7 @@ typedef struct OrderKey
 	ColumnType type; /* its order is ORDER_NONE unless the key sorts in it, or against it */
 	SortSupportData support;
 	SortSupportData abbreviated;
+	bool ranks_ahead; /* its values may be compared before a tie in the earlier keys asks for it */
 
 	/* For the store at hand. */
 	const RowStore *store;
@@ -76,6 +78,7 @@ struct Orderer
 	SortItem *items;
 	SortItem *spare;
 	uint16 *changes;
+	const uint16 *tiers;
 };
 
 Orderer *
@@ -89,11 +92,14 @@ orderer_create(const Sort *keys, TupleDesc desc)
 	{
 		OrderKey *key = &orderer->keys[k];
 
+		Oid type = TupleDescAttr(desc, keys->sortColIdx[k] - 1)->atttypid;
+
+		/* A row's or an array's comparison fails if it comes to a part that has none. */
+		key->ranks_ahead = k == 0 || !(type_is_rowtype(type) || type_is_array_domain(type));
 		key->column = keys->sortColIdx[k] - 1;
 		sort_keys_prepare(keys, k, false, &key->support);
 		sort_keys_prepare(keys, k, true, &key->abbreviated);
-		if (prune_operator_strategy(keys->sortOperators[k], keys->collations[k],
-		                            TupleDescAttr(desc, key->column)->atttypid,
+		if (prune_operator_strategy(keys->sortOperators[k], keys->collations[k], type,
 		                            &key->type) == InvalidStrategy)
 			key->type.order = ORDER_NONE;
 	}
@@ -196,7 +202,7 @@ plan_key(Orderer *orderer, int number, const RowStore *store)
 	key->store = store;
 	key->stored = store_describe(store, key->column);
 	add_field(orderer, FIELD_NULL, number, stored->nulls != NULL);
-	if (stored->codes != NULL)
+	if (stored->codes != NULL && key->ranks_ahead)
 		add_field(orderer, FIELD_RANK, number, rank_entries(key));
 	else if (stored->lanes != NULL && (order == ORDER_SIGNED || order == ORDER_NUMERIC))
 		add_field(orderer, FIELD_INTEGER, number,
@@ -398,8 +404,20 @@ sort_by_bytes(Orderer *orderer, int number, uint32 first, uint32 end, Size offse
 	}
 }
 
-/* Sorts the positions [first, end), which the steps before have left tied, and sets their changes
- * but the first. */
+/* For rows that agree in all keys. */
+static void
+finish_run(Orderer *orderer, uint32 first, uint32 end)
+{
+	for (uint32 i = first + 1; i < end; i++)
+		orderer->changes[i] = orderer->nkeys;
+	if (orderer->tiers == NULL)
+		return;
+	for (uint32 i = first; i < end; i++)
+		orderer->items[i].word = orderer->tiers[orderer->items[i].id];
+	radix_sort(orderer->items + first, orderer->spare + first, end - first);
+}
+
+/* Sorts positions that the earlier steps have left tied, and sets all changes but the first. */
 static void
 sort_run(Orderer *orderer, int number, uint32 first, uint32 end)
 {
@@ -407,8 +425,7 @@ sort_run(Orderer *orderer, int number, uint32 first, uint32 end)
 		return;
 	if (number == list_length(orderer->steps))
 	{
-		for (uint32 i = first + 1; i < end; i++)
-			orderer->changes[i] = orderer->nkeys;
+		finish_run(orderer, first, end);
 		return;
 	}
 
@@ -434,7 +451,7 @@ orderer_reset(Orderer *orderer)
 }
 
 RowOrder
-orderer_sort(Orderer *orderer, const RowStore *store)
+orderer_sort(Orderer *orderer, const RowStore *store, const uint16 *tiers)
 {
 	uint32 count = store->count;
 
@@ -446,6 +463,7 @@ orderer_sort(Orderer *orderer, const RowStore *store)
 	orderer->spare = arena_allocate_pages(orderer->context, count * sizeof(SortItem));
 	orderer->changes = arena_allocate_pages(orderer->context, ((Size) count + 1) * sizeof(uint16));
 	orderer->changes[0] = 0;
+	orderer->tiers = tiers;
 	for (uint32 i = 0; i < count; i++)
 		orderer->items[i].id = i + 1;
 	for (int k = 0; k < orderer->nkeys; k++)

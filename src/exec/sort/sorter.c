@@ -49,7 +49,7 @@ sorter_reset(Sorter *sorter)
 	sorter->file = NULL;
 	sorter->marks = NIL;
 	sorter->run_ends = NIL;
-	sorter->rows = 0;
+	sorter->rows = sorter->row_bytes = 0;
 	sorter->limit_at = FIRST_LIMIT_ROWS;
 	store_reset(sorter->store);
 	orderer_reset(sorter->orderer);
@@ -87,7 +87,7 @@ static void
 sort_store(Sorter *sorter)
 {
 	sorter->figures.peak_bytes = Max(sorter->figures.peak_bytes, used_bytes(sorter));
-	sorter->order = orderer_sort(sorter->orderer, sorter->store);
+	sorter->order = orderer_sort(sorter->orderer, sorter->store, NULL);
 	if (sorter->limit.most > 0)
 		apply_limit(&sorter->limit, sorter->nkeys, &sorter->order);
 }
@@ -152,7 +152,8 @@ sorter_finish(Sorter *sorter)
 	{
 		if (sorter->order.count > 0)
 			write_run(sorter);
-		sorter_merge(sorter);
+		if (sorter->nkeys > 0)
+			sorter_merge(sorter);
 		sorter->rows = spill_rows(sorter->file, 0);
 	}
 	MemoryContextSwitchTo(caller);

@@ -98,6 +98,12 @@ window_aggregate_is_supported(const WindowFunc *call, const WindowClause *clause
 	return is_associative(aggref) || !(moves && OidIsValid(form.aggminvtransfn));
 }
 
+bool
+window_aggregate_is_nothrow(const WindowFunc *call)
+{
+	return expr_aggregate_is_nothrow(as_aggref(call));
+}
+
 static bool
 includes_own_row(int options)
 {

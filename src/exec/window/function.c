@@ -60,6 +60,18 @@ window_function_is_supported(const WindowFunc *call, const WindowClause *clause)
 }
 
 bool
+window_function_is_harmless(const WindowFunc *call, const WindowClause *clause)
+{
+	const WindowMethods *methods = find_methods(call);
+
+	if (methods->need == NEED_FRAME &&
+	    (OidIsValid(clause->startInRangeFunc) || OidIsValid(clause->endInRangeFunc)))
+		return false;
+	return methods == &window_aggregate ? window_aggregate_is_nothrow(call)
+	                                    : methods != &window_nth_value;
+}
+
+bool
 window_function_is_ranking(const WindowFunc *call, Ranking *ranking)
 {
 	const WindowMethods *methods = find_methods(call);

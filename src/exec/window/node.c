@@ -133,8 +133,11 @@ window_next(BatchNode *base)
 		return NULL;
 
 	bool all_read = node_is_read_in_full(base);
-	Batch *batch = sort_cursor_slice(node->cursor, node->position,
-	                                 node->can_throw && !all_read ? 1 : node->slice_rows);
+	/* Other rows' values are copied if they come from a file. */
+	int most =
+		(int) Min(node->slice_rows, (int64) (SLICE_BYTES / (node->sorter->row_bytes + 1)) + 1);
+	Batch *batch =
+		sort_cursor_slice(node->cursor, node->position, node->can_throw && !all_read ? 1 : most);
 
 	evaluate_slice(node, &(WindowSlice){batch, &batch->selection, node->cursor->start, all_read});
 	node->position += batch->selection.count;
