@@ -90,13 +90,18 @@ SELECT digest('SELECT id, total(qty) OVER (PARTITION BY shop ORDER BY id ROWS 4 
 -- In several processes, also under a rescan and with a placeholder for an argument.
 SET parallel_setup_cost = 0;
 SET min_parallel_table_scan_size = 0;
-SET cpu_operator_cost = 1;
-SELECT sum(n * id) FROM (SELECT id, rank() OVER (PARTITION BY city ORDER BY note) + count(*) OVER (PARTITION BY shop) n FROM sale) s; -- runs: Parallel ColumnarWindow
-SELECT sum(w) FROM (SELECT sum(k) OVER (PARTITION BY a.city ORDER BY a.note) w FROM sale a LEFT JOIN (SELECT id, 1 k FROM sale WHERE id < 1000) b USING (id)) s;
-SELECT n, total FROM generate_series(1, 3) n LEFT JOIN (SELECT sum(x) total FROM (SELECT lag(id) OVER (PARTITION BY city ORDER BY note) x FROM sale) s) t ON total > n ORDER BY 1;
+SET enable_material = off;
+CREATE TABLE visit AS SELECT i id, i % 997 guest, i * 7 % 31 page FROM generate_series(1, 60000) i;
+ANALYZE visit;
+-- runs: Parallel ColumnarWindow
+SELECT sum(n * id) FROM (SELECT id, rank() OVER (PARTITION BY guest ORDER BY page) + count(*) OVER (PARTITION BY page) n FROM visit) s;
+SELECT sum(w) FROM (SELECT sum(k) OVER (PARTITION BY guest ORDER BY id) w FROM visit LEFT JOIN (SELECT id, 1 k FROM sale WHERE id < 1000) b USING (id)) s;
+SELECT n, total FROM (VALUES (1), (2)) v(n) LEFT JOIN (SELECT sum(x) total FROM (SELECT lag(id) OVER (PARTITION BY guest ORDER BY id) x FROM visit) s) t ON total::text > n::text ORDER BY 1;
 RESET ALL;
 
+-- runs: ColumnarWindow
 SET work_mem = '64kB';
+SET cpu_tuple_cost = 1;
 SELECT count(*) FROM (SELECT id, lag(id) OVER () previous, min(note) OVER () FROM (SELECT id, note FROM sale ORDER BY id) o) s WHERE previous > id;
 SELECT digest('SELECT id, note, row_number() OVER (PARTITION BY shop) FROM (SELECT * FROM sale ORDER BY shop, id) o');
 SELECT digest('SELECT id, lag(note, 1200) OVER w a, lead(city || note, qty) OVER w b, first_value(note) OVER w c, cume_dist() OVER w d,

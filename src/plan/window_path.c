@@ -123,7 +123,9 @@ cost_window(PlannerInfo *root, const WindowLevel *level, Path *path, const Path 
             int parts)
 {
 	Cost row = list_length(level->functions) * COST_WINDOW_FUNCTION;
-	Cost sorting = parts * ordering_sort_cost(root, input, rows / parts, level->keys);
+	List *order = make_pathkeys_for_sortclauses(root, level->keys, root->processed_tlist);
+	List *unsorted_keys = pathkeys_contained_in(order, input->pathkeys) ? NIL : level->keys;
+	Cost sorting = parts * ordering_sort_cost(root, input, rows / parts, unsorted_keys);
 	ListCell *cell;
 
 	foreach(cell, level->functions)

@@ -411,11 +411,17 @@ gather_codes(const RowStore *store, StoreColumn *column, const uint32 *ids, cons
 	if (column->entries == NULL)
 	{
 		const ValuePlace *places = interned != NULL ? interned->entries : column->lanes + 1;
+		const bool *nulls = interned == NULL && column->nulls != NULL ? column->nulls + 1 : NULL;
+		uint32 valid = 0; /* stands in for NULL rows, since every entry must be a value */
+
+		while (nulls != NULL && nulls[valid])
+			valid++;
 
 		column->entries =
 			MemoryContextAlloc(store->row_context, vector->dictionary_size * sizeof(Datum));
 		for (uint32 code = 0; code < vector->dictionary_size; code++)
-			column->entries[code] = value_at(store, places[code]);
+			column->entries[code] =
+				value_at(store, places[nulls != NULL && nulls[code] ? valid : code]);
 	}
 	vector->datums = column->entries;
 	if (interned != NULL)
@@ -458,7 +464,7 @@ store_gather_into(RowStore *store, int position, const uint32 *ids, const Select
 			out->nulls[rows->rows[i]] = column->nulls[ids[rows->rows[i]]];
 	}
 	if (column->dictionary != NULL ||
-	    (pointers && column->nulls == NULL && store->count <= MAX_DICTIONARY_ROWS))
+	    (pointers && column->has_value && store->count <= MAX_DICTIONARY_ROWS))
 		gather_codes(store, column, ids, rows, out);
 	else if (pointers)
 		for (int i = 0; i < rows->count; i++)
