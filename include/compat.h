@@ -165,6 +165,14 @@
 #define compat_is_not_null(desc, index) (TupleDescAttr(desc, index)->attnotnull)
 #endif
 
+/* What must go with a copy of a query's range table. */
+#if PG_VERSION_NUM >= 160000
+#define compat_copy_permissions(to, from)                                                          \
+	((to)->rteperminfos = copyObjectImpl((from)->rteperminfos))
+#else
+#define compat_copy_permissions(to, from) ((void) 0)
+#endif
+
 /* Lock attempts that do not wait. Need storage/lmgr.h. */
 #if PG_VERSION_NUM >= 180000
 #define compat_try_lock_tuple(rel, tid, mode) ConditionalLockTuple(rel, tid, mode, false)

@@ -174,9 +174,7 @@ outer_values_query(const OuterRows *outer, List *columns)
 	values->rtable = copy_range_table(query, outer->items);
 	values->jointree->fromlist = copyObjectImpl(outer->items);
 	values->hasSubLinks = query->hasSubLinks;
-#if PG_VERSION_NUM >= 160000
-	values->rteperminfos = copyObjectImpl(query->rteperminfos);
-#endif
+	compat_copy_permissions(values, query);
 	foreach(cell, columns)
 	{
 		Var *column = copyObjectImpl(lfirst(cell));
