@@ -8,7 +8,7 @@
 
 #include "nodes/parsenodes.h"
 
-/* What is joined by AND in a condition, or in all conditions of a join tree. */
+/* What is joined by AND in a condition, or in all conditions of a join tree, up to a false. */
 extern List *conditions_of(Node *node);
 
 /* As expr_all_nothrow(), after constants are folded. */
@@ -27,5 +27,8 @@ extern bool conditions_have_outer_join(const Query *query);
  * which has a subquery. `levels` holds its query and those that enclose it.
  */
 extern bool conditions_rely_on(Node *condition, List *levels);
+
+/* Whether values of the column that are equal cannot be told apart, unlike 1.0 and 1.00. */
+extern bool conditions_equal_means_same(const Var *column);
 
 #endif

@@ -42,6 +42,14 @@ SELECT a.r, b.r FROM t a, t b WHERE a.shop = 1 AND b.shop = 2 ORDER BY 1, 2;
 WITH t AS (SELECT DISTINCT shop, tag FROM sale) SELECT (SELECT count(*) FROM t), count(*) FROM t;
 WITH t AS (SELECT 9 / shop x FROM sale WHERE shop::text || '' <> '0') SELECT count(*) FROM t a, t b WHERE a.x = 9 AND b.x = 99;
 WITH t AS (SELECT id, 9 / shop FROM sale) SELECT count(*) FROM t JOIN t u USING (id); -- fails: division by zero
+DO $$ BEGIN
+  CREATE COLLATION any_case (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+EXCEPTION WHEN feature_not_supported THEN CREATE COLLATION any_case FROM "POSIX";
+END $$;
+CREATE TABLE word (w text COLLATE any_case);
+INSERT INTO word VALUES ('a'), ('A');
+WITH t AS (SELECT w, count(*) n FROM word GROUP BY 1)
+SELECT (SELECT n FROM t WHERE w = 'a' COLLATE "C"), (SELECT n FROM t WHERE w = 'a' COLLATE "C");
 
 -- Rescans and outer references.
 SET columnar.enable_decorrelation = off;
@@ -87,6 +95,7 @@ COMMIT;
 RESET work_mem;
 
 -- runs: any plan
+WITH t AS (SELECT id FROM sale) SELECT count(*) FROM t, t u WHERE 0 <> 0 AND t.id > 9 / 0;
 WITH t AS MATERIALIZED (SELECT 1 / (id - 5) x FROM sale)
 SELECT count(*) FROM sale LEFT JOIN t ON x = id WHERE note LIKE '%none';
 WITH t AS (SELECT id, tag FROM sale WHERE id < 3) SELECT t, u.id FROM t, t u ORDER BY 1, 2;

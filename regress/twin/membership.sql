@@ -36,6 +36,9 @@ SELECT count(*) FROM o WHERE id NOT IN (SELECT id FROM s WHERE id NOT IN (SELECT
 SELECT count(*) FROM o FULL JOIN s USING (id) WHERE o.d NOT IN (SELECT d FROM s) OR id IN (SELECT id FROM o WHERE a = 2);
 SELECT count(*) FROM o, s WHERE o.id = s.id AND (o.a = 1 OR (o.b, s.d) IN (SELECT b, d FROM s WHERE id < 900));
 
+SELECT count(CASE WHEN a = 1 OR (a, b) IN (SELECT a, b FROM s) THEN 1 END),
+       count(*) FILTER (WHERE d = 1 OR NOT (id IN (SELECT id FROM s) AND a IN (SELECT a FROM s))) FROM o;
+
 -- Correlated by equalities.
 SELECT count(*), sum(id) FROM o
 WHERE EXISTS (SELECT 1 / 0 FROM s WHERE s.id = o.id AND a > 3 LIMIT 1) OR NOT EXISTS (SELECT FROM s WHERE o.a = a AND b = o.b);
@@ -59,6 +62,8 @@ RESET work_mem;
 SELECT count(*) FROM o WHERE (id IN (SELECT id FROM s WHERE a > 99) AND 1 / d = 1) OR a = 1;
 -- runs: any plan
 SELECT count(*) FROM o WHERE d >= 0 OR id IN (SELECT 1 / d FROM s);
+SELECT count(*) FROM o WHERE (id IS NULL OR d IN (SELECT d FROM s WHERE d > 0)) AND 9 / d > 1;
+SELECT count(*) FROM o WHERE d NOT IN (SELECT d FROM s WHERE d < 5) AND 9 / d > 0;
 SELECT count(*) FROM o WHERE d = 0 OR 9 / d IN (SELECT d FROM s);
 SELECT count(*) FROM (SELECT d, 9 / d x FROM o) q WHERE d = 0 OR x IN (SELECT d FROM s);
 WITH q AS (SELECT d, 9 / d x FROM o) SELECT count(*) FROM q WHERE d = 0 OR x IN (SELECT d FROM s);

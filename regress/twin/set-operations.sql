@@ -63,6 +63,18 @@ RESET ROLE;
 
 -- runs: any plan
 SELECT count(*), sum(id) FROM (SELECT id FROM a UNION ALL SELECT id FROM b) s;
+SELECT count(*) FROM (SELECT a.k FROM a JOIN a o ON a.k = o.id UNION ALL SELECT 1::bigint) s WHERE 9 / k > 1;
+SELECT count(*) FROM (SELECT a.k FROM a JOIN a o ON a.k = o.id UNION (SELECT 1 LIMIT 1)) s WHERE 9 / k > 1;
+WITH s AS (SELECT a.k FROM a JOIN a o ON a.k = o.id UNION SELECT 1::bigint)
+SELECT * FROM (SELECT 9 / k q FROM s) x WHERE q > 1 ORDER BY 1;
+SELECT count(*) FROM (SELECT t FROM a UNION SELECT 'z' COLLATE "C" EXCEPT SELECT NULL COLLATE "C") s;
+DO $$ BEGIN
+  CREATE COLLATION any_case (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+EXCEPTION WHEN feature_not_supported THEN CREATE COLLATION any_case FROM "POSIX";
+END $$;
+CREATE TABLE word (w text COLLATE any_case);
+INSERT INTO word VALUES ('a'), ('A');
+SELECT count(*) FROM (SELECT DISTINCT w FROM word UNION SELECT 'z'::text COLLATE "C") s;
 SELECT m FROM a UNION SELECT m FROM a ORDER BY 1;
 SELECT FROM a INTERSECT SELECT FROM b;
 WITH RECURSIVE r(k) AS (SELECT k FROM a UNION SELECT k + 1 FROM r WHERE k < 9) SELECT * FROM r ORDER BY 1;

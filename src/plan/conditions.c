@@ -1,18 +1,34 @@
 /*
  * Core tests a table's conditions from the cheapest on, and a join's after those of its sides. So
  * a condition with a subquery shields the joins above it, and costlier conditions on its own table.
+ * A hashed subplan costs no more than a comparison, so it may shield any other.
  */
 #include "plan/conditions.h"
 
 #include "exec/expr/expr.h"
 
+#include "access/nbtree.h"
 #include "access/transam.h"
+#include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
+#include "utils/lsyscache.h"
+#include "utils/typcache.h"
 
 static bool query_can_throw(const Query *query);
+
+static bool
+is_constant_false(Node *condition)
+{
+	if (contain_var_clause(condition))
+		return false;
+
+	const Const *value = (Const *) eval_const_expressions(NULL, condition);
+
+	return IsA(value, Const) && !value->constisnull && !DatumGetBool(value->constvalue);
+}
 
 List *
 conditions_of(Node *node)
@@ -34,7 +50,13 @@ conditions_of(Node *node)
 	else
 		return list_make1(node);
 	foreach(cell, parts)
+	{
 		result = list_concat(result, conditions_of(lfirst(cell)));
+
+		/* Core folds no constant after this, so the rest may hold one that raises an error. */
+		if (is_andclause(node) && is_constant_false(llast(result)))
+			break;
+	}
 	return result;
 }
 
@@ -167,9 +189,16 @@ conditions_have_outer_join(const Query *query)
 }
 
 static bool
+may_be_hashed(const Node *node)
+{
+	return IsA(node, SubLink) && ((SubLink *) node)->subLinkType == ANY_SUBLINK &&
+	       !contain_vars_of_level(((SubLink *) node)->subselect, 1);
+}
+
+static bool
 level_relies_on(Node *condition, Query *query)
 {
-	bool all_late = conditions_have_outer_join(query);
+	bool all_late = may_be_hashed(condition) || conditions_have_outer_join(query);
 	ListCell *cell;
 
 	/* A lateral item runs for each row that the conditions have left. */
@@ -196,4 +225,21 @@ conditions_rely_on(Node *condition, List *levels)
 		if (level_relies_on(condition, lfirst(cell)))
 			return true;
 	return false;
+}
+
+bool
+conditions_equal_means_same(const Var *column)
+{
+	if (column->vartype == NUMERICOID || (column->vartype == BPCHAROID && column->vartypmod < 0))
+		return column->vartypmod >= 0;
+	if (type_is_collatable(column->vartype) && !OidIsValid(column->varcollid))
+		return false;
+
+	TypeCacheEntry *type = lookup_type_cache(column->vartype, TYPECACHE_BTREE_OPFAMILY);
+	Oid test = get_opfamily_proc(type->btree_opf, type->btree_opintype, type->btree_opintype,
+	                             BTEQUALIMAGE_PROC);
+
+	return OidIsValid(test) &&
+	       DatumGetBool(OidFunctionCall1Coll(test, column->varcollid,
+	                                         ObjectIdGetDatum(type->btree_opintype)));
 }

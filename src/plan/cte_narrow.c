@@ -71,7 +71,10 @@ move_to_wrapper(Node *node, void *context)
 	return (Node *) makeVar(1, var->varattno, var->vartype, var->vartypmod, var->varcollid, 0);
 }
 
-/* An outer join may put NULLs in the place of a row that is gone, so those must fail too. */
+/*
+ * An outer join may put NULLs in the place of a row that is gone, so those must fail too. Below a
+ * grouping, a condition that tells equal values apart would take some of a group's rows away.
+ */
 static List *
 conditions_on(const Query *query, int relid)
 {
@@ -83,7 +86,8 @@ conditions_on(const Query *query, int relid)
 	{
 		const Var *column = only_column(lfirst(cell));
 
-		if (column != NULL && column->varno == relid && !contain_volatile_functions(lfirst(cell)) &&
+		if (column != NULL && column->varno == relid && conditions_equal_means_same(column) &&
+		    !contain_volatile_functions(lfirst(cell)) &&
 		    (!outer || bms_is_member(relid, find_nonnullable_rels(lfirst(cell)))) &&
 		    conditions_are_nothrow(list_make1(lfirst(cell))))
 			found =

@@ -20,10 +20,10 @@
 #include "plan/conditions.h"
 #include "plan/query_parts.h"
 
-#include "access/nbtree.h"
 #include "access/sysattr.h"
 #include "access/table.h"
 #include "catalog/pg_aggregate.h"
+#include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
@@ -34,7 +34,6 @@
 #include "parser/parsetree.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
-#include "utils/typcache.h"
 
 /* A keyed query in the making. */
 typedef struct Draft
@@ -222,22 +221,6 @@ key_by_equalities(Draft *draft)
 	return true;
 }
 
-/* Whether values of the column that are equal cannot be told apart, unlike 1.0 and 1.00. */
-static bool
-equal_means_same(const Var *column)
-{
-	if (column->vartype == NUMERICOID || (column->vartype == BPCHAROID && column->vartypmod < 0))
-		return column->vartypmod >= 0;
-
-	TypeCacheEntry *type = lookup_type_cache(column->vartype, TYPECACHE_BTREE_OPFAMILY);
-	Oid test = get_opfamily_proc(type->btree_opf, type->btree_opintype, type->btree_opintype,
-	                             BTEQUALIMAGE_PROC);
-
-	return OidIsValid(test) &&
-	       DatumGetBool(OidFunctionCall1Coll(test, column->varcollid,
-	                                         ObjectIdGetDatum(type->btree_opintype)));
-}
-
 static bool
 is_outer_column(const Node *node)
 {
@@ -280,7 +263,7 @@ read_values(Node *node, void *context)
 		return expression_tree_mutator(node, read_compared_values, draft);
 	if (!is_outer_column(node))
 		return expression_tree_mutator(node, read_values, draft);
-	draft->failed |= !equal_means_same((Var *) node);
+	draft->failed |= !conditions_equal_means_same((Var *) node);
 	return (Node *) value_column(draft, (Var *) node);
 }
 

@@ -104,7 +104,7 @@ convert_expr(Node *node, void *context)
 		when->location = -1;
 		return (Node *) when;
 	}
-	place.null_is_false &= is_andclause(node) || is_orclause(node);
+	place.null_is_false &= IsA(node, List) || is_andclause(node) || is_orclause(node);
 	return expression_tree_mutator(node, convert_expr, &place);
 }
 

@@ -263,7 +263,7 @@ membership_trim_exists(Node *node, void *context)
 	                   ? (Query *) link->subselect
 	                   : NULL;
 
-	if (query != NULL && is_plain(query) &&
+	if (query != NULL && is_plain(query) && query->rowMarks == NIL &&
 	    (query->limitCount == NULL || is_between(query->limitCount, 1, PG_INT64_MAX)))
 	{
 		query->targetList = query->sortClause = query->distinctClause = NIL;

@@ -12,6 +12,7 @@
  */
 #include "plan/set_operations.h"
 
+#include "plan/conditions.h"
 #include "plan/nodes.h"
 #include "plan/query_parts.h"
 #include "plan/relations.h"
@@ -29,6 +30,9 @@
 
 /* The columns that INTERSECT and EXCEPT add to their inputs. */
 #define SIDES 2
+
+/* For error messages. */
+#define CONSTRUCT "UNION/INTERSECT/EXCEPT"
 
 typedef struct Conversion
 {
@@ -52,21 +56,30 @@ make_input(Conversion *conversion, const SetOperationStmt *op, Node *tree, int s
 	Query *rows = convert(conversion, tree, depth + 1);
 	Query *input = query_select_from(rows, "input");
 
-	/* The operation removes duplicates in any case. */
-	if (!op->all && !rows->hasDistinctOn && rows->limitCount == NULL && rows->limitOffset == NULL)
+	/* The operation removes the same duplicates in any case. */
+	if (!op->all && !rows->hasDistinctOn && rows->limitCount == NULL && rows->limitOffset == NULL &&
+	    tlist_same_datatypes(rows->targetList, op->colTypes, true) &&
+	    tlist_same_collations(rows->targetList, op->colCollations, true))
 		rows->distinctClause = NIL;
 
 	for (int i = 0; i < list_length(op->colTypes); i++)
 	{
-		Node *value = (Node *) makeVarFromTargetEntry(1, target_of(rows, i));
+		TargetEntry *column = target_of(rows, i);
 		Oid type = list_nth_oid(op->colTypes, i);
 
+		/* The parser leaves a literal under COLLATE without a type, and no cast takes that. */
+		if (exprType((Node *) column->expr) == UNKNOWNOID)
+			column->expr =
+				(Expr *) coerce_to_common_type(NULL, (Node *) column->expr, type, CONSTRUCT);
+
+		Node *value = (Node *) makeVarFromTargetEntry(1, column);
+
 		conversion->fenced |= exprType(value) != type && op->op != SETOP_UNION;
-		value = coerce_to_common_type(NULL, value, type, "UNION/INTERSECT/EXCEPT");
+		value = coerce_to_common_type(NULL, value, type, CONSTRUCT);
 		value =
 			applyRelabelType(value, type, list_nth_int(op->colTypmods, i),
 		                     list_nth_oid(op->colCollations, i), COERCE_IMPLICIT_CAST, -1, false);
-		query_add_target(input, value, target_of(rows, i)->resname);
+		query_add_target(input, value, column->resname);
 	}
 	for (int i = 0; op->op != SETOP_UNION && i < SIDES; i++)
 		query_add_target(input, makeBoolConst(true, i != side), i == 0 ? "in_left" : "in_right");
@@ -270,9 +283,41 @@ survey_tree(const Query *query, Node *tree, List *types, Survey *survey)
 	survey_tree(query, op->rarg, types, survey);
 }
 
+static bool
+reads_only_tables(const Query *query, Node *condition)
+{
+	Relids relids = pull_varnos(NULL, condition);
+
+	for (int relid = -1; (relid = bms_next_member(relids, relid)) >= 0;)
+		if (rt_fetch(relid, query->rtable)->rtekind != RTE_RELATION)
+			return false;
+	return true;
+}
+
+/* Finds a query with a condition that can raise an error, and might move into a subquery. */
+static bool
+could_push_error(Node *node)
+{
+	Query *query = (Query *) node;
+	ListCell *cell;
+
+	if (!IsA(node, Query))
+		return false;
+	foreach(cell,
+	        list_concat(conditions_of((Node *) query->jointree), conditions_of(query->havingQual)))
+	{
+		Node *condition = lfirst(cell);
+
+		if (!reads_only_tables(query, condition) && !contain_aggs_of_level(condition, 0) &&
+		    (conditions_can_throw(condition) || conditions_read_throwing_column(condition, query)))
+			return true;
+	}
+	return false;
+}
+
 /* The query keeps its CTEs, ORDER BY and LIMIT. Its targets name the first input's place. */
 static void
-rewrite_query(Query *query)
+rewrite_query(Query *query, Query *statement)
 {
 	Node *tree = query->setOperations;
 	Survey survey = {0};
@@ -281,7 +326,10 @@ rewrite_query(Query *query)
 	if (!survey.gains || survey.unhashable || contain_volatile_functions((Node *) query))
 		return;
 
-	Conversion conversion = {query, survey.intersects && survey.closed_input};
+	Conversion conversion = {
+		query,
+		survey.closed_input &&
+			(survey.intersects || relations_search((Node *) statement, NIL, could_push_error))};
 	Query *result = convert(&conversion, tree, 1);
 	RangeTblRef *first = makeNode(RangeTblRef);
 
@@ -307,7 +355,7 @@ visit_queries(Node *node, void *levels)
 
 	query_tree_walker(query, visit_queries, inner, QTW_IGNORE_JOINALIASES);
 	if (query->setOperations != NULL && relations_query_reads_source(query, levels))
-		rewrite_query(query);
+		rewrite_query(query, llast(inner));
 	list_free(inner);
 	return false;
 }
