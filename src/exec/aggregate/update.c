@@ -115,6 +115,7 @@ add_slice(const AggUpdate *update, Batch *batch, ExprSlices *slices, Targets *ta
 	const Accumulator *accumulator = update->accumulator;
 	const Vector *args[FUNC_MAX_ARGS];
 
+	Assert(update->nargs >= 0 && update->nargs <= FUNC_MAX_ARGS);
 	for (int a = 0; a < update->nargs; a++)
 		args[a] = expr_eval(update->args[a], batch, slices->rows);
 	expr_slices_trim(slices);
