@@ -123,6 +123,9 @@ SELECT keys, groups(keys) BETWEEN low AND high AS near FROM (VALUES
   ($$props->>'browser'$$, 4, 4), ($$to_char(at, 'YYYY-MM')$$, 12, 12), ('at::date', 300, 450),
   ($$extract(quarter FROM at), extract(month FROM at), props->'browser'$$, 48, 48), ('lower(url)', 5000, 26000)
 ) v(keys, low, high);
+-- A large CUBE is not sampled once for each set: most get the product of their keys' 4 values.
+SELECT groups('CUBE (' || string_agg(format($$date_part('quarter', at + '%s days')$$, n), ', ') || ')')
+  BETWEEN 14000 AND 5 ^ 6 AS multiplied FROM generate_series(1, 6) n;
 SELECT count(*) > 0 AS planned FROM plan('SELECT FROM event GROUP BY url::int, loud(props::text)');
 CREATE ROLE regress_planner_reader;
 GRANT USAGE ON SCHEMA planner_test TO regress_planner_reader;

@@ -12,6 +12,9 @@
 #include "nodes/nodeFuncs.h"
 #include "utils/selfuncs.h"
 
+/* A CUBE asks about every combination of its keys. After so many samples, keys are taken singly. */
+#define MAX_SAMPLES 32
+
 typedef struct NotedSample
 {
 	List *keys;
@@ -39,6 +42,12 @@ count_groups(PlannerInfo *root, List *keys, double rows)
 	return keys == NIL ? 1 : estimate_num_groups(root, keys, rows, NULL, NULL);
 }
 
+static inline SampleCount
+multiply_counts(SampleCount a, SampleCount b)
+{
+	return (SampleCount){a.values * b.values, a.settled && b.settled};
+}
+
 /* Each path of a grouping asks again. */
 static SampleCount
 count_once(PlannerInfo *root, List *keys)
@@ -49,6 +58,14 @@ count_once(PlannerInfo *root, List *keys)
 	foreach(cell, notes->samples)
 		if (equal(((NotedSample *) lfirst(cell))->keys, keys))
 			return ((NotedSample *) lfirst(cell))->count;
+	if (list_length(keys) > 1 && list_length(notes->samples) >= MAX_SAMPLES)
+	{
+		SampleCount product = {1, true};
+
+		foreach(cell, keys)
+			product = multiply_counts(product, count_once(root, list_make1(lfirst(cell))));
+		return product;
+	}
 
 	SampleCount count = sample_count_values(root, keys);
 	MemoryContext caller = MemoryContextSwitchTo(notes->memory);
@@ -79,7 +96,7 @@ count_computed(PlannerInfo *root, List *keys)
 
 		SampleCount part = column != NULL ? count_once(root, together) : (SampleCount){1, false};
 
-		total = (SampleCount){total.values * part.values, total.settled && part.settled};
+		total = multiply_counts(total, part);
 	}
 	return total;
 }
