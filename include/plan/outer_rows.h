@@ -20,6 +20,9 @@ typedef struct OuterRows
 /* Whether the FROM items have all the relations that `expr` reads `level` up. */
 extern bool outer_items_cover(List *items, Node *expr, int level);
 
+/* Whether a query or expression reads a column of any query above its own. */
+extern bool outer_is_read_by(const OuterRows *outer, Node *node);
+
 /*
  * A query, for the FROM list of a keyed query, that returns each combination of values that the
  * outer rows have in `columns`, and more unless they are exact. NULL if there is no safe way.

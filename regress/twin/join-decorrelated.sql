@@ -65,6 +65,28 @@ WHERE v.id % 170 < 1;
 SELECT (SELECT id FROM visit v WHERE v.person = p.id ORDER BY id LIMIT 2) FROM person p; -- fails: more than one row
 RESET columnar.enable_probe;
 
+-- The outer rows depend on a query further out, or on an item outside the join.
+-- runs: ColumnarScan
+SELECT n, (SELECT sum((SELECT count(*) FROM person q WHERE q.budget < v.qty)) FROM visit v WHERE v.person = p.id)
+FROM person p WHERE n < 4 ORDER BY n;
+SELECT n, (SELECT sum((SELECT count(*) FROM person q WHERE q.budget < v.qty)) FROM (SELECT qty FROM visit WHERE person = p.id) v)
+FROM person p WHERE n < 4 ORDER BY n;
+SELECT (SELECT sum((SELECT count(*) FROM person q WHERE q.id = v.person AND v.qty < max(p.n))) FROM visit v) FROM person p WHERE n < 9;
+SELECT sum(y.c) FROM visit v, LATERAL (SELECT v.qty) x JOIN LATERAL (SELECT count(*) AS c FROM person WHERE budget < x.qty) y ON true;
+
+-- A NULL passes ALL over an empty array. A domain's equal values may differ. A key may be deferred.
+CREATE DOMAIN padded AS bpchar;
+CREATE TABLE tag AS SELECT g % 3 AS kind, ('a' || repeat(' ', g % 4))::padded AS label,
+  CASE WHEN g % 2 = 0 THEN '{}' ELSE ARRAY[g % 5] END AS amounts FROM generate_series(1, 600) g;
+CREATE TABLE seat (id int PRIMARY KEY DEFERRABLE INITIALLY DEFERRED, name text) USING heap;
+ANALYZE tag;
+SELECT sum((SELECT count(*) FROM tag WHERE kind = v.person AND v.qty <> ALL (amounts))) FROM visit v;
+SELECT sum((SELECT max(octet_length(t.label) + u.kind) FROM tag u WHERE u.kind = t.kind)) FROM tag t;
+BEGIN;
+INSERT INTO seat SELECT g / 2, 's' FROM generate_series(1, 2000) g;
+SELECT count((SELECT name FROM seat WHERE id = v.id)) FROM visit v; -- fails: more than one row
+ROLLBACK;
+
 -- These must stay: equal values that differ, rows that are not all read, a key that is not unique.
 -- runs: ColumnarProbe
 SELECT n, (SELECT max(qty * p.scaled) FROM visit v WHERE v.person = p.id) FROM person p WHERE n % 3 = 0 OR n > 80 ORDER BY n;

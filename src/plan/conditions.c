@@ -9,6 +9,7 @@
 
 #include "access/nbtree.h"
 #include "access/transam.h"
+#include "catalog/pg_attribute.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
@@ -145,7 +146,18 @@ holds(Node *node, void *other)
 	return expression_tree_walker(node, holds, other);
 }
 
-/* A subquery in FROM may be pulled up, which puts its expressions into the conditions. */
+static bool
+is_virtual_column(Oid table, AttrNumber column)
+{
+	char kind = column > 0 ? get_attgenerated(table, column) : '\0';
+
+	return kind != '\0' && kind != ATTRIBUTE_GENERATED_STORED;
+}
+
+/*
+ * A subquery in FROM may be pulled up, which puts its expressions into the conditions. The planner
+ * does the same with those of virtual generated columns.
+ */
 bool
 conditions_read_throwing_column(Node *node, void *query)
 {
@@ -161,6 +173,8 @@ conditions_read_throwing_column(Node *node, void *query)
 
 	const RangeTblEntry *entry = list_nth(((Query *) query)->rtable, var->varno - 1);
 
+	if (entry->rtekind == RTE_RELATION)
+		return is_virtual_column(entry->relid, var->varattno);
 	if (entry->rtekind == RTE_JOIN)
 		return var->varattno <= 0 || conditions_read_throwing_column(
 										 list_nth(entry->joinaliasvars, var->varattno - 1), query);
@@ -230,8 +244,11 @@ conditions_rely_on(Node *condition, List *levels)
 bool
 conditions_equal_means_same(const Var *column)
 {
-	if (column->vartype == NUMERICOID || (column->vartype == BPCHAROID && column->vartypmod < 0))
-		return column->vartypmod >= 0;
+	int32 typmod = column->vartypmod;
+	Oid base = getBaseTypeAndTypmod(column->vartype, &typmod);
+
+	if (base == NUMERICOID || (base == BPCHAROID && typmod < 0))
+		return typmod >= 0;
 	if (type_is_collatable(column->vartype) && !OidIsValid(column->varcollid))
 		return false;
 

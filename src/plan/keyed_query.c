@@ -21,9 +21,9 @@
 #include "plan/query_parts.h"
 
 #include "access/sysattr.h"
-#include "access/table.h"
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_constraint.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
@@ -47,7 +47,10 @@ typedef struct Draft
 	bool failed;
 } Draft;
 
-/* Finds an aggregate whose result over no rows is not known here, or depends on the rows' order. */
+/*
+ * Finds an aggregate whose result over no rows is not known here, or depends on the rows' order, or
+ * that belongs to an enclosing query.
+ */
 static bool
 has_unfit_aggregate(Node *node, void *context)
 {
@@ -88,7 +91,11 @@ is_plain(const Query *query, List *outer_levels)
 		if (entry->securityQuals != NIL || entry->tablesample != NULL)
 			return false;
 	}
-	return !has_unfit_aggregate((Node *) query->targetList, NULL);
+
+	Node *expressions = (Node *) list_make2(query->targetList, query->jointree);
+
+	return !has_unfit_aggregate(expressions, NULL) &&
+	       !conditions_read_throwing_column(expressions, (Query *) query);
 }
 
 static bool
@@ -267,17 +274,20 @@ read_values(Node *node, void *context)
 	return (Node *) value_column(draft, (Var *) node);
 }
 
+/* Makes an outer column the only one of a relation, numbered 0, that no other column is of. */
+static Node *
+isolate_column(Node *node, void *column)
+{
+	if (!equal(node, column))
+		return expression_tree_mutator(node, isolate_column, column);
+	return (Node *) makeVar(0, 1, exprType(node), exprTypmod(node), exprCollation(node), 0);
+}
+
 /* Whether a condition of the subquery fails if the outer column is NULL. */
 static bool
 rejects_null(const Draft *draft, Var *column)
 {
-	ListCell *cell;
-
-	foreach(cell, draft->where)
-		if (list_member(pull_vars_of_level(lfirst(cell), 1), column) &&
-		    !contain_nonstrict_functions(lfirst(cell)))
-			return true;
-	return false;
+	return bms_is_member(0, find_nonnullable_rels(isolate_column((Node *) draft->where, column)));
 }
 
 /* Keys the query by an outer column's values. */
@@ -396,15 +406,17 @@ keys_are_unique(const Draft *draft)
 	    (entry->inh && entry->relkind != RELKIND_PARTITIONED_TABLE && has_subclass(entry->relid)))
 		return false;
 
-	Relation table = table_open(entry->relid, NoLock);
-	Bitmapset *primary = RelationGetIndexAttrBitmap(table, INDEX_ATTR_BITMAP_PRIMARY_KEY);
+	/* From 17 on the relcache also reports a deferrable key, which may have duplicates for now. */
+	Oid constraint;
+	Bitmapset *primary = get_primary_key_attnos(entry->relid, false, &constraint);
 	Bitmapset *keys = NULL;
 
-	table_close(table, NoLock);
+	if (primary == NULL || !get_index_isvalid(get_constraint_index(constraint)))
+		return false;
 	foreach(cell, draft->keys)
 		keys = bms_add_member(keys,
 		                      key_column(query, lfirst(cell)) - FirstLowInvalidHeapAttributeNumber);
-	return !bms_is_empty(primary) && bms_is_subset(primary, keys);
+	return bms_is_subset(primary, keys);
 }
 
 /* Numbers each key's rows in the subquery's order, in place of sorting and limiting them. */
@@ -434,11 +446,8 @@ number_rows(Draft *draft)
 static bool
 finish_draft(Draft *draft)
 {
-	if (draft->keyed.marker == NULL)
+	if (draft->keyed.marker == NULL || outer_is_read_by(draft->outer, (Node *) draft->keyed.query))
 		return false;
-	for (int level = 1; level <= list_length(draft->outer->levels); level++)
-		if (contain_vars_of_level((Node *) draft->keyed.query, level))
-			return false;
 	if (draft->keyed.shape == KEYED_TOTAL)
 		draft->keyed.query->groupClause = draft->keys;
 	else if (draft->keyed.shape == KEYED_FIRST)

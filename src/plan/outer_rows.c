@@ -39,6 +39,15 @@ outer_items_cover(List *items, Node *expr, int level)
 	return true;
 }
 
+bool
+outer_is_read_by(const OuterRows *outer, Node *node)
+{
+	for (int level = 1; level <= list_length(outer->levels); level++)
+		if (contain_vars_of_level(node, level))
+			return true;
+	return false;
+}
+
 static bool is_unfit_to_copy(Node *node, void *context);
 
 static bool
@@ -125,14 +134,17 @@ static bool
 copy_conditions(const OuterRows *outer, Query *values)
 {
 	OuterRows context = *outer;
+	Query *query = linitial(outer->levels);
 	List *kept = NIL;
 	ListCell *cell;
 
-	foreach(cell, conditions_of(linitial_node(Query, outer->levels)->jointree->quals))
+	foreach(cell, conditions_of(query->jointree->quals))
 		if (outer->exact && outer->in_where && contain_subplans(lfirst(cell)))
 			continue;
 		else if (outer_items_cover(outer->items, lfirst(cell), 0) &&
-		         (outer->exact || !conditions_can_throw(lfirst(cell))) &&
+		         !outer_is_read_by(outer, lfirst(cell)) &&
+		         (outer->exact || !(conditions_can_throw(lfirst(cell)) ||
+		                            conditions_read_throwing_column(lfirst(cell), query))) &&
 		         !is_unfit_to_copy(lfirst(cell), &context))
 			kept = lappend(kept, copyObjectImpl(lfirst(cell)));
 		else if (outer->exact)
@@ -173,6 +185,11 @@ outer_values_query(const OuterRows *outer, List *columns)
 		return NULL;
 	values->rtable = copy_range_table(query, outer->items);
 	values->jointree->fromlist = copyObjectImpl(outer->items);
+
+	/* The copy stands alone, but an item may refer to an enclosing query or to an item left out. */
+	if (outer_is_read_by(outer, (Node *) values) ||
+	    !outer_items_cover(outer->items, (Node *) values, 0))
+		return NULL;
 	values->hasSubLinks = query->hasSubLinks;
 	compat_copy_permissions(values, query);
 	foreach(cell, columns)
