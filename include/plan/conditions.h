@@ -18,7 +18,7 @@ extern bool conditions_are_nothrow(List *conditions);
 extern bool conditions_can_throw(Node *condition);
 
 /* Whether an expression of the query reads a subquery's column that can raise an error. */
-extern bool conditions_read_throwing_column(Node *expr, void *query);
+extern bool conditions_read_throwing_column(Node *node, void *query);
 
 extern bool conditions_have_outer_join(const Query *query);
 
