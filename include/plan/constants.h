@@ -71,6 +71,9 @@
 #define COST_HASH_KEY (1 * NANOSECOND)
 #define COST_TRANSITION (8 * NANOSECOND)
 
+/* Hashing and comparing a key that is passed by reference, where dictionaries often help. */
+#define COST_HASH_LONG_KEY (6 * NANOSECOND)
+
 /* For one group: creating and returning it; passing it through a store; and through a file. */
 #define COST_GROUP (4 * NANOSECOND)
 #define COST_STORE_GROUP (8 * NANOSECOND)

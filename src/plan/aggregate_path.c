@@ -308,7 +308,13 @@ hashing_cost(const Grouping *grouping, List *keys, double rows, double width, bo
 	double fitting = (double) get_hash_memory_limit() / (width + GROUP_OVERHEAD_BYTES);
 	double spilled = groups > fitting ? rows * (1 - fitting / groups) : 0;
 
-	return rows * list_length(keys) * COST_HASH_KEY + spilled * COST_SPILL_GROUP +
+	Cost row =
+		COST_CACHE_MISS * Max(1 - CACHE_BYTES / (groups * (width + GROUP_OVERHEAD_BYTES)), 0);
+	ListCell *cell;
+
+	foreach(cell, keys)
+		row += get_typbyval(exprType(lfirst(cell))) ? COST_HASH_KEY : COST_HASH_LONG_KEY;
+	return rows * row + spilled * COST_SPILL_GROUP +
 	       groups * (COST_GROUP + (shared ? COST_STORE_GROUP : 0));
 }
 

@@ -209,7 +209,11 @@ window_levels_are_parallel_safe(PlannerInfo *root, List *levels)
 	Node *rest = take_out_calls(
 		(Node *) list_make2(((Path *) llast(top->paths))->pathtarget->exprs, top->quals), &calls);
 
+	ListCell *cell;
+
+	foreach(cell, root->parse->windowClause)
+		calls.parts = lappend(calls.parts, list_make2(lfirst_node(WindowClause, cell)->startOffset,
+		                                              lfirst_node(WindowClause, cell)->endOffset));
 	return calls.all_safe && !root->parse->hasTargetSRFs &&
-	       is_parallel_safe(root,
-	                        (Node *) list_make3(rest, calls.parts, root->parse->windowClause));
+	       is_parallel_safe(root, (Node *) lappend(calls.parts, rest));
 }

@@ -13,12 +13,13 @@
 /* The loops over a large part look for an interrupt this often. */
 #define STRIDE (1U << 18)
 
-static void
-insertion_sort(SortItem *items, uint32 count)
+/* `from` may be `items`. */
+static inline void
+insertion_sort(SortItem *items, const SortItem *from, uint32 count)
 {
-	for (uint32 i = 1; i < count; i++)
+	for (uint32 i = 0; i < count; i++)
 	{
-		SortItem item = items[i];
+		SortItem item = from[i];
 		uint32 place = i;
 
 		for (; place > 0 && items[place - 1].word > item.word; place--)
@@ -55,7 +56,7 @@ radix_sort(SortItem *items, SortItem *spare, uint32 count)
 
 	if (count <= MAX_INSERTED)
 	{
-		insertion_sort(items, count);
+		insertion_sort(items, items, count);
 		return;
 	}
 
@@ -83,13 +84,20 @@ radix_sort(SortItem *items, SortItem *spare, uint32 count)
 			spare[ends[(items[i].word - min) >> shift]++] = items[i];
 	}
 
-	/* Each part is sorted while it is in the cache, and then moved back. */
+	/* Small parts are put in order on their way back, many in one pass. */
+	uint32 moved = 0;
+
 	for (uint32 digit = 0, start = 0; digit < digits; start = ends[digit++])
 	{
 		uint32 size = ends[digit] - start;
 
-		if (shift > 0 && size > 1)
+		if (size <= MAX_INSERTED)
+			continue;
+		insertion_sort(items + moved, spare + moved, start - moved);
+		if (shift > 0)
 			radix_sort(spare + start, items + start, size);
 		memcpy(items + start, spare + start, size * sizeof(SortItem));
+		moved = ends[digit];
 	}
+	insertion_sort(items + moved, spare + moved, count - moved);
 }

@@ -18,7 +18,7 @@ typedef struct RowStore
 	uint32 capacity;
 	Size bytes; /* that the rows take */
 	MemoryContext context;
-	MemoryContext row_context;
+	MemoryContext row_context; /* of all but the lanes */
 	/* Of the values that are passed by reference. */
 	char **blocks;
 	uint32 nblocks;
@@ -29,6 +29,9 @@ typedef struct RowStore
 /* Allocates in the current context, now and later. */
 extern RowStore *store_create(int ncolumns, const SpillColumn *columns);
 extern void store_reset(RowStore *store);
+
+/* The same, but keeps the lanes' memory for as many rows again. */
+extern void store_clear(RowStore *store);
 
 /* Ends the life of all vectors that were gathered. */
 extern void store_append(RowStore *store, const Vector *const *columns, const Selection *rows);

@@ -11,7 +11,7 @@
 #include "nodes/plannodes.h"
 
 /* The memory that ordering takes for each row. */
-#define ORDER_ROW_BYTES 32
+#define ORDER_ROW_BYTES 26
 
 typedef struct Orderer Orderer;
 

@@ -6,6 +6,7 @@
  */
 #include "exec/buffer/spill.h"
 #include "vector/arena.h"
+#include "vector/collect.h"
 
 #include <fcntl.h>
 
@@ -191,23 +192,9 @@ static int
 write_lanes(StringInfo chunk, const Vector *vector, const uint16 *rows, int count)
 {
 	uint64 lanes[VECTOR_SIZE];
-	int64 min = PG_INT64_MAX;
-	int64 max = PG_INT64_MIN;
-
-	for (int i = 0; i < count; i++)
-	{
-		int64 lane = vector->integers[vector_lane(vector, rows[i])];
-
-		lanes[i] = lane;
-		if (!vector_is_null(vector, rows[i]))
-		{
-			min = Min(min, lane);
-			max = Max(max, lane);
-		}
-	}
-
-	uint64 base = min;
-	uint64 span = min < max ? max - base : 0;
+	LaneRange range = lanes_collect(vector, rows, count, (int64 *) lanes);
+	uint64 base = (uint64) range.min;
+	uint64 span = (uint64) Max(range.max - range.min, 0);
 
 	if (count < MIN_NARROWED_ROWS || span > PG_UINT32_MAX)
 	{

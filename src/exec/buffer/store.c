@@ -8,6 +8,7 @@
 #include "exec/buffer/store.h"
 
 #include "vector/arena.h"
+#include "vector/collect.h"
 #include "vector/hash.h"
 #include "vector/scaled.h"
 
@@ -80,8 +81,20 @@ store_create(int ncolumns, const SpillColumn *columns)
 void
 store_reset(RowStore *store)
 {
+	for (int c = 0; c < store->ncolumns && store->capacity > 0; c++)
+	{
+		pfree(store->columns[c].lanes);
+		store->columns[c].lanes = NULL;
+	}
+	store->capacity = 0;
+	store_clear(store);
+}
+
+void
+store_clear(RowStore *store)
+{
 	MemoryContextReset(store->row_context);
-	store->count = store->capacity = 0;
+	store->count = 0;
 	store->bytes = 0;
 	store->nblocks = 0;
 	store->block_size = store->block_used = 0;
@@ -90,6 +103,7 @@ store_reset(RowStore *store)
 		StoreColumn *column = &store->columns[c];
 
 		*column = (StoreColumn){.type = column->type,
+		                        .lanes = column->lanes,
 		                        .min = PG_INT64_MAX,
 		                        .max = PG_INT64_MIN,
 		                        .dictionary_id = vector_new_dictionary_id(),
@@ -115,6 +129,8 @@ reserve(RowStore *store, int rows)
 	{
 		StoreColumn *column = &store->columns[c];
 
+		if (column->lanes == NULL)
+			column->lanes = MemoryContextAlloc(store->context, sizeof(int64));
 		column->lanes = resize(store, column->lanes, sizeof(int64));
 		if (column->nulls != NULL)
 			column->nulls = resize(store, column->nulls, sizeof(bool));
@@ -255,23 +271,10 @@ static void
 append_lanes(RowStore *store, StoreColumn *column, const Vector *vector, const Selection *rows)
 {
 	int64 *lanes = column->lanes + store->count + 1;
-	const Vector source = *vector;
-	int64 min = column->min;
-	int64 max = column->max;
+	LaneRange range = lanes_collect(vector, rows->rows, rows->count, lanes);
 
-	for (int i = 0; i < rows->count; i++)
-	{
-		int64 lane = source.integers[vector_lane(&source, rows->rows[i])];
-
-		lanes[i] = lane;
-		if (!vector_is_null(&source, rows->rows[i]))
-		{
-			min = Min(min, lane);
-			max = Max(max, lane);
-		}
-	}
-	column->min = min;
-	column->max = max;
+	column->min = Min(column->min, (int64) range.min);
+	column->max = Max(column->max, (int64) range.max);
 }
 
 /* Appends numerics that come in other lanes than the column's. False if one does not fit. */
@@ -475,8 +478,11 @@ store_gather_into(RowStore *store, int position, const uint32 *ids, const Select
 				out->lanes[row] = (int64) value_at(store, lanes[ids[row]]);
 		}
 	else
-		for (int i = 0; i < rows->count; i++)
-			out->lanes[rows->rows[i]] = lanes[ids[rows->rows[i]]];
+	{
+		int64 *gathered = out->lanes;
+
+		LANES_EACH(rows, gathered[row] = lanes[ids[row]]);
+	}
 	return &out->vector;
 }
 

@@ -155,7 +155,7 @@ keep_rest(Merge *merge, const RowOrder *order, uint32 first)
 	sorter->store = sorter->spare;
 	sorter->spare = all;
 	store_append_rows(sorter->store, all, order->ids + first, order->count - first);
-	store_reset(all);
+	store_clear(all);
 }
 
 static void
@@ -182,6 +182,7 @@ merge_runs(Sorter *sorter, int first, int count, Spill *output)
 		merge.has_previous = true;
 	}
 	store_reset(sorter->store);
+	store_reset(sorter->spare);
 	orderer_reset(sorter->orderer);
 	pfree(merge.runs);
 	pfree(merge.run_of);

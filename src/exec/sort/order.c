@@ -29,6 +29,9 @@
 #define MAX_WORD_OFFSET (32 * BYTES_PER_WORD)
 #define STRIDE (1U << 16)
 
+/* Memory for so many rows is kept from sort to sort, which spares the page faults. */
+#define MAX_KEPT_ROWS (1U << 17)
+
 typedef struct OrderKey
 {
 	int column;
@@ -78,6 +81,7 @@ struct Orderer
 	SortItem *items;
 	SortItem *spare;
 	uint16 *changes;
+	uint32 capacity; /* of those three */
 	const uint16 *tiers;
 };
 
@@ -286,7 +290,8 @@ sort_by_fields(Orderer *orderer, int number, uint32 first, uint32 end)
 		if (next < end)
 			orderer->changes[next] =
 				step->key_of_bit[pg_leftmost_one_pos64(items[start].word ^ items[next].word)];
-		sort_run(orderer, number + 1, start, next);
+		if (next - start > 1)
+			sort_run(orderer, number + 1, start, next);
 	}
 }
 
@@ -443,11 +448,39 @@ sort_run(Orderer *orderer, int number, uint32 first, uint32 end)
 		sort_by_comparing(orderer, number, first, end);
 }
 
+static void
+free_arrays(Orderer *orderer)
+{
+	if (orderer->capacity == 0)
+		return;
+	if (orderer->items != NULL)
+		arena_free_pages(orderer->items);
+	arena_free_pages(orderer->spare);
+	arena_free_pages(orderer->changes);
+	orderer->capacity = 0;
+}
+
+static void
+reserve_arrays(Orderer *orderer, uint32 count)
+{
+	MemoryContext context = MemoryContextGetParent(orderer->context);
+
+	if (count < orderer->capacity)
+		return;
+	free_arrays(orderer);
+	orderer->capacity = count + Min(count, MAX_KEPT_ROWS) / 8 + 1;
+	orderer->items = arena_allocate_pages(context, orderer->capacity * sizeof(SortItem));
+	orderer->spare = arena_allocate_pages(context, orderer->capacity * sizeof(SortItem));
+	orderer->changes = arena_allocate_pages(context, orderer->capacity * sizeof(uint16));
+}
+
 void
 orderer_reset(Orderer *orderer)
 {
 	MemoryContextReset(orderer->context);
 	orderer->steps = NIL;
+	if (orderer->capacity > MAX_KEPT_ROWS)
+		free_arrays(orderer);
 }
 
 RowOrder
@@ -459,13 +492,13 @@ orderer_sort(Orderer *orderer, const RowStore *store, const uint16 *tiers)
 
 	MemoryContext caller = MemoryContextSwitchTo(orderer->context);
 
-	orderer->items = arena_allocate_pages(orderer->context, count * sizeof(SortItem));
-	orderer->spare = arena_allocate_pages(orderer->context, count * sizeof(SortItem));
-	orderer->changes = arena_allocate_pages(orderer->context, ((Size) count + 1) * sizeof(uint16));
+	reserve_arrays(orderer, count);
 	orderer->changes[0] = 0;
 	orderer->tiers = tiers;
+	SortItem *items = orderer->items;
+
 	for (uint32 i = 0; i < count; i++)
-		orderer->items[i].id = i + 1;
+		items[i].id = i + 1;
 	for (int k = 0; k < orderer->nkeys; k++)
 		plan_key(orderer, k, store);
 	MemoryContextSwitchTo(orderer->garbage);
@@ -475,7 +508,11 @@ orderer_sort(Orderer *orderer, const RowStore *store, const uint16 *tiers)
 	uint32 *ids = (uint32 *) orderer->spare;
 
 	for (uint32 i = 0; i < count; i++)
-		ids[i] = orderer->items[i].id;
-	arena_free_pages(orderer->items);
+		ids[i] = items[i].id;
+	if (orderer->capacity > MAX_KEPT_ROWS)
+	{
+		arena_free_pages(items);
+		orderer->items = NULL;
+	}
 	return (RowOrder){count, ids, orderer->changes};
 }

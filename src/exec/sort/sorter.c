@@ -51,7 +51,7 @@ sorter_reset(Sorter *sorter)
 	sorter->run_ends = NIL;
 	sorter->rows = sorter->row_bytes = 0;
 	sorter->limit_at = FIRST_LIMIT_ROWS;
-	store_reset(sorter->store);
+	store_clear(sorter->store);
 	orderer_reset(sorter->orderer);
 }
 
@@ -99,7 +99,7 @@ write_run(Sorter *sorter)
 		sorter->file = spill_create(sorter->ncolumns + 1, sorter->types, 1);
 	sorter_write(sorter, sorter->file, &sorter->order, 0, sorter->order.count);
 	sorter->run_ends = sorter_end_run(sorter->run_ends, sorter->file);
-	store_reset(sorter->store);
+	store_clear(sorter->store);
 }
 
 /* Goes on with the rows that the limit has left. The more they are, the later it is tried again. */

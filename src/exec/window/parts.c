@@ -108,7 +108,7 @@ write_waiting_rows(WindowParts *parts)
 		store_spill(parts->waiting, ids + first, size, parts->spill, numbers);
 	}
 	pfree(ids);
-	store_reset(parts->waiting);
+	store_clear(parts->waiting);
 }
 
 static void
@@ -167,6 +167,7 @@ write_parts(WindowParts *parts)
 	{
 		read_input(parts);
 		write_waiting_rows(parts);
+		store_reset(parts->waiting);
 		spill_finish(parts->spill);
 		if (shared != NULL)
 			BarrierArriveAndWait(&shared->written, PG_WAIT_EXTENSION);
