@@ -327,14 +327,31 @@ compare_items(const SortItem *a, const SortItem *b, Comparer *comparer)
 	return order != 0 ? order : (a->id > b->id) - (a->id < b->id);
 }
 
-#define ST_SORT sort_items
-#define ST_ELEMENT_TYPE SortItem
-#define ST_COMPARE(a, b, comparer) compare_items(a, b, comparer)
-#define ST_COMPARE_ARG_TYPE Comparer
-#define ST_CHECK_FOR_INTERRUPTS
-#define ST_SCOPE static
-#define ST_DEFINE
-#include "lib/sort_template.h"
+/* A merge sort, since the rounds that merge runs bring long stretches that are in order. */
+static void
+sort_items(SortItem *items, SortItem *spare, uint32 count, Comparer *comparer)
+{
+	uint32 half = count / 2;
+
+	if (half == 0)
+		return;
+	sort_items(items, spare, half, comparer);
+	sort_items(items + half, spare, count - half, comparer);
+	CHECK_FOR_INTERRUPTS();
+	if (compare_items(&items[half - 1], &items[half], comparer) < 0)
+		return;
+	memcpy(spare, items, half * sizeof(SortItem));
+	for (uint32 left = 0, right = half; left < half;)
+	{
+		SortItem *out = &items[left + right - half];
+
+		CHECK_FOR_INTERRUPTS();
+		if (right < count && compare_items(&items[right], &spare[left], comparer) < 0)
+			*out = items[right++];
+		else
+			*out = spare[left++];
+	}
+}
 
 static void
 sort_by_comparing(Orderer *orderer, int number, uint32 first, uint32 end)
@@ -351,7 +368,7 @@ sort_by_comparing(Orderer *orderer, int number, uint32 first, uint32 end)
 		items[i].word = abbreviated->abbrev_converter(key_value(key, items[i].id), abbreviated);
 		MemoryContextReset(orderer->garbage);
 	}
-	sort_items(items + first, end - first, &comparer);
+	sort_items(items + first, orderer->spare + first, end - first, &comparer);
 	for (uint32 start = first, next = first + 1; start < end; start = next++)
 	{
 		CHECK_FOR_INTERRUPTS();
