@@ -25,9 +25,9 @@
 /*
  * Starting a worker, which must check again the pages that the leader knows, takes about four times
  * as long as the default parallel_setup_cost stands for. That is lost in the time of a heap scan,
- * but not in ours, so scans are charged the rest.
+ * but not in ours. The work that it shares is priced at about half its time, and so is this.
  */
-#define COST_WORKER_START (3 * parallel_setup_cost)
+#define COST_WORKER_START parallel_setup_cost
 
 /* A new worker has no partition in its caches. Of a pruned one it only reads the plan. */
 #define COST_WORKER_OPEN (0.015 * parallel_setup_cost)
@@ -95,6 +95,7 @@
 /* Hash joins, for one row or one byte of it. */
 #define COST_INSERT (6 * NANOSECOND)
 #define COST_STORE_BYTE (0.4 * NANOSECOND)
+#define COST_FILTER_KEY (2 * NANOSECOND)
 #define COST_LOOKUP (1 * NANOSECOND)
 #define COST_GATHER_BYTE (0.1 * NANOSECOND)
 #define COST_CACHE_MISS (6 * NANOSECOND)
@@ -163,6 +164,9 @@
 /* One window function for one row; and creating and reading the file of one part of the rows. */
 #define COST_WINDOW_FUNCTION (8 * NANOSECOND)
 #define COST_WINDOW_PART (50000 * NANOSECOND)
+
+/* The scan for a window's totals loads only their keys and arguments. */
+#define TOTALS_SCAN_SHARE 0.5
 
 /* How many rows a part should have, to be sorted within the processor's cache. */
 #define ROWS_PER_WINDOW_PART 65536

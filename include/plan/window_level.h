@@ -16,6 +16,7 @@ typedef struct WindowLevel
 	List *keys;         /* SortGroupClauses */
 	int partition_keys; /* how many of them every window partitions by */
 	bool is_supported;
+	bool only_totals; /* which may be computed for all partitions before any is returned */
 
 	/* Of the top level: conditions on the functions' values, and the limit that they imply. */
 	List *quals;

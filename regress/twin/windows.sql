@@ -51,6 +51,14 @@ SELECT digest('SELECT id, row_number() OVER (PARTITION BY city ORDER BY note) a,
 SELECT shop, day, rank() OVER (ORDER BY sum(price) DESC), sum(sum(price)) OVER (PARTITION BY shop ORDER BY day) FROM sale GROUP BY 1, 2 ORDER BY 1, 2 LIMIT 5;
 SELECT DISTINCT city, count(*) OVER (PARTITION BY city) FROM sale ORDER BY 1 LIMIT 3;
 
+-- Totals of whole partitions, also when they turn out too many for memory.
+SELECT digest('SELECT id, avg(price) OVER (PARTITION BY city, qty) a, min(note) FILTER (WHERE qty > 20) OVER (PARTITION BY city) b,
+  count(*) OVER () c, max(day) OVER (PARTITION BY loose) d FROM sale');
+SELECT n, (SELECT sum(x) FROM (SELECT sum(qty + n) OVER (PARTITION BY city) x FROM sale WHERE qty > 10 * n) s) FROM generate_series(1, 3) n ORDER BY 1;
+SET work_mem = '64kB';
+SELECT digest('SELECT id, max(note) OVER (PARTITION BY qty * 1000 + id % 1000 + 0 * shop) FROM sale WHERE id + 0 > 0 AND id + 1 > 0 AND id + 2 > 0');
+RESET work_mem;
+
 -- The first rows of each group.
 SELECT q, digest(format('SELECT * FROM (SELECT id, note, %s OVER (PARTITION BY %s ORDER BY %s) n FROM sale) r WHERE %s', VARIADIC string_to_array(q, ';')))
   FROM unnest(ARRAY['row_number();shop;day DESC, id;n <= 3', 'row_number();city, qty;note;n = 1', 'rank();shop;price;n < 3', 'rank();city;ratio DESC;2 >= n',
@@ -95,6 +103,8 @@ CREATE TABLE visit AS SELECT i id, i % 997 guest, i * 7 % 31 page FROM generate_
 ANALYZE visit;
 -- runs: Parallel ColumnarWindow
 SELECT sum(n * id) FROM (SELECT id, rank() OVER (PARTITION BY guest ORDER BY page) + count(*) OVER (PARTITION BY page) n FROM visit) s;
+SELECT sum(id / n), max(t) FROM (SELECT id, count(*) OVER (PARTITION BY guest) n, sum(page) OVER (PARTITION BY page) t FROM visit) s;
+SELECT sum(id * 1e6 / n) FROM (SELECT id, sum(id) OVER () n FROM visit) s;
 SELECT sum(w) FROM (SELECT sum(k) OVER (PARTITION BY guest ORDER BY id) w FROM visit LEFT JOIN (SELECT id, 1 k FROM sale WHERE id < 1000) b USING (id)) s;
 SELECT n, total FROM (VALUES (1), (2)) v(n) LEFT JOIN (SELECT sum(x) total FROM (SELECT lag(id) OVER (PARTITION BY guest ORDER BY id) x FROM visit) s) t ON total::text > n::text ORDER BY 1;
 RESET ALL;

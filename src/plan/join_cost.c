@@ -176,7 +176,7 @@ join_estimate_path(HashJoinPath *join)
 	else if (!traits->pairs)
 		pairs = Min(pairs, 2 * (traits->probe != LONE_NONE ? probed : Max(probed, build_rows)));
 
-	Cost run = floor + (input - floor) * shape->pass_share + probe->rows * COST_VECTOR_OPERATOR +
+	Cost run = floor + (input - floor) * shape->pass_share + probe->rows * COST_FILTER_KEY +
 	           probed * (shape->key_cost + COST_LOOKUP + miss) +
 	           pairs * (shape->pair_cost + miss + row_bytes(build) * COST_GATHER_BYTE);
 

@@ -154,6 +154,12 @@ examine_pair(PlannerInfo *root, KeyPair *pair)
 	}
 }
 
+static inline bool
+is_same_column(const Var *a, const Var *b)
+{
+	return a->varno == b->varno && a->varattno == b->varattno;
+}
+
 static const KeyPair *
 find_pair(PlannerInfo *root, Var *calendar, Var *fact)
 {
@@ -164,7 +170,7 @@ find_pair(PlannerInfo *root, Var *calendar, Var *fact)
 	{
 		const KeyPair *pair = lfirst(cell);
 
-		if (equal(pair->calendar, calendar) && equal(pair->fact, fact))
+		if (is_same_column(pair->calendar, calendar) && is_same_column(pair->fact, fact))
 			return pair;
 	}
 
@@ -234,7 +240,8 @@ join_clause_selectivity(PlannerInfo *root, const JoinShape *shape, RestrictInfo 
  * raises the selectivity.
  */
 static double
-composite_key_factor(PlannerInfo *root, const JoinShape *shape, int probe_relid, int build_relid)
+composite_key_factor(PlannerInfo *root, const JoinShape *shape, const Selectivity *of_keys,
+                     int probe_relid, int build_relid)
 {
 	RelOptInfo *probe = root->simple_rel_array[probe_relid];
 	RelOptInfo *build = root->simple_rel_array[build_relid];
@@ -252,7 +259,7 @@ composite_key_factor(PlannerInfo *root, const JoinShape *shape, int probe_relid,
 		if (!bms_is_member(probe_relid, relids) || !bms_is_member(build_relid, relids))
 			continue;
 
-		Selectivity selectivity = join_clause_selectivity(root, shape, key);
+		Selectivity selectivity = of_keys[foreach_current_index(cell)];
 
 		independent *= selectivity;
 		strictest = Min(strictest, selectivity);
@@ -268,15 +275,19 @@ join_keys_selectivity(PlannerInfo *root, const JoinShape *shape)
 {
 	Relids probe = shape->probe_rel->relids;
 	Relids build = shape->build_rel->relids;
+	List *clauses = shape->keys != NIL ? shape->keys : shape->bounds;
+	Selectivity *of_keys = palloc(list_length(clauses) * sizeof(Selectivity));
 	Selectivity selectivity = 1;
 	double factor = 1;
 	ListCell *cell;
 
-	foreach(cell, shape->keys != NIL ? shape->keys : shape->bounds)
-		selectivity *= join_clause_selectivity(root, shape, lfirst(cell));
+	foreach(cell, clauses)
+		selectivity *= of_keys[foreach_current_index(cell)] =
+			join_clause_selectivity(root, shape, lfirst(cell));
 	for (int p = -1; list_length(shape->keys) > 1 && (p = bms_next_member(probe, p)) >= 0;)
 		for (int b = -1; (b = bms_next_member(build, b)) >= 0;)
-			factor = Max(factor, composite_key_factor(root, shape, p, b));
+			factor = Max(factor, composite_key_factor(root, shape, of_keys, p, b));
+	pfree(of_keys);
 	return Min(selectivity * factor, shape->unique ? 1 / Max(shape->build_rel->rows, 1) : 1);
 }
 

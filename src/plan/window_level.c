@@ -71,7 +71,8 @@ is_supported(const WindowFunc *call, const WindowClause *window, bool has_condit
 }
 
 static void
-add_window(WindowLevel *level, WindowAggPath *path, List *functions, bool has_conditions)
+add_window(const PlannerInfo *root, WindowLevel *level, WindowAggPath *path, List *functions,
+           bool has_conditions)
 {
 	WindowClause *window = path->winclause;
 	Node *offsets = (Node *) list_make2(window->startOffset, window->endOffset);
@@ -85,6 +86,8 @@ add_window(WindowLevel *level, WindowAggPath *path, List *functions, bool has_co
 	{
 		level->functions = list_append_unique(level->functions, lfirst(cell));
 		level->is_supported &= is_supported(lfirst(cell), window, has_conditions);
+		level->only_totals &= !has_conditions && window_function_is_total(lfirst(cell), window) &&
+		                      is_supported(lfirst(cell), window, root->tuple_fraction > 0);
 	}
 }
 
@@ -147,11 +150,13 @@ window_levels_of(PlannerInfo *root, const WindowAggPath *top)
 		if (level == NULL || !is_prefix(keys_of(window), level->keys))
 		{
 			level = palloc(sizeof(WindowLevel));
-			*level = (WindowLevel){
-				.keys = keys_of(window), .partition_keys = INT_MAX, .is_supported = true};
+			*level = (WindowLevel){.keys = keys_of(window),
+			                       .partition_keys = INT_MAX,
+			                       .is_supported = true,
+			                       .only_totals = true};
 			levels = lappend(levels, level);
 		}
-		add_window(level, lfirst(cell), functions->windowFuncs[window->winref], quals != NIL);
+		add_window(root, level, lfirst(cell), functions->windowFuncs[window->winref], quals != NIL);
 	}
 	level = llast(levels);
 	level->quals = quals;

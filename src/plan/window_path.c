@@ -5,12 +5,15 @@
 
 #include "exec/buffer/partition.h"
 #include "plan/cost.h"
+#include "plan/narrow_path.h"
 #include "plan/ordering.h"
 #include "plan/relations.h"
 
 #include "miscadmin.h"
+#include "optimizer/clauses.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
+#include "optimizer/restrictinfo.h"
 #include "optimizer/tlist.h"
 
 /* Nothing adapts the expressions in custom_private to the finished plan, so it must have none. */
@@ -99,21 +102,24 @@ sorted_rows(PlannerInfo *root, const WindowLevel *level, const Path *input)
 	return ordering_candidates(input->rows, Max(limit, 1) * groups);
 }
 
-/*
- * Parts are for several processes, and for rows that do not fit in memory. They cost the order of
- * the partitions, which a client that gets the rows as they come would notice.
- */
+/* Whether the client gets the rows in the node's order, and would notice if it were not sorted. */
+static bool
+order_is_seen(const PlannerInfo *root)
+{
+	return root->parent_root == NULL && root->parse->sortClause == NIL &&
+	       root->parse->distinctClause == NIL;
+}
+
+/* Parts are for several processes, and for rows that do not fit in memory. */
 static int
 choose_parts(PlannerInfo *root, const WindowLevel *level, const Path *input, double rows)
 {
 	double memory = work_mem * 1024.0;
 	double all_rows = rows * plan_parallel_divisor(input->parallel_workers);
 	double loads = all_rows * (ordering_row_bytes(input) + ORDER_ROW_BYTES) / memory;
-	bool is_seen = root->parent_root == NULL && root->parse->sortClause == NIL &&
-	               root->parse->distinctClause == NIL;
 
-	if (level->partition_keys == 0 || !grouping_is_hashable(partition_clauses(level)) || is_seen ||
-	    (input->parallel_workers == 0 && loads <= 1))
+	if (level->partition_keys == 0 || !grouping_is_hashable(partition_clauses(level)) ||
+	    order_is_seen(root) || (input->parallel_workers == 0 && loads <= 1))
 		return 1;
 	return partition_count(Max(loads, all_rows / ROWS_PER_WINDOW_PART / 2), (Size) memory);
 }
@@ -139,9 +145,60 @@ cost_window(PlannerInfo *root, const WindowLevel *level, Path *path, const Path 
 	path->total_cost = path->startup_cost + rows * row + path->rows * COST_FORM_ROW;
 }
 
+static bool
+only_scans(Path *path)
+{
+	ListCell *cell;
+
+	path = narrow_path_unprojected(path);
+	if (!IsA(path, AppendPath))
+		return plan_path_is(path, &scan_kind);
+	foreach(cell, ((AppendPath *) path)->subpaths)
+		if (!only_scans(lfirst(cell)))
+			return false;
+	return true;
+}
+
+/* A path for all rows of the windows' input that may be run beside another, or NULL. */
+static Path *
+find_second_scan(const RelOptInfo *input, bool parallel_safe)
+{
+	Path *path = IS_SIMPLE_REL(input) ? plan_cheapest_input(input->pathlist, parallel_safe) : NULL;
+
+	if (path == NULL || !only_scans(path))
+		return NULL;
+
+	Node *exprs = (Node *) list_make2(path->pathtarget->exprs,
+	                                  extract_actual_clauses(input->baserestrictinfo, false));
+
+	return contain_volatile_functions(exprs) || contain_subplans(exprs) ? NULL : path;
+}
+
+/* What the level costs beyond reading its input if it uses totals, or -1 if it cannot. */
+static Cost
+totals_cost(PlannerInfo *root, const WindowLevel *level, const Path *input, const Path *table)
+{
+	if (table == NULL || !level->only_totals || !grouping_is_hashable(level->keys) ||
+	    (level->keys != NIL && order_is_seen(root)))
+		return -1;
+
+	double groups = plan_estimate_groups(
+		root, get_sortgrouplist_exprs(level->keys, root->processed_tlist), table->rows);
+	double bytes =
+		groups * (GROUP_OVERHEAD_BYTES + 2.0 * STATE_BYTES * list_length(level->functions));
+	Cost lookup =
+		list_length(level->keys) * COST_HASH_KEY + (bytes > CACHE_BYTES ? COST_CACHE_MISS : 0);
+
+	if (bytes > (double) get_hash_memory_limit())
+		return -1;
+	return plan_input_cost(table) * TOTALS_SCAN_SHARE + groups * COST_GROUP +
+	       (table->rows + input->rows) *
+	           (lookup + list_length(level->functions) * COST_VECTOR_OPERATOR);
+}
+
 /* NULL if the input is partial and the level's rows cannot be divided among processes. */
 static Path *
-create_path(PlannerInfo *root, RelOptInfo *rel, const WindowLevel *level, Path *input)
+create_path(PlannerInfo *root, RelOptInfo *rel, const WindowLevel *level, Path *input, Path *table)
 {
 	List *columns = input->pathtarget->exprs;
 	List *keys = ordering_describe_keys(root, level->keys, columns);
@@ -149,7 +206,11 @@ create_path(PlannerInfo *root, RelOptInfo *rel, const WindowLevel *level, Path *
 	double rows = sorted_rows(root, level, input);
 	int parts = choose_parts(root, level, input, rows);
 
-	if (keys == NIL || (parts == 1 && input->parallel_workers > 0) ||
+	Cost totals = totals_cost(root, level, input, table);
+	bool divides = parts > 1 || input->parallel_workers == 0;
+
+	/* The one group of a window without keys always fits in memory. */
+	if (keys == NIL || !(divides || (totals >= 0 && level->keys == NIL)) ||
 	    ordering_has_part_among((Node *) list_make2(linitial(exprs), level->limit), columns))
 		return NULL;
 
@@ -165,6 +226,13 @@ create_path(PlannerInfo *root, RelOptInfo *rel, const WindowLevel *level, Path *
 	if (parts == 1)
 		path->pathkeys = make_pathkeys_for_sortclauses(root, level->keys, root->processed_tlist);
 	cost_window(root, level, path, input, rows, parts);
+	if (totals >= 0 && (!divides || plan_input_cost(input) + totals < plan_input_cost(path)))
+	{
+		custom->custom_paths = lappend(custom->custom_paths, table);
+		path->pathkeys = NIL;
+		path->startup_cost = input->startup_cost + totals;
+		path->total_cost = plan_input_cost(input) + totals + path->rows * COST_FORM_ROW;
+	}
 	return path;
 }
 
@@ -199,21 +267,24 @@ gather(PlannerInfo *root, RelOptInfo *rel, Path *partial)
 	return (Path *) create_gather_path(root, rel, partial, partial->pathtarget, NULL, &rows);
 }
 
-/* Stays in several processes for as long as it can, if the input is partial. */
+/* With `partial`, stays in several processes for as long as it can. */
 static Path *
-create_chain(PlannerInfo *root, RelOptInfo *rel, List *levels, Path *input)
+create_chain(PlannerInfo *root, RelOptInfo *rel, List *levels, const RelOptInfo *below,
+             bool partial)
 {
+	Path *input = plan_cheapest_input(partial ? below->partial_pathlist : below->pathlist, partial);
+	Path *table = find_second_scan(below, partial);
 	ListCell *cell;
 
 	foreach(cell, input != NULL ? levels : NIL)
 	{
 		const WindowLevel *level = lfirst(cell);
-		Path *path = level->is_supported ? create_path(root, rel, level, input) : NULL;
+		Path *path = level->is_supported ? create_path(root, rel, level, input, table) : NULL;
 
 		if (path == NULL && input->parallel_workers > 0)
 		{
 			input = gather(root, rel, input);
-			path = level->is_supported ? create_path(root, rel, level, input) : NULL;
+			path = level->is_supported ? create_path(root, rel, level, input, table) : NULL;
 		}
 		input = path != NULL ? path : create_core_paths(root, rel, level, input);
 		if (input == NULL)
@@ -235,13 +306,11 @@ offer_windows(PlannerInfo *root, const UpperRequest *request)
 		return;
 
 	List *levels = window_levels_of(root, linitial(rel->pathlist));
-	Path *serial =
-		create_chain(root, rel, levels, plan_cheapest_input(request->input->pathlist, false));
+	Path *serial = create_chain(root, rel, levels, request->input, false);
 	Path *parallel =
 		!request->input->consider_parallel || !window_levels_are_parallel_safe(root, levels)
 			? NULL
-			: create_chain(root, rel, levels,
-	                       plan_cheapest_input(request->input->partial_pathlist, true));
+			: create_chain(root, rel, levels, request->input, true);
 
 	if (serial != NULL)
 		add_path(rel, serial);

@@ -331,13 +331,86 @@ group_table_find_words(GroupTable *table, const uint64 *const *probes, int count
 }
 
 static void
-find_by_hash(GroupTable *table, const Vector *const *vectors, const Selection *rows, bool create,
-             uint32 *groups)
+pack_and_find(GroupTable *table, const Vector *const *vectors, const Selection *rows, bool create,
+              uint32 *groups)
 {
 	const uint64 *probes[VECTOR_SIZE];
 
 	group_keys_pack(table->keys, vectors, rows, probes);
 	group_table_find_words(table, probes, rows->count, create, groups);
+}
+
+/* Sets differs[i] where a row's lane is not the very same as that of the row before it. */
+static void
+mark_changes(const Vector *vector, const Selection *selection, bool *restrict differs)
+{
+	const uint16 *rows = selection->rows;
+	const uint32 *codes = vector->codes;
+	const int64 *lanes = vector->integers;
+	const bool *nulls = vector->nulls;
+	int count = selection->count;
+
+	if (vector->form == VECTOR_DICTIONARY)
+		for (int i = 1; i < count; i++)
+			differs[i] |= codes[rows[i]] != codes[rows[i - 1]];
+	else if (vector->form == VECTOR_FLAT)
+		for (int i = 1; i < count; i++)
+			differs[i] |=
+				vector->lanes == LANES_SCALED_WIDE || lanes[rows[i]] != lanes[rows[i - 1]];
+	for (int i = 1; nulls != NULL && i < count; i++)
+		differs[i] |= nulls[rows[i]] != nulls[rows[i - 1]];
+}
+
+/* Whether at least a third of the rows have the keys of the row before them. */
+static bool
+find_changes(const GroupKeys *keys, const Vector *const *vectors, const Selection *rows,
+             bool *differs)
+{
+	memset(differs, false, rows->count);
+	differs[0] = true;
+	for (int k = 0; k < keys->nkeys; k++)
+	{
+		int changes = 0;
+
+		mark_changes(vectors[k], rows, differs);
+		for (int i = 0; i < rows->count; i++)
+			changes += differs[i];
+		if (3 * changes > 2 * rows->count)
+			return false;
+	}
+	return true;
+}
+
+/*
+ * The lines of one order, or the events of one visit, are stored together. Where keys are costly,
+ * only the first row of such a run is looked up.
+ */
+static void
+find_by_hash(GroupTable *table, const Vector *const *vectors, const Selection *rows, bool create,
+             uint32 *groups)
+{
+	bool differs[VECTOR_SIZE];
+	uint32 found[VECTOR_SIZE];
+	Selection firsts;
+	int count = 0;
+
+	if (table->keys->nloose == 0 || !find_changes(table->keys, vectors, rows, differs))
+	{
+		pack_and_find(table, vectors, rows, create, groups);
+		return;
+	}
+	for (int i = 0; i < rows->count; i++)
+	{
+		firsts.rows[count] = rows->rows[i];
+		count += differs[i];
+	}
+	firsts.count = count;
+	pack_and_find(table, vectors, &firsts, create, found);
+	for (int i = 0, run = -1; i < rows->count; i++)
+	{
+		run += differs[i];
+		groups[i] = found[run];
+	}
 }
 
 /* An entry holds its group's number plus one. Returns whether every row has a group. */

@@ -8,10 +8,6 @@
 
 #include "utils/memutils.h"
 
-#ifdef SIMD_HAVE_AVX2
-#include <immintrin.h>
-#endif
-
 #define BITMAP_BITS_PER_WORD 512
 #define BITMAP_SPARE_BITS (1 << 18)
 #define BLOOM_WORDS_PER_BLOCK 4
@@ -127,55 +123,10 @@ static SIMD_KERNEL(int, select_members,
                    (const WordSet *set, const int64 *words, uint16 *rows, int count),
                    (set, words, rows, count));
 
-#ifdef SIMD_HAVE_AVX2
-/* Tests rows 0 to count - 1, a multiple of 64, against an exact set. */
-static SIMD_TARGET_AVX2 int
-select_leading_members(const WordSet *set, const int64 *words, uint16 *rows, int count)
-{
-	const __m256i min = _mm256_set1_epi64x(set->min);
-	const __m256i max = _mm256_set1_epi64x(set->max);
-	const __m256i low_bits = _mm256_set1_epi64x(63);
-	int kept = 0;
-
-	for (int first = 0; first < count; first += 64)
-	{
-		uint64 members = 0;
-
-#pragma GCC unroll 16
-		for (int i = 0; i < 64; i += 4)
-		{
-			__m256i word = _mm256_loadu_si256((const __m256i *) (words + first + i));
-			__m256i outside =
-				_mm256_or_si256(_mm256_cmpgt_epi64(min, word), _mm256_cmpgt_epi64(word, max));
-			__m256i offset = _mm256_andnot_si256(outside, _mm256_sub_epi64(word, min));
-			__m256i block = _mm256_i64gather_epi64((const long long *) set->bits,
-			                                       _mm256_srli_epi64(offset, 6), 8);
-			__m256i on_top = _mm256_sllv_epi64(block, _mm256_andnot_si256(offset, low_bits));
-
-			members |= (uint64) _mm256_movemask_pd((__m256d) _mm256_andnot_si256(outside, on_top))
-			           << i;
-		}
-		for (; members != 0; members &= members - 1)
-			rows[kept++] = first + __builtin_ctzll(members);
-	}
-	return kept;
-}
-#endif
-
-static int
-select_rows(const WordSet *set, const int64 *words, uint16 *rows, int count)
-{
-#ifdef SIMD_HAVE_AVX2
-	if (simd_use_avx2 && set->exact && count > 0 && count % 64 == 0 && rows[count - 1] == count - 1)
-		return select_leading_members(set, words, rows, count);
-#endif
-	return select_members(set, words, rows, count);
-}
-
 void
 word_set_select(const WordSet *set, const Vector *words, Selection *rows)
 {
-	rows->count = select_rows(set, words->integers, rows->rows, rows->count);
+	rows->count = select_members(set, words->integers, rows->rows, rows->count);
 	word_select_not_null(words, rows);
 }
 

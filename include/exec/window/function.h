@@ -58,6 +58,7 @@ extern const WindowMethods window_lag, window_lead, window_first_value, window_l
 /* aggregate.c */
 extern const WindowMethods window_aggregate;
 extern bool window_aggregate_is_supported(const WindowFunc *call, const WindowClause *clause);
-extern bool window_aggregate_is_nothrow(const WindowFunc *call);
+/* The call as it would be in a GROUP BY. */
+extern Aggref *window_aggregate_as_aggref(const WindowFunc *call);
 
 #endif

@@ -22,6 +22,9 @@ extern void window_parts_reset(WindowParts *parts);
 /* Leaves the next part in the sorter, finished. It may have no rows. False if there is none. */
 extern bool window_parts_next(WindowParts *parts);
 
+/* Proposes to do without parts, or not. Returns what the first process to propose has said. */
+extern bool window_parts_agree_to_skip(WindowParts *parts, bool skip);
+
 /* For the callbacks of a parallel-aware node. */
 extern Size window_parts_shared_size(void);
 extern void window_parts_share(WindowParts *parts, void *memory, ParallelContext *context);

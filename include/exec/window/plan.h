@@ -1,6 +1,9 @@
 /*
  * ColumnarWindow: the functions of one or more windows whose keys are each a prefix of one sort
  * order. The scan tuple is the child's row, and then each function's value.
+ *
+ * If all are totals, a second child may return all rows of the table, with the first child's
+ * leading columns. The node then sorts only if their groups do not fit in memory.
  */
 #ifndef COLUMNAR_EXEC_WINDOW_PLAN_H
 #define COLUMNAR_EXEC_WINDOW_PLAN_H
@@ -41,6 +44,9 @@ extern bool window_function_is_supported(const WindowFunc *call, const WindowCla
 
 /* Whether a supported function, apart from its arguments, is cheap and cannot fail for a row. */
 extern bool window_function_is_harmless(const WindowFunc *call, const WindowClause *clause);
+
+/* Whether it is an aggregate with a kernel over the whole of an unordered partition. */
+extern bool window_function_is_total(const WindowFunc *call, const WindowClause *clause);
 
 /* Whether it is row_number(), rank() or dense_rank(), and which. */
 extern bool window_function_is_ranking(const WindowFunc *call, Ranking *ranking);

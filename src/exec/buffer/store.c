@@ -20,7 +20,7 @@
 #define ENTRY_SLOTS (2 * MAX_ENTRIES)
 
 /* Up to this many rows, a column with too many values for that is its own dictionary. */
-#define MAX_DICTIONARY_ROWS 65536
+#define MAX_DICTIONARY_ROWS 131072
 
 #define MIN_BLOCK_SIZE ((Size) 8192)
 #define MAX_BLOCK_SIZE ((Size) 8 << 20)
@@ -395,6 +395,10 @@ store_append(RowStore *store, const Vector *const *columns, const Selection *row
 	store->bytes += (Size) rows->count * store->ncolumns * sizeof(int64);
 }
 
+/* As LANES_EACH(), for a selection that may be empty. */
+#define GATHER(rows, statement)                                                                    \
+	LANES_LOOP((rows)->count > 0 && selection_is_contiguous(rows), rows, statement)
+
 static void
 gather_codes(const RowStore *store, StoreColumn *column, const uint32 *ids, const Selection *rows,
              Gathered *out)
@@ -402,7 +406,7 @@ gather_codes(const RowStore *store, StoreColumn *column, const uint32 *ids, cons
 	Vector *vector = &out->vector;
 	uint32 *codes = out->codes;
 	const InternedValues *interned = column->dictionary;
-	int count = rows->count;
+	const uint16 *stored = column->codes;
 
 	if (out->codes_of != column->dictionary_id)
 		memset(out->codes, 0, sizeof(out->codes));
@@ -428,11 +432,9 @@ gather_codes(const RowStore *store, StoreColumn *column, const uint32 *ids, cons
 	}
 	vector->datums = column->entries;
 	if (interned != NULL)
-		for (int i = 0; i < count; i++)
-			codes[rows->rows[i]] = column->codes[ids[rows->rows[i]]];
+		GATHER(rows, codes[row] = stored[ids[row]]);
 	else
-		for (int i = 0; i < count; i++)
-			codes[rows->rows[i]] = ids[rows->rows[i]] - 1;
+		GATHER(rows, codes[row] = ids[row] - 1);
 }
 
 const Vector *
@@ -462,9 +464,11 @@ store_gather_into(RowStore *store, int position, const uint32 *ids, const Select
 	                       .max = column->max};
 	if (column->nulls != NULL)
 	{
-		out->vector.nulls = out->nulls;
-		for (int i = 0; i < rows->count; i++)
-			out->nulls[rows->rows[i]] = column->nulls[ids[rows->rows[i]]];
+		const bool *stored = column->nulls;
+		bool *nulls = out->nulls;
+
+		out->vector.nulls = nulls;
+		GATHER(rows, nulls[row] = stored[ids[row]]);
 	}
 	if (column->dictionary != NULL ||
 	    (pointers && column->has_value && store->count <= MAX_DICTIONARY_ROWS))
@@ -481,7 +485,7 @@ store_gather_into(RowStore *store, int position, const uint32 *ids, const Select
 	{
 		int64 *gathered = out->lanes;
 
-		LANES_EACH(rows, gathered[row] = lanes[ids[row]]);
+		GATHER(rows, gathered[row] = lanes[ids[row]]);
 	}
 	return &out->vector;
 }

@@ -30,7 +30,6 @@ typedef struct KeyHeap
 struct GroupBound
 {
 	const Sort *keys;
-	TupleDesc desc;
 	int nkeys;
 	GroupKeys *group_keys; /* NULL if there are none, or if they cannot be hashed */
 	const Vector **vectors;
@@ -54,22 +53,6 @@ memory_limit(void)
 	return (Size) work_mem * 1024 / 2;
 }
 
-static GroupKeys *
-create_group_keys(const Sort *keys, TupleDesc desc, int nkeys)
-{
-	GroupColumn *columns = palloc(nkeys * sizeof(GroupColumn));
-
-	for (int k = 0; k < nkeys; k++)
-	{
-		SpillColumn column = spill_column_of(desc, keys->sortColIdx[k] - 1);
-
-		columns[k] = (GroupColumn){column.length, column.by_value, sort_keys_hasher(keys, k, desc)};
-		if (columns[k].type == NULL)
-			return NULL;
-	}
-	return group_keys_create(columns, nkeys);
-}
-
 GroupBound *
 group_bound_create(const Sort *keys, TupleDesc desc, int nkeys)
 {
@@ -82,9 +65,9 @@ group_bound_create(const Sort *keys, TupleDesc desc, int nkeys)
 	                                  &bound->type);
 
 	bound->keys = keys;
-	bound->desc = desc;
+
 	bound->nkeys = nkeys;
-	bound->group_keys = nkeys > 0 ? create_group_keys(keys, desc, nkeys) : NULL;
+	bound->group_keys = nkeys > 0 ? sort_keys_grouping(keys, nkeys, desc) : NULL;
 	bound->vectors = palloc(nkeys * sizeof(Vector *));
 	bound->flip = strategy == BTGreaterStrategyNumber ? -1 : 0;
 	if (strategy == InvalidStrategy || (nkeys > 0 && bound->group_keys == NULL))

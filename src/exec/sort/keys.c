@@ -49,6 +49,23 @@ sort_keys_hasher(const Sort *keys, int key, TupleDesc desc)
 	return key_type_create(equality, keys->collations[key], false);
 }
 
+GroupKeys *
+sort_keys_grouping(const Sort *keys, int nkeys, TupleDesc desc)
+{
+	GroupColumn *columns = palloc(nkeys * sizeof(GroupColumn));
+
+	for (int k = 0; k < nkeys; k++)
+	{
+		Form_pg_attribute column = TupleDescAttr(desc, keys->sortColIdx[k] - 1);
+
+		columns[k] =
+			(GroupColumn){column->attlen, column->attbyval, sort_keys_hasher(keys, k, desc)};
+		if (columns[k].type == NULL)
+			return NULL;
+	}
+	return group_keys_create(columns, nkeys);
+}
+
 void
 sort_keys_explain(BatchNode *node, const char *label, const Sort *keys, int first, int end,
                   List *ancestors, ExplainState *es)

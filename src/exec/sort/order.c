@@ -29,6 +29,9 @@
 #define MAX_WORD_OFFSET (32 * BYTES_PER_WORD)
 #define STRIDE (1U << 16)
 
+/* So many strings are asked into the cache before the first is read. */
+#define FETCHED_TOGETHER 32
+
 /* Memory for so many rows is kept from sort to sort, which spares the page faults. */
 #define MAX_KEPT_ROWS (1U << 17)
 
@@ -38,6 +41,7 @@ typedef struct OrderKey
 	ColumnType type; /* its order is ORDER_NONE unless the key sorts in it, or against it */
 	SortSupportData support;
 	SortSupportData abbreviated;
+	bool is_string;
 	bool ranks_ahead; /* its values may be compared before a tie in the earlier keys asks for it */
 
 	/* For the store at hand. */
@@ -106,6 +110,8 @@ orderer_create(const Sort *keys, TupleDesc desc)
 		if (prune_operator_strategy(keys->sortOperators[k], keys->collations[k], type,
 		                            &key->type) == InvalidStrategy)
 			key->type.order = ORDER_NONE;
+		key->is_string =
+			column_type_order(type) == ORDER_BYTES || column_type_order(type) == ORDER_PADDED_BYTES;
 	}
 	orderer->context =
 		AllocSetContextCreate(CurrentMemoryContext, "columnar order", ALLOCSET_DEFAULT_SIZES);
@@ -295,10 +301,67 @@ sort_by_fields(Orderer *orderer, int number, uint32 first, uint32 end)
 	}
 }
 
+/* Seven bytes from `offset` on, and then how many there were, or 8 if more follow. */
+static inline uint64
+string_word(const OrderKey *key, Datum value, Size offset)
+{
+	Bytes string = key->type.order == ORDER_FIXED_BYTES
+	                   ? (Bytes){DatumGetPointer(value), key->type.length}
+	                   : text_bytes(value, key->type.order == ORDER_PADDED_BYTES);
+	Size left = string.size - offset;
+	uint64 word = 0;
+
+	if (left >= sizeof(word))
+		memcpy(&word, string.data + offset, sizeof(word));
+	else
+		memcpy(&word, string.data + offset, left);
+	return (pg_ntoh64(word) & ~(uint64) PG_UINT8_MAX) | Min(left, sizeof(word));
+}
+
+static void
+sort_by_word_at(const OrderKey *key, SortItem *items, SortItem *spare, uint32 count, Size offset)
+{
+	uint64 flip = key->support.ssup_reverse ? PG_UINT64_MAX : 0;
+
+	for (uint32 done = 0; done < count; done += FETCHED_TOGETHER)
+	{
+		uint32 end = Min(done + FETCHED_TOGETHER, count);
+
+		CHECK_FOR_INTERRUPTS();
+		for (uint32 i = done; i < end; i++)
+		{
+			items[i].word = store_value(key->store, key->column, items[i].id);
+			__builtin_prefetch(DatumGetPointer(items[i].word));
+		}
+		for (uint32 i = done; i < end; i++)
+			items[i].word = string_word(key, items[i].word, offset) ^ flip;
+	}
+	radix_sort(items, spare, count);
+}
+
+static inline bool
+string_goes_on(const OrderKey *key, uint64 word)
+{
+	return (uint8) (key->support.ssup_reverse ? ~word : word) > BYTES_PER_WORD;
+}
+
+/* Most collations mostly agree with the order of bytes, which leaves a merge sort little to do. */
+static void
+presort_strings(const OrderKey *key, SortItem *items, SortItem *spare, uint32 count, Size offset)
+{
+	sort_by_word_at(key, items, spare, count, offset);
+	for (uint32 start = 0, next; start < count; start = next)
+	{
+		next = run_end(items, start, count);
+		if (next - start > 1 && offset < MAX_WORD_OFFSET && string_goes_on(key, items[start].word))
+			presort_strings(key, items + start, spare, next - start, offset + BYTES_PER_WORD);
+	}
+}
+
 typedef struct Comparer
 {
 	OrderKey *key;
-	bool abbreviated; /* the words hold the values' abbreviations */
+	bool abbreviated; /* the words hold the values' abbreviations, and otherwise any addresses */
 	MemoryContext garbage;
 } Comparer;
 
@@ -311,7 +374,9 @@ compare_keys(const SortItem *a, const SortItem *b, Comparer *comparer)
 	                ? ApplySortComparator(a->word, false, b->word, false, &key->abbreviated)
 	                : 0;
 
-	if (order == 0)
+	if (!comparer->abbreviated && key->stored.lanes == NULL)
+		order = ApplySortComparator(a->word, false, b->word, false, &key->support);
+	else if (order == 0)
 		order = ApplySortComparator(key_value(key, a->id), false, key_value(key, b->id), false,
 		                            &key->support);
 	if (!comparer->garbage->isReset)
@@ -362,10 +427,14 @@ sort_by_comparing(Orderer *orderer, int number, uint32 first, uint32 end)
 	Comparer comparer = {key, abbreviated->abbrev_converter != NULL, orderer->garbage};
 	SortItem *items = orderer->items;
 
-	for (uint32 i = first; comparer.abbreviated && i < end; i++)
+	if (key->is_string && key->type.order == ORDER_NONE && orderer->tiers == NULL)
+		presort_strings(key, items + first, orderer->spare + first, end - first, 0);
+	for (uint32 i = first; i < end && (comparer.abbreviated || key->stored.lanes == NULL); i++)
 	{
 		CHECK_FOR_INTERRUPTS();
-		items[i].word = abbreviated->abbrev_converter(key_value(key, items[i].id), abbreviated);
+		items[i].word = key_value(key, items[i].id);
+		if (comparer.abbreviated)
+			items[i].word = abbreviated->abbrev_converter(items[i].word, abbreviated);
 		MemoryContextReset(orderer->garbage);
 	}
 	sort_items(items + first, orderer->spare + first, end - first, &comparer);
@@ -380,44 +449,20 @@ sort_by_comparing(Orderer *orderer, int number, uint32 first, uint32 end)
 	}
 }
 
-/* Seven bytes from `offset` on, and then how many there were, or 8 if more follow. */
-static inline uint64
-string_word(const OrderKey *key, uint32 id, Size offset)
-{
-	Datum value = store_value(key->store, key->column, id);
-	Bytes string = key->type.order == ORDER_FIXED_BYTES
-	                   ? (Bytes){DatumGetPointer(value), key->type.length}
-	                   : text_bytes(value, key->type.order == ORDER_PADDED_BYTES);
-	Size left = string.size - offset;
-	uint64 word = 0;
-
-	if (left >= sizeof(word))
-		memcpy(&word, string.data + offset, sizeof(word));
-	else
-		memcpy(&word, string.data + offset, left);
-	return (pg_ntoh64(word) & ~(uint64) PG_UINT8_MAX) | Min(left, sizeof(word));
-}
-
 static void
 sort_by_bytes(Orderer *orderer, int number, uint32 first, uint32 end, Size offset)
 {
 	const Step *step = list_nth(orderer->steps, number);
 	const OrderKey *key = &orderer->keys[step->key];
-	uint64 flip = key->support.ssup_reverse ? PG_UINT64_MAX : 0;
 	SortItem *items = orderer->items;
 
-	for (uint32 i = first; i < end; i++)
-	{
-		CHECK_FOR_INTERRUPTS();
-		items[i].word = string_word(key, items[i].id, offset) ^ flip;
-	}
-	radix_sort(items + first, orderer->spare + first, end - first);
+	sort_by_word_at(key, items + first, orderer->spare + first, end - first, offset);
 	for (uint32 start = first, next; start < end; start = next)
 	{
 		next = run_end(items, start, end);
 		if (next < end)
 			orderer->changes[next] = step->key;
-		if (next - start == 1 || (uint8) (items[start].word ^ flip) <= BYTES_PER_WORD)
+		if (next - start == 1 || !string_goes_on(key, items[start].word))
 			sort_run(orderer, number + 1, start, next);
 		else if (offset < MAX_WORD_OFFSET)
 			sort_by_bytes(orderer, number, start, next, offset + BYTES_PER_WORD);

@@ -48,9 +48,8 @@ read_catalog(Oid aggregate)
 	return form;
 }
 
-/* The call as it would be in a GROUP BY. */
-static Aggref *
-as_aggref(const WindowFunc *call)
+Aggref *
+window_aggregate_as_aggref(const WindowFunc *call)
 {
 	Aggref *aggref = makeNode(Aggref);
 	Oid types[FUNC_MAX_ARGS];
@@ -89,19 +88,13 @@ bool
 window_aggregate_is_supported(const WindowFunc *call, const WindowClause *clause)
 {
 	FormData_pg_aggregate form = read_catalog(call->winfnoid);
-	Aggref *aggref = as_aggref(call);
+	Aggref *aggref = window_aggregate_as_aggref(call);
 	bool moves = !(clause->frameOptions & FRAMEOPTION_START_UNBOUNDED_PRECEDING);
 
 	/* Core refuses a final function that spoils the state, and prefers an inverse transition. */
 	if (form.aggfinalmodify != AGGMODIFY_READ_ONLY)
 		return false;
 	return is_associative(aggref) || !(moves && OidIsValid(form.aggminvtransfn));
-}
-
-bool
-window_aggregate_is_nothrow(const WindowFunc *call)
-{
-	return expr_aggregate_is_nothrow(as_aggref(call));
 }
 
 static bool
@@ -115,7 +108,7 @@ static void
 aggregate_begin(WindowFunction *function)
 {
 	FrameAggregate *aggregate = palloc0(sizeof(FrameAggregate));
-	Aggref *aggref = as_aggref(function->call);
+	Aggref *aggref = window_aggregate_as_aggref(function->call);
 	int options = function->window->clause->frameOptions;
 	bool grows =
 		(options & FRAMEOPTION_START_UNBOUNDED_PRECEDING) && !(options & FRAMEOPTION_EXCLUSION);

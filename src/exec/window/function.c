@@ -1,6 +1,7 @@
 /*
  * The table of window functions.
  */
+#include "exec/aggregate/function.h"
 #include "exec/window/function.h"
 
 #include "exec/window/plan.h"
@@ -67,8 +68,24 @@ window_function_is_harmless(const WindowFunc *call, const WindowClause *clause)
 	if (methods->need == NEED_FRAME &&
 	    (OidIsValid(clause->startInRangeFunc) || OidIsValid(clause->endInRangeFunc)))
 		return false;
-	return methods == &window_aggregate ? window_aggregate_is_nothrow(call)
-	                                    : methods != &window_nth_value;
+	return methods == &window_aggregate
+	           ? expr_aggregate_is_nothrow(window_aggregate_as_aggref(call))
+	           : methods != &window_nth_value;
+}
+
+bool
+window_function_is_total(const WindowFunc *call, const WindowClause *clause)
+{
+	int options = clause->frameOptions;
+	bool all_are_peers = clause->orderClause == NIL && !(options & FRAMEOPTION_ROWS) &&
+	                     clause->startOffset == NULL && clause->endOffset == NULL;
+	bool unbounded = (options & FRAMEOPTION_START_UNBOUNDED_PRECEDING) &&
+	                 (options & FRAMEOPTION_END_UNBOUNDED_FOLLOWING);
+
+	/* An order could decide a float's rounding, or which of two equal values is the least. */
+	return call->winagg && (all_are_peers || (unbounded && clause->orderClause == NIL)) &&
+	       !(options & FRAMEOPTION_EXCLUSION) &&
+	       agg_function_kernel(window_aggregate_as_aggref(call))->merge != NULL;
 }
 
 bool

@@ -6,6 +6,7 @@
 #include "exec/sort/keys.h"
 #include "exec/window/function.h"
 #include "exec/window/parts.h"
+#include "exec/window/totals.h"
 
 #include "commands/explain.h"
 #include "executor/executor.h"
@@ -32,6 +33,11 @@ typedef struct WindowNode
 	bool can_throw;
 	bool may_be_large;
 
+	BatchInput *table; /* the second child, or NULL */
+	WindowTotals *totals;
+	Batch *unsorted; /* the input's batch, if the totals serve */
+	bool by_totals;
+
 	bool started;
 	bool ended;
 	int64 position;
@@ -55,6 +61,25 @@ evaluate_limit(WindowNode *node)
 		(int64) vector_normalize_datum(value, get_typlen(exprType((Node *) node->limit->expr))), 1);
 }
 
+/* Processes that share the input must all sort it, or none. */
+static bool
+compute_totals(WindowNode *node)
+{
+	SortFigures *figures = &node->sorter->figures;
+	bool wanted = true;
+
+	for (Batch *batch; wanted && (batch = input_next(node->table)) != NULL;)
+		wanted = window_totals_add(node->totals, batch) ||
+		         window_parts_agree_to_skip(node->parts, false);
+	figures->peak_bytes = Max(figures->peak_bytes, window_totals_bytes(node->totals));
+	wanted = wanted && window_parts_agree_to_skip(node->parts, true);
+	if (wanted)
+		window_totals_finish(node->totals);
+	else
+		window_totals_reset(node->totals);
+	return wanted;
+}
+
 static void
 start_scan(WindowNode *node)
 {
@@ -64,6 +89,7 @@ start_scan(WindowNode *node)
 		window_start(lfirst(cell));
 	node->sorter->limit = (GroupLimit){evaluate_limit(node), node->partition_keys, node->ranking};
 	node->slice_rows = node->may_be_large ? 1 : VECTOR_SIZE;
+	node->by_totals = node->totals != NULL && compute_totals(node);
 	node->started = true;
 }
 
@@ -90,8 +116,24 @@ load_column(Batch *batch, int column)
 {
 	WindowNode *node = batch->owner;
 
-	selection_follow(&node->cursor->batch.selection, &batch->selection);
-	return batch_column(&node->cursor->batch, column);
+	Batch *source = node->by_totals ? node->unsorted : &node->cursor->batch;
+
+	if (column >= node->sorter->ncolumns)
+		return window_totals_values(node->totals, column - node->sorter->ncolumns,
+		                            &batch->selection);
+	selection_follow(&source->selection, &batch->selection);
+	return batch_column(source, column);
+}
+
+static Batch *
+next_unsorted(WindowNode *node)
+{
+	node->unsorted = input_next(node->input);
+	if (node->unsorted == NULL)
+		return NULL;
+	window_totals_look_up(node->totals, node->unsorted);
+	batch_mirror(&node->batch, node->unsorted);
+	return &node->batch;
 }
 
 static void
@@ -127,6 +169,8 @@ window_next(BatchNode *base)
 
 	if (!node->started)
 		start_scan(node);
+	if (node->by_totals)
+		return next_unsorted(node);
 	while (!node->ended && node->position == (int64) node->sorter->rows)
 		next_part(node);
 	if (node->ended)
@@ -208,6 +252,11 @@ window_begin(CustomScanState *state, EState *estate, int eflags)
 	                                     ALLOCSET_DEFAULT_SIZES);
 	batch_init(&node->batch, list_length(plan->custom_scan_tlist), load_column, node);
 	begin_functions(node, plan);
+	if (list_length(plan->custom_plans) == 1)
+		return;
+	node->table = input_begin(&node->node, lsecond(plan->custom_plans), eflags);
+	node->totals = window_totals_create(node->functions, node->keys,
+	                                    ExecGetResultType(input_state(node->input)));
 }
 
 static List *
@@ -236,13 +285,21 @@ window_rescan(CustomScanState *state)
 	node->position = 0;
 	window_parts_reset(node->parts);
 	input_rescan(node->input);
+	if (node->table == NULL)
+		return;
+	window_totals_reset(node->totals);
+	input_rescan(node->table);
 }
 
 static void
 window_end(CustomScanState *state)
 {
-	window_parts_reset(((WindowNode *) state)->parts);
-	input_end(((WindowNode *) state)->input);
+	WindowNode *node = (WindowNode *) state;
+
+	window_parts_reset(node->parts);
+	input_end(node->input);
+	if (node->table != NULL)
+		input_end(node->table);
 }
 
 static Size
@@ -291,6 +348,9 @@ window_explain(CustomScanState *state, List *ancestors, ExplainState *es)
 	if (node->limit != NULL)
 		node_explain_exprs(&node->node, "Rows per Partition", list_make1(node->limit->expr),
 		                   ancestors, es);
+	if (node->totals != NULL)
+		ExplainPropertyText("Totals", node->started && !node->by_totals ? "too many" : "hashed",
+		                    es);
 	if (parts > 1)
 		ExplainPropertyInteger("Parts", NULL, parts, es);
 	foreach(cell, all_scopes(node))

@@ -24,6 +24,8 @@ typedef struct SharedParts
 	dsm_handle segment;
 	int nparticipants;
 	slock_t mutex;
+	bool decided;
+	bool skipped;
 	SortFigures of_workers;
 } SharedParts;
 
@@ -203,6 +205,20 @@ window_parts_next(WindowParts *parts)
 	return true;
 }
 
+bool
+window_parts_agree_to_skip(WindowParts *parts, bool skip)
+{
+	SharedParts *shared = parts->shared;
+
+	if (shared == NULL)
+		return skip;
+	SpinLockAcquire(&shared->mutex);
+	skip = shared->skipped = shared->decided ? shared->skipped : skip;
+	shared->decided = true;
+	SpinLockRelease(&shared->mutex);
+	return skip;
+}
+
 Size
 window_parts_shared_size(void)
 {
@@ -233,6 +249,7 @@ window_parts_share_again(WindowParts *parts)
 		return;
 	window_parts_reset(parts);
 	BarrierInit(&parts->shared->written, 0);
+	parts->shared->decided = false;
 	pg_atomic_write_u32(&parts->shared->next, 0);
 	SharedFileSetDeleteAll(&parts->shared->files);
 }
