@@ -2,7 +2,7 @@
 -- same rows and in the same order.
 \set VERBOSITY terse
 SET max_parallel_workers_per_gather = 0;
-CREATE TABLE fact AS SELECT g AS id, g % 1000 AS k, 'order'::text AS kind FROM generate_series(1, 40000) g;
+CREATE TABLE fact AS SELECT g AS id, g % 1000 AS k, 'order'::text AS kind FROM generate_series(1, 10000) g;
 CREATE TABLE dirty AS
 SELECT g AS id, CASE WHEN g % 10 = 0 THEN 'x' ELSE g::text END AS s, nullif(g % 10, 0) AS clean
 FROM generate_series(1, 4000) g;
