@@ -56,10 +56,16 @@ DECLARE
     heap text;
     columnar text;
     plan text;
+    hashes bool;
 BEGIN
     PERFORM set_config(setting[1], setting[2], true) FROM regexp_matches(settings, '(\S+)=(\S+)', 'g') AS setting;
-    heap := outcome(replace(query, '#', '_heap'), ordered);
-    columnar := outcome(replace(query, '#', '_columnar'), ordered);
+    hashes := current_setting('enable_hashjoin');
     plan := plan(replace(query, '#', '_columnar'));
+    -- From 16 on, core's hash join keeps a hashed subplan in its key across rescans that change it.
+    -- So it serves neither side there.
+    PERFORM set_config('enable_hashjoin', (hashes AND kind <> 'rescan')::text, true);
+    heap := outcome(replace(query, '#', '_heap'), ordered);
+    PERFORM set_config('enable_hashjoin', (hashes AND NOT (kind = 'rescan' AND coalesce(plan, '') ~ 'Hash (\w+ )*Join'))::text, true);
+    columnar := outcome(replace(query, '#', '_columnar'), ordered);
     INSERT INTO trials VALUES (kind, settings, query, heap, columnar, plan);
 END $$;

@@ -111,7 +111,7 @@ SELECT shape(format(query, 'spread')),
 FROM unnest(ARRAY['SELECT id * 4 + k, max(word) FROM %I, (VALUES (0), (1), (2)) v (k) GROUP BY 1']) query;
 
 -- Long strings are work enough for a worker, where as many integers are not.
-SET parallel_setup_cost = 100;
+SET parallel_setup_cost = 200;
 SELECT shape('SELECT count(*) FROM spread WHERE word LIKE ''%ab%'''), shape('SELECT count(*) FROM spread WHERE id <> 5');
 SET parallel_setup_cost = 0;
 

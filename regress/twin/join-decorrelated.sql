@@ -10,12 +10,14 @@ CREATE TABLE place (id int PRIMARY KEY, name text) USING heap;
 INSERT INTO place SELECT g, nullif('p' || g, 'p7') FROM generate_series(1, 2000) g;
 VACUUM ANALYZE visit, person, place;
 
--- Keyed by equalities.
+-- Keyed by equalities. For so few outer rows a probe would do as well.
+SET columnar.enable_probe = off;
 -- runs: ColumnarHashJoin
 SELECT n, (SELECT count(*) FROM visit v WHERE v.person = p.id AND qty < 3),
   (SELECT max(price) - p.budget FROM visit v WHERE v.code = p.code AND p.budget > 5),
   (SELECT coalesce(sum(qty), -1) + count(DISTINCT code) FROM visit v WHERE p.id = v.person AND v.qty = p.budget)
 FROM person p ORDER BY n;
+RESET columnar.enable_probe;
 SELECT count(*), sum(n) FROM person p WHERE 0 = (SELECT count(qty) FROM visit v WHERE v.person = p.id);
 SELECT count(*), sum(n) FROM person p WHERE budget > 25 OR budget < (SELECT avg(qty) FROM visit v WHERE v.person = p.id);
 SELECT count(*), sum(n) FROM person p WHERE (SELECT sum(qty) FROM visit v WHERE v.person = p.id) IS NULL;
