@@ -109,8 +109,10 @@ SELECT sum(w) FROM (SELECT sum(k) OVER (PARTITION BY guest ORDER BY id) w FROM v
 SELECT n, total FROM (VALUES (1), (2)) v(n) LEFT JOIN (SELECT sum(x) total FROM (SELECT lag(id) OVER (PARTITION BY guest ORDER BY id) x FROM visit) s) t ON total::text > n::text ORDER BY 1;
 RESET ALL;
 
+-- On disk. Core's windows take minutes there, so they keep their memory.
 -- runs: ColumnarWindow
-SET work_mem = '64kB';
+SELECT set_config('work_mem', CASE WHEN current_setting('default_table_access_method') = 'heap'
+  OR current_setting('columnar.enable_custom_scan', true) = 'off' THEN '16MB' ELSE '64kB' END, false) AS memory \gset
 SET cpu_tuple_cost = 1;
 SELECT count(*) FROM (SELECT id, lag(id) OVER () previous, min(note) OVER () FROM (SELECT id, note FROM sale ORDER BY id) o) s WHERE previous > id;
 SELECT digest('SELECT id, note, row_number() OVER (PARTITION BY shop) FROM (SELECT * FROM sale ORDER BY shop, id) o');

@@ -342,7 +342,7 @@ words_scatter(const Accumulator *accumulator, char *const *groups, const AggInpu
 {
 	const AggInput in = *input;
 	Size offset = accumulator->offset;
-	uint64 words[VECTOR_SIZE];
+	uint64 words[VECTOR_SIZE] = {0};
 
 	make_words(accumulator, &in, words);
 	for (int i = 0; i < in.count; i++)

@@ -215,8 +215,8 @@ group_bound_admit(GroupBound *bound, Batch *batch)
 	Selection *rows = &batch->selection;
 	int64 most = bound->limit.most;
 	bool distinct = bound->limit.ranking == RANKING_DENSE_RANK;
-	int64 keys[VECTOR_SIZE];
-	KeyHeap *heaps[VECTOR_SIZE];
+	int64 keys[VECTOR_SIZE] = {0};
+	KeyHeap *heaps[VECTOR_SIZE] = {NULL};
 	int count = rows->count;
 
 	bound->idle_batches -= bound->idle_batches > 0;

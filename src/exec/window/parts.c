@@ -118,8 +118,9 @@ write_batch(WindowParts *parts, Batch *batch)
 {
 	const Selection *rows = &batch->selection;
 	RowStore *waiting = parts->waiting;
-	uint64 hashes[VECTOR_SIZE];
+	uint64 hashes[VECTOR_SIZE] = {0};
 
+	Assert(parts->nkeys > 0);
 	for (int c = 0; c < waiting->ncolumns; c++)
 		batch_column(batch, c);
 
