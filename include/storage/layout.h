@@ -68,7 +68,7 @@ typedef struct Meta
 	uint64 epoch;       /* advances before the dead bits of dropped rows are cleared */
 	int64 dropped_rows; /* since the last index vacuum, less the dead rows that that one saw */
 	BlockNumber tail;   /* the one delta page that takes new rows, if any */
-	uint32 reserved;
+	uint32 compacted;   /* when last, in seconds since 2000, or 0; release 1.0 ignores it */
 } Meta;
 
 #define SPACE_MAP_WORDS ((PAGE_BODY_SIZE - 8) / 8)

@@ -19,7 +19,7 @@ compact_time_record(Relation rel)
 	const Meta *meta = buffer_body(buffer);
 
 	change_begin(rel);
-	change_set(buffer, meta->reserved, seconds);
+	change_set(buffer, meta->compacted, seconds);
 	change_finish();
 	UnlockReleaseBuffer(buffer);
 }
@@ -27,5 +27,5 @@ compact_time_record(Relation rel)
 TimestampTz
 compact_time_read(Relation rel)
 {
-	return meta_read(rel).reserved * USECS_PER_SEC;
+	return meta_read(rel).compacted * USECS_PER_SEC;
 }
