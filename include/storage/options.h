@@ -20,6 +20,7 @@ typedef enum OptionId
 	OPTION_STRIPE_ROW_LIMIT,
 	OPTION_CHUNK_GROUP_ROW_LIMIT,
 	OPTION_AUTO_COMPACT,
+	OPTION_CAPTURE,             /* has no setting, by which a session could hide its changes */
 	OPTION_COLUMNAR_PARTITIONS, /* stands for USING columnar where core refuses it; not inherited */
 	OPTION_ORDER_BY,            /* of a column: its place in the sort order, from 1 */
 	OPTION_DESCENDING,          /* of a column that has such a place */
@@ -36,6 +37,7 @@ typedef struct TableOptions
 	int stripe_row_limit;
 	int chunk_group_row_limit;
 	bool auto_compact;
+	bool capture;
 	bool columnar_partitions;
 	bool any_set;             /* false if all are defaults */
 	List *order_by;           /* attribute numbers, negated for descending order */

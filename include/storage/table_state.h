@@ -18,6 +18,14 @@ typedef enum FileState
 	FILE_HAS_META
 } FileState;
 
+/* The option columnar.capture. */
+typedef enum CaptureState
+{
+	CAPTURE_UNKNOWN,
+	CAPTURE_OFF,
+	CAPTURE_ON
+} CaptureState;
+
 /* A row that a command of some (sub)transaction has acted on. */
 typedef struct RecentRow
 {
@@ -31,6 +39,7 @@ typedef struct RecentRow
 typedef struct TableState
 {
 	FileState file;
+	CaptureState capture;
 
 	/* ON CONFLICT and rechecks update the row that they locked next, and need not ask again. */
 	RecentRow last_locked;

@@ -94,6 +94,7 @@ SELECT count(*), min(ctid) FROM last;
 CREATE INDEX ON bulk USING brin (id);
 
 SET client_min_messages = error;
+ALTER TABLE bulk SET (columnar.capture = off);
 CREATE PUBLICATION inserts FOR TABLE bulk WITH (publish = 'insert');
 INSERT INTO bulk VALUES (0);
 DELETE FROM bulk WHERE id = 1;

@@ -1,4 +1,4 @@
-# Columnar tables subscribe to heap tables, and refuse to be published themselves.
+# Columnar tables subscribe to heap tables, and refuse to be published with capture off.
 use strict;
 use warnings;
 
@@ -98,7 +98,7 @@ $publisher->safe_psql(
 	'postgres', q{
 	CREATE SCHEMA s;
 	CREATE TABLE s.parent (id int PRIMARY KEY) PARTITION BY RANGE (id);
-	CREATE TABLE s.facts PARTITION OF s.parent DEFAULT USING columnar;
+	CREATE TABLE s.facts PARTITION OF s.parent DEFAULT USING columnar WITH (columnar.capture = off);
 	INSERT INTO s.facts VALUES (1)});
 for my $how (sort keys %publications)
 {

@@ -3,6 +3,7 @@
  */
 #include "am/scan.h"
 
+#include "am/capture.h"
 #include "am/slot.h"
 #include "maintain/worker.h"
 #include "mvcc/row_lock.h"
@@ -12,7 +13,6 @@
 
 #include "access/htup_details.h"
 #include "access/sysattr.h"
-#include "catalog/pg_publication.h"
 #include "pgstat.h"
 #include "storage/predicate.h"
 #include "utils/datum.h"
@@ -40,34 +40,13 @@ typedef struct FlatRow
 	bool nulls[MaxHeapAttributeNumber];
 } FlatRow;
 
-/* Logical decoding does not read generic WAL, so a subscriber would silently miss the change. */
-static void
-refuse_if_published(Relation rel, CmdType command)
-{
-	PublicationDesc published;
-
-	if (OidIsValid(rel->rd_rel->relrewrite))
-		return;
-	RelationBuildPublicationDesc(rel, &published);
-	if (command == CMD_INSERT   ? published.pubactions.pubinsert
-	    : command == CMD_UPDATE ? published.pubactions.pubupdate
-	                            : published.pubactions.pubdelete)
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-		        errmsg("cannot change columnar table \"%s\" because it is published",
-		               RelationGetRelationName(rel)),
-		        errdetail("Changes to columnar tables cannot be decoded for logical replication."),
-		        errhint("Remove the table from its publications, or publish a heap table and let "
-		                "the columnar table subscribe to it."));
-}
-
 static MemoryContext
-begin_write(Relation rel, CmdType command)
+begin_write(CmdType command)
 {
 	if (command != CMD_INSERT && IsInParallelMode())
 		ereport(ERROR, errcode(ERRCODE_INVALID_TRANSACTION_STATE),
 		        errmsg("cannot %s tuples during a parallel operation",
 		               command == CMD_UPDATE ? "update" : "delete"));
-	refuse_if_published(rel, command);
 	if (scratch == NULL)
 		scratch = AllocSetContextCreate(TopMemoryContext, "columnar write", ALLOCSET_DEFAULT_SIZES);
 	return MemoryContextSwitchTo(scratch);
@@ -109,17 +88,25 @@ static void
 insert_slots(Relation rel, TupleTableSlot **slots, int count, CommandId cid, int options,
              struct BulkInsertStateData *bulk)
 {
-	MemoryContext caller = begin_write(rel, CMD_INSERT);
+	bool captured = capture_begin(rel, CMD_INSERT);
+	MemoryContext caller = begin_write(CMD_INSERT);
+	CaptureBatch batch;
 	FlatRow flat;
 
+	capture_record_start(&batch);
 	for (int i = 0; i < count; i++)
 	{
-		RowNumber row = load_insert(rel, flatten(&flat, slots[i]), cid,
-		                            options & TABLE_INSERT_FROZEN, count - i);
+		const Row *row = flatten(&flat, slots[i]);
+		RowNumber number = load_insert(rel, row, cid, options & TABLE_INSERT_FROZEN, count - i);
 
-		note_new_row(rel, slots[i], row, cid, InvalidTransactionId);
+		if (captured && count > 1)
+			capture_insert_among(&batch, rel, row);
+		else if (captured)
+			capture_insert(rel, row, 0);
+		note_new_row(rel, slots[i], number, cid, InvalidTransactionId);
 		MemoryContextReset(scratch);
 	}
+	capture_record_flush(&batch, rel);
 	finish_insert(rel, count, caller);
 }
 
@@ -134,13 +121,19 @@ static void
 insert_speculative(Relation rel, TupleTableSlot *slot, CommandId cid, int options,
                    struct BulkInsertStateData *bulk, uint32 token)
 {
-	MemoryContext caller = begin_write(rel, CMD_INSERT);
+	bool captured = capture_begin(rel, CMD_INSERT);
+	MemoryContext caller = begin_write(CMD_INSERT);
 	Origin origin = {GetCurrentTransactionId(), cid};
 	FlatRow flat;
+	const Row *row = flatten(&flat, slot);
 
 	meta_ensure(rel);
-	note_new_row(rel, slot, delta_insert(rel, flatten(&flat, slot), origin, token), cid,
-	             InvalidTransactionId);
+
+	RowNumber number = delta_insert(rel, row, origin, token);
+
+	if (captured)
+		capture_insert(rel, row, token);
+	note_new_row(rel, slot, number, cid, InvalidTransactionId);
 	finish_insert(rel, 1, caller);
 }
 
@@ -148,6 +141,7 @@ static void
 complete_speculative(Relation rel, TupleTableSlot *slot, uint32 token, bool succeeded)
 {
 	delta_settle_speculative(rel, row_number_from_tid(&slot->tts_tid), succeeded);
+	capture_settle(rel, token, succeeded);
 	if (!succeeded)
 		pgstat_count_heap_delete(rel);
 }
@@ -177,10 +171,13 @@ static TM_Result
 delete_row(Relation rel, ItemPointer tid, CommandId cid, Snapshot snapshot, Snapshot crosscheck,
            bool wait, TM_FailureData *failure, bool moved)
 {
-	MemoryContext caller = begin_write(rel, CMD_DELETE);
+	bool captured = capture_begin(rel, CMD_DELETE);
+	MemoryContext caller = begin_write(CMD_DELETE);
 	RowClaim claim = make_claim(rel, tid, cid, XLTW_Delete, wait, crosscheck, failure);
 	TM_Result result = row_delete(&claim, moved);
 
+	if (captured && result == TM_Ok)
+		capture_delete(rel, &claim.place, moved);
 	end_write(caller);
 	if (result == TM_Ok)
 	{
@@ -223,7 +220,8 @@ update_row(Relation rel, ItemPointer tid, TupleTableSlot *slot, CommandId cid, S
            Snapshot crosscheck, bool wait, TM_FailureData *failure, LockTupleMode *mode,
            IndexUpdate *update_indexes)
 {
-	MemoryContext caller = begin_write(rel, CMD_UPDATE);
+	bool captured = capture_begin(rel, CMD_UPDATE);
+	MemoryContext caller = begin_write(CMD_UPDATE);
 	RowClaim claim = make_claim(rel, tid, cid, XLTW_Update, wait, crosscheck, failure);
 	FlatRow flat;
 	const Row *row = flatten(&flat, slot);
@@ -238,8 +236,13 @@ update_row(Relation rel, ItemPointer tid, TupleTableSlot *slot, CommandId cid, S
 	{
 		RowNumber successor = load_insert(rel, row, cid, false, 1);
 
-		/* As on heap, xmax tells ON CONFLICT's updated rows, which it locked, from new ones. */
 		result = row_finish_update(&claim, successor);
+		if (captured && result == TM_Ok)
+			capture_update(rel, &claim.place, row, claim.mode == LockTupleExclusive);
+		else if (captured)
+			capture_abandon(rel, row);
+
+		/* As on heap, xmax tells ON CONFLICT's updated rows, which it locked, from new ones. */
 		note_new_row(rel, slot, successor, cid,
 		             claim.was_locked ? GetCurrentTransactionId() : InvalidTransactionId);
 	}

@@ -103,7 +103,7 @@ find_option(const char *name)
 		return OPTION_BLOOM;
 
 	initStringInfo(&valid);
-	for (int option = 0; option <= OPTION_AUTO_COMPACT; option++)
+	for (int option = 0; option <= OPTION_CAPTURE; option++)
 	{
 		if (strcmp(name, options_name(option)) == 0)
 			return option;
@@ -127,7 +127,8 @@ option_change_parse(List *changes, DefElem *parameter, bool reset)
 	if (option >= OPTION_ORDER_BY)
 		return option_change_add(changes, option, OPTION_UNSET, parse_columns(parameter, option));
 
-	bool is_bare_flag = option == OPTION_AUTO_COMPACT && parameter->arg == NULL;
+	bool is_bare_flag =
+		(option == OPTION_AUTO_COMPACT || option == OPTION_CAPTURE) && parameter->arg == NULL;
 
 	return option_change_add(
 		changes, option, is_bare_flag ? true : options_parse_value(option, defGetString(parameter)),

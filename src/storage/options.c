@@ -11,11 +11,14 @@
 #include "access/xact.h"
 #include "catalog/partition.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_inherits.h"
 #include "catalog/pg_seclabel.h"
 #include "commands/seclabel.h"
+#include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/guc.h"
+#include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
@@ -39,6 +42,7 @@ static const OptionSpec specs[OPTION_COUNT] = {
 	{"stripe_row_limit", 1000, SEGMENT_MAX_ROWS, 131072, "Most rows in a stripe."},
 	{"chunk_group_row_limit", 100, SEGMENT_MAX_ROWS, 8192, "Rows that one zone map covers."},
 	{"auto_compact", 0, 1, true, "Whether the background worker compacts tables."},
+	{"capture", 0, 1, true, NULL},
 	{"columnar_partitions", 0, 1, false, NULL},
 	{"order_by", 1, MaxHeapAttributeNumber, 0, NULL},
 	{"descending", 0, 1, false, NULL},
@@ -124,6 +128,25 @@ parse_label(int attnum, const char *text)
 	return label;
 }
 
+/*
+ * Backends cache whether a table is captured. Waiting for its writers also keeps a transaction from
+ * being logged in part.
+ */
+static void
+announce_capture_change(Oid relid)
+{
+	ListCell *cell;
+
+	LockRelationOid(relid, ShareLock);
+
+	List *tables = get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE
+	                   ? find_all_inheritors(relid, ShareLock, NULL)
+	                   : list_make1_oid(relid);
+
+	foreach(cell, tables)
+		CacheInvalidateRelcacheByRelid(lfirst_oid(cell));
+}
+
 static void
 check_label(const ObjectAddress *object, const char *text)
 {
@@ -133,7 +156,12 @@ check_label(const ObjectAddress *object, const char *text)
 	if (object->objectSubId < 0 && text != NULL)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 		        errmsg("system columns cannot have columnar options"));
-	parse_label(object->objectSubId, text);
+
+	const char *old = GetSecurityLabel(object, OPTIONS_PROVIDER);
+
+	if (parse_label(object->objectSubId, text).values[OPTION_CAPTURE] != OPTION_UNSET ||
+	    (old != NULL && strstr(old, specs[OPTION_CAPTURE].name) != NULL))
+		announce_capture_change(object->objectId);
 }
 
 void
@@ -273,6 +301,7 @@ options_read(Oid relid)
 
 	memcpy(values, defaults, sizeof(defaults));
 	values[OPTION_AUTO_COMPACT] = default_auto_compact;
+	values[OPTION_CAPTURE] = specs[OPTION_CAPTURE].initial;
 	list_sort(labels, compare_sort_places);
 	foreach(cell, labels)
 	{
@@ -300,6 +329,7 @@ options_read(Oid relid)
 	options.stripe_row_limit = values[OPTION_STRIPE_ROW_LIMIT];
 	options.chunk_group_row_limit = values[OPTION_CHUNK_GROUP_ROW_LIMIT];
 	options.auto_compact = values[OPTION_AUTO_COMPACT];
+	options.capture = values[OPTION_CAPTURE];
 	options.columnar_partitions = values[OPTION_COLUMNAR_PARTITIONS];
 	return options;
 }
@@ -311,6 +341,8 @@ options_write(Oid relid, int attnum, OptionId option, int value)
 	Label label = parse_label(attnum, GetSecurityLabel(&object, OPTIONS_PROVIDER));
 	StringInfoData text;
 
+	if (option == OPTION_CAPTURE)
+		announce_capture_change(relid);
 	label.values[option] = value;
 	initStringInfo(&text);
 	for (int i = 0; i < OPTION_COUNT; i++)
