@@ -71,22 +71,37 @@ extern void field_source_init(FieldSource *field, SegmentSource *outer, const Fi
 /* field_choice.c: fills in the paths and kinds of the frequent fields. No kind is FIELD_INTEGER. */
 extern void fields_choose(const Values *documents, FieldTable *table);
 
-/* field_merge.c: puts documents together. */
+/* field_merge.c: puts documents together. Residuals and values need BYTES_SLACK behind them. */
+typedef struct FieldValue
+{
+	const char *data; /* as a document holds it */
+	uint32 size;
+	JEntry type; /* JENTRY_ISNULL if the field has none for the row */
+} FieldValue;
+
 typedef struct FieldMerge
 {
 	const FieldTable *table;
 	uint64 wanted; /* a bit for each field whose placeholders are replaced */
 	Input *input;  /* for reporting damage */
+	ByteBuffer *plans;
 
-	/* Called when a field is first needed. It may jump to INPUT_GONE(input). */
-	const Vector *(*load)(struct FieldMerge *merge, int field);
-	void *owner;
-	const Vector *vectors[MAX_FIELDS];
+	uint64 needed;             /* the wanted fields that the plans have met */
+	const FieldValue **values; /* by field and row; the caller provides those that are needed */
 } FieldMerge;
 
+#define MERGE_NOTHING ((Size) -1)
+
+/* Returns the offset of a new plan in `plans`, or MERGE_NOTHING if the residual needs no field. */
+extern Size field_merge_plan(FieldMerge *merge, Datum residual);
+
+/* Fills in `rows` of a field's values. `numbers` has SCALED_NUMERIC_SIZE bytes for each of them. */
+extern void field_merge_values(FieldKind kind, const Vector *vector, const Selection *rows,
+                               FieldValue *values, char *numbers);
+
 /* Appends the document of a row as a varlena, and returns its offset in `out`. */
-extern Size field_merge_row(FieldMerge *merge, Datum residual, int row, bool packable,
-                            ByteBuffer *out);
+extern Size field_merge_row(const FieldMerge *merge, Size plan, Datum residual, int row,
+                            bool packable, ByteBuffer *out);
 
 /* field_fetch.c: for segment_index_load(), whose index is in the buffer, and segment_fetch(). */
 extern void fields_load_indexes(Input *input, const SegmentShape *shape, ByteBuffer *buffer);

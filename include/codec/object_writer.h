@@ -93,14 +93,4 @@ object_put(ObjectWriter *writer, JsonValue value)
 	object_end_value(writer, value.type);
 }
 
-/* Leaves room for a varlena header, and returns its offset. */
-static inline Size
-object_begin_datum(ByteBuffer *out)
-{
-	object_pad(out);
-	buffer_reserve(out, VARHDRSZ);
-	out->used += VARHDRSZ;
-	return out->used - VARHDRSZ;
-}
-
 #endif

@@ -65,4 +65,11 @@ extern void segment_open_block(const SegmentIndex *index, Input *input, const Co
 extern int segment_decode_entry(const SegmentIndex *index, Input *input, const ColumnType *type,
                                 uint64 code, Lanes *out);
 
+/*
+ * Decodes one row, and returns false if it is NULL. A value that is passed by reference is appended
+ * to the arena, and *value is its offset there. Of a segment with fields, it is the residual.
+ */
+extern bool segment_fetch_value(const SegmentIndex *index, Input *input, const ColumnType *type,
+                                uint32 row, ByteBuffer *arena, Datum *value);
+
 #endif

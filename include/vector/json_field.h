@@ -29,6 +29,7 @@ typedef struct FieldRequest
 	uint32 kinds;      /* a bit for each stored kind that would do */
 	bool nulls_matter; /* a JSON null may not be given as NULL, as a missing key is */
 	bool keys_only;    /* values below the path are not needed */
+	bool repeated;     /* these rows will be asked for often, so nothing is put together for it */
 
 	const Selection *rows; /* that of the batch which is asked */
 	FieldKind kind;        /* of the answer */

@@ -5,13 +5,20 @@
 #include "codec/field_table.h"
 
 #include "vector/lanes.h"
+#include "vector/scaled.h"
+
+#include "port/pg_bitutils.h"
+
+/* Rows with the same residual share a plan, which is found by the dictionary's code. */
+#define PLAN_SLOTS 256
 
 /* The last decoding. It is reused, because several expressions may hold its vector. */
 typedef struct Decoded
 {
 	const Vector *vector; /* NULL if there is none */
 	uint32 number;
-	Selection rows;
+	bool all_rows;
+	Selection rows; /* unless all */
 } Decoded;
 
 typedef struct FieldColumn
@@ -20,6 +27,7 @@ typedef struct FieldColumn
 	FieldSource source;
 	bool is_open;
 	Decoded decoded;
+	ByteBuffer values; /* for merging: a FieldValue for each row, then room for numbers */
 } FieldColumn;
 
 typedef struct Documents
@@ -38,13 +46,24 @@ typedef struct FieldReaders
 	Decoded residuals;
 	Documents whole;
 	Documents part;
+	ByteBuffer plans;
 } FieldReaders;
+
+typedef struct PlanSlot
+{
+	Datum residual;
+	Size plan;
+} PlanSlot;
 
 typedef struct VectorMerge
 {
+	FieldMerge merge;
 	SegmentReader *reader;
 	uint32 number;
 	const Selection *rows;
+	uint64 loaded;
+	const FieldValue *values[MAX_FIELDS];
+	PlanSlot slots[PLAN_SLOTS];
 } VectorMerge;
 
 void
@@ -68,6 +87,7 @@ fields_table(SegmentReader *reader)
 
 		reader->fields = MemoryContextAllocZero(context, sizeof(FieldReaders));
 		reader->fields->whole.arena.context = reader->fields->part.arena.context = context;
+		reader->fields->plans.context = context;
 	}
 	if (!reader->fields->has_table)
 		field_table_read(&reader->input, segment_reader_layout(reader), &reader->fields->table);
@@ -86,6 +106,7 @@ open_field(SegmentReader *reader, int field)
 		MemoryContext caller = MemoryContextSwitchTo(reader->arena.context);
 
 		column = palloc0(sizeof(FieldColumn));
+		column->values.context = CurrentMemoryContext;
 		column->reader = segment_reader_create(field_type(entry->kind));
 		reader->fields->columns[field] = column;
 		MemoryContextSwitchTo(caller);
@@ -103,14 +124,16 @@ open_field(SegmentReader *reader, int field)
 
 /* Whether the last decoding serves. If not, makes ready for the next. */
 static bool
-is_decoded(Decoded *decoded, uint32 number, const Selection *rows)
+is_decoded(const SegmentReader *reader, Decoded *decoded, uint32 number, const Selection *rows)
 {
 	if (decoded->vector != NULL && decoded->number == number &&
-	    (rows->count == 0 || selection_includes(&decoded->rows, rows)))
+	    (decoded->all_rows || rows->count == 0 || selection_includes(&decoded->rows, rows)))
 		return true;
 	decoded->vector = NULL;
 	decoded->number = number;
-	selection_copy(&decoded->rows, rows);
+	decoded->all_rows = rows->count == reader->shape.vector_rows;
+	if (!decoded->all_rows)
+		selection_copy(&decoded->rows, rows);
 	return false;
 }
 
@@ -119,7 +142,7 @@ fields_values(SegmentReader *reader, int field, uint32 vector, const Selection *
 {
 	FieldColumn *column = open_field(reader, field);
 
-	if (!is_decoded(&column->decoded, vector, rows))
+	if (!is_decoded(reader, &column->decoded, vector, rows))
 		column->decoded.vector = segment_decode(column->reader, vector, rows);
 	if (column->decoded.vector == NULL)
 		siglongjmp(reader->input.gone, 1);
@@ -130,41 +153,91 @@ const Vector *
 fields_residuals(SegmentReader *reader, uint32 vector, const Selection *rows)
 {
 	fields_table(reader);
-	if (!is_decoded(&reader->fields->residuals, vector, rows))
+	if (!is_decoded(reader, &reader->fields->residuals, vector, rows))
 		reader->fields->residuals.vector = segment_reader_vector(reader, vector, rows);
 	return reader->fields->residuals.vector;
 }
 
-static const Vector *
-load_for_merge(FieldMerge *merge, int field)
+static void
+load_values(VectorMerge *state, int field)
 {
-	const VectorMerge *state = merge->owner;
+	const Vector *vector = fields_values(state->reader, field, state->number, state->rows);
+	FieldKind kind = state->merge.table->entries[field].kind;
+	bool numbers = kind == FIELD_INTEGER || vector->lanes != LANES_DATUM;
+	FieldValue *values = (FieldValue *) buffer_reserve(
+		&state->reader->fields->columns[field]->values,
+		VECTOR_SIZE * (sizeof(FieldValue) + (numbers ? SCALED_NUMERIC_SIZE : 0)));
 
-	return fields_values(state->reader, field, state->number, state->rows);
+	field_merge_values(kind, vector, state->rows, values, (char *) (values + VECTOR_SIZE));
+	state->values[field] = values;
 }
 
-static const Vector *
-merge_vector(VectorMerge state, uint64 wanted, Documents *out)
+/* Also loads the fields that the plan is the first to need. */
+static Size
+make_plan(VectorMerge *state, Datum residual)
 {
-	SegmentReader *reader = state.reader;
-	const Vector *residuals = fields_residuals(reader, state.number, state.rows);
-	FieldMerge merge = {.table = fields_table(reader),
-	                    .wanted = wanted,
-	                    .input = &reader->input,
-	                    .load = load_for_merge,
-	                    .owner = &state};
+	FieldMerge *merge = &state->merge;
+	Size plan = field_merge_plan(merge, residual);
 
-	out->arena.used = 0;
+	for (uint64 missing = merge->needed & ~state->loaded; missing != 0; missing &= missing - 1)
+		load_values(state, pg_rightmost_one_pos64(missing));
+	state->loaded = merge->needed;
+	return plan;
+}
+
+static inline Size
+find_plan(VectorMerge *state, const Vector *residuals, int row, Datum residual)
+{
+	if (residuals->form == VECTOR_FLAT)
+	{
+		state->merge.plans->used = 0;
+		return make_plan(state, residual);
+	}
+
+	PlanSlot *slot = &state->slots[vector_lane(residuals, row) % PLAN_SLOTS];
+
+	if (slot->residual != residual)
+		*slot = (PlanSlot){residual, make_plan(state, residual)};
+	return slot->plan;
+}
+
+/* A residual that needs none of the wanted fields is not copied. */
+static const Vector *
+merge_vector(SegmentReader *reader, uint32 number, const Selection *rows, uint64 wanted,
+             Documents *out)
+{
+	const Vector *residuals = fields_residuals(reader, number, rows);
+	VectorMerge state = {.merge = {.table = fields_table(reader),
+	                               .wanted = wanted,
+	                               .input = &reader->input,
+	                               .plans = &reader->fields->plans,
+	                               .values = state.values},
+	                     .reader = reader,
+	                     .number = number,
+	                     .rows = rows};
+	Selection merged;
+
+	state.merge.plans->used = out->arena.used = merged.count = 0;
 	out->vector = (Vector){.datums = out->datums};
 	if (residuals->nulls != NULL)
 		out->vector.nulls = memcpy(out->nulls, residuals->nulls, sizeof(out->nulls));
-	foreach_row(row, state.rows)
-		if (!vector_is_null(residuals, row))
-			out->datums[row] = field_merge_row(&merge, vector_datum(residuals, row), row,
-			                                   reader->type.packable, &out->arena);
+	foreach_row(row, rows)
+	{
+		if (vector_is_null(residuals, row))
+			continue;
+
+		Datum residual = out->datums[row] = residuals->datums[vector_lane(residuals, row)];
+		Size plan = find_plan(&state, residuals, row, residual);
+
+		if (plan == MERGE_NOTHING)
+			continue;
+		out->datums[row] =
+			field_merge_row(&state.merge, plan, residual, row, reader->type.packable, &out->arena);
+		merged.rows[merged.count++] = row;
+	}
 
 	/* The arena no longer moves. */
-	foreach_row(row, state.rows)
+	foreach_row(row, &merged)
 		out->datums[row] += PointerGetDatum(out->arena.data);
 	return &out->vector;
 }
@@ -173,8 +246,7 @@ const Vector *
 fields_decode_whole(SegmentReader *reader, uint32 vector, const Selection *wanted)
 {
 	fields_table(reader);
-	return merge_vector((VectorMerge){reader, vector, wanted}, PG_UINT64_MAX,
-	                    &reader->fields->whole);
+	return merge_vector(reader, vector, wanted, PG_UINT64_MAX, &reader->fields->whole);
 }
 
 /* The field that answers for `count` rows from `first` on, or -1. Sets the request's kind. */
@@ -195,7 +267,7 @@ find_field(SegmentReader *reader, uint64 first, uint64 count, FieldRequest *requ
 		uint64 unfit = entry->other_parts | (request->nulls_matter ? entry->null_parts : 0);
 
 		if ((request->kinds >> entry->kind & 1) == 0 ||
-		    (unfit & field_parts(first, Min(first + count, rows), rows)) != 0)
+		    (unfit != 0 && (unfit & field_parts(first, Min(first + count, rows), rows)) != 0))
 			break;
 		request->kind = entry->kind;
 		return field;
@@ -237,8 +309,9 @@ answer_request(SegmentReader *reader, uint32 vector, FieldRequest *request)
 
 	if (wanted == 0)
 		return fields_residuals(reader, vector, request->rows);
-	return merge_vector((VectorMerge){reader, vector, request->rows}, wanted,
-	                    &reader->fields->part);
+	if (request->repeated)
+		return NULL;
+	return merge_vector(reader, vector, request->rows, wanted, &reader->fields->part);
 }
 
 const Vector *

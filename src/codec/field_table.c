@@ -13,7 +13,8 @@ field_type(FieldKind kind)
 	static const ColumnType types[FIELD_DOCUMENT] = {
 		[FIELD_STRING] = {-1, false, TYPALIGN_INT, true, ORDER_BYTES},
 		[FIELD_INTEGER] = {sizeof(int64), true, TYPALIGN_DOUBLE, false, ORDER_SIGNED},
-		[FIELD_NUMBER] = {-1, false, TYPALIGN_INT, true, ORDER_NUMERIC},
+		/* Not packable, since documents hold numbers with a full header. */
+		[FIELD_NUMBER] = {-1, false, TYPALIGN_INT, false, ORDER_NUMERIC},
 		[FIELD_BOOLEAN] = {sizeof(bool), true, TYPALIGN_CHAR, false, ORDER_SIGNED},
 	};
 

@@ -5,7 +5,6 @@
 
 #include "codec/field_table.h"
 #include "codec/zone_map.h"
-#include "vector/scaled.h"
 
 #define BAD_HEADER "segment header is invalid"
 
@@ -184,19 +183,18 @@ segment_decode_entry(const SegmentIndex *index, Input *input, const ColumnType *
 	return row;
 }
 
-/* Returns whether there is a value. One that is passed by reference is alone in the arena. */
-static pg_noinline bool
-fetch_value(const SegmentIndex *index, Input *input, const ColumnType *type, uint32 row,
-            Datum *value)
+pg_noinline bool
+segment_fetch_value(const SegmentIndex *index, Input *input, const ColumnType *type, uint32 row,
+                    ByteBuffer *arena, Datum *value)
 {
 	const SegmentLayout *layout = &index->layout;
 	int64 values[2 * STREAM_CAPACITY];
-	ByteBuffer arena = {.context = CurrentMemoryContext};
-	Lanes lanes = {.values = values, .arena = &arena};
+	Lanes lanes = {.values = values, .arena = arena};
 	uint16 lane = row % layout->vector_rows;
 	Rows rows = {&lane, 1};
 	Block block;
 
+	input->resident = resident_extent(index);
 	segment_open_block(index, input, type, layout->dictionary_blocks + row / layout->vector_rows, 1,
 	                   &block);
 	if (block_is_null(&block, lane))
@@ -209,11 +207,9 @@ fetch_value(const SegmentIndex *index, Input *input, const ColumnType *type, uin
 	else
 		block_decode(&block, rows, &lanes);
 
-	if (lanes.lanes == LANES_DATUM)
-		*value = type->by_value ? (Datum) values[lane] : PointerGetDatum(arena.data);
-	else
-		*value = scaled_to_numeric(
-			lanes.lanes == LANES_SCALED ? values[lane] : ((int128 *) values)[lane], lanes.scale);
+	if (lanes.lanes != LANES_DATUM)
+		lanes_make_numerics(&lanes, rows);
+	*value = (Datum) values[lane];
 	return true;
 }
 
@@ -223,8 +219,13 @@ fetch_unless_gone(const SegmentIndex *index, Input *input, const ColumnType *typ
 {
 	if (INPUT_GONE(input))
 		return false;
+
+	ByteBuffer arena = {.context = CurrentMemoryContext};
+
 	*value = (Datum) 0;
-	*isnull = !fetch_value(index, input, type, row, value);
+	*isnull = !segment_fetch_value(index, input, type, row, &arena, value);
+	if (!*isnull && !type->by_value)
+		*value = PointerGetDatum(arena.data);
 	if (!*isnull && segment_has_fields(&index->layout))
 		*value = fields_fetch(index, input, type, row, *value);
 	return true;
@@ -239,7 +240,6 @@ segment_fetch(const SegmentIndex *index, SegmentSource *source, const ColumnType
 
 	Assert(row < index->layout.header.rows);
 	input_init(&input, source);
-	input.resident = resident_extent(index);
 	input.window_buffer.data = window;
 	input.window_buffer.capacity = FETCH_WINDOW_SIZE;
 	input.window_buffer.borrowed = true;
