@@ -23,6 +23,8 @@ PLAN_SETTINGS = {
 
 PLAN = re.compile(r"^INFO:  duration: .* plan:\n(\{\n(?: .*\n)*\})\n", re.MULTILINE)
 PLAN_OR_LINE = re.compile(rf"{PLAN.pattern}|^.*\n", re.MULTILINE)
+# Core prints these inside the list of a MERGE's partitions, which is not valid JSON.
+MERGE_COUNT = re.compile(r',\n *"Tuples (Inserted|Updated|Deleted|Skipped)": \d+')
 ERROR = re.compile(r"(ERROR|FATAL|error): |invalid command \\")
 ROW_COUNT = re.compile(r"\(\d+ rows?\)$")
 FAILS = re.compile(r"; *-- fails\b:? *(.*)")
@@ -84,7 +86,7 @@ def read_statements(script: str, output: str) -> list[Statement]:
     for piece in PLAN_OR_LINE.finditer(output):
         line, last = piece[0].rstrip("\n"), statements[-1]
         if piece[1]:
-            last.note_plan(json.loads(piece[1])["Plan"])
+            last.note_plan(json.loads(MERGE_COUNT.sub("", piece[1]))["Plan"])
         elif unread and line == unread[-1][1]:
             if heading := RUNS.match(line):
                 section = node_names(heading[2])

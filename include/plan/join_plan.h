@@ -63,7 +63,7 @@ extern double join_estimate_rows(PlannerInfo *root, const JoinShape *shape);
 /* Sets the rows and costs of a path that is otherwise complete. */
 extern void join_estimate_path(HashJoinPath *join);
 
-/* False where a row may be rechecked after a concurrent update, which needs core's joins. */
+/* False where a row may be rechecked after a concurrent update. */
 extern bool join_needs_no_recheck(const PlannerInfo *root);
 
 /* Whether the rows of one of the relations depend on the row of an enclosing query. */

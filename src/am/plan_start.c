@@ -1,50 +1,15 @@
 /*
- * Adapts core's scans of a columnar table as a plan starts. Left alone, they would decode every
- * column up to the last one used, and a bitmap scan would prefetch blocks that do not exist.
+ * Adapts core's scans of a columnar table as a plan starts. Left alone, they would decode columns
+ * that nobody reads, and a bitmap scan would prefetch blocks that do not exist.
  */
 #include "am/hooks.h"
 
 #include "am/am.h"
+#include "am/used_columns.h"
 #include "storage/meta.h"
 
 #include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
-
-/* Returns true, to stop, at a whole row. */
-static bool
-collect_columns(Node *node, void *columns)
-{
-	if (node == NULL)
-		return false;
-	if (!IsA(node, Var))
-		return expression_tree_walker(node, collect_columns, columns);
-
-	/* ON CONFLICT's EXCLUDED is another slot. */
-	if (((Var *) node)->varno == INNER_VAR)
-		return false;
-
-	AttrNumber attno = ((Var *) node)->varattno;
-
-	if (attno > 0)
-		*(Bitmapset **) columns = bms_add_member(*(Bitmapset **) columns, attno);
-	return attno == InvalidAttrNumber;
-}
-
-/* `rechecks` and `order` are what the scan evaluates besides its qual and target list. */
-static void
-limit_scan(ScanState *scan, List *rechecks, List *order)
-{
-	Plan *plan = scan->ps.plan;
-	Bitmapset *columns = NULL;
-
-	/* Without a projection the slot itself leaves the node. */
-	if (scan->ps.ps_ProjInfo == NULL || !am_is_columnar(scan->ss_currentRelation))
-		return;
-	if (!collect_columns((Node *) plan->targetlist, &columns) &&
-	    !collect_columns((Node *) plan->qual, &columns) &&
-	    !collect_columns((Node *) rechecks, &columns) && !collect_columns((Node *) order, &columns))
-		am_slot_limit_columns(scan->ss_ScanTupleSlot, columns);
-}
 
 /* An upsert reads the row that it meets only for the columns that it keeps or mentions. */
 static void
@@ -56,8 +21,8 @@ limit_upsert(const ModifyTableState *state)
 
 	if (plan->onConflictAction != ONCONFLICT_UPDATE || !am_is_columnar(rel) ||
 	    plan->withCheckOptionLists != NIL || plan->returningLists != NIL ||
-	    collect_columns((Node *) plan->onConflictSet, &columns) ||
-	    collect_columns(plan->onConflictWhere, &columns))
+	    used_columns_collect((Node *) plan->onConflictSet, &columns) ||
+	    used_columns_collect(plan->onConflictWhere, &columns))
 		return;
 	for (int attno = 1; attno <= RelationGetNumberOfAttributes(rel); attno++)
 		if (!list_member_int(plan->onConflictCols, attno))
@@ -82,29 +47,43 @@ typedef struct PlanWalk
 {
 	List *rechecks; /* EPQState */
 	bool prefetch_would_fail;
+	const LimitState *limit; /* with an OFFSET, if rows go straight to it from this node */
 } PlanWalk;
+
+/* The walk also comes to a node's subplans, whose rows go elsewhere. */
+static const LimitState *
+limit_of_children(const PlanState *state, const LimitState *own)
+{
+	if (state->initPlan != NIL || state->subPlan != NIL)
+		return NULL;
+	if (IsA(state, LimitState) && ((const Limit *) state->plan)->limitOffset != NULL)
+		return (const LimitState *) state;
+	return IsA(state, AppendState) ? own : NULL;
+}
 
 static bool
 visit_node(PlanState *state, void *context)
 {
 	PlanWalk *walk = context;
 	Plan *plan = state->plan;
+	const LimitState *limit = walk->limit;
 
 	switch (nodeTag(state))
 	{
 		case T_IndexScanState:
-			limit_scan((ScanState *) state, ((IndexScan *) plan)->indexqualorig,
-			           ((IndexScan *) plan)->indexorderbyorig);
+			used_columns_limit((ScanState *) state, ((IndexScan *) plan)->indexqualorig,
+			                   ((IndexScan *) plan)->indexorderbyorig, limit);
 			break;
 		case T_BitmapHeapScanState:
-			limit_scan((ScanState *) state, ((BitmapHeapScan *) plan)->bitmapqualorig, NIL);
+			used_columns_limit((ScanState *) state, ((BitmapHeapScan *) plan)->bitmapqualorig, NIL,
+			                   limit);
 			walk->prefetch_would_fail |= stop_prefetching((BitmapHeapScanState *) state);
 			break;
 		case T_SeqScanState:
 		case T_SampleScanState:
 		case T_TidScanState:
 		case T_TidRangeScanState:
-			limit_scan((ScanState *) state, NIL, NIL);
+			used_columns_limit((ScanState *) state, NIL, NIL, limit);
 			break;
 		case T_ModifyTableState:
 			limit_upsert((ModifyTableState *) state);
@@ -116,7 +95,10 @@ visit_node(PlanState *state, void *context)
 		default:
 			break;
 	}
-	return planstate_tree_walker(state, visit_node, context);
+	walk->limit = limit_of_children(state, limit);
+	planstate_tree_walker(state, visit_node, context);
+	walk->limit = limit;
+	return false;
 }
 
 /* A READ COMMITTED recheck sets up its subplans out of the hooks' sight, so that is done here. */

@@ -294,7 +294,8 @@ has_plain_columns(const RelOptInfo *rel)
 	ListCell *cell;
 
 	foreach(cell, rel->reltarget->exprs)
-		if (!IsA(lfirst(cell), Var) && !IsA(lfirst(cell), PlaceHolderVar))
+		if (IsA(lfirst(cell), Var) ? lfirst_node(Var, cell)->varno == ROWID_VAR
+		                           : !IsA(lfirst(cell), PlaceHolderVar))
 			return false;
 	return true;
 }
@@ -307,10 +308,14 @@ join_needs_no_recheck(const PlannerInfo *root)
 	return root->rowMarks == NIL && (command == CMD_SELECT || command == CMD_INSERT);
 }
 
+/*
+ * A recheck runs the join again over scans that each give one row. FOR UPDATE stays with core's
+ * joins: it locks row by row anyway, and is often cut short by a LIMIT.
+ */
 static bool
 may_join(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer, RelOptInfo *inner)
 {
-	return join_needs_no_recheck(root) && bms_is_empty(joinrel->lateral_relids) &&
+	return root->parse->rowMarks == NIL && bms_is_empty(joinrel->lateral_relids) &&
 	       has_plain_columns(outer) && has_plain_columns(inner) &&
 	       relations_read_source(root, joinrel->relids);
 }

@@ -5,6 +5,7 @@
 
 #include "plan/core_paths.h"
 #include "plan/decorrelate.h"
+#include "plan/row_identity.h"
 
 #include "nodes/makefuncs.h"
 #include "optimizer/pathnode.h"
@@ -71,6 +72,7 @@ plan_add_rel_paths(PlannerInfo *root, RelOptInfo *rel)
 			kinds[i]->offer_for_rel(root, rel);
 	if (!plan_enable_custom_scan)
 		return;
+	row_identity_resolve(root, rel);
 	core_paths_discount_pruned(root, rel);
 	core_paths_charge_partitions(root, rel);
 }

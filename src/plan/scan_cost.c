@@ -11,6 +11,8 @@
 #include "access/sysattr.h"
 #include "catalog/pg_statistic.h"
 #include "catalog/pg_type.h"
+#include "optimizer/paths.h"
+#include "optimizer/restrictinfo.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
@@ -196,8 +198,29 @@ scan_cost_path(PlannerInfo *root, Path *path, Cost reading)
 	charge_worker_start(root, path);
 }
 
+/* How many of the used columns an average row is fetched with, given that OFFSET reads none. */
+static double
+fetched_columns(PlannerInfo *root, const Path *path, int columns)
+{
+	Node *offset = estimate_expression_value(root, root->parse->limitOffset);
+	Bitmapset *tested = NULL;
+
+	if (path->pathtype == T_IndexOnlyScan)
+		return 0;
+	if (offset == NULL || !IsA(offset, Const) || ((Const *) offset)->constisnull ||
+	    root->limit_tuples <= 0 || bms_membership(root->all_baserels) != BMS_SINGLETON ||
+	    !pathkeys_contained_in(root->sort_pathkeys, path->pathkeys))
+		return columns;
+	pull_varattnos((Node *) extract_actual_clauses(path->parent->baserestrictinfo, false),
+	               path->parent->relid, &tested);
+
+	double skipped = (double) Max(DatumGetInt64(((Const *) offset)->constvalue), 0);
+
+	return columns - Max(columns - bms_num_members(tested), 0) * skipped / root->limit_tuples;
+}
+
 static void
-charge_fetches(Path *path, int columns)
+charge_fetches(Path *path, double columns)
 {
 	RelOptInfo *rel = path->parent;
 	Selectivity selectivity;
@@ -218,8 +241,6 @@ charge_fetches(Path *path, int columns)
 
 	double rows =
 		clamp_row_est(selectivity * rel->tuples) / plan_parallel_divisor(path->parallel_workers);
-	if (path->pathtype == T_IndexOnlyScan)
-		columns = 0;
 
 	/* What core has charged beyond the index and the quals is for reading the table's pages. */
 	Cost quals = rows * (cpu_tuple_cost + rel->baserestrictcost.per_tuple);
@@ -239,6 +260,6 @@ scan_cost_core_path(PlannerInfo *root, Path *path, int columns)
 	/* A small table keeps core's prices here too. */
 	if (partitions_total_tuples(root, path->parent) <= ROWS_PER_GROUP)
 		return;
-	charge_fetches(path, columns);
+	charge_fetches(path, fetched_columns(root, path, columns));
 	charge_worker_start(root, path);
 }
