@@ -73,19 +73,33 @@ def measure_growth(harness: Harness, workload: Workload, bound: float) -> Report
     return report
 
 
-def measure_copy(harness: Harness, dataset: Dataset, bound: float) -> Report:
-    """The data set has one table."""
+def timed_copy(session: Session, dataset: Dataset) -> tuple[float, float]:
+    """The seconds and the megabytes of WAL that loading the data set's one table takes."""
     table, = dataset.tables
+    start = session.rows("SELECT pg_current_wal_insert_lsn()")[0][0]
+    seconds = session.execute(dataset.copy(table))
+    return seconds, session.number(f"SELECT pg_current_wal_insert_lsn() - '{start}'") / 2**20
+
+
+def measure_copy(harness: Harness, dataset: Dataset, bound: float,
+                 wal_bound: float | None = None) -> Report:
+    """The data set has one table."""
     runs: dict[str, list[float]] = {engine: [] for engine in harness.access_methods}
+    wal = {}
     for _ in range(min(harness.repeat, 3)):
         for engine, times in runs.items():
             with harness.scratch(engine) as session:
-                session.execute(dataset.definition(table))
-                times.append(session.execute(dataset.copy(table)))
-            progress(f"COPY into {engine}: {times[-1]:.2f} s")
+                session.execute(dataset.definition(dataset.tables[0]))
+                duration, wal[engine] = timed_copy(session, dataset)
+                times.append(duration)
+            progress(f"COPY into {engine}: {duration:.2f} s")
     seconds = {engine: statistics.median(times) for engine, times in runs.items()}
-    return Report([Figure("COPY time against heap", ratio(seconds[COLUMNAR], seconds.get(HEAP)),
-                          "x", ("at most", bound), describe(seconds, "s"))])
+    report = Report([Figure("COPY time against heap", ratio(seconds[COLUMNAR], seconds.get(HEAP)),
+                            "x", ("at most", bound), describe(seconds, "s"))])
+    if wal_bound is not None:
+        report.figures.append(Figure("COPY WAL against heap", ratio(wal[COLUMNAR], wal.get(HEAP)),
+                                     "x", ("at most", wal_bound), describe(wal, "MB")))
+    return report
 
 
 def cancel_delay(session: Session, query: str, milliseconds: float) -> float:

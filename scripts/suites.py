@@ -3,7 +3,7 @@
 import difflib
 import shutil
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +16,13 @@ SERVER_SETTINGS = {
     "fsync": "off",
     "wal_consistency_checking": "generic",
     "max_prepared_transactions": "10",
+}
+
+# No checkpoint comes during a test of decoding, so that a crash has all its WAL replayed.
+DECODING_SETTINGS = SERVER_SETTINGS | {
+    "wal_level": "logical",
+    "checkpoint_timeout": "1d",
+    "max_wal_size": "16GB",
 }
 
 # Columnar runs a twin script with the defaults first, and then with each of these.
@@ -57,7 +64,7 @@ def run_with_expected_file(job: Job, driver: str) -> str:
     (job.folder / "expected").symlink_to(job.tree / "expected")
     done = subprocess.run(
         [job.tool(driver), f"--bindir={job.server.installation.bin}", "--load-extension=columnar",
-         f"--inputdir={job.tree / 'regress'}", job.file.stem],
+         f"--inputdir={job.file.parents[1]}", job.file.stem],
         capture_output=True, text=True, check=False,
         **job.server.process_options(job.folder),
     )
@@ -75,6 +82,28 @@ def run_regress(job: Job) -> str:
 
 def run_isolation(job: Job) -> str:
     return run_with_expected_file(job, "isolation/pg_isolation_regress")
+
+
+def run_decoding(job: Job) -> str:
+    """Run a regression test or a spec with wal_level = logical.
+
+    Then pg_waldump must read the WAL that it wrote, and the server must recover from it.
+    """
+    server = job.server
+    server.stop()
+    server.start(DECODING_SETTINGS)
+    try:
+        start = server.sql("SELECT pg_current_wal_flush_lsn()")
+        failure = run_regress(job) if job.file.suffix == ".sql" else run_isolation(job)
+        end = server.sql("SELECT pg_current_wal_flush_lsn()")
+        server.run("sh", "-c", f'pg_waldump -p "$0" -s {start} -e {end} >/dev/null', server.data)
+        return failure
+    finally:
+        server.wait_for("true")
+        server.sql("SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots"
+                   " WHERE slot_type = 'logical'")
+        server.stop("immediate")
+        server.start(SERVER_SETTINGS)
 
 
 def twin_output(job: Job, access_method: str, mode: dict[str, str]) -> str:
@@ -106,10 +135,10 @@ def run_twin(job: Job) -> str:
     return ""
 
 
-def run_tap(job: Job) -> str:
+def run_tap(job: Job, server_settings: Mapping[str, str] = SERVER_SETTINGS) -> str:
     """Run a Perl test, which starts servers of its own. Their logs are kept."""
     settings = job.folder / "extra.conf"
-    settings.write_text(configuration(SERVER_SETTINGS))
+    settings.write_text(configuration(server_settings))
     output = make_folder(job.folder / "tmp_check")
     variables = {
         "PERL5LIB": f"{job.tool('perl')}:{job.tree / 'regress/t/lib'}",
@@ -147,6 +176,7 @@ class Suite:
 # The slowest kinds come first, so that the cores finish together.
 SUITES = [
     Suite("tap", "regress/t/*.pl", run_tap),
+    Suite("decoding", "regress/decoding/*/*", run_decoding),
     Suite("twin", "regress/twin/*.sql", run_twin),
     Suite("regress", "regress/sql/*.sql", run_regress),
     Suite("isolation", "regress/specs/*.spec", run_isolation),

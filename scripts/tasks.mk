@@ -9,16 +9,20 @@ export PG_CONFIG
 versions := $(addprefix test-pg,15 16 17 18)
 release := $(shell sed -n 's/^  "version": "\(.*\)",$$/\1/p' META.json)
 conda_pg_config = "$$(scripts/conda-environment pg$(1) postgresql=$(1) croaring zstd lz4-c)/bin/pg_config"
+# Prints nothing for a server that is not Debian's.
+wal2json_package = $(PG_CONFIG) --bindir | \
+	sed -n 's|^/usr/lib/postgresql/\([0-9]*\)/bin$$|postgresql-\1-wal2json|p'
 option = $(if $(2),--$(1) $(foreach word,$(2),'$(word)'))
 
 .NOTPARALLEL:
 .PHONY: prerequisites test test-long test-sanitize test-assert test-fuzz test-versions $(versions) \
-	test-core-isolation test-upgrade test-aarch64 test-packages demo bench lint dist deb
+	test-core-isolation test-core-decoding test-upgrade test-aarch64 test-packages demo bench lint dist deb
 
 prerequisites:
 	@scripts/install-packages
 
 test: prerequisites
+	@scripts/install-packages $$($(wal2json_package))
 	@$(PYTHON) -m scripts.run_tests --build $(BUILD) $(TEST_OPTIONS) $(foreach t,$(TESTS),'$(t)')
 
 test-long:
@@ -39,6 +43,11 @@ test-core-isolation:
 	@scripts/install-packages dpkg-dev bzip2
 	@source=$$(scripts/postgres-source) && $(PYTHON) -m scripts.test_core_isolation "$$source" $(SPECS)
 
+test-core-decoding:
+	@scripts/install-packages dpkg-dev bzip2
+	@source=$$(scripts/postgres-source) && \
+		$(PYTHON) -m scripts.test_core_decoding "$$source" --build $(BUILD) $(call option,suite,$(SUITE))
+
 test-fuzz:
 	@scripts/install-packages clang libclang-rt-dev
 	@$(MAKE) -C regress/fuzz run SECONDS=$(SECONDS)
@@ -48,7 +57,7 @@ test-versions: $(versions)
 # conda-forge's builds come without the modules that TAP tests need.
 $(versions): test-pg%:
 	@$(MAKE) test BUILD=build/pg$* CC=gcc PG_CONFIG=$(call conda_pg_config,$*) \
-		TESTS='$(or $(TESTS),regress isolation twin)'
+		TESTS='$(or $(TESTS),regress isolation decoding twin)'
 
 test-upgrade: prerequisites
 	@MAKEFLAGS=CC=gcc $(PYTHON) -m scripts.test_upgrade \

@@ -27,7 +27,7 @@ END_OF_SETUP = re.compile(r"^(teardown|session)\b", re.MULTILINE)
 MOVE_TO_STRIPES = "setup { DO 'BEGIN PERFORM columnar.compact(rel) FROM columnar.options; END' }\n"
 
 
-def documented_specs() -> set[str]:
+def documented_tests() -> set[str]:
     section = MANUAL.read_text().partition("## PostgreSQL's own tests")[2]
     cells = re.findall(r"^\| (`.*?) \|", section, re.MULTILINE)
     return {name for cell in cells for name in re.findall(r"`(.*?)`", cell)}
@@ -81,7 +81,7 @@ def main() -> int:
     if unknown := set(arguments.specs) - set(scheduled):
         parser.error(f"no such spec: {', '.join(sorted(unknown))}")
     specs = arguments.specs or scheduled
-    expected = documented_specs() & set(specs)
+    expected = documented_tests() & set(specs)
     surprises = 0
     RESULTS.mkdir(exist_ok=True)
 

@@ -37,3 +37,7 @@ CREATE VIEW tables AS
     WHERE c.relam = (SELECT oid FROM pg_catalog.pg_am WHERE amname = 'columnar');
 COMMENT ON VIEW tables IS 'size, backlog and last compaction of each columnar table whose statistics the user may see';
 GRANT SELECT ON tables TO PUBLIC;
+
+CREATE FUNCTION capture_enabled(rel regclass) RETURNS boolean
+    LANGUAGE c STRICT STABLE AS 'MODULE_PATHNAME', 'columnar_capture_enabled';
+COMMENT ON FUNCTION capture_enabled IS 'the option capture in effect for a columnar or partitioned table; NULL for any other';

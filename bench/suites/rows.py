@@ -1,6 +1,7 @@
 """Single-row work on a table with a primary key, large changes, old snapshots and row locks."""
 
 import statistics
+from collections.abc import Mapping
 
 from bench.harness import COLUMNAR, HEAP, Harness, progress
 from bench.memory import client_memory
@@ -30,10 +31,11 @@ def run_workload(harness: Harness, engine: str, name: str) -> tuple[float, int]:
     return rate, count
 
 
-def measure_single(harness: Harness) -> Report:
+def measure_shares(harness: Harness, shares: Mapping[str, float]) -> Report:
+    """Run these workloads, each with the share of heap's throughput that it should reach."""
     report = Report()
     rows = harness.scaled(ROWS)
-    for name, (_, share) in WORKLOADS.items():
+    for name, share in shares.items():
         rates = {}
         for engine in harness.access_methods:
             with harness.scratch(engine) as session:
@@ -47,6 +49,10 @@ def measure_single(harness: Harness) -> Report:
                                      ratio(rates[COLUMNAR], rates.get(HEAP)), "x",
                                      ("at least", share), describe(rates, "tps")))
     return report
+
+
+def measure_single(harness: Harness) -> Report:
+    return measure_shares(harness, {name: share for name, (_, share) in WORKLOADS.items()})
 
 
 def measure_bulk(harness: Harness) -> Report:

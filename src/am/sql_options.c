@@ -97,6 +97,16 @@ column_names(Oid relid, List *attnums)
 	return PointerGetDatum(construct_array(names, count, TEXTOID, -1, false, TYPALIGN_INT));
 }
 
+/* Like the view, this is open to everyone and locks no table. */
+SQL_FUNCTION(columnar_capture_enabled)
+{
+	Oid relid = PG_GETARG_OID(0);
+
+	if (get_rel_relkind(relid) != RELKIND_PARTITIONED_TABLE && !am_oid_is_columnar(relid))
+		PG_RETURN_NULL();
+	PG_RETURN_BOOL(options_read(relid).capture);
+}
+
 /*
  * Like the catalogs that it reads, this is open to everyone, and locks no table. Tables that no
  * function can open are left out: other sessions' temporary ones, and unlogged ones on a standby.
