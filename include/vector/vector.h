@@ -8,6 +8,9 @@
 
 #define VECTOR_SIZE 1024
 
+/* A batch's selection ends with the row that takes its toasted values, expanded, past this size. */
+#define BATCH_TOASTED_BYTES ((Size) 4 * 1024 * 1024)
+
 /* The rows of a batch that count, in ascending order. */
 typedef struct Selection
 {
@@ -26,8 +29,8 @@ typedef enum VectorLanes
 {
 	/*
 	 * Datums. Those passed by value are sign-extended from the type's length, as fetch_att()
-	 * returns them, so equal bits mean equal lanes. Varlenas are never compressed, external or
-	 * expanded, but may have a short header.
+	 * returns them, so equal bits mean equal lanes. Varlenas may have a short header. They are
+	 * never expanded objects, and compressed or external only in a vector that is `toasted`.
 	 */
 	LANES_DATUM,
 	/* Finite numerics as value * 10^scale. Every value's display scale is exactly `scale`. */
@@ -47,6 +50,12 @@ typedef struct Vector
 	VectorForm form;
 	VectorLanes lanes;
 	int scale;
+
+	/*
+	 * Some values may be compressed, or point into a TOAST table. Such a vector is flat. Only those
+	 * who ask for a column as it is stored get one.
+	 */
+	bool toasted;
 	union
 	{
 		const Datum *datums;
@@ -79,6 +88,15 @@ typedef struct Vector
 
 struct FieldRequest;
 
+/* A column's toasted vector, and what batch_column() has made of it. */
+typedef struct ExpandedColumn
+{
+	const Vector *stored;
+	Vector vector;
+	MemoryContext memory;
+	Datum datums[VECTOR_SIZE];
+} ExpandedColumn;
+
 /*
  * Up to VECTOR_SIZE rows. Columns are loaded when first asked for, for the rows selected at that
  * time, so a consumer may narrow the selection but never widen it.
@@ -88,7 +106,10 @@ typedef struct Batch
 	int size; /* rows in each vector, selected or not */
 	Selection selection;
 	int ncolumns;
-	const Vector **columns; /* NULL until loaded */
+	const Vector **columns;    /* NULL until loaded; a chunk of memory that no other batch has */
+	ExpandedColumn **expanded; /* NULL until needed, as is each entry */
+
+	/* May return a toasted vector. */
 	const Vector *(*load)(struct Batch *batch, int column);
 	void *owner; /* for load */
 
@@ -96,13 +117,58 @@ typedef struct Batch
 	const Vector *(*load_field)(struct Batch *batch, int column, struct FieldRequest *request);
 } Batch;
 
+/* For batch_column(): the selected rows of a loaded column that is toasted, expanded. */
+extern const Vector *batch_expand(Batch *batch, int column);
+
+/* A column whose bytes can be read. It is also left in batch->columns. */
 static inline const Vector *
 batch_column(Batch *batch, int column)
 {
 	if (batch->columns[column] == NULL)
 		batch->columns[column] = batch->load(batch, column);
+	if (unlikely(batch->columns[column]->toasted))
+		batch->columns[column] = batch_expand(batch, column);
 	return batch->columns[column];
 }
+
+/* A column that may be toasted, for those who only pass values on or hand them to a function. */
+static inline const Vector *
+batch_column_stored(Batch *batch, int column)
+{
+	if (batch->columns[column] == NULL)
+		batch->columns[column] = batch->load(batch, column);
+	else if (unlikely(batch->expanded != NULL) && batch->expanded[column] != NULL &&
+	         batch->columns[column] == &batch->expanded[column]->vector)
+		return batch->expanded[column]->stored;
+	return batch->columns[column];
+}
+
+/* Whether a varlena is compressed or external. */
+static inline bool
+datum_is_toasted(Datum value)
+{
+	return VARATT_IS_EXTERNAL(DatumGetPointer(value)) ||
+	       VARATT_IS_COMPRESSED(DatumGetPointer(value));
+}
+
+/* The size of a varlena once it is expanded. If it is external, it must be on disk. */
+static inline Size
+datum_raw_size(Datum value)
+{
+	const char *pointer = DatumGetPointer(value);
+	varatt_external external;
+
+	if (VARATT_IS_COMPRESSED(pointer))
+		return VARDATA_COMPRESSED_GET_EXTSIZE(pointer) + VARHDRSZ;
+	if (!VARATT_IS_EXTERNAL(pointer))
+		return VARSIZE_ANY(pointer);
+	Assert(VARATT_IS_EXTERNAL_ONDISK(pointer));
+	memcpy(&external, VARDATA_EXTERNAL(pointer), sizeof(external));
+	return (uint32) external.va_rawsize;
+}
+
+/* That size for a row's value if it is toasted, and otherwise 0. */
+extern Size vector_toasted_bytes(const Vector *vector, int row);
 
 static inline bool
 vector_is_null(const Vector *vector, int row)
@@ -179,6 +245,7 @@ batch_init(Batch *batch, int ncolumns, const Vector *(*load)(Batch *batch, int c
 	batch->size = batch->selection.count = 0;
 	batch->ncolumns = ncolumns;
 	batch->columns = palloc(ncolumns * sizeof(Vector *));
+	batch->expanded = NULL;
 	batch->load = load;
 	batch->owner = owner;
 	batch->load_field = NULL;

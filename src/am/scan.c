@@ -108,7 +108,7 @@ store_batch_row(RowScan *scan, int row, TupleTableSlot *slot)
 	for (int i = 0; i < scan->column_count; i++)
 	{
 		int column = scan->columns[i];
-		const Vector *vector = batch_column(scan->batch, column);
+		const Vector *vector = batch_column_stored(scan->batch, column);
 		bool isnull = vector_is_null(vector, row);
 
 		slot->tts_isnull[column] = isnull;

@@ -136,7 +136,7 @@ copy_batch(Merge *merge, Reader *reader, Batch *batch)
 
 		for (int column = 0; column < desc->natts; column++)
 		{
-			const Vector *vector = batch_column(batch, column);
+			const Vector *vector = batch_column_stored(batch, column);
 
 			nulls[column] = vector_is_null(vector, row);
 			values[column] = nulls[column] ? 0 : vector_datum(vector, row);

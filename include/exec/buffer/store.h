@@ -16,7 +16,8 @@ typedef struct RowStore
 	int ncolumns;
 	struct StoreColumn *columns;
 	uint32 capacity;
-	Size bytes; /* that the rows take */
+	Size bytes;          /* that the rows take */
+	Size *toasted_bytes; /* by row, what its toasted values expand to; NULL while there are none */
 	MemoryContext context;
 	MemoryContext row_context; /* of all but the lanes */
 	/* Of the values that are passed by reference. */
@@ -33,7 +34,7 @@ extern void store_reset(RowStore *store);
 /* The same, but keeps the lanes' memory for as many rows again. */
 extern void store_clear(RowStore *store);
 
-/* Ends the life of all vectors that were gathered. */
+/* Toasted values are kept as they are. Ends the life of all vectors that were gathered. */
 extern void store_append(RowStore *store, const Vector *const *columns, const Selection *rows);
 
 /*
@@ -48,6 +49,13 @@ typedef struct Gathered Gathered;
 
 extern const Vector *store_gather_into(RowStore *store, int position, const uint32 *ids,
                                        const Selection *rows, Gathered **buffer);
+
+/*
+ * How many of the rows ids[0 .. count) to gather at once, so that expanding their toasted values
+ * takes little memory. With `rows`, they are ids[rows[0 .. count)].
+ */
+extern int store_batch_rows(const RowStore *store, const uint32 *ids, const uint16 *rows,
+                            int count);
 
 /* Appends the rows ids[0 .. count) of a store with the same columns. */
 extern void store_append_rows(RowStore *store, RowStore *from, const uint32 *ids, uint32 count);

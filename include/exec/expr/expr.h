@@ -58,6 +58,11 @@ extern List *expr_scope_fallbacks(const ExprScope *scope);
  */
 extern const Vector *expr_eval(VectorExpr *expr, Batch *batch, const Selection *rows);
 
+extern bool expr_is_column(const VectorExpr *expr);
+
+/* As expr_eval(), but a plain column comes as it is stored, and may be toasted. */
+extern const Vector *expr_eval_stored(VectorExpr *expr, Batch *batch, const Selection *rows);
+
 typedef struct ExprPart
 {
 	const Vector *values;

@@ -37,6 +37,7 @@ typedef struct Sorter
 	SpillColumn *types; /* of the columns and the changes */
 	Size memory;
 	int nkeys;
+	const AttrNumber *key_columns; /* the others may be toasted */
 	Orderer *orderer;
 	GroupLimit limit;
 	uint32 limit_at; /* the number of stored rows at which the limit is next applied */

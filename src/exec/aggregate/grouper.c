@@ -272,7 +272,7 @@ spill_batch_rows(Grouper *grouper, const AggFeed *feed, Batch *batch, const Vect
 		partitions[rows->rows[i]] =
 			group_record_partition(probes[i], overflow->depth, overflow->npartitions);
 	for (int c = 0; c < feed->batch_width; c++)
-		columns[c] = batch_column(batch, c);
+		columns[c] = batch_column_stored(batch, c);
 	forboth(known, grouper->spec.feeds, spill, overflow->spills)
 		if (lfirst(known) == feed)
 			spill_write(lfirst(spill), columns, rows, partitions);

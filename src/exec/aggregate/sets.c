@@ -14,7 +14,7 @@ load_column(Batch *view, int column)
 	if (sets->source == NULL)
 		return &sets->null;
 	if (key < 0)
-		return batch_column(sets->source, column);
+		return batch_column_stored(sets->source, column);
 	if (!list_member_int(sets->sets[DatumGetInt16(sets->shown)].keys, key))
 		return &sets->null;
 	return batch_column(sets->source, list_nth_int(sets->key_columns, key));

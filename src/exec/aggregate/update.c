@@ -117,7 +117,9 @@ add_slice(const AggUpdate *update, Batch *batch, ExprSlices *slices, Targets *ta
 
 	Assert(update->nargs >= 0 && update->nargs <= FUNC_MAX_ARGS);
 	for (int a = 0; a < update->nargs; a++)
-		args[a] = expr_eval(update->args[a], batch, slices->rows);
+		args[a] = accumulator->kernel == &agg_count
+		              ? expr_eval_stored(update->args[a], batch, slices->rows)
+		              : expr_eval(update->args[a], batch, slices->rows);
 	expr_slices_trim(slices);
 	if (update->nargs == 0 || accumulator->kernel->takes_nulls)
 		run_kernel(accumulator, args, slices->rows, targets);
@@ -155,7 +157,8 @@ apply_update(const AggUpdate *update, Batch *batch, Targets *targets)
 	ExprSlices slices;
 
 	for (expr_slices_begin(&slices, update->scope, rows); expr_slices_next(&slices);)
-		if (update->nargs > 0 && update->accumulator->kernel->add_total != NULL)
+		if (update->nargs > 0 && update->accumulator->kernel->add_total != NULL &&
+		    !expr_is_column(update->args[0]))
 			add_slice_in_parts(update, batch, &slices, targets);
 		else
 			add_slice(update, batch, &slices, targets);

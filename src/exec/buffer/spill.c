@@ -26,8 +26,8 @@ typedef struct ChunkColumn
 {
 	uint8 lanes;
 	uint8 has_nulls : 1;
-	uint8 width : 7; /* if not 0, each lane is stored in so many bytes, less a base that comes first
-	                  */
+	uint8 toasted : 1;
+	uint8 width : 6; /* if not 0, a lane has so many bytes, less a base that comes first */
 	int16 scale;
 } ChunkColumn;
 
@@ -240,6 +240,15 @@ write_column(StringInfo chunk, const SpillColumn *column, const Vector *vector, 
 	return 0;
 }
 
+/* A value's share of SPILL_BATCH_BYTES beyond its stored size. */
+static inline Size
+expansion_weight(const Vector *vector, int row)
+{
+	return vector->toasted
+	           ? vector_toasted_bytes(vector, row) / (BATCH_TOASTED_BYTES / SPILL_BATCH_BYTES)
+	           : 0;
+}
+
 /* How many of the rows go into one chunk. */
 static int
 rows_in_chunk(const Spill *spill, const Vector *const *vectors, const uint16 *rows, int count)
@@ -255,7 +264,8 @@ rows_in_chunk(const Spill *spill, const Vector *const *vectors, const uint16 *ro
 		{
 			if (!vector_is_null(vector, rows[i]))
 				bytes += vector_value_size(vector->datums[vector_lane(vector, rows[i])],
-				                           spill->columns[c].length);
+				                           spill->columns[c].length) +
+				         expansion_weight(vector, rows[i]);
 			if (bytes > SPILL_BATCH_BYTES)
 				count = i + 1;
 		}
@@ -277,7 +287,7 @@ write_chunk(Spill *spill, int number, const Vector *const *vectors, const uint16
 		int width = write_column(chunk, &spill->columns[c], vector, rows, count);
 
 		((ChunkColumn *) (chunk->data + sizeof(ChunkHeader)))[c] =
-			(ChunkColumn){vector->lanes, vector->nulls != NULL, width,
+			(ChunkColumn){vector->lanes, vector->nulls != NULL, vector->toasted, width,
 		                  (int16) (vector->lanes == LANES_DATUM ? 0 : vector->scale)};
 	}
 	*(ChunkHeader *) chunk->data = (ChunkHeader){chunk->len - sizeof(ChunkHeader), count};
@@ -366,7 +376,6 @@ prepare_reading(Spill *spill)
 
 		spill->read[c].lanes = palloc(VECTOR_SIZE * (may_be_wide ? sizeof(int128) : sizeof(Datum)));
 		spill->read[c].nulls = palloc(VECTOR_SIZE);
-		spill->batch.columns[c] = &spill->read[c].vector;
 	}
 	MemoryContextSwitchTo(caller);
 }
@@ -471,7 +480,7 @@ read_pointers(Spill *spill, ReadColumn *column, const char *in, Size *bytes)
 		datums[row] =
 			PointerGetDatum(memcpy(arena_allocate(&spill->values, size), in + sizeof(size), size));
 		in += sizeof(size) + size;
-		*bytes += size;
+		*bytes += size + expansion_weight(&column->vector, (int) row);
 	}
 	return in;
 }
@@ -519,6 +528,8 @@ append_chunk(Spill *spill, Size *bytes)
 			column->vector = (Vector){.lanes = stored[c].lanes,
 			                          .scale = stored[c].scale,
 			                          .datums = (Datum *) column->lanes};
+		spill->batch.columns[c] = &column->vector;
+		column->vector.toasted |= stored[c].toasted;
 		if (stored[c].has_nulls)
 		{
 			column->vector.nulls = column->nulls;

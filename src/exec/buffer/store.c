@@ -10,6 +10,7 @@
 #include "vector/arena.h"
 #include "vector/collect.h"
 #include "vector/hash.h"
+#include "vector/lanes.h"
 #include "vector/scaled.h"
 
 #include "miscadmin.h"
@@ -50,6 +51,7 @@ typedef struct StoreColumn
 	int64 *lanes;
 	bool *nulls;
 	bool has_value; /* the first decides what the lanes hold */
+	bool has_toasted;
 	bool scaled;
 	int scale;
 	int64 min;
@@ -96,6 +98,7 @@ store_clear(RowStore *store)
 	MemoryContextReset(store->row_context);
 	store->count = 0;
 	store->bytes = 0;
+	store->toasted_bytes = NULL;
 	store->nblocks = 0;
 	store->block_size = store->block_used = 0;
 	for (int c = 0; c < store->ncolumns; c++)
@@ -125,6 +128,8 @@ reserve(RowStore *store, int rows)
 	if (store->count + rows < store->capacity)
 		return;
 	store->capacity = store->count + store->count / 2 + rows + 1;
+	if (store->toasted_bytes != NULL)
+		store->toasted_bytes = resize(store, store->toasted_bytes, sizeof(Size));
 	for (int c = 0; c < store->ncolumns; c++)
 	{
 		StoreColumn *column = &store->columns[c];
@@ -372,7 +377,7 @@ append_column(RowStore *store, StoreColumn *column, const Vector *vector, const 
 	}
 	if (column->scaled)
 	{
-		if (append_as_scaled(store, column, vector, rows))
+		if (!vector->toasted && append_as_scaled(store, column, vector, rows))
 			return;
 		unscale_column(store, column);
 	}
@@ -385,12 +390,42 @@ append_column(RowStore *store, StoreColumn *column, const Vector *vector, const 
 	}
 }
 
+static void
+note_toasted(RowStore *store, StoreColumn *column, const Vector *vector, const Selection *rows)
+{
+	if (store->toasted_bytes == NULL)
+		store->toasted_bytes =
+			memset(resize(store, NULL, sizeof(Size)), 0, store->capacity * sizeof(Size));
+	for (int i = 0; i < rows->count; i++)
+		store->toasted_bytes[store->count + 1 + i] += vector_toasted_bytes(vector, rows->rows[i]);
+	column->has_toasted = true;
+}
+
+int
+store_batch_rows(const RowStore *store, const uint32 *ids, const uint16 *rows, int count)
+{
+	Size bytes = 0;
+
+	for (int i = 0; store->toasted_bytes != NULL && i < count; i++)
+		if ((bytes += store->toasted_bytes[ids[rows != NULL ? rows[i] : i]]) > BATCH_TOASTED_BYTES)
+			return i + 1;
+	return count;
+}
+
 void
 store_append(RowStore *store, const Vector *const *columns, const Selection *rows)
 {
 	reserve(store, rows->count);
+	if (store->toasted_bytes != NULL)
+		memset(store->toasted_bytes + store->count + 1, 0, rows->count * sizeof(Size));
 	for (int c = 0; c < store->ncolumns; c++)
+	{
+		if (columns[c]->toasted)
+			note_toasted(store, &store->columns[c], columns[c], rows);
 		append_column(store, &store->columns[c], columns[c], rows);
+	}
+	if (store->toasted_bytes != NULL)
+		store->bytes += rows->count * sizeof(Size);
 	store->count += rows->count;
 	store->bytes += (Size) rows->count * store->ncolumns * sizeof(int64);
 }
@@ -437,6 +472,19 @@ gather_codes(const RowStore *store, StoreColumn *column, const uint32 *ids, cons
 		GATHER(rows, codes[row] = ids[row] - 1);
 }
 
+static void
+gather_values(const RowStore *store, const StoreColumn *column, const uint32 *ids,
+              const Selection *rows, Gathered *out)
+{
+	foreach_row(row, rows)
+		if (!vector_is_null(&out->vector, row))
+			out->lanes[row] = (int64) value_at(store, column->lanes[ids[row]]);
+	if (column->has_toasted)
+		foreach_row(row, rows)
+			out->vector.toasted |=
+				!vector_is_null(&out->vector, row) && datum_is_toasted(out->lanes[row]);
+}
+
 const Vector *
 store_gather(RowStore *store, int position, const uint32 *ids, const Selection *rows)
 {
@@ -470,17 +518,12 @@ store_gather_into(RowStore *store, int position, const uint32 *ids, const Select
 		out->vector.nulls = nulls;
 		GATHER(rows, nulls[row] = stored[ids[row]]);
 	}
-	if (column->dictionary != NULL ||
-	    (pointers && column->has_value && store->count <= MAX_DICTIONARY_ROWS))
+	if (!column->has_toasted &&
+	    (column->dictionary != NULL ||
+	     (pointers && column->has_value && store->count <= MAX_DICTIONARY_ROWS)))
 		gather_codes(store, column, ids, rows, out);
 	else if (pointers)
-		for (int i = 0; i < rows->count; i++)
-		{
-			int row = rows->rows[i];
-
-			if (!vector_is_null(&out->vector, row))
-				out->lanes[row] = (int64) value_at(store, lanes[ids[row]]);
-		}
+		gather_values(store, column, ids, rows, out);
 	else
 	{
 		int64 *gathered = out->lanes;

@@ -193,7 +193,7 @@ store_next_batch(CteRows *rows)
 	if (batch != NULL)
 	{
 		for (int c = 0; c < rows->ncolumns; c++)
-			rows->vectors[c] = batch_column(batch, list_nth_int(rows->sources, c));
+			rows->vectors[c] = batch_column_stored(batch, list_nth_int(rows->sources, c));
 		part = part != NULL ? part : add_part(rows);
 		store_append(part->store, rows->vectors, &batch->selection);
 	}
@@ -347,7 +347,8 @@ cte_cursor_restart(CteCursor *cursor, pg_atomic_uint32 *claims)
 static Batch *
 read_store(CteCursor *cursor, Part *part)
 {
-	int count = number_rows(part->store, cursor->done, cursor->ids);
+	int count = store_batch_rows(part->store, cursor->ids, NULL,
+	                             number_rows(part->store, cursor->done, cursor->ids));
 
 	if (count == 0)
 		return NULL;

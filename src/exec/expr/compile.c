@@ -29,6 +29,20 @@ column_eval(VectorExpr *node, Batch *batch, const Selection *rows)
 	return batch_column(batch, castNode(Var, node->source)->varattno - 1);
 }
 
+bool
+expr_is_column(const VectorExpr *expr)
+{
+	return expr->eval == column_eval;
+}
+
+const Vector *
+expr_eval_stored(VectorExpr *expr, Batch *batch, const Selection *rows)
+{
+	if (!expr_is_column(expr) || rows->count == 0 || rows->rows[0] >= expr->scope->row_end)
+		return expr_eval(expr, batch, rows);
+	return batch_column_stored(batch, castNode(Var, expr->source)->varattno - 1);
+}
+
 /* All but Vars are met only while planning; they become Vars of the node that computes them. */
 static bool
 is_column(const void *node)

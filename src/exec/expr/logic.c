@@ -251,7 +251,7 @@ test_create(ExprScope *scope, Expr *source, VectorExpr *arg, bool verdict)
 static void
 find_not_null(TestNode *node, Batch *batch, const Selection *rows, Selection *out)
 {
-	selection_assign(out, select_not_null(expr_eval(node->arg, batch, rows), rows, out));
+	selection_assign(out, select_not_null(expr_eval_stored(node->arg, batch, rows), rows, out));
 }
 
 static void

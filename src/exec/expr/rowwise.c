@@ -51,7 +51,7 @@ rowwise_eval(VectorExpr *base, Batch *batch, const Selection *rows)
 	Size bytes = 0;
 
 	for (int c = 0; c < node->ncolumns; c++)
-		batch_column(batch, node->columns[c]);
+		batch_column_stored(batch, node->columns[c]);
 	context->ecxt_scantuple = context->ecxt_innertuple = context->ecxt_outertuple = slot;
 
 	MemoryContext caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
@@ -69,7 +69,7 @@ rowwise_eval(VectorExpr *base, Batch *batch, const Selection *rows)
 		for (int c = 0; c < node->ncolumns; c++)
 		{
 			int column = node->columns[c];
-			const Vector *vector = batch->columns[column];
+			const Vector *vector = batch_column_stored(batch, column);
 
 			slot->tts_isnull[column] = vector_is_null(vector, row);
 			slot->tts_values[column] = slot->tts_isnull[column] ? 0 : vector_datum(vector, row);

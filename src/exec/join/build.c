@@ -59,7 +59,7 @@ next_input_rows(VectorJoin *join)
 
 	for (int c = 0; c < join->build.ncolumns; c++)
 		if (join->build.stored_as[c] >= 0)
-			stored->columns[join->build.stored_as[c]] = batch_column(batch, c);
+			stored->columns[join->build.stored_as[c]] = batch_column_stored(batch, c);
 	for (int k = 0; k < keys->count; k++)
 		stored->columns[filter_column(join, k)] = keys->keys[k].words;
 	if (join->build.nstored > join->build.word_column + 1)

@@ -51,7 +51,9 @@ struct Matcher
 
 	Batch output;
 	OutputShape shape;
-	bool last_output; /* no later one reads this probe batch */
+	bool last_output;   /* no later one reads this probe batch */
+	Selection deferred; /* pairs of the round that are left for its next outputs */
+	bool last_round;
 	uint16 probe_rows[VECTOR_SIZE];
 	uint32 build_rows[VECTOR_SIZE];
 	Repeated **repeated;
@@ -61,7 +63,7 @@ struct Matcher
 static const Vector *
 repeat_column(Matcher *matcher, int column)
 {
-	const Vector *source = batch_column(matcher->probe, column);
+	const Vector *source = batch_column_stored(matcher->probe, column);
 	const uint16 *rows = matcher->probe_rows;
 	int count = matcher->output.size;
 
@@ -113,7 +115,7 @@ load_column(Batch *output, int column)
 		return repeat_column(matcher, column);
 	if (matcher->last_output && output->selection.count < matcher->probe->selection.count)
 		selection_copy(&matcher->probe->selection, &output->selection);
-	return batch_column(matcher->probe, column);
+	return batch_column_stored(matcher->probe, column);
 }
 
 Matcher *
@@ -133,7 +135,7 @@ matcher_create(const MatcherSpec *spec)
 void
 matcher_reset(Matcher *matcher)
 {
-	matcher->active.count = 0;
+	matcher->active.count = matcher->deferred.count = 0;
 	matcher->lone_pending = false;
 	matcher->next_unmatched = 1;
 }
@@ -349,14 +351,37 @@ confirm_pairs(Matcher *matcher)
 	begin_output(matcher, matcher->shape, matcher->output.size, last);
 }
 
+/* Leaves pairs for later if the build side's toasted values are too many to expand at once. */
+static void
+defer_pairs(Matcher *matcher)
+{
+	Selection *pairs = &matcher->output.selection;
+	int fitting = store_batch_rows(join_table_store(matcher->spec.table), matcher->build_rows,
+	                               pairs->rows, pairs->count);
+
+	matcher->deferred.count = pairs->count - fitting;
+	if (likely(fitting == pairs->count))
+		return;
+	memcpy(matcher->deferred.rows, pairs->rows + fitting, matcher->deferred.count * sizeof(uint16));
+	pairs->count = fitting;
+	matcher->last_round = matcher->last_output;
+	matcher->last_output = false;
+}
+
 static void
 match_round(Matcher *matcher)
 {
 	CHECK_FOR_INTERRUPTS();
-	if (!matcher->repeats)
+	if (matcher->deferred.count > 0)
+	{
+		begin_output(matcher, matcher->shape, matcher->output.size, matcher->last_round);
+		selection_copy(&matcher->output.selection, &matcher->deferred);
+	}
+	else if (!matcher->repeats)
 		pair_aligned(matcher);
 	else
 		pair_repeated(matcher);
+	defer_pairs(matcher);
 	if (needs_confirming(matcher))
 		confirm_pairs(matcher);
 	if (matcher->spec.conditions->filter != NULL && matcher->output.selection.count > 0)
@@ -398,7 +423,7 @@ select_lone_rows(Matcher *matcher)
 Batch *
 matcher_next(Matcher *matcher)
 {
-	while (matcher->active.count > 0)
+	while (matcher->active.count > 0 || matcher->deferred.count > 0)
 	{
 		match_round(matcher);
 		if (matcher->output.selection.count > 0)
@@ -423,8 +448,12 @@ matcher_next_unmatched(Matcher *matcher)
 		matcher->build_rows[count] = id;
 		count += !marks_test(matcher->spec.marks, id);
 	}
-	matcher->next_unmatched = id;
-	begin_output(matcher, OUTPUT_BUILD, count, false);
-	selection_fill(&matcher->output.selection, count);
+
+	int fitting =
+		store_batch_rows(join_table_store(matcher->spec.table), matcher->build_rows, NULL, count);
+
+	matcher->next_unmatched = fitting < count ? matcher->build_rows[fitting] : id;
+	begin_output(matcher, OUTPUT_BUILD, fitting, false);
+	selection_fill(&matcher->output.selection, fitting);
 	return count > 0 ? &matcher->output : NULL;
 }

@@ -89,7 +89,7 @@ build_table(Probe *probe)
 		if (batch->selection.count == 0)
 			continue;
 		for (int c = 0; c < probe->ncolumns; c++)
-			columns[c] = batch_column(batch, c);
+			columns[c] = batch_column_stored(batch, c);
 		add_rows(probe, columns, &batch->selection);
 	}
 	probe->mode = probe->file != NULL ? PROBE_ON_DISK : PROBE_IN_MEMORY;
@@ -184,7 +184,12 @@ next_in_memory(Probe *probe)
 		probe->ids[count] = probe->cursor;
 		probe->cursor = next != NULL ? next[probe->cursor] : 0;
 	}
-	return batch_restart(&probe->found, count);
+
+	int fitting = store_batch_rows(join_table_store(probe->table), probe->ids, NULL, count);
+
+	if (fitting < count)
+		probe->cursor = probe->ids[fitting];
+	return batch_restart(&probe->found, fitting);
 }
 
 static Batch *

@@ -8,7 +8,7 @@
 static const Vector *
 load_step_column(Batch *step, int column)
 {
-	return batch_column(step->owner, column);
+	return batch_column_stored(step->owner, column);
 }
 
 /* Narrows the view to the next row of the batch behind it. False if there is none. */
@@ -19,6 +19,7 @@ next_step(VectorJoin *join)
 
 	if (source == NULL || join->probe.steps_done == source->selection.count)
 		return false;
+	memset(join->probe.step.columns, 0, join->probe.step.ncolumns * sizeof(Vector *));
 	join->probe.step.selection.count = 1;
 	join->probe.step.selection.rows[0] = source->selection.rows[join->probe.steps_done++];
 	return true;
@@ -57,10 +58,15 @@ next_probe_rows(VectorJoin *join)
 	/* Passes over one partition keep their history by whole batches. */
 	if (batch == NULL || !goes_stepwise(join) || join->spill.history.bits != NULL)
 		return batch;
+	if (join->probe.step.columns == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(join->node.css.ss.ps.state->es_query_cxt);
+
+		/* A spilled batch has one more column, its words. */
+		batch_init(&join->probe.step, join->probe.ncolumns + 1, load_step_column, NULL);
+		MemoryContextSwitchTo(caller);
+	}
 	join->probe.step.size = batch->size;
-	join->probe.step.ncolumns = batch->ncolumns;
-	join->probe.step.columns = batch->columns;
-	join->probe.step.load = load_step_column;
 	join->probe.step.owner = batch;
 	join->probe.steps_done = 0;
 	next_step(join);
@@ -131,7 +137,7 @@ probe(VectorJoin *join)
 		if ((batch = next_probe_rows(join)) == NULL)
 			return NULL;
 		matcher_start(join->matcher, batch,
-		              join->spill.spilled ? batch->columns[join->probe.ncolumns]
+		              join->spill.spilled ? batch_column(batch, join->probe.ncolumns)
 		                                  : join_keys_eval(join->probe.keys, batch),
 		              goes_stepwise(join));
 	}

@@ -101,7 +101,7 @@ split_probe(VectorJoin *join, Level *level)
 		if (batch->selection.count == 0)
 			continue;
 		for (int c = 0; c < join->probe.ncolumns; c++)
-			columns[c] = batch_column(batch, c);
+			columns[c] = batch_column_stored(batch, c);
 		partition_write(&level->by, level->probe, columns, join->probe.ncolumns, &batch->selection);
 	}
 	pfree(columns);

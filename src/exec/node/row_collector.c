@@ -1,6 +1,5 @@
 /*
- * Copies the rows of an ordinary plan into a batch. Columns are brought into the form of lanes
- * only when they are loaded, so that no value is detoasted for a row that a filter removes.
+ * Copies the rows of an ordinary plan into a batch. Toasted values stay as they are.
  */
 #include "exec/node/row_collector.h"
 
@@ -34,34 +33,14 @@ struct RowCollector
 	CollectedColumn columns[FLEXIBLE_ARRAY_MEMBER];
 };
 
-static bool
-is_toasted(Datum value)
-{
-	return VARATT_IS_EXTERNAL(DatumGetPointer(value)) ||
-	       VARATT_IS_COMPRESSED(DatumGetPointer(value));
-}
-
 static const Vector *
 load_column(Batch *batch, int index)
 {
-	RowCollector *collector = batch->owner;
-	CollectedColumn *column = &collector->columns[index];
+	CollectedColumn *column = &((RowCollector *) batch->owner)->columns[index];
 
-	if (column->has_toasted)
-	{
-		MemoryContext caller = MemoryContextSwitchTo(collector->context);
-
-		for (int i = 0; i < batch->selection.count; i++)
-		{
-			int row = batch->selection.rows[i];
-
-			if (!column->nulls[row])
-				column->values[row] = PointerGetDatum(PG_DETOAST_DATUM_PACKED(column->values[row]));
-		}
-		MemoryContextSwitchTo(caller);
-	}
-	column->vector =
-		(Vector){.datums = column->values, .nulls = column->has_nulls ? column->nulls : NULL};
+	column->vector = (Vector){.datums = column->values,
+	                          .nulls = column->has_nulls ? column->nulls : NULL,
+	                          .toasted = column->has_toasted};
 	return &column->vector;
 }
 
@@ -100,7 +79,7 @@ row_collector_reset(RowCollector *collector)
 static Datum
 copy_value(RowCollector *collector, CollectedColumn *column, Datum value)
 {
-	if (column->length != -1 || !is_toasted(value))
+	if (column->length != -1 || !datum_is_toasted(value))
 	{
 		Size size = vector_value_size(value, column->length);
 
@@ -110,7 +89,8 @@ copy_value(RowCollector *collector, CollectedColumn *column, Datum value)
 	collector->bytes += toast_raw_datum_size(value);
 
 	/* What these point to is gone with the row. */
-	if (VARATT_IS_EXTERNAL_INDIRECT(DatumGetPointer(value)))
+	if (VARATT_IS_EXTERNAL(DatumGetPointer(value)) &&
+	    !VARATT_IS_EXTERNAL_ONDISK(DatumGetPointer(value)))
 		return PointerGetDatum(PG_DETOAST_DATUM_COPY(value));
 	column->has_toasted = true;
 	return datumCopy(value, false, -1);

@@ -79,6 +79,6 @@ row_former_refill(RowFormer *former)
 
 	MemoryContextReset(former->context);
 	foreach(cell, former->columns)
-		form_column(former, lfirst_int(cell), batch_column(former->batch, lfirst_int(cell)));
+		form_column(former, lfirst_int(cell), batch_column_stored(former->batch, lfirst_int(cell)));
 	return true;
 }

@@ -16,7 +16,7 @@ load_target(Batch *batch, int target)
 
 	selection_follow(selection, &batch->selection);
 	if (targets->exprs[target] == NULL)
-		return batch_column(targets->source, targets->columns[target]);
+		return batch_column_stored(targets->source, targets->columns[target]);
 	return expr_eval(targets->exprs[target], targets->source, selection);
 }
 

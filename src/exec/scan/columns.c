@@ -97,7 +97,7 @@ load_column(Batch *batch, int column)
 
 	selection_follow(&columns->stored->selection, &batch->selection);
 	if (attno > 0)
-		return batch_column(columns->stored, attno - 1);
+		return batch_column_stored(columns->stored, attno - 1);
 
 	SystemColumns *system = system_columns(columns);
 

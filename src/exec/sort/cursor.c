@@ -136,7 +136,9 @@ sort_cursor_move(SortCursor *cursor, int64 position)
 	else
 	{
 		cursor->start = position;
-		cursor->end = Min(position + VECTOR_SIZE, rows);
+		cursor->end =
+			position + store_batch_rows(cursor->sorter->store, cursor->sorter->order.ids + position,
+		                                NULL, (int) Min(rows - position, VECTOR_SIZE));
 	}
 	batch_restart(&cursor->batch, (int) (cursor->end - cursor->start));
 }

@@ -28,6 +28,7 @@ sorter_create(const Sort *keys, TupleDesc desc)
 	sorter->memory = Max((Size) work_mem * 1024, MIN_MEMORY);
 	sorter->orderer = orderer_create(keys, desc);
 	sorter->nkeys = keys->numCols;
+	sorter->key_columns = keys->sortColIdx;
 
 	sorter->limit_at = FIRST_LIMIT_ROWS;
 	sorter->store = store_create(desc->natts, sorter->types);
@@ -120,7 +121,9 @@ void
 sorter_add(Sorter *sorter, Batch *batch)
 {
 	for (int c = 0; c < sorter->ncolumns; c++)
-		batch_column(batch, c);
+		batch_column_stored(batch, c);
+	for (int k = 0; k < sorter->nkeys; k++)
+		batch_column(batch, sorter->key_columns[k] - 1);
 
 	MemoryContext caller = MemoryContextSwitchTo(sorter->context);
 

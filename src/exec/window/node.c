@@ -122,7 +122,7 @@ load_column(Batch *batch, int column)
 		return window_totals_values(node->totals, column - node->sorter->ncolumns,
 		                            &batch->selection);
 	selection_follow(&source->selection, &batch->selection);
-	return batch_column(source, column);
+	return batch_column_stored(source, column);
 }
 
 static Batch *

@@ -122,7 +122,9 @@ write_batch(WindowParts *parts, Batch *batch)
 
 	Assert(parts->nkeys > 0);
 	for (int c = 0; c < waiting->ncolumns; c++)
-		batch_column(batch, c);
+		batch_column_stored(batch, c);
+	for (int k = 0; k < parts->keys->numCols; k++)
+		batch_column(batch, parts->keys->sortColIdx[k] - 1);
 
 	MemoryContext caller = MemoryContextSwitchTo(parts->garbage);
 
