@@ -130,6 +130,15 @@
 #define compat_set_index_table(info, rel) ((void) 0)
 #endif
 
+/* The columns that any index of a table mentions. Needs utils/relcache.h. */
+#if PG_VERSION_NUM >= 160000
+#define compat_indexed_columns(rel)                                                                \
+	bms_join(RelationGetIndexAttrBitmap(rel, INDEX_ATTR_BITMAP_HOT_BLOCKING),                      \
+	         RelationGetIndexAttrBitmap(rel, INDEX_ATTR_BITMAP_SUMMARIZED))
+#else
+#define compat_indexed_columns(rel) RelationGetIndexAttrBitmap(rel, INDEX_ATTR_BITMAP_ALL)
+#endif
+
 /* Keeps a BitmapHeapScanState from prefetching. False from 18 on, where it leaves that to us. */
 #if PG_VERSION_NUM >= 180000
 #define compat_stop_prefetching(scan) false

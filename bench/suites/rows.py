@@ -1,9 +1,9 @@
 """Single-row work on a table with a primary key, large changes, old snapshots and row locks."""
 
 import statistics
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from bench.harness import COLUMNAR, HEAP, Harness, progress
+from bench.harness import COLUMNAR, HEAP, Harness, prewarm, progress
 from bench.memory import client_memory
 from bench.orders import INSERT_ROW, REPLACE_ROW, load_orders, pgbench
 from bench.report import Figure, Report, describe, ratio
@@ -15,11 +15,14 @@ RANDOM_TENTH = "WHERE hashint8(id) % 10 = 0"
 
 # Each write adds one to sum(changes). Half of the upserts' keys are new.
 WORKLOADS = {
-    SELECT: ("SELECT * FROM orders WHERE id = :n", 0.7),
-    "INSERT": (INSERT_ROW.format(key="nextval('keys')"), 0.7),
-    UPDATE: (f"{CHANGE} WHERE id = :n", 0.5),
-    "Upsert": (f"{INSERT_ROW.format(key=':any')} {REPLACE_ROW}", 0.5),
+    SELECT: ("SELECT * FROM orders WHERE id = :n", 0.9),
+    "INSERT": (INSERT_ROW.format(key="nextval('keys')"), 0.9),
+    UPDATE: (f"{CHANGE} WHERE id = :n", 0.9),
+    "Upsert": (f"{INSERT_ROW.format(key=':any')} {REPLACE_ROW}", 0.9),
 }
+
+# With the primary key these are five. None has a column that the UPDATE changes.
+INDEXES = ("(customer)", "(placed)", "(clerk, status)", "USING gin (to_tsvector('simple', note))")
 
 
 def run_workload(harness: Harness, engine: str, name: str) -> tuple[float, int]:
@@ -31,21 +34,25 @@ def run_workload(harness: Harness, engine: str, name: str) -> tuple[float, int]:
     return rate, count
 
 
-def measure_shares(harness: Harness, shares: Mapping[str, float]) -> Report:
+def measure_shares(harness: Harness, shares: Mapping[str, float],
+                   indexes: Sequence[str] = ()) -> Report:
     """Run these workloads, each with the share of heap's throughput that it should reach."""
     report = Report()
     rows = harness.scaled(ROWS)
+    beside = f" beside {len(indexes) + 1} indexes" if indexes else ""
     for name, share in shares.items():
         rates = {}
         for engine in harness.access_methods:
             with harness.scratch(engine) as session:
                 load_orders(session, engine, rows)
-                session.execute(f"CREATE SEQUENCE keys START {rows + 1}")
+                session.execute(f"CREATE SEQUENCE keys START {rows + 1}",
+                                *(f"CREATE INDEX ON orders {index}" for index in indexes))
+                prewarm(session)
                 rates[engine], count = run_workload(harness, engine, name)
                 report.check(f"changes after {name} on {engine}",
                              session.number("SELECT sum(changes) FROM orders"),
                              0 if name == SELECT else count)
-        report.figures.append(Figure(f"{name}, share of heap's throughput",
+        report.figures.append(Figure(f"{name}{beside}, share of heap's throughput",
                                      ratio(rates[COLUMNAR], rates.get(HEAP)), "x",
                                      ("at least", share), describe(rates, "tps")))
     return report
@@ -53,6 +60,10 @@ def measure_shares(harness: Harness, shares: Mapping[str, float]) -> Report:
 
 def measure_single(harness: Harness) -> Report:
     return measure_shares(harness, {name: share for name, (_, share) in WORKLOADS.items()})
+
+
+def measure_indexes(harness: Harness) -> Report:
+    return measure_shares(harness, {UPDATE: 0.85}, INDEXES)
 
 
 def measure_bulk(harness: Harness) -> Report:
@@ -125,6 +136,7 @@ def measure_locks(harness: Harness) -> Report:
 
 PARTS = {
     "single": measure_single,
+    "indexes": measure_indexes,
     "bulk": measure_bulk,
     "snapshot": measure_snapshot,
     "locks": measure_locks,

@@ -113,7 +113,7 @@ def measure_stream(harness: Harness) -> Report:
         rates = {engine: run_engine(harness, engine, report) for engine in harness.access_methods}
     report.figures += [
         Figure("Upsert throughput against heap", ratio(rates[COLUMNAR], rates.get(HEAP)), "x",
-               ("at least", 0.5), describe(rates, "rows/s")),
+               ("at least", 0.9), describe(rates, "rows/s")),
         Figure("Memory of the compaction worker", worker.megabytes, "MB", ("under", 256)),
     ]
     return report

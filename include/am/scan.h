@@ -4,7 +4,9 @@
 #ifndef COLUMNAR_AM_SCAN_H
 #define COLUMNAR_AM_SCAN_H
 
+#include "mvcc/chain.h"
 #include "mvcc/reader.h"
+#include "mvcc/settled.h"
 
 #include "access/tableam.h"
 
@@ -36,6 +38,9 @@ typedef struct RowScan
 	int offset_count;
 	OffsetNumber offsets[ROWS_PER_TID_BLOCK];
 	bool recheck;
+	bool lossy;
+	RootFinder roots;
+	SettledRows settled;
 
 	struct AnalyzeScan *analyze;
 } RowScan;
@@ -50,8 +55,11 @@ extern void modify_register(TableAmRoutine *routine);
 extern void index_build_register(TableAmRoutine *routine);
 extern void relation_register(TableAmRoutine *routine);
 
-/* Stores a row in the slot if the snapshot sees it. `all_dead` is optional. */
-extern bool lookup_row(Relation rel, RowNumber row, Snapshot snapshot, TupleTableSlot *slot,
-                       bool *all_dead);
+/* Stores a row in the slot if the snapshot sees it. */
+extern bool lookup_row(Relation rel, RowNumber row, Snapshot snapshot, TupleTableSlot *slot);
+
+/* The same for the version that an index entry leads to. `all_dead` is optional. */
+extern bool lookup_chain(Relation rel, SettledRows *settled, RowNumber root, Snapshot snapshot,
+                         TupleTableSlot *slot, bool *all_dead);
 
 #endif

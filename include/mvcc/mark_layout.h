@@ -4,7 +4,8 @@
  * Row numbers fall into windows of 65,536. The mark pages of a window, if it has any, tile it.
  * Each holds a roaring bitmap of its rows that are dead to everyone, and the pending marks on its
  * rows. A stripe's deletion vector is the pages of its range; they are indexed by row number, in
- * a tree of their own, so moving rows never touches them.
+ * a tree of their own, so moving rows never touches them. The same pages hold the chains of
+ * index-free versions; see chain.h.
  *
  * Invariants:
  *
@@ -17,6 +18,8 @@
  *   checks afterwards that the epoch has not moved.
  * - Overflow pages hold only locks, never change, and are read under the lock of a page that
  *   leads to them. VACUUM frees them once none does.
+ * - The marks that lead from a root lie in the order of its versions, and are folded in that order.
+ * - A redirect outlasts its root. Only VACUUM removes one, after its target has died.
  */
 #ifndef COLUMNAR_MVCC_MARK_LAYOUT_H
 #define COLUMNAR_MVCC_MARK_LAYOUT_H
@@ -25,14 +28,22 @@
 
 #define WINDOW_ROWS 65536
 
+/* The format that links, and marks with flags or of chains, need. */
+#define FORMAT_CHAINS 2
+
 typedef enum MarkAction
 {
 	MARK_NONE = 0,
 	MARK_LOCK = 1,
 	MARK_DELETE = 2,
 	MARK_UPDATE = 3,
-	MARK_MOVE = 4 /* to another partition */
+	MARK_MOVE = 4, /* to another partition */
+	MARK_LINK = 5, /* on a root: an update of a later version has given the chain this successor */
+	MARK_ROOT = 6  /* on an index-free version: the "successor" is its root */
 } MarkAction;
+
+#define MARK_INDEX_FREE 0x01 /* an update whose successor has no index entries */
+#define MARK_LEADS 0x02      /* from a root: a link, or its own index-free update */
 
 typedef struct Mark
 {
@@ -52,9 +63,32 @@ typedef struct MarkRows
 	uint16 more;
 } MarkRows;
 
+/* What the marks of chains are folded into. */
+typedef enum LinkKind
+{
+	LINKS_REDIRECTS, /* from a dead root to the oldest version that a snapshot may need */
+	LINKS_ROOTS,     /* from an index-free version to its root */
+	LINK_KINDS
+} LinkKind;
+
 /*
- * There follow the bitmap in roaring's portable format, padded to four bytes, and `count`
- * MarkRows. Their Marks grow down from the end of the page.
+ * Starts a table of links. Its rows follow, as a bit for each from `first` to `last` or, if that
+ * is shorter, as sorted 16-bit numbers. Then come `bits` bits for each: its target, less the row
+ * and less `least`.
+ */
+typedef struct LinkHeader
+{
+	uint32 least[2]; /* a signed 64-bit number */
+	uint16 first;
+	uint16 last;
+	uint16 more; /* rows after the first */
+	uint8 bits;
+	uint8 reserved;
+} LinkHeader;
+
+/*
+ * There follow the bitmap in roaring's portable format, padded to four bytes, the tables of links,
+ * and `count` MarkRows. Their Marks grow down from the end of the page.
  */
 typedef struct MarkPage
 {
@@ -63,7 +97,7 @@ typedef struct MarkPage
 	uint16 count;
 	uint16 bitmap_bytes;
 	BlockNumber overflow;
-	uint32 reserved;
+	uint16 link_bytes[LINK_KINDS];
 } MarkPage;
 
 #define MARK_BYTES (sizeof(MarkRows) + sizeof(Mark))
@@ -73,6 +107,21 @@ typedef struct MarkPage
 StaticAssertDecl(sizeof(Mark) == 16, "mark layout");
 StaticAssertDecl(sizeof(MarkRows) == 4, "mark range layout");
 StaticAssertDecl(sizeof(MarkPage) == 16, "mark page layout");
+StaticAssertDecl(sizeof(LinkHeader) == 16, "link table layout");
+
+/* Whether the mark ends its rows' lives, if its transaction commits. */
+static inline bool
+mark_ends(const Mark *mark)
+{
+	return mark->action >= MARK_DELETE && mark->action <= MARK_MOVE;
+}
+
+/* Such a mark holds no lock, and says nothing of whether its rows are visible. */
+static inline bool
+mark_is_of_chain(const Mark *mark)
+{
+	return mark->action >= MARK_LINK;
+}
 
 static inline RowNumber
 mark_successor(const Mark *mark)
@@ -91,7 +140,7 @@ mark_set_successor(Mark *mark, RowNumber row)
 static inline Mark
 mark_advance(Mark mark, uint32 rows)
 {
-	if (mark.action == MARK_UPDATE)
+	if (mark.action == MARK_UPDATE || mark_is_of_chain(&mark))
 		mark_set_successor(&mark, mark_successor(&mark) + rows);
 	return mark;
 }

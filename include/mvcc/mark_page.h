@@ -4,13 +4,14 @@
 #ifndef COLUMNAR_MVCC_MARK_PAGE_H
 #define COLUMNAR_MVCC_MARK_PAGE_H
 
-#include "mvcc/mark_layout.h"
+#include "mvcc/links.h"
 #include "storage/bitmap.h"
 #include "storage/page.h"
 
 /* A locked page. */
 typedef struct MarkView
 {
+	Relation rel;
 	Buffer buffer;
 	const MarkPage *header;
 	RowNumber base; /* the window's first row number */
@@ -23,6 +24,27 @@ static inline const Mark *
 mark_view_mark(const MarkView *view, int i)
 {
 	return &view->marks_end[-1 - i];
+}
+
+/* The mark as it applies to one of its rows. Here and below, `offset` counts within the window. */
+static inline Mark
+mark_view_mark_at(const MarkView *view, int i, uint16 offset)
+{
+	return mark_advance(*mark_view_mark(view, i), offset - view->rows[i].first);
+}
+
+static inline bool
+mark_view_covers(const MarkView *view, int i, uint16 offset)
+{
+	return (uint16) (offset - view->rows[i].first) <= view->rows[i].more;
+}
+
+/* What the page uses of MARK_PAGE_SPACE. */
+static inline Size
+mark_view_size(const MarkView *view)
+{
+	return (const char *) view->rows - (const char *) (view->header + 1) +
+	       view->header->count * MARK_BYTES;
 }
 
 /* One past the page's last row number. */
@@ -42,7 +64,24 @@ extern bool mark_page_lock_row(MarkView *view, Relation rel, RowNumber row, int 
 extern void mark_page_lock_overflow(MarkView *view, Relation rel, RowNumber base,
                                     BlockNumber block);
 
-/* Looks at the dead bit only, not at pending marks. `offset` counts within the window. */
+/* Looks at the dead bit only, not at pending marks. */
 extern bool mark_page_is_dead(const MarkView *view, uint16 offset);
+
+/* For a caller who is about to search the marks. */
+extern void mark_page_prefetch(const MarkView *view);
+
+/* The first mark from `i` on that covers the row, or the page's count. */
+extern int mark_page_find(const MarkView *view, int i, uint16 offset);
+
+/* The last mark before `i` that covers the row, or -1. */
+extern int mark_page_find_before(const MarkView *view, int i, uint16 offset);
+
+extern StoredLinks mark_page_links(const MarkView *view, LinkKind kind);
+
+/* The target of a row's folded link, or the row itself if it has none. */
+extern RowNumber mark_page_link(const MarkView *view, LinkKind kind, RowNumber row);
+
+/* The root of a row that is not dead: the row itself, unless it is index-free. */
+extern RowNumber mark_page_root(const MarkView *view, RowNumber row);
 
 #endif

@@ -13,6 +13,7 @@ typedef struct MarkSet
 	uint16 last;
 	BlockNumber overflow;
 	roaring_bitmap_t *dead;
+	LinkList links[LINK_KINDS];
 	TransactionId newest_folded;
 	int count;
 	MarkRows rows[MARK_PAGE_MARKS];
@@ -33,9 +34,9 @@ extern MarkSet *mark_set_load(const MarkView *view, uint16 first, uint16 last);
 extern void mark_set_add(MarkSet *set, const MarkView *view);
 
 /*
- * Folds committed marks older than the horizon into the bitmap, drops aborted marks and ended
- * locks, and unlinks ended overflow pages. Returns how many rows that concerned. A mark whose
- * commit is not flushed yet stays, unless the caller `may_flush` WAL.
+ * Folds committed marks older than the horizon into the bitmap and the links, drops aborted marks
+ * and ended locks, and unlinks ended overflow pages. Returns how many rows that concerned. A mark
+ * that ends rows stays while its commit is not flushed, unless the caller `may_flush` WAL.
  */
 extern uint32 mark_set_fold(MarkSet *set, Relation rel, TransactionId horizon, bool may_flush);
 

@@ -8,7 +8,7 @@
 
 #define USUAL_MARKS 8
 
-/* Must stay where it is, since `marks` may point into it. */
+/* A row's locks and enders. Must stay where it is, since `marks` may point into it. */
 typedef struct RowMarks
 {
 	RowNumber row;
@@ -34,6 +34,10 @@ extern void marks_read(RowMarks *marks, Relation rel, RowNumber row, MarksWanted
 extern void marks_lock(RowMarks *marks, Relation rel, RowNumber row);
 extern void marks_unlock(RowMarks *marks);
 extern void marks_add(RowMarks *marks, Relation rel, Mark mark);
+
+/* Locks the row's page exclusively, with room for a mark. Appending one belongs in a change. */
+extern void marks_lock_page(MarkView *view, Relation rel, RowNumber row);
+extern void marks_append(const MarkView *view, uint16 offset, const Mark *mark);
 
 /* Marks a row without looking for conflicts. */
 extern void marks_add_unchecked(Relation rel, RowNumber row, Mark mark);

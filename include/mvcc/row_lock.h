@@ -25,6 +25,7 @@ typedef struct RowClaim
 
 	RowPlace place;
 	bool has_tuple_lock;
+	bool index_free; /* row_finish_update() has added the successor to the row's chain */
 	bool was_locked; /* by this transaction, or by one whose lock the successor inherits */
 } RowClaim;
 
@@ -40,8 +41,12 @@ extern void row_require_inserted(RowClaim *claim);
 /* Waits until the row can be updated. If so, insert the successor and call row_finish_update(). */
 extern TM_Result row_begin_update(RowClaim *claim);
 
-/* Can still fail, if another transaction got in between. It then deletes the successor. */
-extern TM_Result row_finish_update(RowClaim *claim, RowNumber successor);
+/*
+ * Can still fail, if another transaction got in between. It then deletes the successor. If the
+ * row's index entries would serve the successor too, `may_chain` lets it try to do without new
+ * ones.
+ */
+extern TM_Result row_finish_update(RowClaim *claim, RowNumber successor, bool may_chain);
 
 /* Notes the row of a claim that has succeeded. */
 extern void row_remember(RecentRow *recent, const RowClaim *claim);

@@ -17,6 +17,9 @@
 extern bool visibility_sees_insert(Relation rel, Snapshot snapshot, Origin origin);
 extern bool visibility_sees_end(Relation rel, Snapshot snapshot, const Mark *mark);
 
+/* The same for a mark that leads from a root. It reports no conflict: the versions do. */
+extern bool visibility_sees_link(Snapshot snapshot, const Mark *mark);
+
 typedef struct RowVersion
 {
 	RowPlace place;
@@ -25,6 +28,9 @@ typedef struct RowVersion
 
 /* False if there is no such row, or it is dead to everyone. */
 extern bool version_read(RowVersion *version, Relation rel, RowNumber row);
+
+/* Whether an update that has not aborted gave it a successor with no index entries. */
+extern bool version_has_index_free_successor(const RowVersion *version);
 
 /* For a dirty snapshot this also reports whom to wait for. */
 extern bool version_is_visible(RowVersion *version, Relation rel, Snapshot snapshot);
@@ -38,6 +44,10 @@ extern bool version_is_dead(const RowVersion *version, GlobalVisState *horizon);
  */
 extern bool version_fetch(RowVersion *version, Relation rel, RowNumber row, Snapshot snapshot,
                           bool *all_dead);
+
+/* The same once the version has been read, with `exists` as the result. */
+extern bool version_accept(RowVersion *version, bool exists, Relation rel, Snapshot snapshot,
+                           bool *all_dead);
 
 /* The newest version in the row's update chain that the snapshot sees, or else `row`. */
 extern RowNumber version_latest(Relation rel, RowNumber row, Snapshot snapshot);

@@ -35,10 +35,21 @@ typedef struct RecentRow
 	RowPlace place;
 } RecentRow;
 
+/* Rows that this backend has deleted or updated since it last cleared the table's dead rows. */
+typedef struct EndedRows
+{
+	FullTransactionId xid; /* the last transaction to end any */
+	uint64 current;        /* by that one */
+	uint64 earlier;
+	uint64 awaited; /* before it clears them again */
+} EndedRows;
+
 /* Core frees it as one chunk, so it must own no other memory. */
 typedef struct TableState
 {
 	FileState file;
+	uint32 format; /* the file has at least this version */
+	EndedRows ended;
 	CaptureState capture;
 
 	/* ON CONFLICT and rechecks update the row that they locked next, and need not ask again. */

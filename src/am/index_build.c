@@ -4,15 +4,17 @@
 #include "am/scan.h"
 
 #include "am/am.h"
-#include "mvcc/visibility.h"
+#include "am/slot.h"
 #include "storage/meta.h"
 
 #include "access/genam.h"
 #include "access/sysattr.h"
 #include "catalog/index.h"
 #include "catalog/pg_am.h"
+#include "catalog/pg_operator_d.h"
 #include "commands/progress.h"
 #include "executor/executor.h"
+#include "miscadmin.h"
 #include "optimizer/optimizer.h"
 #include "pgstat.h"
 #include "utils/tuplesort.h"
@@ -26,6 +28,7 @@ typedef struct IndexFeed
 	TupleTableSlot *slot;
 	ExprState *predicate;
 	bool reports_progress;
+	RootFinder roots;
 	Datum values[INDEX_MAX_KEYS];
 	bool nulls[INDEX_MAX_KEYS];
 } IndexFeed;
@@ -56,6 +59,7 @@ feed_begin(IndexFeed *feed, TableScanDesc scan, IndexInfo *info, bool progress)
 	feed->slot = table_slot_create(scan->rs_rd, NULL);
 	feed->predicate = ExecPrepareQual(info->ii_Predicate, feed->estate);
 	feed->reports_progress = progress;
+	feed->roots = (RootFinder){0};
 	GetPerTupleExprContext(feed->estate)->ecxt_scantuple = feed->slot;
 	limit_to_index_columns(feed->slot, info);
 	if (progress)
@@ -77,13 +81,27 @@ feed_next(IndexFeed *feed)
 
 /* False if the row is not for this partial index. */
 static bool
-feed_compute(IndexFeed *feed)
+feed_qualifies(IndexFeed *feed)
 {
 	ResetPerTupleExprContext(feed->estate);
-	if (!ExecQual(feed->predicate, GetPerTupleExprContext(feed->estate)))
-		return false;
+	return ExecQual(feed->predicate, GetPerTupleExprContext(feed->estate));
+}
+
+static void
+feed_compute(IndexFeed *feed)
+{
 	FormIndexDatum(feed->info, feed->slot, feed->estate, feed->values, feed->nulls);
-	return true;
+}
+
+/* The TID that an index entry for the scan's row has. */
+static ItemPointerData
+feed_root(IndexFeed *feed)
+{
+	ItemPointerData tid;
+
+	row_number_to_tid(
+		chain_find_root(&feed->roots, feed->scan->rs_rd, ((RowScan *) feed->scan)->row), &tid);
+	return tid;
 }
 
 static void
@@ -98,9 +116,12 @@ feed_end(IndexFeed *feed)
 	feed->info->ii_PredicateState = NULL;
 }
 
-/* Older snapshots may use the index, so rows that have ended go in too, but not as alive. */
+/*
+ * Older snapshots may use the index, so rows that have ended go in too, but not as alive. A chain
+ * has one entry, with its last version's key; snapshots that see another must keep off the index.
+ */
 static bool
-belongs_in_index(const RowScan *scan, bool *alive)
+belongs_in_index(const RowScan *scan, IndexInfo *info, bool *alive)
 {
 	Relation rel = scan->base.rs_rd;
 	RowVersion version;
@@ -110,6 +131,11 @@ belongs_in_index(const RowScan *scan, bool *alive)
 		return true;
 	if (!version_read(&version, rel, scan->row) || version_is_dead(&version, GlobalVisTestFor(rel)))
 		return false;
+	if (version_has_index_free_successor(&version))
+	{
+		info->ii_BrokenHotChain = true;
+		return false;
+	}
 	*alive = version_is_visible(&version, rel, SnapshotSelf);
 	return true;
 }
@@ -145,53 +171,98 @@ build_scan(Relation rel, Relation index, IndexInfo *info, bool allow_sync, bool 
 	           progress);
 	while (feed_next(&feed))
 	{
-		if (!belongs_in_index((RowScan *) feed.scan, &alive))
+		if (!belongs_in_index((RowScan *) feed.scan, info, &alive))
 			continue;
 		live += alive;
-		if (feed_compute(&feed))
-			callback(index, &feed.slot->tts_tid, feed.values, feed.nulls, alive, state);
+		if (!feed_qualifies(&feed))
+			continue;
+
+		ItemPointerData tid = feed_root(&feed);
+
+		feed_compute(&feed);
+		callback(index, &tid, feed.values, feed.nulls, alive, state);
 	}
 	feed_end(&feed);
 	return live;
 }
 
+/* The next of some sorted, encoded TIDs, or PG_INT64_MAX. */
 static int64
-next_indexed(ValidateIndexState *state)
+next_tid(Tuplesortstate *sort)
 {
 	Datum tid;
 	bool isnull;
 
 #if PG_VERSION_NUM >= 160000
-	bool found = tuplesort_getdatum(state->tuplesort, true, false, &tid, &isnull, NULL);
+	bool found = tuplesort_getdatum(sort, true, false, &tid, &isnull, NULL);
 #else
-	bool found = tuplesort_getdatum(state->tuplesort, true, &tid, &isnull, NULL);
+	bool found = tuplesort_getdatum(sort, true, &tid, &isnull, NULL);
 #endif
 
 	return found ? DatumGetInt64(tid) : PG_INT64_MAX;
 }
 
-/* Merges the scan with the index's sorted TIDs, and inserts the rows that it lacks. */
+/* The TIDs that the index should have, sorted. Roots come in no order from a scan. */
+static Tuplesortstate *
+sort_roots(IndexFeed *feed, ValidateIndexState *state)
+{
+	Tuplesortstate *sort = tuplesort_begin_datum(INT8OID, Int8LessOperator, InvalidOid, false,
+	                                             maintenance_work_mem, NULL, TUPLESORT_NONE);
+
+	while (feed_next(feed))
+	{
+		state->htups++;
+		if (!feed_qualifies(feed))
+			continue;
+
+		ItemPointerData tid = feed_root(feed);
+
+		tuplesort_putdatum(sort, Int64GetDatum(itemptr_encode(&tid)), false);
+	}
+	tuplesort_performsort(sort);
+	return sort;
+}
+
+static void
+insert_missing(IndexFeed *feed, Relation index, int64 encoded)
+{
+	Relation rel = feed->scan->rs_rd;
+	ItemPointerData tid;
+	RowVersion version;
+
+	itemptr_decode(&tid, encoded);
+	if (!chain_fetch(&version, rel, row_number_from_tid(&tid), feed->scan->rs_snapshot, NULL))
+		page_corrupt(rel, MARK_TREE_ROOT, "a row's root does not lead to it");
+	slot_store_place(feed->slot, rel, &version.place);
+	ResetPerTupleExprContext(feed->estate);
+	feed_compute(feed);
+	index_insert(index, feed->values, feed->nulls, &tid, rel,
+	             feed->info->ii_Unique ? UNIQUE_CHECK_YES : UNIQUE_CHECK_NO, false, feed->info);
+}
+
+/* Merges the TIDs that the index should have with those that it has, and inserts the rest. */
 static void
 validate_scan(Relation rel, Relation index, IndexInfo *info, Snapshot snapshot,
               ValidateIndexState *state)
 {
 	IndexFeed feed;
-	int64 indexed = next_indexed(state);
 
 	feed_begin(&feed, table_beginscan(rel, snapshot, 0, NULL), info, true);
-	while (feed_next(&feed))
-	{
-		int64 tid = itemptr_encode(&feed.slot->tts_tid);
 
-		state->htups++;
-		while (indexed < tid)
-			indexed = next_indexed(state);
-		if (indexed == tid || !feed_compute(&feed))
+	Tuplesortstate *roots = sort_roots(&feed, state);
+	int64 indexed = next_tid(state->tuplesort);
+
+	for (int64 root; (root = next_tid(roots)) != PG_INT64_MAX;)
+	{
+		CHECK_FOR_INTERRUPTS();
+		while (indexed < root)
+			indexed = next_tid(state->tuplesort);
+		if (indexed == root)
 			continue;
-		index_insert(index, feed.values, feed.nulls, &feed.slot->tts_tid, rel,
-		             info->ii_Unique ? UNIQUE_CHECK_YES : UNIQUE_CHECK_NO, false, info);
+		insert_missing(&feed, index, root);
 		state->tups_inserted++;
 	}
+	tuplesort_end(roots);
 	feed_end(&feed);
 }
 

@@ -22,12 +22,12 @@
 typedef TU_UpdateIndexes IndexUpdate;
 #define UPDATE_ALL_INDEXES TU_All
 #define UPDATE_NO_INDEX TU_None
-#define count_update(rel) pgstat_count_heap_update(rel, false, false)
+#define count_update(rel, hot) pgstat_count_heap_update(rel, hot, false)
 #else
 typedef bool IndexUpdate;
 #define UPDATE_ALL_INDEXES true
 #define UPDATE_NO_INDEX false
-#define count_update(rel) pgstat_count_heap_update(rel, false)
+#define count_update(rel, hot) pgstat_count_heap_update(rel, hot)
 #endif
 
 /* For what one write allocates. No user code runs during a write, so none can nest. */
@@ -188,16 +188,20 @@ delete_row(Relation rel, ItemPointer tid, CommandId cid, Snapshot snapshot, Snap
 	return result == TM_WouldBlock ? TM_BeingModified : result;
 }
 
-/* Whether an update changes a column that a foreign key could refer to. */
+/* Whether an update changes any of these columns, which are offset as the relation cache's are. */
 static bool
-changes_key(Relation rel, RowPlace *place, const Row *row)
+changes_any(Relation rel, RowPlace *place, const Row *row, const Bitmapset *keys)
 {
-	Bitmapset *keys = RelationGetIndexAttrBitmap(rel, INDEX_ATTR_BITMAP_KEY);
 	FlatRow old;
 
 	for (int key = -1; (key = bms_next_member(keys, key)) >= 0;)
 	{
 		int i = key + FirstLowInvalidHeapAttributeNumber - 1;
+
+		/* An index on an expression of the whole row. */
+		if (i < 0)
+			return true;
+
 		Form_pg_attribute attribute = TupleDescAttr(row->desc, i);
 		FetchRequest request = {.desc = row->desc,
 		                        .first = i,
@@ -215,6 +219,32 @@ changes_key(Relation rel, RowPlace *place, const Row *row)
 	return false;
 }
 
+/* What an update means for the table's indexes. */
+typedef enum UpdateKind
+{
+	UPDATE_OF_KEY, /* changes a column that a foreign key could refer to */
+	UPDATE_OF_INDEXED,
+	UPDATE_OF_UNINDEXED,
+	UPDATE_WITHOUT_INDEXES
+} UpdateKind;
+
+static UpdateKind
+classify_update(Relation rel, RowPlace *place, const Row *row)
+{
+	if (!rel->rd_rel->relhasindex)
+		return UPDATE_WITHOUT_INDEXES;
+
+	Bitmapset *keys = RelationGetIndexAttrBitmap(rel, INDEX_ATTR_BITMAP_KEY);
+	Bitmapset *indexed = chain_blocking_columns(rel);
+
+	if (indexed == NULL && RelationGetIndexList(rel) == NIL)
+		return UPDATE_WITHOUT_INDEXES;
+	if (changes_any(rel, place, row, keys))
+		return UPDATE_OF_KEY;
+	return changes_any(rel, place, row, bms_del_members(indexed, keys)) ? UPDATE_OF_INDEXED
+	                                                                    : UPDATE_OF_UNINDEXED;
+}
+
 static TM_Result
 update_row(Relation rel, ItemPointer tid, TupleTableSlot *slot, CommandId cid, Snapshot snapshot,
            Snapshot crosscheck, bool wait, TM_FailureData *failure, LockTupleMode *mode,
@@ -227,7 +257,10 @@ update_row(Relation rel, ItemPointer tid, TupleTableSlot *slot, CommandId cid, S
 	const Row *row = flatten(&flat, slot);
 
 	row_require_inserted(&claim);
-	if (!changes_key(rel, &claim.place, row))
+
+	UpdateKind kind = classify_update(rel, &claim.place, row);
+
+	if (kind != UPDATE_OF_KEY)
 		claim.mode = LockTupleNoKeyExclusive;
 
 	TM_Result result = row_begin_update(&claim);
@@ -236,7 +269,7 @@ update_row(Relation rel, ItemPointer tid, TupleTableSlot *slot, CommandId cid, S
 	{
 		RowNumber successor = load_insert(rel, row, cid, false, 1);
 
-		result = row_finish_update(&claim, successor);
+		result = row_finish_update(&claim, successor, false);
 		if (captured && result == TM_Ok)
 			capture_update(rel, &claim.place, row, claim.mode == LockTupleExclusive);
 		else if (captured)
@@ -249,11 +282,12 @@ update_row(Relation rel, ItemPointer tid, TupleTableSlot *slot, CommandId cid, S
 	end_write(caller);
 	if (result == TM_Ok)
 	{
-		row_remember(&table_state(rel)->last_ended, &claim);
-		count_update(rel);
+		if (!claim.index_free)
+			row_remember(&table_state(rel)->last_ended, &claim);
+		count_update(rel, claim.index_free || kind == UPDATE_WITHOUT_INDEXES);
 	}
 	*mode = claim.mode;
-	*update_indexes = result == TM_Ok ? UPDATE_ALL_INDEXES : UPDATE_NO_INDEX;
+	*update_indexes = result == TM_Ok && !claim.index_free ? UPDATE_ALL_INDEXES : UPDATE_NO_INDEX;
 	return result == TM_WouldBlock ? TM_BeingModified : result;
 }
 

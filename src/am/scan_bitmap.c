@@ -7,11 +7,13 @@
 #include "nodes/tidbitmap.h"
 #include "pgstat.h"
 
-/* A lossy block (`offsets` NULL) stands for all its rows. */
+/* A lossy block (`offsets` NULL) stands for all its rows that an index can point to. */
 static void
 enter_block(RowScan *scan, BlockNumber block, const OffsetNumber *offsets, int count)
 {
 	scan->block = block;
+	scan->lossy = offsets == NULL;
+	scan->settled.parent = scan->context;
 	scan->next = 0;
 	scan->offset_count = offsets != NULL ? Min(count, ROWS_PER_TID_BLOCK) : ROWS_PER_TID_BLOCK;
 	for (int i = 0; i < scan->offset_count; i++)
@@ -28,7 +30,10 @@ next_in_block(RowScan *scan, TupleTableSlot *slot)
 		RowNumber row =
 			(RowNumber) scan->block * ROWS_PER_TID_BLOCK + scan->offsets[scan->next++] - 1;
 
-		if (lookup_row(rel, row, scan->base.rs_snapshot, slot, NULL))
+		/* An index-free version is found from its root, whose block may be in the bitmap too. */
+		if (scan->lossy && chain_find_root(&scan->roots, rel, row) != row)
+			continue;
+		if (lookup_chain(rel, &scan->settled, row, scan->base.rs_snapshot, slot, NULL))
 		{
 			pgstat_count_heap_fetch(rel);
 			return true;

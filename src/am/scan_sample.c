@@ -79,7 +79,7 @@ sample_next_tuple(TableScanDesc base, SampleScanState *state, TupleTableSlot *sl
 	       InvalidOffsetNumber)
 	{
 		if (lookup_row(base->rs_rd, block_start(scan, scan->block) + offset - 1, base->rs_snapshot,
-		               slot, NULL))
+		               slot))
 		{
 			pgstat_count_heap_getnext(base->rs_rd);
 			return true;

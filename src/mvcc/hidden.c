@@ -105,7 +105,7 @@ hide_alike(uint64 *bits, PagePart part, MarkView view, int i, const Mark *model)
 		MarkRows rows = view.rows[i];
 		uint64 position = offset + rows.first;
 
-		if (mark->xid != origin.xid || mark->cid != origin.cid || mark->action == MARK_LOCK ||
+		if (mark->xid != origin.xid || mark->cid != origin.cid || !mark_ends(mark) ||
 		    rows.first < part.first || rows.first + rows.more >= part.end ||
 		    position % 64 + rows.more >= 64)
 			break;
@@ -130,7 +130,7 @@ hide_marked_body(HiddenRows *hidden, PagePart part, Relation rel, Snapshot snaps
 		uint32 end = Min(view.rows[i].first + view.rows[i].more + 1U, part.end);
 		const Mark *mark = mark_view_mark(&view, i);
 
-		if (first >= end)
+		if (first >= end || mark_is_of_chain(mark))
 			continue;
 		marks += first == view.rows[i].first;
 		if (mark->action == MARK_LOCK)

@@ -81,6 +81,13 @@ bytes_before(const MarkView *view, uint32 offset)
 	Size element = view->dead.kind == CONTAINER_RUNS ? 4 : 2;
 	Size bytes = container_search(&view->dead, offset) * element;
 
+	for (LinkKind kind = 0; kind < LINK_KINDS; kind++)
+	{
+		StoredLinks links = mark_page_links(view, kind);
+
+		bytes += (Size) view->header->link_bytes[kind] * links_rank(&links, offset) /
+		         Max(links.count, 1);
+	}
 	for (int i = 0; i < view->header->count; i++)
 		bytes += view->rows[i].first < offset ? MARK_BYTES : 0;
 	return bytes;
@@ -149,8 +156,7 @@ lock_bytes_on(const MarkView *view, uint16 offset)
 	Size bytes = 0;
 
 	for (int i = 0; i < view->header->count; i++)
-		if ((uint16) (offset - view->rows[i].first) <= view->rows[i].more &&
-		    mark_view_mark(view, i)->action == MARK_LOCK)
+		if (mark_view_covers(view, i, offset) && mark_view_mark(view, i)->action == MARK_LOCK)
 			bytes += MARK_BYTES;
 	return bytes;
 }

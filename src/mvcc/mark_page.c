@@ -5,6 +5,7 @@
 
 #include "storage/meta.h"
 #include "storage/tree.h"
+#include "vector/simd.h"
 
 #include "common/hashfn.h"
 
@@ -12,8 +13,8 @@
 #define MAX_MISSES 100
 
 /* Where this backend last found the marks of each run of row numbers. All tables share them. */
-#define HINT_ROWS 1024
-#define HINTS 16384
+#define HINT_ROWS 256
+#define HINTS 131072
 static BlockNumber hints[HINTS];
 
 static void
@@ -22,13 +23,16 @@ open_view(MarkView *view, Relation rel, Buffer buffer)
 	Page page = BufferGetPage(buffer);
 	const MarkPage *header = page_body(page);
 	Size bitmap = INTALIGN(header->bitmap_bytes);
+	Size links = header->link_bytes[LINKS_REDIRECTS] + header->link_bytes[LINKS_ROOTS];
 
-	*view = (MarkView){.buffer = buffer,
+	*view = (MarkView){.rel = rel,
+	                   .buffer = buffer,
 	                   .header = header,
 	                   .base = page_tag(page)->owner * WINDOW_ROWS,
-	                   .rows = (const MarkRows *) ((const char *) (header + 1) + bitmap),
+	                   .rows = (const MarkRows *) ((const char *) (header + 1) + bitmap + links),
 	                   .marks_end = (const Mark *) (page + BLCKSZ)};
-	if (bitmap + header->count * MARK_BYTES > MARK_PAGE_SPACE ||
+	if (mark_view_size(view) > MARK_PAGE_SPACE ||
+	    (header->link_bytes[LINKS_REDIRECTS] | links) % sizeof(uint32) != 0 ||
 	    (bitmap > 0 && bitmap_parse(header + 1, header->bitmap_bytes, &view->dead, 1) != 1))
 		page_corrupt(rel, BufferGetBlockNumber(buffer), "malformed mark page");
 }
@@ -111,4 +115,91 @@ mark_page_is_dead(const MarkView *view, uint16 offset)
 		return false;
 	container_range(&view->dead, index, &first, &last);
 	return first <= offset;
+}
+
+void
+mark_page_prefetch(const MarkView *view)
+{
+	for (int i = 0; i < view->header->count; i += CACHE_LINE / sizeof(MarkRows))
+		__builtin_prefetch(&view->rows[i]);
+}
+
+#define MARKS_AT_ONCE 8
+
+SIMD_INLINE bool
+any_covers(const MarkRows *first, uint16 offset)
+{
+	typedef int32 Lanes __attribute__((vector_size(32), aligned(4), may_alias));
+	typedef uint64 Words __attribute__((vector_size(32)));
+	Lanes rows = *(const Lanes *) first;
+	Words found = (Words) (((offset - rows) & 0xFFFF) <= ((rows >> 16) & 0xFFFF));
+
+	return (found[0] | found[1] | found[2] | found[3]) != 0;
+}
+
+SIMD_INLINE int
+mark_page_find_body(const MarkView *view, int i, uint16 offset)
+{
+	int count = view->header->count;
+
+	while (i + MARKS_AT_ONCE <= count && !any_covers(&view->rows[i], offset))
+		i += MARKS_AT_ONCE;
+	while (i < count && !mark_view_covers(view, i, offset))
+		i++;
+	return i;
+}
+
+SIMD_KERNEL(int, mark_page_find, (const MarkView *view, int i, uint16 offset), (view, i, offset));
+
+SIMD_INLINE int
+mark_page_find_before_body(const MarkView *view, int i, uint16 offset)
+{
+	while (i >= MARKS_AT_ONCE && !any_covers(&view->rows[i - MARKS_AT_ONCE], offset))
+		i -= MARKS_AT_ONCE;
+	while (i > 0 && !mark_view_covers(view, i - 1, offset))
+		i--;
+	return i - 1;
+}
+
+SIMD_KERNEL(int, mark_page_find_before, (const MarkView *view, int i, uint16 offset),
+            (view, i, offset));
+
+StoredLinks
+mark_page_links(const MarkView *view, LinkKind kind)
+{
+	const uint16 *bytes = view->header->link_bytes;
+	const char *end = (const char *) view->rows - (kind == LINKS_ROOTS ? 0 : bytes[LINKS_ROOTS]);
+	StoredLinks links;
+
+	if (!links_open(&links, end - bytes[kind], bytes[kind]) ||
+	    (links.count > 0 && (links.first < view->header->first || links.last > view->header->last)))
+		page_corrupt(view->rel, BufferGetBlockNumber(view->buffer), "malformed table of links");
+	return links;
+}
+
+RowNumber
+mark_page_link(const MarkView *view, LinkKind kind, RowNumber row)
+{
+	if (view->header->link_bytes[kind] == 0)
+		return row;
+
+	StoredLinks links = mark_page_links(view, kind);
+	RowNumber target = links_find(&links, row % WINDOW_ROWS);
+
+	return target < ROW_NUMBER_END ? target : row;
+}
+
+RowNumber
+mark_page_root(const MarkView *view, RowNumber row)
+{
+	uint16 offset = row % WINDOW_ROWS;
+
+	for (int i = view->header->count; (i = mark_page_find_before(view, i, offset)) >= 0;)
+	{
+		Mark mark = mark_view_mark_at(view, i, offset);
+
+		if (mark.action == MARK_ROOT)
+			return mark_successor(&mark);
+	}
+	return mark_page_link(view, LINKS_ROOTS, row);
 }

@@ -4,6 +4,7 @@
 #include "mvcc/mark_set.h"
 
 #include "mvcc/xid.h"
+#include "storage/bits.h"
 #include "storage/change.h"
 
 #include "utils/memutils.h"
@@ -33,6 +34,7 @@ mark_set_create(RowNumber base, uint16 first, uint16 last)
 	set->last = last;
 	set->overflow = InvalidBlockNumber;
 	set->dead = bitmap_create();
+	memset(set->links, 0, sizeof(set->links));
 	set->newest_folded = InvalidTransactionId;
 	set->count = 0;
 	return set;
@@ -58,6 +60,12 @@ mark_set_add(MarkSet *set, const MarkView *view)
 	{
 		container_range(&view->dead, i, &first, &last);
 		add_dead(set, Max(first, set->first), Min(last, set->last));
+	}
+	for (LinkKind kind = 0; kind < LINK_KINDS; kind++)
+	{
+		StoredLinks links = mark_page_links(view, kind);
+
+		links_load(&set->links[kind], &links, set->first, set->last + 1);
 	}
 	for (int i = 0; i < view->header->count; i++)
 	{
@@ -108,42 +116,95 @@ unlink_ended_locks(MarkSet *set, Relation rel)
 	return unlinked;
 }
 
+typedef struct Fold
+{
+	Relation rel;
+	TransactionId horizon;
+	bool may_flush;
+	TransactionId xid; /* of the last mark, and its state */
+	XidState state;
+	uint64 *held_roots; /* a bit for each row that has a link which stays; NULL while none has */
+} Fold;
+
+static XidState
+state_of(Fold *fold, const Mark *mark)
+{
+	if (mark->xid != fold->xid)
+	{
+		fold->xid = mark->xid;
+		fold->state = xid_state(mark->xid);
+	}
+	return fold->state;
+}
+
+/*
+ * Whether a committed mark can be folded. XIDs need not be in the order of their commits, so a
+ * link may be behind the horizon before its predecessor is; readers would then prefer that one.
+ */
+static bool
+is_ripe(const Fold *fold, const Mark *mark, uint32 first, uint32 end)
+{
+	if (!TransactionIdPrecedes(mark->xid, fold->horizon) ||
+	    ((mark->flags & MARK_LEADS) && fold->held_roots != NULL &&
+	     bits_find(fold->held_roots, first, end, true) < end))
+		return false;
+	if (mark_ends(mark) && fold->may_flush)
+		xid_make_durable(fold->rel, mark->xid);
+	return !mark_ends(mark) || xid_is_durable(fold->rel, mark->xid);
+}
+
+/* Applies a mark to the rows [first, end) if it can go, and returns whether it can. */
+static bool
+fold_mark(Fold *fold, MarkSet *set, const Mark *mark, uint32 first, uint32 end)
+{
+	XidState state = state_of(fold, mark);
+
+	if (mark->action == MARK_ROOT || state == XID_ABORTED)
+		return true;
+	if (mark->action == MARK_LOCK)
+		return state == XID_COMMITTED;
+	if (state != XID_COMMITTED || !is_ripe(fold, mark, first, end))
+	{
+		if ((mark->flags & MARK_LEADS) && fold->held_roots == NULL)
+			fold->held_roots = palloc0(WINDOW_ROWS / BITS_PER_BYTE);
+		if (mark->flags & MARK_LEADS)
+			bits_fill(fold->held_roots, first, end, true);
+		return false;
+	}
+	if (mark->flags & MARK_LEADS)
+		links_put(&set->links[LINKS_REDIRECTS], first, end, mark_successor(mark));
+	if (mark_ends(mark))
+	{
+		add_dead(set, first, end - 1);
+		links_remove(&set->links[LINKS_ROOTS], first, end);
+	}
+	xid_keep_newest(&set->newest_folded, mark->xid);
+	return true;
+}
+
 uint32
 mark_set_fold(MarkSet *set, Relation rel, TransactionId horizon, bool may_flush)
 {
+	Fold fold = {.rel = rel, .horizon = horizon, .may_flush = may_flush, .state = XID_ABORTED};
 	uint32 rows_settled = unlink_ended_locks(set, rel);
-	TransactionId xid = InvalidTransactionId;
-	XidState state = XID_ABORTED;
 	int kept = 0;
 
+	/* A version's root is the same for everyone. It comes first, to go again if the row is dead. */
+	for (int i = 0; i < set->count; i++)
+		if (set->marks[i].action == MARK_ROOT && state_of(&fold, &set->marks[i]) != XID_ABORTED)
+			links_put(&set->links[LINKS_ROOTS], set->rows[i].first,
+			          set->rows[i].first + set->rows[i].more + 1, mark_successor(&set->marks[i]));
 	for (int i = 0; i < set->count; i++)
 	{
-		const Mark *mark = &set->marks[i];
 		MarkRows rows = set->rows[i];
 
-		if (mark->xid != xid)
-		{
-			xid = mark->xid;
-			state = xid_state(xid);
-		}
-
-		bool kills = state == XID_COMMITTED && mark->action != MARK_LOCK;
-		bool behind = kills && TransactionIdPrecedes(xid, horizon);
-
-		if (behind && may_flush)
-			xid_make_durable(rel, xid);
-		if (state < XID_COMMITTED || (kills && !(behind && xid_is_durable(rel, xid))))
+		if (fold_mark(&fold, set, &set->marks[i], rows.first, rows.first + rows.more + 1))
+			rows_settled += rows.more + 1;
+		else
 		{
 			set->rows[kept] = rows;
-			set->marks[kept++] = *mark;
-			continue;
+			set->marks[kept++] = set->marks[i];
 		}
-		if (kills)
-		{
-			add_dead(set, rows.first, rows.first + rows.more);
-			xid_keep_newest(&set->newest_folded, xid);
-		}
-		rows_settled += rows.more + 1;
 	}
 	set->count = kept;
 	return rows_settled;
@@ -152,26 +213,36 @@ mark_set_fold(MarkSet *set, Relation rel, TransactionId horizon, bool may_flush)
 Size
 mark_set_size(MarkSet *set)
 {
-	return INTALIGN(bitmap_write_smallest(set->dead, NULL)) + set->count * MARK_BYTES;
+	return INTALIGN(bitmap_write_smallest(set->dead, NULL)) +
+	       links_write(&set->links[LINKS_REDIRECTS], NULL) +
+	       links_write(&set->links[LINKS_ROOTS], NULL) + set->count * MARK_BYTES;
 }
 
 void
 mark_set_to_page(MarkSet *set, PageKind kind, Page image)
 {
-	Size bitmap = bitmap_write_smallest(set->dead, NULL);
-	Size front = sizeof(MarkPage) + INTALIGN(bitmap) + set->count * sizeof(MarkRows);
-	MarkPage *header = page_init(image, kind, set->base / WINDOW_ROWS, front);
-	Mark *marks_end = (Mark *) (image + BLCKSZ);
+	Size size = mark_set_size(set);
 
-	if (INTALIGN(bitmap) + set->count * MARK_BYTES > MARK_PAGE_SPACE)
+	if (size > MARK_PAGE_SPACE)
 		elog(ERROR, "marks do not fit their page");
+
+	MarkPage *header = page_init(image, kind, set->base / WINDOW_ROWS,
+	                             sizeof(MarkPage) + size - set->count * sizeof(Mark));
+	Mark *marks_end = (Mark *) (image + BLCKSZ);
+	char *out = (char *) (header + 1);
+
 	*header = (MarkPage){.first = set->first,
 	                     .last = set->last,
 	                     .count = set->count,
-	                     .bitmap_bytes = bitmap,
+	                     .bitmap_bytes = bitmap_write_smallest(set->dead, out),
 	                     .overflow = set->overflow};
-	bitmap_write_smallest(set->dead, (char *) (header + 1));
-	memcpy((char *) (header + 1) + INTALIGN(bitmap), set->rows, set->count * sizeof(MarkRows));
+	out += INTALIGN(header->bitmap_bytes);
+	for (LinkKind links = 0; links < LINK_KINDS; links++)
+	{
+		header->link_bytes[links] = links_write(&set->links[links], out);
+		out += header->link_bytes[links];
+	}
+	memcpy(out, set->rows, set->count * sizeof(MarkRows));
 	for (int i = 0; i < set->count; i++)
 	{
 		Assert(kind == PAGE_MARKS || set->marks[i].action == MARK_LOCK);

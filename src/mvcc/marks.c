@@ -6,51 +6,21 @@
 #include "mvcc/mark_grow.h"
 #include "mvcc/xid.h"
 #include "storage/change.h"
-#include "vector/simd.h"
 
 #include "access/xact.h"
 #include "miscadmin.h"
-
-static inline bool
-covers(MarkRows rows, uint16 offset)
-{
-	return (uint16) (offset - rows.first) <= rows.more;
-}
-
-/* The next mark from `i` on that covers the row, or the page's count. */
-SIMD_INLINE int
-find_mark_body(const MarkView *view, int i, uint16 offset)
-{
-	typedef int32 Lanes __attribute__((vector_size(32), aligned(4), may_alias));
-	typedef uint64 Words __attribute__((vector_size(32)));
-	int count = view->header->count;
-
-	for (; i + 8 <= count; i += 8)
-	{
-		Lanes rows = *(const Lanes *) &view->rows[i];
-		Words found = (Words) (((offset - rows) & 0xFFFF) <= ((rows >> 16) & 0xFFFF));
-
-		if ((found[0] | found[1] | found[2] | found[3]) != 0)
-			break;
-	}
-	while (i < count && !covers(view->rows[i], offset))
-		i++;
-	return i;
-}
-
-static SIMD_KERNEL(int, find_mark, (const MarkView *view, int i, uint16 offset), (view, i, offset));
 
 static void
 collect_page(RowMarks *marks, const MarkView *view, MarksWanted wanted)
 {
 	uint16 offset = marks->row % WINDOW_ROWS;
 
-	for (int i = find_mark(view, 0, offset); i < view->header->count;
-	     i = find_mark(view, i + 1, offset))
+	for (int i = mark_page_find(view, 0, offset); i < view->header->count;
+	     i = mark_page_find(view, i + 1, offset))
 	{
 		const Mark *mark = mark_view_mark(view, i);
 
-		if (mark->action == MARK_LOCK && wanted == MARKS_WITHOUT_LOCKS)
+		if (mark_is_of_chain(mark) || (mark->action == MARK_LOCK && wanted == MARKS_WITHOUT_LOCKS))
 			continue;
 		if (marks->count == marks->capacity)
 		{
@@ -61,7 +31,7 @@ collect_page(RowMarks *marks, const MarkView *view, MarksWanted wanted)
 		if (view == &marks->view && view->rows[i].more == 0 && mark->action == MARK_LOCK &&
 		    mark->xid == GetCurrentTransactionIdIfAny())
 			marks->own_lock = i;
-		marks->marks[marks->count++] = mark_advance(*mark, offset - view->rows[i].first);
+		marks->marks[marks->count++] = mark_view_mark_at(view, i, offset);
 	}
 }
 
@@ -81,8 +51,7 @@ collect(RowMarks *marks, Relation rel, MarksWanted wanted)
 {
 	BlockNumber next = marks->view.header->overflow;
 
-	for (int i = 0; i < marks->view.header->count; i += CACHE_LINE / sizeof(MarkRows))
-		__builtin_prefetch(&marks->view.rows[i]);
+	mark_page_prefetch(&marks->view);
 	marks->dead = mark_page_is_dead(&marks->view, marks->row % WINDOW_ROWS);
 	collect_page(marks, &marks->view, wanted);
 	while (wanted == MARKS_WITH_LOCKS && next != InvalidBlockNumber)
@@ -107,22 +76,28 @@ marks_read(RowMarks *marks, Relation rel, RowNumber row, MarksWanted wanted)
 }
 
 void
-marks_lock(RowMarks *marks, Relation rel, RowNumber row)
+marks_lock_page(MarkView *view, Relation rel, RowNumber row)
 {
-	begin_marks(marks, row);
 	for (;;)
 	{
-		if (!mark_page_lock_row(&marks->view, rel, row, BUFFER_LOCK_EXCLUSIVE))
+		if (!mark_page_lock_row(view, rel, row, BUFFER_LOCK_EXCLUSIVE))
 			mark_grow_create(rel, row);
-		else if (PageGetExactFreeSpace(BufferGetPage(marks->view.buffer)) >= MARK_BYTES)
-			break;
+		else if (PageGetExactFreeSpace(BufferGetPage(view->buffer)) >= MARK_BYTES)
+			return;
 		else
 		{
-			mark_grow_make_room(rel, &marks->view, row);
-			marks_unlock(marks);
+			mark_grow_make_room(rel, view, row);
+			UnlockReleaseBuffer(view->buffer);
 		}
 		CHECK_FOR_INTERRUPTS();
 	}
+}
+
+void
+marks_lock(RowMarks *marks, Relation rel, RowNumber row)
+{
+	begin_marks(marks, row);
+	marks_lock_page(&marks->view, rel, row);
 	collect(marks, rel, MARKS_WITH_LOCKS);
 }
 
@@ -145,16 +120,26 @@ find_run(const MarkView *view, uint16 offset, const Mark *mark)
 		if (view->rows[i].first + view->rows[i].more + 1 == offset &&
 		    memcmp(&next, mark, sizeof(Mark)) == 0)
 			return i;
+
+		/* A root's links must stay in order. */
+		if ((next.flags & MARK_LEADS) && mark_view_covers(view, i, offset))
+			break;
 	}
 	return count;
 }
 
-static void
-append_mark(const MarkView *view, uint16 offset, const Mark *mark)
+void
+marks_append(const MarkView *view, uint16 offset, const Mark *mark)
 {
 	int count = view->header->count;
+	int run = find_run(view, offset, mark);
 	MarkRows rows = {offset, 0};
 
+	if (run < count)
+	{
+		change_set(view->buffer, view->rows[run].more, view->rows[run].more + 1);
+		return;
+	}
 	change_resize(view->buffer, (const char *) &view->rows[count + 1] - (const char *) view->header,
 	              (count + 1) * sizeof(Mark));
 	change_write(view->buffer, &view->rows[count], &rows, sizeof(rows));
@@ -167,11 +152,9 @@ marks_add(RowMarks *marks, Relation rel, Mark mark)
 {
 	const MarkView *view = &marks->view;
 	uint16 offset = marks->row % WINDOW_ROWS;
-	int count = view->header->count;
 	int lock = marks->own_lock;
-	int run = find_run(view, offset, &mark);
 
-	Assert(TransactionIdIsNormal(mark.xid) && mark.action != MARK_NONE);
+	Assert(TransactionIdIsNormal(mark.xid) && (mark.action == MARK_LOCK || mark_ends(&mark)));
 	Assert(view->header->first <= offset && offset <= view->header->last);
 	Assert(mark.action == MARK_LOCK ||
 	       (!marks->dead &&
@@ -182,10 +165,8 @@ marks_add(RowMarks *marks, Relation rel, Mark mark)
 		mark.mode = Max(mark.mode, mark_view_mark(view, lock)->mode);
 		change_write(view->buffer, mark_view_mark(view, lock), &mark, sizeof(mark));
 	}
-	else if (run < count)
-		change_set(view->buffer, view->rows[run].more, view->rows[run].more + 1);
 	else
-		append_mark(view, offset, &mark);
+		marks_append(view, offset, &mark);
 	change_finish();
 	marks_unlock(marks);
 }

@@ -139,10 +139,13 @@ select_visible(Reader *reader, const CopiedRows *found, const RowSet *rows,
 		Origin origin = delta_row_origin(slot);
 		Size bytes;
 
+		/* A snapshot that sees a row's end has seen its insertion, so no conflict is missed. */
+		if (bits_test(hidden->bits, copied_number(copied) - rows->first))
+			continue;
 		if (origin.xid != judged.xid || origin.cid != judged.cid)
 			seen = visibility_sees_insert(reader->rel, reader->snapshot, origin);
 		judged = origin;
-		if (!seen || bits_test(hidden->bits, copied_number(copied) - rows->first))
+		if (!seen)
 			continue;
 
 		const char *data = delta_row_data(reader->rel, block, copied->page, copied->slot, &bytes);

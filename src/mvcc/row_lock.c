@@ -4,7 +4,7 @@
  */
 #include "mvcc/row_lock.h"
 
-#include "mvcc/visibility.h"
+#include "mvcc/chain.h"
 #include "mvcc/xid.h"
 
 #include "access/xact.h"
@@ -415,13 +415,15 @@ row_begin_update(RowClaim *claim)
 }
 
 TM_Result
-row_finish_update(RowClaim *claim, RowNumber successor)
+row_finish_update(RowClaim *claim, RowNumber successor, bool may_chain)
 {
 	Assert(successor != claim->row && successor < ROW_NUMBER_END);
 
+	RowNumber root = may_chain ? chain_prepare(claim->rel, claim->row) : ROW_NUMBER_END;
 	Mark mark = new_mark(claim, MARK_UPDATE);
 	RowMarks marks;
 
+	mark.flags = chain_flags(root, claim->row);
 	mark_set_successor(&mark, successor);
 
 	TM_Result result = end_row(claim, &marks, mark);
@@ -432,6 +434,9 @@ row_finish_update(RowClaim *claim, RowNumber successor)
 		marks_add_unchecked(claim->rel, successor, new_mark(claim, MARK_DELETE));
 		return result;
 	}
+	claim->index_free = root != ROW_NUMBER_END;
+	if (claim->index_free)
+		chain_extend(claim->rel, root, claim->row, successor, claim->cid);
 
 	/*
 	 * Carry the other holders over. Later ones follow the mark themselves, and until this

@@ -23,6 +23,7 @@ report_unseen_write(Relation rel, Snapshot snapshot, TransactionId xid)
 		CheckForSerializableConflictOut(rel, top, snapshot);
 }
 
+/* Reports a conflict, unless `rel` is NULL. */
 static bool
 mvcc_sees(Relation rel, Snapshot snapshot, TransactionId xid, CommandId cid)
 {
@@ -32,7 +33,8 @@ mvcc_sees(Relation rel, Snapshot snapshot, TransactionId xid, CommandId cid)
 		return cid < snapshot->curcid;
 	if (!XidInMVCCSnapshot(xid, snapshot))
 		return xid_did_commit(xid);
-	report_unseen_write(rel, snapshot, xid);
+	if (rel != NULL)
+		report_unseen_write(rel, snapshot, xid);
 	return false;
 }
 
@@ -80,6 +82,14 @@ visibility_sees_end(Relation rel, Snapshot snapshot, const Mark *mark)
 	}
 }
 
+bool
+visibility_sees_link(Snapshot snapshot, const Mark *mark)
+{
+	if (snapshot->snapshot_type == SNAPSHOT_MVCC)
+		return mvcc_sees(NULL, snapshot, mark->xid, mark->cid);
+	return has_taken_effect(mark->xid);
+}
+
 /* The marks come first: a dead bit is cleared only after its row has left the directory. */
 bool
 version_read(RowVersion *version, Relation rel, RowNumber row)
@@ -91,8 +101,15 @@ version_read(RowVersion *version, Relation rel, RowNumber row)
 	const Mark *ender = marks_ender(&marks);
 
 	version->ender = ender != NULL ? *ender : (Mark){.action = MARK_NONE};
+	version->place.row = row;
 	version->place.provisional = false;
 	return !marks.dead && fetch_place(rel, row, &version->place);
+}
+
+bool
+version_has_index_free_successor(const RowVersion *version)
+{
+	return (version->ender.flags & MARK_INDEX_FREE) && xid_state(version->ender.xid) != XID_ABORTED;
 }
 
 /* Each XID's state is asked for once, since it can change between two questions. */
@@ -164,9 +181,9 @@ stays_dead(const RowVersion *version, Relation rel)
 }
 
 bool
-version_fetch(RowVersion *version, Relation rel, RowNumber row, Snapshot snapshot, bool *all_dead)
+version_accept(RowVersion *version, bool exists, Relation rel, Snapshot snapshot, bool *all_dead)
 {
-	bool exists = version_read(version, rel, row);
+	RowNumber row = version->place.row;
 	bool visible = exists && version_is_visible(version, rel, snapshot);
 
 	if (visible && snapshot->snapshot_type == SNAPSHOT_MVCC && IsolationIsSerializable())
@@ -186,6 +203,12 @@ version_fetch(RowVersion *version, Relation rel, RowNumber row, Snapshot snapsho
 	if (all_dead != NULL)
 		*all_dead = !visible && (!exists || stays_dead(version, rel));
 	return visible;
+}
+
+bool
+version_fetch(RowVersion *version, Relation rel, RowNumber row, Snapshot snapshot, bool *all_dead)
+{
+	return version_accept(version, version_read(version, rel, row), rel, snapshot, all_dead);
 }
 
 RowNumber

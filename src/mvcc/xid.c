@@ -6,6 +6,7 @@
 #include "access/xact.h"
 #include "access/xlog.h"
 #include "storage/procarray.h"
+#include "utils/timestamp.h"
 
 #define CACHED_FATES 2048
 
@@ -19,24 +20,44 @@ typedef struct Fate
 
 static Fate fates[CACHED_FATES];
 
-/* Entries last for one transaction, within which no XID can wrap around. */
+/*
+ * Entries serve the transactions that start within a second of each other. No XID can wrap around
+ * in that time, nor within a transaction.
+ */
 static uint64 generation = 1;
+static TimestampTz generation_start = 0;
+static bool generation_checked = false;
 
 static void
-forget_fates(XactEvent event, void *arg)
+end_transaction(XactEvent event, void *arg)
 {
-	generation++;
+	generation_checked = false;
+}
+
+static pg_noinline void
+check_generation(void)
+{
+	TimestampTz start = GetCurrentTimestamp();
+
+	if (start < generation_start || start - generation_start > USECS_PER_SEC)
+	{
+		generation++;
+		generation_start = start;
+	}
+	generation_checked = true;
 }
 
 void
 xid_init(void)
 {
-	RegisterXactCallback(forget_fates, NULL);
+	RegisterXactCallback(end_transaction, NULL);
 }
 
 static inline bool
 is_cached(const Fate *fate, TransactionId xid)
 {
+	if (unlikely(!generation_checked))
+		check_generation();
 	return fate->xid == xid && fate->generation == generation;
 }
 

@@ -150,6 +150,9 @@ meta_read(Relation rel)
 void
 meta_require_format(Relation rel, uint32 version)
 {
+	if (table_state(rel)->format >= version)
+		return;
+
 	Buffer buffer = meta_lock(rel, BUFFER_LOCK_EXCLUSIVE);
 	const Meta *meta = buffer_body(buffer);
 
@@ -159,6 +162,7 @@ meta_require_format(Relation rel, uint32 version)
 		change_set(buffer, meta->version, version);
 		change_finish();
 	}
+	table_state(rel)->format = meta->version;
 	UnlockReleaseBuffer(buffer);
 }
 

@@ -1,0 +1,190 @@
+/*
+ * Following the chains of index-free versions.
+ */
+#include "mvcc/chain.h"
+
+#include "mvcc/mark_page.h"
+#include "mvcc/xid.h"
+
+#include "access/xact.h"
+#include "lib/stringinfo.h"
+#include "miscadmin.h"
+
+/*
+ * The version that the root's newest link leads to, of those that the snapshot sees. If that is
+ * the root itself, `ender` is set as version_read() would.
+ */
+static RowNumber
+follow(const MarkView *view, RowNumber root, Snapshot snapshot, Mark *ender)
+{
+	uint16 offset = root % WINDOW_ROWS;
+
+	mark_page_prefetch(view);
+	for (int i = view->header->count; (i = mark_page_find_before(view, i, offset)) >= 0;)
+	{
+		Mark mark = mark_view_mark_at(view, i, offset);
+
+		if ((mark.flags & MARK_LEADS) && visibility_sees_link(snapshot, &mark))
+			return mark_successor(&mark);
+		if (mark_ends(&mark) &&
+		    (ender->action == MARK_NONE || xid_state(ender->xid) == XID_ABORTED))
+			*ender = mark;
+	}
+	return mark_page_link(view, LINKS_REDIRECTS, root);
+}
+
+/* version_read() of that version. An unchained row's page is visited only once. */
+static bool
+read_current(RowVersion *version, Relation rel, RowNumber root, Snapshot snapshot)
+{
+	RowNumber row = root;
+	bool dead = false;
+	MarkView view;
+
+	version->ender = (Mark){.action = MARK_NONE};
+	if (mark_page_lock_row(&view, rel, root, BUFFER_LOCK_SHARE))
+	{
+		row = follow(&view, root, snapshot, &version->ender);
+		dead = row == root && mark_page_is_dead(&view, root % WINDOW_ROWS);
+		UnlockReleaseBuffer(view.buffer);
+	}
+	if (row != root)
+		return version_read(version, rel, row);
+	version->place.row = root;
+	version->place.provisional = false;
+	return !dead && fetch_place(rel, root, &version->place);
+}
+
+/* A transaction keeps links to its latest few versions only; it reaches the others by walking. */
+static bool
+was_passed_by_own_update(const RowVersion *version, Snapshot snapshot)
+{
+	return (version->ender.flags & MARK_INDEX_FREE) && version->ender.cid < snapshot->curcid &&
+	       TransactionIdIsCurrentTransactionId(version->ender.xid);
+}
+
+bool
+chain_fetch(RowVersion *version, Relation rel, RowNumber root, Snapshot snapshot, bool *all_dead)
+{
+	bool exists = read_current(version, rel, root, snapshot);
+
+	while (!version_accept(version, exists, rel, snapshot, all_dead))
+	{
+		RowNumber tried = version->place.row;
+
+		/* Any other snapshot sees commits as they happen, so there may be a newer link by now. */
+		if (snapshot->snapshot_type != SNAPSHOT_MVCC)
+			exists = read_current(version, rel, root, snapshot);
+		else if (was_passed_by_own_update(version, snapshot))
+			exists = version_read(version, rel, mark_successor(&version->ender));
+		if (version->place.row == tried)
+			return false;
+		CHECK_FOR_INTERRUPTS();
+	}
+	return true;
+}
+
+bool
+chain_is_dead(RowVersion *last, Relation rel, RowNumber root, GlobalVisState *horizon)
+{
+	for (RowNumber tried = ROW_NUMBER_END;; tried = last->place.row)
+	{
+		bool exists = read_current(last, rel, root, SnapshotSelf);
+
+		if (exists && !version_is_dead(last, horizon))
+			return false;
+
+		/* A version that died after it was chosen may have left a successor. */
+		if (last->place.row == tried || (exists && !(last->ender.flags & MARK_INDEX_FREE)))
+			return true;
+	}
+}
+
+/* The versions that the root's page names, oldest first. Returns how many. */
+static int
+list_linked(Relation rel, RowNumber root, RowNumber *rows)
+{
+	uint16 offset = root % WINDOW_ROWS;
+	int count = 1;
+	MarkView view;
+
+	rows[0] = root;
+	if (!mark_page_lock_row(&view, rel, root, BUFFER_LOCK_SHARE))
+		return count;
+	rows[0] = mark_page_link(&view, LINKS_REDIRECTS, root);
+	for (int i = -1; (i = mark_page_find(&view, i + 1, offset)) < view.header->count;)
+	{
+		Mark mark = mark_view_mark_at(&view, i, offset);
+
+		if ((mark.flags & MARK_LEADS) && xid_state(mark.xid) != XID_ABORTED)
+			rows[count++] = mark_successor(&mark);
+	}
+	UnlockReleaseBuffer(view.buffer);
+	return count;
+}
+
+RowNumber *
+chain_list_versions(Relation rel, RowNumber root, int *count)
+{
+	RowNumber linked[MARK_PAGE_MARKS + 2];
+	StringInfoData rows;
+
+	linked[list_linked(rel, root, linked)] = ROW_NUMBER_END;
+	initStringInfo(&rows);
+	for (const RowNumber *start = linked; *start != ROW_NUMBER_END; start++)
+	{
+		RowVersion version;
+
+		for (RowNumber row = *start; row != start[1] && version_read(&version, rel, row);
+		     row = mark_successor(&version.ender))
+		{
+			CHECK_FOR_INTERRUPTS();
+			appendBinaryStringInfo(&rows, (const char *) &row, sizeof(row));
+			if (!version_has_index_free_successor(&version))
+				break;
+		}
+	}
+	*count = rows.len / (int) sizeof(RowNumber);
+	return (RowNumber *) rows.data;
+}
+
+RowNumber
+chain_root(Relation rel, RowNumber row)
+{
+	MarkView view;
+
+	if (!mark_page_lock_row(&view, rel, row, BUFFER_LOCK_SHARE))
+		return row;
+
+	RowNumber root = mark_page_root(&view, row);
+
+	UnlockReleaseBuffer(view.buffer);
+	return root;
+}
+
+static bool
+has_index_free_rows(Relation rel, RowNumber first, RowNumber end)
+{
+	bool found = false;
+	MarkView view;
+
+	while (!found && mark_page_lock(&view, rel, first, end, BUFFER_LOCK_SHARE))
+	{
+		found = view.header->link_bytes[LINKS_ROOTS] > 0;
+		for (int i = 0; !found && i < view.header->count; i++)
+			found = mark_view_mark(&view, i)->action == MARK_ROOT;
+		first = mark_view_end(&view);
+		UnlockReleaseBuffer(view.buffer);
+	}
+	return found;
+}
+
+RowNumber
+chain_find_root(RootFinder *finder, Relation rel, RowNumber row)
+{
+	RowNumber end = row - row % WINDOW_ROWS + WINDOW_ROWS;
+
+	if (finder->end != end)
+		*finder = (RootFinder){end, has_index_free_rows(rel, end - WINDOW_ROWS, end)};
+	return finder->has_chains ? chain_root(rel, row) : row;
+}
