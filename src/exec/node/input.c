@@ -7,7 +7,7 @@
 #include "exec/expr/effects.h"
 #include "exec/node/adapter.h"
 #include "exec/node/route.h"
-#include "exec/node/row_collector.h"
+#include "vector/row_collector.h"
 
 #include "executor/executor.h"
 

@@ -3,9 +3,9 @@
  */
 #include "exec/sort/late.h"
 
-#include "exec/node/row_collector.h"
 #include "exec/node/row_former.h"
 #include "exec/scan/late_fetch.h"
+#include "vector/row_collector.h"
 
 #include "executor/executor.h"
 #include "miscadmin.h"

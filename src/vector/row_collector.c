@@ -1,7 +1,7 @@
 /*
- * Copies the rows of an ordinary plan into a batch. Toasted values stay as they are.
+ * Copies rows from slots into a batch. Toasted values stay as they are.
  */
-#include "exec/node/row_collector.h"
+#include "vector/row_collector.h"
 
 #include "access/detoast.h"
 #include "utils/datum.h"

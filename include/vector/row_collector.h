@@ -1,8 +1,8 @@
 /*
- * Copies the rows of an ordinary plan into a batch.
+ * Copies rows from slots into a batch.
  */
-#ifndef COLUMNAR_EXEC_NODE_ROW_COLLECTOR_H
-#define COLUMNAR_EXEC_NODE_ROW_COLLECTOR_H
+#ifndef COLUMNAR_VECTOR_ROW_COLLECTOR_H
+#define COLUMNAR_VECTOR_ROW_COLLECTOR_H
 
 #include "vector/vector.h"
 
