@@ -182,6 +182,26 @@
 #define compat_copy_permissions(to, from) ((void) 0)
 #endif
 
+/* From 16 on, an index without entries for single tuples leaves updates of its columns heap-only.
+ */
+#if PG_VERSION_NUM >= 160000
+#define compat_set_summarizing(routine) ((routine)->amsummarizing = true)
+#else
+#define compat_set_summarizing(routine) ((void) 0)
+#endif
+
+/*
+ * Whether heap may prune rows that a snapshot sees, and who we are. Need utils/snapmgr.h, and
+ * miscadmin.h with postmaster/autovacuum.h.
+ */
+#if PG_VERSION_NUM >= 170000
+#define compat_prunes_seen_rows() false
+#define compat_is_autovacuum_worker() AmAutoVacuumWorkerProcess()
+#else
+#define compat_prunes_seen_rows() OldSnapshotThresholdActive()
+#define compat_is_autovacuum_worker() IsAutoVacuumWorkerProcess()
+#endif
+
 /* Lock attempts that do not wait. Need storage/lmgr.h. */
 #if PG_VERSION_NUM >= 180000
 #define compat_try_lock_tuple(rel, tid, mode) ConditionalLockTuple(rel, tid, mode, false)
