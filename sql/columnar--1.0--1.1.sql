@@ -26,7 +26,8 @@ CREATE FUNCTION table_status(
     OUT stripes bigint,
     OUT total_bytes bigint,
     OUT free_bytes bigint,
-    OUT last_compaction timestamptz
+    OUT last_compaction timestamptz,
+    OUT sorted_fraction double precision
 ) RETURNS SETOF record
     LANGUAGE c STRICT ROWS 1 AS 'MODULE_PATHNAME', 'columnar_table_status';
 COMMENT ON FUNCTION table_status IS 'the row of columnar.tables for one table';

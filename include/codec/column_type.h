@@ -34,6 +34,9 @@ typedef struct ColumnType
 /* The order of a type that is not a domain. */
 extern ValueOrder column_type_order(Oid base_type);
 
+/* An integer that orders as a value of a type that is passed by value does. */
+extern int64 column_type_ordinal(const ColumnType *type, Datum value);
+
 /* Compares two values in the type's order, which must not be ORDER_NONE. */
 extern int column_type_compare(const ColumnType *type, Datum a, Datum b);
 

@@ -33,6 +33,7 @@ typedef struct SegmentOptions
 	Compression compression; /* applied only where it pays */
 	int compression_level;
 	bool bloom;
+	bool vector_zones; /* for sorted values: each vector gets a zone map too */
 } SegmentOptions;
 
 /* Encodes shape->rows values, in the form of LANES_DATUM, into the empty `out`. */
@@ -79,6 +80,12 @@ extern const Vector *segment_decode(SegmentReader *reader, uint32 vector, const 
  * NULL if the source is gone.
  */
 extern const Zone *segment_zone(SegmentReader *reader, int group);
+
+/* Whether segment_vector_zone() may be called. Needs a zone map to have been read. */
+extern bool segment_has_vector_zones(const SegmentReader *reader);
+
+/* As segment_zone(). */
+extern const Zone *segment_vector_zone(SegmentReader *reader, uint32 vector);
 
 /*
  * False if the dictionary, a bloom filter or the runs prove that no value of the chunk group, or of

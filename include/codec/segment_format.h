@@ -18,6 +18,7 @@
 
 #define SEGMENT_HAS_SYMBOLS 0x01
 #define SEGMENT_HAS_FIELDS 0x02 /* format 2: the values are residuals, and fields follow them */
+#define SEGMENT_HAS_VECTOR_ZONES 0x80 /* format 2: they follow those of the chunk groups */
 
 typedef enum DictionaryKind
 {

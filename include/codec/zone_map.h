@@ -27,10 +27,12 @@ extern Zone zone_map_compute(const ColumnType *type, const Values *values);
 
 /*
  * Appends the zone map of all values and then that of each chunk group, and returns their
- * bound_size. The values' dictionary, if it has entries, saves comparisons.
+ * bound_size. If the groups are cut into smaller parts, those of the parts follow. The values'
+ * dictionary, if it has entries, saves comparisons.
  */
 extern uint32 zone_map_encode(const ColumnType *type, const Values *values,
-                              const Dictionary *dictionary, uint32 group_rows, StringInfo out);
+                              const Dictionary *dictionary, uint32 group_rows, uint32 part_rows,
+                              StringInfo out);
 
 /* Leaves out bounds and sum if they were made for another order than the type's. */
 extern void zone_map_decode(const ColumnType *type, const SegmentHeader *header, Span record,

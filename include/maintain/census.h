@@ -11,18 +11,18 @@
 typedef struct Part
 {
 	RangeEntry entry;
-	RowNumber first; /* the first row number for which it is the deciding entry */
-	uint32 rows;     /* stored */
-	uint32 hidden;   /* of those, how many the census's snapshot does not see */
-	uint32 running;  /* of those, how many other transactions are still inserting */
-	uint32 marks;    /* pending */
-	uint64 bytes;    /* on disk */
-	Size raw_bytes;  /* in a stripe builder */
-	BlockNumber end_block;
+	RowNumber first;     /* the first row number for which it is the deciding entry */
+	uint32 rows;         /* stored */
+	uint32 hidden;       /* of those, how many the census's snapshot does not see */
+	uint32 running;      /* of those, how many other transactions are still inserting */
+	uint32 marks;        /* pending */
+	uint64 bytes;        /* on disk */
+	Size raw_bytes;      /* in a stripe builder */
 	bool has_aborted;    /* rows whose insertion was rolled back */
 	bool has_unfinished; /* rows whose inserter, maybe this transaction, has not ended */
 	bool pinned;         /* it cannot be moved: the tail, a speculative row, a running load */
 	bool stale_bits;
+	bool sorted;              /* it is a stripe in the order of the census's keys */
 	TransactionId oldest_xid; /* of the inserters; invalid if all are frozen */
 	TransactionId newest_xid;
 } Part;
@@ -41,6 +41,7 @@ typedef struct Census
 {
 	Relation rel;
 	Snapshot snapshot;
+	List *keys; /* optional, and set by the caller: see stripe_order.h */
 	RowNumber next;
 	RowNumber end; /* below this, a number that no part holds will never be used */
 	uint64 epoch;

@@ -1,6 +1,7 @@
 /*
- * Compaction moves delta rows into stripes, rewrites stripes with dead rows and merges small
- * ones. Rows keep their numbers, so it takes no XID, touches no index and blocks no one.
+ * Compaction moves delta rows into stripes, rewrites stripes that have dead rows or are not sorted,
+ * and merges small ones. Rows keep their numbers, so it takes no XID, touches no index and blocks
+ * no one.
  */
 #ifndef COLUMNAR_MAINTAIN_COMPACT_H
 #define COLUMNAR_MAINTAIN_COMPACT_H
@@ -23,9 +24,6 @@ typedef struct Compaction
 
 	/* Optional. Called often, and with `wrote` after each stripe. False stops the compaction. */
 	bool (*proceed)(struct Compaction *compaction, bool wrote);
-
-	/* Optional. Stripes that reach past this block are rewritten, to free the end of the file. */
-	BlockNumber vacate_from;
 
 	TableOptions options;
 	TransactionId horizon;

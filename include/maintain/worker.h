@@ -19,6 +19,9 @@ extern void worker_init(void);
 /* Called for every row that is written or ended. */
 extern void worker_note_write(Relation rel, RowNumber row);
 
+/* Starts the worker when this transaction commits, unless one is running. */
+extern void worker_request(void);
+
 /* The lock that this database's worker holds. */
 extern LOCKTAG worker_lock_tag(void);
 

@@ -22,6 +22,9 @@ extern void mark_tidy_retain(Relation rel, RowNumber first, RowNumber end, const
 /* Merges neighbouring pages that have little in them, and frees those of empty windows. */
 extern void mark_tidy_merge(Relation rel);
 
+/* Moves the mark pages from block `limit` on to the lowest free blocks. */
+extern void mark_tidy_vacate(Relation rel, BlockNumber limit);
+
 /* Calls `visit` for every mark page and overflow page, while it is share-locked. */
 typedef void (*MarkPageVisitor)(void *arg, const MarkView *view);
 

@@ -61,9 +61,13 @@ extern void reader_restart(Reader *reader);
 /* Limits a reader that has just begun or restarted to the row numbers in [first, end). */
 extern void reader_set_range(Reader *reader, RowNumber first, RowNumber end);
 
+/* Where a range that holds `row` should start, so as not to cut a stripe that is read whole. */
+extern RowNumber reader_range_start(Relation rel, RowNumber row);
+
 extern void reader_init_shared(Relation rel, SharedReader *shared);
 extern void reader_attach_shared(Reader *reader, SharedReader *shared);
 
+/* From then on, a sorted stripe's rows come as they are stored, or last vector first. */
 extern void reader_set_visitor(Reader *reader, ZoneVisitor visitor, void *arg);
 
 /*

@@ -7,7 +7,7 @@
 #include "mvcc/hidden.h"
 #include "mvcc/reader.h"
 #include "storage/row.h"
-#include "storage/stripe_scan.h"
+#include "storage/stripe_gather.h"
 
 /* For values that are not decoded from a stripe. */
 typedef struct ReaderColumn
@@ -24,8 +24,21 @@ typedef struct CurrentStripe
 	bool active;
 	Stripe opened; /* kept for the next range, which may lie in it too; blob ID 0 if none */
 	StripeScan scan;
+	bool gathers; /* whether the batches are those of `gather`, which then drives `scan` */
+	StripeGather gather;
 	RowNumber row_end; /* where the reader goes on afterwards */
 } CurrentStripe;
+
+/*
+ * The rows of [first, end) that were returned from a stripe, out of their order, before it was
+ * replaced. The reader goes over that range again without them.
+ */
+typedef struct PassedRows
+{
+	RowNumber first;
+	RowNumber end;
+	uint64 *bits; /* NULL if there is no such range */
+} PassedRows;
 
 /* The delta rows of the current batch. */
 typedef struct DeltaScan
@@ -64,6 +77,7 @@ struct Reader
 	RowNumber numbers[VECTOR_SIZE];
 	ReaderColumn *columns;
 	CurrentStripe stripe;
+	PassedRows passed;
 	DeltaScan *delta;
 };
 
@@ -81,6 +95,11 @@ extern bool reader_confirm_epoch(Reader *reader);
 
 /* A ZoneVisitor, of a Reader: asks its visitor, and counts skipped rows in the statistics. */
 extern bool reader_visit(void *arg, const ZoneView *view);
+
+extern void reader_forget_passed(Reader *reader);
+
+/* The rank in its stripe of a row of the current batch. */
+extern uint32 reader_rank(Reader *reader, int row);
 
 /* These advance reader->position, unless the entry has to be looked up again. */
 extern void reader_enter_stripe(Reader *reader, const RangeEntry *entry);

@@ -25,6 +25,7 @@
 /* A table starts in the first format, and takes a later one when it first needs it. */
 #define FORMAT_FIRST 1
 #define FORMAT_FIELDS 2 /* segments with fields */
+#define FORMAT_SORTED 2 /* stripes with sort keys */
 #define FORMAT_LATEST FORMAT_FIELDS
 
 /* An empty or wholly blank file is an empty table. The first write creates these pages. */
@@ -100,6 +101,9 @@ typedef enum EntryKind
 
 /* Every row of the stripe was inserted before all snapshots; its origins no longer count. */
 #define ENTRY_FROZEN 0x01
+
+/* The stripe has STRIPE_PERMUTED, so a part of its row numbers costs as much to read as all. */
+#define ENTRY_PERMUTED 0x02
 
 /*
  * A range of row numbers. Entries are ordered by `last`, and the first one at or after a row
@@ -180,7 +184,7 @@ typedef struct BlobHeader
 	uint32 reserved;
 } BlobHeader;
 
-/* The rows before position `end` that no earlier run holds. */
+/* The rows before rank `end` that no earlier run holds. */
 typedef struct OriginRun
 {
 	uint32 end;
@@ -189,21 +193,30 @@ typedef struct OriginRun
 
 #define STRIPE_PLAIN 1
 
+/* Its rows are not stored in the order of their numbers. See permutation.h. */
+#define STRIPE_PERMUTED 0x01
+#define STRIPE_KNOWN_FLAGS STRIPE_PERMUTED
+
+/* The segments that follow the columns' in a permuted stripe. */
+#define PERMUTATION_RANKS 0
+#define PERMUTATION_POSITIONS 1
+#define PERMUTATION_SEGMENTS 2
+
 /*
- * Starts a stripe's blob. There follow natts + 1 offsets of the segments, the origin runs, the
- * bitmap of row numbers, and the segments.
+ * Starts a stripe's blob. There follow the offsets of the segments and of their end, the sort keys
+ * as int16, the origin runs, the bitmap of row numbers, and the segments.
  */
 typedef struct StripeHeader
 {
 	uint16 kind;
 	uint16 natts;
-	uint32 flags; /* none yet; a reader refuses those it does not know */
+	uint32 flags; /* a reader refuses those it does not know */
 	SegmentShape shape;
 	RowNumber first_row;
 	uint32 span;         /* from the first row number to the last, inclusive */
 	uint32 bitmap_bytes; /* 0 if the stripe holds every number of its span */
 	uint32 run_count;
-	uint32 reserved;
+	uint32 key_count; /* 0 unless it was sorted */
 } StripeHeader;
 
 #define STRIPE_MAX_SPAN (1 << 22)

@@ -14,6 +14,12 @@ extern void load_init(void);
 /* `coming` is how many rows, this one included, the caller already knows it will insert. */
 extern RowNumber load_insert(Relation rel, const Row *row, CommandId cid, bool frozen, int coming);
 
+/*
+ * Tells that this command keeps no TID of the rows that it inserts, except for indexes and
+ * triggers. Without those, a load sorts its rows by giving them other numbers.
+ */
+extern void load_note_unseen(CommandId cid);
+
 /* Whether this backend still buffers the row. */
 extern bool load_has_row(Relation rel, RowNumber number);
 

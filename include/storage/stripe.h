@@ -1,6 +1,9 @@
 /*
  * Reading stripes. Every function that returns false does so because the stripe was replaced
  * and its pages reused; the caller looks its row number up again.
+ *
+ * Row sets, origins and masks go by rank, which is a row's index in the order of row numbers.
+ * Segments go by position. The two differ only in a permuted stripe.
  */
 #ifndef COLUMNAR_STORAGE_STRIPE_H
 #define COLUMNAR_STORAGE_STRIPE_H
@@ -13,6 +16,7 @@ typedef struct Stripe
 	Blob blob;
 	StripeHeader header;
 	uint64 *offsets;
+	int16 *keys; /* that it was sorted by; see stripe_order.h. No answer relies on them. */
 	OriginRun *runs;
 	uint32 run_count;
 	RowSet rows;
@@ -24,8 +28,31 @@ extern bool stripe_open(Stripe *stripe, Relation rel, const RangeEntry *entry);
 extern bool stripe_open_overflow(Stripe *stripe, Relation rel, const RangeEntry *holder,
                                  const OverflowRow *row);
 
-/* Who inserted the row at a position. */
-extern Origin stripe_origin(const Stripe *stripe, uint32 position);
+static inline bool
+stripe_is_permuted(const Stripe *stripe)
+{
+	return (stripe->header.flags & STRIPE_PERMUTED) != 0;
+}
+
+static inline int
+stripe_segment_count(const StripeHeader *header)
+{
+	return header->natts + (header->flags & STRIPE_PERMUTED ? PERMUTATION_SEGMENTS : 0);
+}
+
+static inline uint32
+stripe_vector_rows(const Stripe *stripe, uint32 vector)
+{
+	const SegmentShape *shape = &stripe->header.shape;
+
+	return Min(shape->vector_rows, shape->rows - vector * shape->vector_rows);
+}
+
+/* Whether it was sorted by these keys, and maybe by more. */
+extern bool stripe_is_sorted_by(const Stripe *stripe, const List *keys);
+
+/* Who inserted the row of this rank. */
+extern Origin stripe_origin(const Stripe *stripe, uint32 rank);
 
 /* One column's segment. The stripe must have the column, and outlive this. */
 typedef struct StripeSegment

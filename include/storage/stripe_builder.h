@@ -1,5 +1,5 @@
 /*
- * Gathers rows column by column and writes them as a stripe.
+ * Gathers rows column by column and writes them as a stripe, sorted by the option order_by.
  */
 #ifndef COLUMNAR_STORAGE_STRIPE_BUILDER_H
 #define COLUMNAR_STORAGE_STRIPE_BUILDER_H
@@ -23,6 +23,16 @@ extern TableOptions builder_options(Relation rel);
 /* Allocates in a child of the current context. The descriptor and the options are copied. */
 extern StripeBuilder *builder_create(TupleDesc desc, const TableOptions *options);
 extern void builder_destroy(StripeBuilder *builder);
+
+typedef enum BuilderSorting
+{
+	SORTING_KEEPS_NUMBERS, /* the default: the stripe gets a permutation */
+	SORTING_RENUMBERS,     /* nobody knows which row has which number, and all have one origin */
+	SORTING_IS_DONE        /* the rows come in order */
+} BuilderSorting;
+
+/* Applies to the stripes that it writes from now on. */
+extern void builder_set_sorting(StripeBuilder *builder, BuilderSorting sorting);
 
 /* Row numbers ascend, and lie within STRIPE_MAX_SPAN of each other. */
 extern void builder_append(StripeBuilder *builder, RowNumber number, Origin origin, const Row *row);

@@ -11,6 +11,9 @@ extern Stripe *stripe_cache_get(Relation rel, const RangeEntry *entry);
 extern Stripe *stripe_cache_get_overflow(Relation rel, const RangeEntry *holder,
                                          const OverflowRow *row);
 
+/* Where such a stripe stores the row of this rank. False if it was replaced. */
+extern bool stripe_cache_position(Stripe *stripe, uint32 rank, uint32 *position);
+
 /* Fetches one value of such a stripe into the current context. False if it was replaced. */
 extern bool stripe_cache_fetch(Stripe *stripe, TupleDesc desc, int column, uint32 position,
                                Datum *value, bool *isnull);

@@ -1,5 +1,5 @@
 /*
- * Reads a range of a stripe's positions as batches, offering zone maps to a visitor on the way.
+ * Reads a range of a stripe's rows as they are stored, offering zone maps to a visitor on the way.
  * The caller says by a mask which rows to leave out; nothing here knows why.
  */
 #ifndef COLUMNAR_STORAGE_STRIPE_SCAN_H
@@ -26,8 +26,9 @@ typedef struct StripeScan
 	/* Callers may read these. */
 	StripeScanCounts counts; /* since stripe_scan_init() */
 	uint32 batch_start;      /* the position of the current batch's row 0 */
-	uint32 next;             /* the first position that was neither handed out nor skipped */
+	uint32 next;             /* the positions [next, end) were neither handed out nor skipped */
 	uint32 end;
+	bool backward; /* the visitor has asked for the last vector first */
 
 	TupleDesc desc;
 	ZoneVisitor visitor;
@@ -36,10 +37,13 @@ typedef struct StripeScan
 	struct ScanColumn **columns; /* each is made on first use */
 
 	Stripe stripe;
-	const uint64 *mask;
+	const uint64 *mask; /* by position */
 	uint32 first;
-	uint32 vector; /* of the current batch */
-	bool replaced; /* the stripe's pages were found reused */
+	uint32 group;                  /* the one that was entered last */
+	uint32 vector;                 /* of the current batch */
+	bool by_vector;                /* the visitor judges this group by the sort column */
+	bool replaced;                 /* the stripe's pages were found reused */
+	struct PermutedScan *permuted; /* made for the first such stripe */
 } StripeScan;
 
 /* Columns are read as `desc` describes them. Decoders go in `context`. The visitor is optional. */
@@ -53,19 +57,37 @@ extern void stripe_scan_move(StripeScan *scan, TupleDesc desc);
 extern void stripe_scan_forget_decoders(StripeScan *scan);
 
 /*
- * Turns to the positions [first, end) of an open stripe, and visits the stripe as a whole. Returns
- * whether there may be rows to read. The mask comes from row_mask_create(), or is NULL to leave out
- * nothing. It and the stripe's memory must last until the last batch is done with.
+ * Turns to the ranks [first, end) of an open stripe, and visits the stripe as a whole. Returns
+ * whether there may be rows to read. The mask is by rank and comes from row_mask_create(), or is
+ * NULL to leave out nothing. It and the stripe's memory must last until the last batch is done
+ * with.
  */
 extern bool stripe_scan_begin(StripeScan *scan, const Stripe *stripe, uint32 first, uint32 end,
                               const uint64 *mask);
 
 /*
  * Sets the size and the selection, which is never empty, of the next batch. Checks for interrupts.
- * False at the end of the range, or before it if the stripe was replaced: then the positions from
- * `next` to `end` are left for the caller to find elsewhere.
+ * False at the end of the range, or before it if the stripe was replaced: then the caller finds
+ * the rest elsewhere.
  */
 extern bool stripe_scan_next(StripeScan *scan, Batch *batch);
+
+/* The ranks of the current batch's rows. Only for a permuted stripe. */
+extern const uint32 *stripe_scan_ranks(StripeScan *scan);
+
+static inline uint32
+stripe_scan_rank(StripeScan *scan, int row)
+{
+	return stripe_is_permuted(&scan->stripe) ? stripe_scan_ranks(scan)[row]
+	                                         : scan->batch_start + row;
+}
+
+/*
+ * Calls `visit` for each row that was handed out or taken by the visitor, and maybe for others
+ * that were skipped or left out. This works after the stripe was replaced.
+ */
+extern void stripe_scan_visit_passed(StripeScan *scan, void (*visit)(void *arg, uint32 rank),
+                                     void *arg);
 
 /*
  * A column of the current batch, for its load callback; valid until that column is decoded again.

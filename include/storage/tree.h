@@ -42,6 +42,9 @@ extern int tree_edit_remove(TreeEdit *edit, RowNumber first);
 /* Frees the leaf where a key belongs if it is empty. For maintenance only. */
 extern void tree_prune(Relation rel, BlockNumber root, RowNumber key);
 
+/* Moves the nodes from block `limit` on to the lowest free blocks. For maintenance only. */
+extern void tree_vacate(Relation rel, BlockNumber root, BlockNumber limit);
+
 typedef void (*BlockVisitor)(void *arg, BlockNumber start, uint32 count);
 
 /* Checks the order of the keys, and reports each node's block but the root's at least once. */

@@ -7,13 +7,18 @@
 
 #include "codec/zone.h"
 
-/* A stripe or chunk group that a scan is about to enter. */
+/*
+ * A stripe or chunk group that a scan is about to enter. In a sorted stripe it may also be a
+ * vector: the first sort column then has a zone map of its own, and the others show that of the
+ * group.
+ */
 typedef struct ZoneView
 {
 	struct StripeScan *scan; /* NULL for rows that have no zone maps */
 	int group;               /* SEGMENT_WHOLE for a stripe */
 	uint32 rows;             /* stored rows */
 	bool all_visible;        /* this scan returns every one, and no other process will read them */
+	bool of_vector;          /* such a view is never all_visible */
 	struct SegmentReader *field; /* see zone_view_field() */
 } ZoneView;
 
@@ -22,6 +27,15 @@ typedef struct ZoneView
  * Each batch of rows from outside stripes is visited too, as a group that has no zone maps.
  */
 typedef bool (*ZoneVisitor)(void *arg, const ZoneView *view);
+
+/*
+ * A visitor that is going to account for the rows in place of reading them must ask first. False
+ * if they have to be read after all.
+ */
+extern bool zone_view_take(const ZoneView *view);
+
+/* Asks for a column's smallest or largest values first, if the view is of a stripe sorted by it. */
+extern void zone_view_prefer(const ZoneView *view, int column, bool largest);
 
 /* A column's zone map, valid until the visitor returns, or NULL if there is none. */
 extern const Zone *zone_view_column(const ZoneView *view, int column);

@@ -74,7 +74,7 @@ fuzz_one(Bytes input)
 {
 	Sample sample = {.type = *fuzz_type(&input)};
 	SegmentOptions options = {fuzz_number(&input, 1) % 3, (int) (3 + fuzz_number(&input, 1) % 2),
-	                          fuzz_number(&input, 1) % 2};
+	                          fuzz_number(&input, 1) % 2, true};
 	uint32 rows = 1 + fuzz_number(&input, 2) % MAX_ROWS;
 	Datum *values = palloc(rows * sizeof(Datum));
 	bool *nulls = palloc(rows * sizeof(bool));

@@ -18,7 +18,7 @@
 
 #define GROUP_VECTORS 4
 
-static const SegmentOptions default_options = {COMPRESSION_ZSTD, 3, true};
+static const SegmentOptions default_options = {COMPRESSION_ZSTD, 3, true, false};
 
 static ColumnType
 describe_type(Oid oid)
@@ -123,7 +123,7 @@ PGDLLEXPORT Datum
 codec_round_trip(PG_FUNCTION_ARGS)
 {
 	ArrayType *array = PG_GETARG_ARRAYTYPE_P(0);
-	SegmentOptions options = {PG_GETARG_INT32(1), PG_GETARG_INT32(2), true};
+	SegmentOptions options = {PG_GETARG_INT32(1), PG_GETARG_INT32(2), true, true};
 
 	simd_use_avx2 = false;
 
@@ -147,7 +147,7 @@ PG_FUNCTION_INFO_V1(codec_encode);
 PGDLLEXPORT Datum
 codec_encode(PG_FUNCTION_ARGS)
 {
-	SegmentOptions options = {COMPRESSION_NONE, 0, false};
+	SegmentOptions options = {COMPRESSION_NONE, 0, false, false};
 	Sample sample = encode_array(PG_GETARG_ARRAYTYPE_P(0), &options, VECTOR_SIZE);
 
 	PG_RETURN_TEXT_P(cstring_to_text_with_len(sample.segment.data, sample.segment.len));
@@ -221,7 +221,7 @@ PG_FUNCTION_INFO_V1(codec_hits);
 PGDLLEXPORT Datum
 codec_hits(PG_FUNCTION_ARGS)
 {
-	SegmentOptions options = {COMPRESSION_NONE, 0, PG_GETARG_BOOL(3)};
+	SegmentOptions options = {COMPRESSION_NONE, 0, PG_GETARG_BOOL(3), false};
 	Sample sample = encode_array(PG_GETARG_ARRAYTYPE_P(0), &options, VECTOR_SIZE);
 	Sample probes = encode_array(PG_GETARG_ARRAYTYPE_P(1), &options, VECTOR_SIZE);
 	MemorySource memory;

@@ -94,6 +94,10 @@ insert_slots(Relation rel, TupleTableSlot **slots, int count, CommandId cid, int
 	FlatRow flat;
 
 	capture_record_start(&batch);
+
+	/* COPY, CREATE TABLE AS and rewrites, none of which can return a row. */
+	if (bulk != NULL)
+		load_note_unseen(cid);
 	for (int i = 0; i < count; i++)
 	{
 		const Row *row = flatten(&flat, slots[i]);

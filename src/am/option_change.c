@@ -3,6 +3,7 @@
  */
 #include "am/option_change.h"
 
+#include "maintain/worker.h"
 #include "storage/row.h"
 
 #include "catalog/pg_inherits.h"
@@ -210,6 +211,17 @@ reset_in_tables(List *tables, OptionId option)
 	}
 }
 
+/* Whether the worker may find stripes to sort, or to catch up on, after this change. */
+static bool
+concerns_worker(Relation rel, OptionId option)
+{
+	if ((option != OPTION_ORDER_BY && option != OPTION_AUTO_COMPACT) ||
+	    RelationUsesLocalBuffers(rel))
+		return false;
+	return RELKIND_HAS_STORAGE(rel->rd_rel->relkind) ? RelationGetNumberOfBlocks(rel) > 0
+	                                                 : rel->rd_rel->relhassubclass;
+}
+
 void
 option_changes_apply(Relation rel, List *changes, bool recurse)
 {
@@ -223,6 +235,8 @@ option_changes_apply(Relation rel, List *changes, bool recurse)
 	{
 		const OptionChange *change = lfirst(cell);
 
+		if (concerns_worker(rel, change->option))
+			worker_request();
 		reset_in_tables(tables, change->option);
 		if (change->option >= OPTION_ORDER_BY)
 			set_columns(rel, change);

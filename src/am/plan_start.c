@@ -6,6 +6,7 @@
 
 #include "am/am.h"
 #include "am/used_columns.h"
+#include "storage/load.h"
 #include "storage/meta.h"
 
 #include "executor/executor.h"
@@ -113,6 +114,17 @@ prepare_recheck(EPQState *recheck)
 			visit_node(lfirst(cell), &(PlanWalk){0});
 }
 
+/* Only RETURNING can show the TIDs of a plain INSERT's rows. */
+static void
+note_plain_insert(const QueryDesc *query)
+{
+	const PlannedStmt *statement = query->plannedstmt;
+
+	if (statement->commandType == CMD_INSERT && !statement->hasReturning &&
+	    !statement->hasModifyingCTE)
+		load_note_unseen(query->estate->es_output_cid);
+}
+
 void
 am_on_plan_start(QueryDesc *query, int eflags)
 {
@@ -120,6 +132,7 @@ am_on_plan_start(QueryDesc *query, int eflags)
 	PlanWalk walk = {0};
 	ListCell *cell;
 
+	note_plain_insert(query);
 	if (!(eflags & EXEC_FLAG_EXPLAIN_ONLY))
 		visit_node(query->planstate, &walk);
 	if (walk.prefetch_would_fail && query->plannedstmt->subplans != NIL)

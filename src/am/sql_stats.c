@@ -11,6 +11,7 @@
 #include "storage/load.h"
 #include "storage/options.h"
 #include "storage/row.h"
+#include "storage/stripe_order.h"
 
 #include "access/htup_details.h"
 #include "access/relation.h"
@@ -32,6 +33,10 @@ typedef struct OrderGauge
 	bool has_end;
 	Datum end;
 	int64 ordered_rows;
+
+	/* The rows in stripes that are each sorted by these keys. */
+	List *keys;
+	int64 sorted_rows;
 } OrderGauge;
 
 static bool
@@ -112,9 +117,11 @@ count_table(Relation rel, int64 *counters, OrderGauge *gauge)
 	Part part;
 
 	census_begin(&census, rel, SnapshotSelf);
+	census.keys = gauge->keys;
 	while (census_next(&census, &part))
 	{
 		stored += part_is_rolled_back(&part) ? 0 : part.rows;
+		gauge->sorted_rows += part.sorted && !part_is_rolled_back(&part) ? part.rows : 0;
 		counters[LIVE_ROWS] += part.rows - part.hidden;
 		counters[DEAD_ROWS] += dead_rows(&part);
 		counters[DELTA_ROWS] += part.entry.kind == ENTRY_DELTA ? part.rows - part.hidden : 0;
@@ -170,20 +177,35 @@ SQL_FUNCTION(columnar_stats)
 	PG_RETURN_DATUM(HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(desc), values, nulls)));
 }
 
+/* Those of table_status() that follow the counters. */
+enum
+{
+	LAST_COMPACTION = COUNTERS,
+	SORTED_FRACTION,
+	STATUS_COLUMNS
+};
+
 static void
 return_status(FunctionCallInfo fcinfo, Oid relid)
 {
 	Relation rel = relation_open(relid, NoLock);
 	int64 counters[COUNTERS] = {0};
-	Datum values[COUNTERS + 1];
-	bool nulls[COUNTERS + 1] = {false};
+	OrderGauge gauge = {.keys =
+	                        stripe_order_keys(RelationGetDescr(rel), options_read(relid).order_by)};
+	Datum values[STATUS_COLUMNS];
+	bool nulls[STATUS_COLUMNS] = {false};
 
 	load_flush(rel);
-	count_table(rel, counters, &(OrderGauge){0});
+
+	int64 stored = count_table(rel, counters, &gauge);
+
 	for (int i = 0; i < COUNTERS; i++)
 		values[i] = Int64GetDatum(counters[i]);
-	values[COUNTERS] = TimestampTzGetDatum(compact_time_read(rel));
-	nulls[COUNTERS] = DatumGetTimestampTz(values[COUNTERS]) == 0;
+	values[LAST_COMPACTION] = TimestampTzGetDatum(compact_time_read(rel));
+	nulls[LAST_COMPACTION] = DatumGetTimestampTz(values[LAST_COMPACTION]) == 0;
+	values[SORTED_FRACTION] =
+		Float8GetDatum(stored > 0 ? (double) gauge.sorted_rows / (double) stored : 1);
+	nulls[SORTED_FRACTION] = gauge.keys == NIL;
 	sql_return_row(fcinfo, values, nulls);
 	relation_close(rel, NoLock);
 }
@@ -195,14 +217,14 @@ SQL_FUNCTION(columnar_table_status)
 	bool locked = ConditionalLockRelationOid(relid, AccessShareLock);
 	bool shown = am_oid_is_columnar(relid) && !sql_is_out_of_reach(relid) &&
 	             sql_has_right(relid, SQL_MAY_READ);
-	bool nulls[COUNTERS + 1];
+	bool nulls[STATUS_COLUMNS];
 
 	InitMaterializedSRF(fcinfo, 0);
 	memset(nulls, true, sizeof(nulls));
 	if (shown && locked)
 		return_status(fcinfo, relid);
 	else if (shown)
-		sql_return_row(fcinfo, (Datum[COUNTERS + 1]){0}, nulls);
+		sql_return_row(fcinfo, (Datum[STATUS_COLUMNS]){0}, nulls);
 	if (locked)
 		UnlockRelationOid(relid, AccessShareLock);
 	return (Datum) 0;

@@ -66,6 +66,13 @@ ordinal_of(const ColumnType *type, Datum value)
 	return bits < 0 ? -magnitude : magnitude;
 }
 
+int64
+column_type_ordinal(const ColumnType *type, Datum value)
+{
+	Assert(type->by_value && type->order != ORDER_NONE);
+	return ordinal_of(type, value);
+}
+
 /* The bytes that count when strings are compared. */
 static inline Bytes
 significant_bytes(const ColumnType *type, Datum value)

@@ -157,6 +157,8 @@ write_segment(SegmentWriter *writer, const Values *datums)
 	StringInfo out = writer->blocks.out;
 	SegmentHeader *header = &writer->header;
 	uint32 group_rows = (uint32) writer->shape->vector_rows * writer->shape->group_vectors;
+	bool by_vector = writer->blocks.options->vector_zones && writer->shape->group_vectors > 1 &&
+	                 type->order != ORDER_NONE;
 	uint32 present = datums->count - values_count_nulls(datums);
 	Values values = *datums;
 	Dictionary dictionary = {0};
@@ -168,7 +170,9 @@ write_segment(SegmentWriter *writer, const Values *datums)
 		dictionary_build(type, &values, present / 2, &dictionary);
 
 	bytes_extend(out, sizeof(SegmentHeader));
-	header->bound_size = zone_map_encode(type, &values, &dictionary, group_rows, out);
+	header->flags |= by_vector ? SEGMENT_HAS_VECTOR_ZONES : 0;
+	header->bound_size = zone_map_encode(type, &values, &dictionary, group_rows,
+	                                     by_vector ? writer->shape->vector_rows : group_rows, out);
 
 	uint32 start = out->len;
 

@@ -32,7 +32,8 @@ check_header(const Span *span, const SegmentHeader *header, const ColumnType *ty
 	bool may_have_fields = !span->input->source->nested && type->length == -1 &&
 	                       type->order != ORDER_NUMERIC && header->order == ORDER_NONE &&
 	                       header->bloom_blocks == 0;
-	int known_flags = SEGMENT_HAS_SYMBOLS | (may_have_fields ? SEGMENT_HAS_FIELDS : 0);
+	int known_flags =
+		SEGMENT_HAS_SYMBOLS | SEGMENT_HAS_VECTOR_ZONES | (may_have_fields ? SEGMENT_HAS_FIELDS : 0);
 
 	span_require(span,
 	             header->kind == SEGMENT_KIND_BLOCKS && (header->flags & ~known_flags) == 0 &&
@@ -69,8 +70,12 @@ segment_read_layout(Input *input, const ColumnType *type, const SegmentShape *sh
 	layout->groups = segment_pieces(shape->rows, layout->group_rows);
 	layout->dictionary_blocks = segment_pieces(header->dictionary_size, DICTIONARY_BLOCK_ROWS);
 	layout->blocks = layout->dictionary_blocks + segment_pieces(shape->rows, shape->vector_rows);
-	layout->index_offset =
-		sizeof(SegmentHeader) + (layout->groups + 1) * zone_map_record_size(header->bound_size);
+
+	uint32 zones = 1 + layout->groups;
+
+	if (header->flags & SEGMENT_HAS_VECTOR_ZONES)
+		zones += layout->blocks - layout->dictionary_blocks;
+	layout->index_offset = sizeof(SegmentHeader) + zones * zone_map_record_size(header->bound_size);
 
 	uint64 fixed_size = layout->blocks * sizeof(BlockEntry) +
 	                    (header->flags & SEGMENT_HAS_SYMBOLS ? sizeof(SymbolTable) : 0);

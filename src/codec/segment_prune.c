@@ -19,6 +19,7 @@
 /* Searching runs for more values than this costs about what decoding them does. */
 #define MAX_SOUGHT_IN_RUNS 4
 
+/* The vectors' zone maps are numbered on from the last chunk group's. */
 static pg_noinline void
 read_zone(SegmentReader *reader, int group)
 {
@@ -27,7 +28,7 @@ read_zone(SegmentReader *reader, int group)
 	uint32 at = (group + 1) * size;
 	uint32 rows = layout->header.rows;
 
-	Assert(group >= SEGMENT_WHOLE && group < (int) layout->groups);
+	Assert(group >= SEGMENT_WHOLE && sizeof(SegmentHeader) + at < layout->index_offset);
 	if (reader->zones == NULL)
 	{
 		uint32 total = layout->index_offset - sizeof(SegmentHeader);
@@ -36,7 +37,9 @@ read_zone(SegmentReader *reader, int group)
 		input_copy(&reader->input, sizeof(SegmentHeader), total, zones);
 		reader->zones = zones;
 	}
-	if (group != SEGMENT_WHOLE)
+	if (group >= (int) layout->groups)
+		rows = Min(layout->vector_rows, rows - (group - layout->groups) * layout->vector_rows);
+	else if (group != SEGMENT_WHOLE)
 		rows = Min(layout->group_rows, rows - group * layout->group_rows);
 	zone_map_decode(&reader->type, &layout->header,
 	                (Span){&reader->input, reader->zones + at, sizeof(SegmentHeader) + at, size},
@@ -50,6 +53,20 @@ segment_zone(SegmentReader *reader, int group)
 		return NULL;
 	read_zone(reader, group);
 	return &reader->zone.zone;
+}
+
+bool
+segment_has_vector_zones(const SegmentReader *reader)
+{
+	Assert(reader->has_layout);
+	return (reader->layout.header.flags & SEGMENT_HAS_VECTOR_ZONES) != 0;
+}
+
+const Zone *
+segment_vector_zone(SegmentReader *reader, uint32 vector)
+{
+	Assert(segment_has_vector_zones(reader));
+	return segment_zone(reader, (int) (reader->layout.groups + vector));
 }
 
 Span

@@ -27,6 +27,7 @@ typedef struct Verifier
 	SegmentReader *reader;
 	MemoryContext vector_context;
 	uint32 slice_rows;
+	Tally vector; /* if the segment has a zone map for each */
 	Selection slice;
 	Datum datums[VECTOR_SIZE];
 } Verifier;
@@ -125,6 +126,8 @@ verify_slice(Verifier *verifier, uint32 number, uint32 first, uint32 count, Tall
 
 	Zone actual = zone_map_compute(&reader->type, &values);
 
+	if (segment_has_vector_zones(reader))
+		tally_vector(reader, &actual, &verifier->vector);
 	tally_vector(reader, &actual, group);
 	tally_vector(reader, &actual, whole);
 	return check_bloom_unless_gone(reader, group->group, &values);
@@ -136,6 +139,7 @@ verify_vector(Verifier *verifier, uint32 number, Tally *group, Tally *whole)
 	const SegmentShape *shape = &verifier->reader->shape;
 	uint32 rows = Min(shape->vector_rows, shape->rows - number * shape->vector_rows);
 
+	verifier->vector = (Tally){.group = (int) (verifier->reader->layout.groups + number)};
 	for (uint32 first = 0; first < rows; first += verifier->slice_rows)
 	{
 		CHECK_FOR_INTERRUPTS();
@@ -144,6 +148,8 @@ verify_vector(Verifier *verifier, uint32 number, Tally *group, Tally *whole)
 		                  whole))
 			return false;
 	}
+	if (segment_has_vector_zones(verifier->reader))
+		check_tally(verifier->reader, &verifier->vector);
 	return true;
 }
 

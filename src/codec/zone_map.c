@@ -299,33 +299,42 @@ store_zone(const ColumnType *type, const Zone *zone, uint32 bound_size, StringIn
 
 uint32
 zone_map_encode(const ColumnType *type, const Values *values, const Dictionary *dictionary,
-                uint32 group_rows, StringInfo out)
+                uint32 group_rows, uint32 part_rows, StringInfo out)
 {
-	Zone *zones = palloc((values->count / group_rows + 1) * sizeof(Zone));
+	uint32 group_count = (values->count + group_rows - 1) / group_rows;
+	Summary *groups = palloc(group_count * sizeof(Summary));
+	Zone *parts = palloc((values->count / part_rows + 1) * sizeof(Zone));
 	uint32 entries = dictionary->entries.count;
 	uint32 *last_use = palloc0(entries * sizeof(uint32));
 	Datum *room = palloc(entries * sizeof(Datum));
 	Summary whole = empty_summary(type);
 	Size bound_size = 0;
-	uint32 groups = 0;
+	uint32 part_count = 0;
 
-	for (uint32 first = 0; first < values->count; first += group_rows)
+	Assert(group_rows % part_rows == 0);
+	for (uint32 first = 0; first < values->count; first += part_rows)
 	{
-		Values group = values_slice(values, first, group_rows);
+		Values slice = values_slice(values, first, part_rows);
 		Values distinct =
-			entries > 0 ? entries_in_use(dictionary, first, group_rows, last_use, room) : group;
-		Summary part = summarize(type, &group, &distinct);
+			entries > 0 ? entries_in_use(dictionary, first, part_rows, last_use, room) : slice;
+		Summary part = summarize(type, &slice, &distinct);
 
 		merge_summary(type, &whole, &part);
-		zones[groups++] = part.zone;
+		if (first % group_rows == 0)
+			groups[first / group_rows] = part;
+		else
+			merge_summary(type, &groups[first / group_rows], &part);
+		parts[part_count++] = part.zone;
 		if (part.zone.has_bounds)
 			bound_size = Max(bound_size, Max(bytes_of_bound(type, &part.zone.min).size,
 			                                 bytes_of_bound(type, &part.zone.max).size));
 	}
 	bound_size = Min(bound_size, ZONE_MAX_BOUND_SIZE);
 	store_zone(type, &whole.zone, bound_size, out);
-	for (uint32 group = 0; group < groups; group++)
-		store_zone(type, &zones[group], bound_size, out);
+	for (uint32 group = 0; group < group_count; group++)
+		store_zone(type, &groups[group].zone, bound_size, out);
+	for (uint32 part = 0; part < part_count && part_rows < group_rows; part++)
+		store_zone(type, &parts[part], bound_size, out);
 	return bound_size;
 }
 

@@ -60,7 +60,6 @@ count_blocks(void *arg, BlockNumber start, uint32 count)
 	Part *part = arg;
 
 	part->bytes += (uint64) count * BLCKSZ;
-	part->end_block = Max(part->end_block, start + count);
 }
 
 static bool
@@ -71,6 +70,7 @@ read_stripe(Census *census, Part *part)
 	if (!stripe_open(stripe, census->rel, &part->entry))
 		return false;
 	census->rows = stripe->rows;
+	part->sorted = stripe_is_sorted_by(stripe, census->keys);
 	part->raw_bytes = (Size) part->entry.raw_kilobytes * 1024;
 	blob_visit_blocks(&stripe->blob, count_blocks, part);
 	count_rows(census, part, stripe->runs, stripe->run_count);

@@ -11,6 +11,7 @@
 #include "storage/load.h"
 #include "storage/meta.h"
 #include "storage/stripe_builder.h"
+#include "storage/stripe_order.h"
 
 #include "access/htup_details.h"
 #include "access/xact.h"
@@ -88,8 +89,8 @@ is_due(const Schedule *schedule, const Part *part)
 		return schedule->delta_is_due;
 
 	/* A stripe cannot be frozen while it has rows that were rolled back. */
-	return part->has_aborted || (part->hidden > 0 && part->hidden >= part->rows * fraction) ||
-	       (compaction->vacate_from > 0 && part->end_block > compaction->vacate_from);
+	return part->has_aborted || !part->sorted ||
+	       (part->hidden > 0 && part->hidden >= part->rows * fraction);
 }
 
 static bool
@@ -165,6 +166,8 @@ merge_pass(Schedule *schedule)
 	Part part;
 
 	census_begin(&census, schedule->compaction->rel, SnapshotAny);
+	census.keys =
+		stripe_order_keys(RelationGetDescr(census.rel), schedule->compaction->options.order_by);
 	while (compact_proceed(schedule->compaction, false) && census_next(&census, &part))
 	{
 		bool wanted = is_due(schedule, &part) || is_small(schedule, &part);
@@ -172,7 +175,10 @@ merge_pass(Schedule *schedule)
 		if (wanted && can_move(schedule, &part))
 			add_to_group(schedule, &part);
 		else
+		{
+			schedule->compaction->waiting |= part.entry.kind == ENTRY_STRIPE && !part.sorted;
 			close_group(schedule);
+		}
 	}
 	close_group(schedule);
 	census_end(&census);

@@ -205,6 +205,7 @@ rewrite_table(Relation old_rel, Relation new_rel, Relation index, bool use_sort,
 
 	load_flush(old_rel);
 	rewrite.builder = builder_create(RelationGetDescr(new_rel), &rewrite.options);
+	builder_set_sorting(rewrite.builder, index != NULL ? SORTING_KEEPS_NUMBERS : SORTING_IS_DONE);
 	mark_tidy_visit(old_rel, note_successors, &rewrite);
 	if (index != NULL)
 		rewrite_order_by_index(old_rel, index, use_sort, copy_row, &rewrite);

@@ -3,6 +3,8 @@
  */
 #include "maintain/rewrite_order.h"
 
+#include "storage/stripe_order.h"
+
 #include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/tableam.h"
@@ -13,7 +15,6 @@
 #include "pgstat.h"
 #include "utils/snapmgr.h"
 #include "utils/tuplesort.h"
-#include "utils/typcache.h"
 
 static void
 visit_slot(TupleTableSlot *slot, RowVisitor visit, void *arg)
@@ -141,30 +142,10 @@ begin_column_sort(TupleDesc desc, List *columns)
 	                            maintenance_work_mem, NULL, TUPLESORT_NONE);
 }
 
-/*
- * set_options() refuses the others, but a label can be set by hand and a column can change its
- * type. An error here would stop VACUUM FULL of the whole database.
- */
-static List *
-sortable_columns(Relation rel, List *columns)
-{
-	List *sortable = NIL;
-	ListCell *cell;
-
-	foreach(cell, columns)
-	{
-		Oid type = TupleDescAttr(RelationGetDescr(rel), abs(lfirst_int(cell)) - 1)->atttypid;
-
-		if (OidIsValid(lookup_type_cache(type, TYPECACHE_LT_OPR)->lt_opr))
-			sortable = lappend_int(sortable, lfirst_int(cell));
-	}
-	return sortable;
-}
-
 void
 rewrite_order_by_columns(Relation rel, List *columns, RowVisitor visit, void *arg)
 {
-	columns = sortable_columns(rel, columns);
+	columns = stripe_order_keys(RelationGetDescr(rel), columns);
 	if (columns == NIL)
 	{
 		scan_table(rel, visit, arg);

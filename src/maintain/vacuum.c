@@ -6,6 +6,7 @@
 
 #include "maintain/census.h"
 #include "maintain/compact.h"
+#include "maintain/shrink.h"
 #include "maintain/sweep.h"
 #include "maintain/vacuum_index.h"
 #include "mvcc/mark_tidy.h"
@@ -13,23 +14,15 @@
 #include "storage/change.h"
 #include "storage/directory.h"
 #include "storage/meta.h"
-#include "storage/space.h"
 
 #include "access/multixact.h"
 #include "commands/progress.h"
 #include "miscadmin.h"
 #include "pgstat.h"
-#include "storage/lmgr.h"
 #include "storage/procarray.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
-
-/* Truncation needs a lock that stops everyone, so it must be worth it, and does not queue. */
-#define TRUNCATE_MIN_BLOCKS 1000
-#define TRUNCATE_MIN_FRACTION 16
-#define TRUNCATE_TRIES 20
-#define TRUNCATE_WAIT_US 50000
 
 typedef struct Vacuum
 {
@@ -120,40 +113,6 @@ clean_indexes(Vacuum *vacuum)
 	return 0;
 }
 
-/* If most of the file is free, moves the stripes at its end forward so that it can shrink. */
-static void
-vacate_end(Vacuum *vacuum)
-{
-	BlockNumber used = RelationGetNumberOfBlocks(vacuum->rel) - sweep_count_free(vacuum->rel);
-
-	if (space_end(vacuum->rel) / 2 <= used)
-		return;
-	vacuum->compaction.vacate_from = used + used / 2;
-	compact_table(&vacuum->compaction);
-}
-
-static void
-truncate_file(Relation rel)
-{
-	BlockNumber blocks = RelationGetNumberOfBlocks(rel);
-	BlockNumber unused = blocks - Min(space_end(rel), blocks);
-
-	if (unused == 0 || (unused < TRUNCATE_MIN_BLOCKS && unused < blocks / TRUNCATE_MIN_FRACTION))
-		return;
-	pgstat_progress_update_param(PROGRESS_VACUUM_PHASE, PROGRESS_VACUUM_PHASE_TRUNCATE);
-	for (int i = 0; i < TRUNCATE_TRIES; i++)
-	{
-		if (ConditionalLockRelation(rel, AccessExclusiveLock))
-		{
-			space_truncate(rel);
-			UnlockRelation(rel, AccessExclusiveLock);
-			return;
-		}
-		CHECK_FOR_INTERRUPTS();
-		pg_usleep(TRUNCATE_WAIT_US);
-	}
-}
-
 static void
 report(const Vacuum *vacuum, int level, BlockNumber blocks_before)
 {
@@ -193,7 +152,7 @@ tidy_storage(Vacuum *vacuum)
 	compact_table(&vacuum->compaction);
 	vacuum->leaked = sweep_leaks(vacuum->rel);
 	if (vacuum->params->truncate == VACOPTVALUE_ENABLED)
-		vacate_end(vacuum);
+		shrink_vacate_end(&vacuum->compaction);
 	freeze_and_count(vacuum);
 }
 
@@ -226,7 +185,7 @@ vacuum_table(Relation rel, VacuumParams *params, BufferAccessStrategy strategy)
 	int64 garbage = exists ? clean_indexes(&vacuum) : 0;
 
 	if (exists && params->truncate == VACOPTVALUE_ENABLED)
-		truncate_file(rel);
+		shrink_truncate(rel);
 
 	/* No MultiXact is ever stored, but rewrites give the table a relminmxid all the same. */
 	pgstat_progress_update_param(PROGRESS_VACUUM_PHASE, PROGRESS_VACUUM_PHASE_FINAL_CLEANUP);

@@ -12,6 +12,7 @@
 #include "storage/delta.h"
 #include "storage/directory.h"
 #include "storage/meta.h"
+#include "storage/permutation.h"
 #include "storage/space.h"
 
 #include "access/xact.h"
@@ -93,6 +94,9 @@ check_segments(void *arg, Stripe *stripe)
 		if (!blob_read(&stripe->blob, offset, Min(sizeof(page), stripe->blob.header.size - offset),
 		               page))
 			return;
+
+	if (stripe_is_permuted(stripe) && !permutation_verify(stripe))
+		return;
 
 	/* A rolled-back ALTER TABLE can leave dead rows with more columns than the table has. */
 	for (int i = 0; i < Min(desc->natts, stripe->header.natts); i++)

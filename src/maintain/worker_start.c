@@ -46,6 +46,12 @@ worker_note_write(Relation rel, RowNumber row)
 		wanted = ++writes >= interval || (row + 1) % interval == 0;
 }
 
+void
+worker_request(void)
+{
+	wanted = true;
+}
+
 static bool
 is_running(void)
 {

@@ -112,6 +112,16 @@ used_bytes(const MarkView *view)
 	return INTALIGN(view->header->bitmap_bytes) + view->header->count * MARK_BYTES;
 }
 
+static void
+begin_entry_edit(TreeEdit *edit, Relation rel, const MarkView *view)
+{
+	RowNumber key = mark_view_end(view) - 1;
+
+	tree_edit_begin(edit, rel, MARK_TREE_ROOT, key);
+	if (tree_edit_entry(edit, key) == NULL)
+		page_corrupt(rel, BufferGetBlockNumber(view->buffer), "mark page disagrees with its tree");
+}
+
 /* Blanks and unlinks a page, and in the same record gives its right neighbour, if any, `image`. */
 static void
 unlink_page(Relation rel, const MarkView *view, Buffer right, Page image)
@@ -121,9 +131,7 @@ unlink_page(Relation rel, const MarkView *view, Buffer right, Page image)
 	TreeEdit edit;
 
 	page_init(blank.data, PAGE_UNUSED, 0, 0);
-	tree_edit_begin(&edit, rel, MARK_TREE_ROOT, key);
-	if (tree_edit_entry(&edit, key) == NULL)
-		page_corrupt(rel, BufferGetBlockNumber(view->buffer), "mark page disagrees with its tree");
+	begin_entry_edit(&edit, rel, view);
 	change_begin(rel);
 	change_replace(view->buffer, blank.data);
 	if (right != InvalidBuffer)
@@ -201,6 +209,54 @@ mark_tidy_merge(Relation rel)
 			space_free(rel, block, 1);
 			tree_prune(rel, MARK_TREE_ROOT, row - 1);
 		}
+		CHECK_FOR_INTERRUPTS();
+	}
+}
+
+/* The old page is blanked in the same record, as one that is unlinked always is. */
+static void
+move_page(Relation rel, const MarkView *view)
+{
+	RowNumber key = mark_view_end(view) - 1;
+	PGAlignedBlock image;
+	PGAlignedBlock blank;
+	TreeEdit edit;
+
+	memcpy(image.data, BufferGetPage(view->buffer), BLCKSZ);
+	page_init(blank.data, PAGE_UNUSED, 0, 0);
+	begin_entry_edit(&edit, rel, view);
+
+	Buffer copy = space_allocate_page(rel);
+	RangeEntry entry = *tree_edit_entry(&edit, key);
+
+	entry.block = BufferGetBlockNumber(copy);
+	change_begin(rel);
+	change_replace(view->buffer, blank.data);
+	change_replace(copy, image.data);
+	tree_edit_replace(&edit, &entry);
+	change_finish();
+	UnlockReleaseBuffer(copy);
+	tree_edit_end(&edit);
+}
+
+void
+mark_tidy_vacate(Relation rel, BlockNumber limit)
+{
+	Assert(is_maintainer(rel));
+
+	RowNumber row = 0;
+	MarkView view;
+
+	while (mark_page_lock(&view, rel, row, ROW_NUMBER_END, BUFFER_LOCK_EXCLUSIVE))
+	{
+		BlockNumber block = BufferGetBlockNumber(view.buffer);
+
+		row = mark_view_end(&view);
+		if (block >= limit)
+			move_page(rel, &view);
+		UnlockReleaseBuffer(view.buffer);
+		if (block >= limit)
+			space_free(rel, block, 1);
 		CHECK_FOR_INTERRUPTS();
 	}
 }

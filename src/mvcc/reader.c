@@ -44,6 +44,8 @@ reader_begin_as(Relation rel, Snapshot snapshot, TupleDesc desc, bool counted)
 	reader->batch.columns = MemoryContextAllocZero(context, desc->natts * sizeof(Vector *));
 	reader->batch.owner = reader;
 	stripe_scan_init(&reader->stripe.scan, desc, reader->buffer_context, reader_visit, reader);
+	stripe_gather_init(&reader->stripe.gather, &reader->stripe.scan,
+	                   AllocSetContextCreate(context, "gathered rows", ALLOCSET_DEFAULT_SIZES));
 	reader_restart(reader);
 	if (counted)
 		PredicateLockRelation(rel, snapshot);
@@ -71,6 +73,7 @@ reader_release(Reader *reader, bool rescanned)
 	MemoryContextReset(reader->buffer_context);
 	MemoryContextReset(reader->stripe_context);
 	MemoryContextReset(reader->range_context);
+	MemoryContextReset(reader->stripe.gather.context);
 	memset(reader->columns, 0, reader->batch.ncolumns * sizeof(ReaderColumn));
 	stripe_scan_forget_decoders(&reader->stripe.scan);
 	reader->stripe.opened.blob.id = 0;
@@ -113,7 +116,7 @@ void
 reader_restart(Reader *reader)
 {
 	reader->started = false;
-	reader->stripe.active = false;
+	reader->stripe.active = reader->stripe.gather.reads_on = false;
 	reader_set_range(reader, 0, reader->shared != NULL ? 0 : ROW_NUMBER_END);
 }
 
@@ -122,6 +125,17 @@ reader_set_range(Reader *reader, RowNumber first, RowNumber end)
 {
 	reader->position = first;
 	reader->end = end;
+	reader_forget_passed(reader);
+}
+
+RowNumber
+reader_range_start(Relation rel, RowNumber row)
+{
+	RangeEntry entry;
+
+	return directory_next(rel, row, &entry) && (entry.flags & ENTRY_PERMUTED)
+	           ? Min(entry.first, row)
+	           : row;
 }
 
 void
@@ -199,6 +213,8 @@ claim_end(Reader *reader, RowNumber next)
 		return end;
 	if (pages > 0)
 		return Min(entries[pages - 1].last + 1, end);
+	if (entries[0].flags & ENTRY_PERMUTED)
+		return Min(entries[0].last + 1, end);
 
 	RowNumber first = Max(next, entries[0].first);
 	RowNumber share = TYPEALIGN64(CLAIM_UNIT, (end - first) / CLAIM_SHARE + 1);
@@ -314,10 +330,16 @@ RowNumber
 reader_row_number(Reader *reader, int row)
 {
 	Assert(row >= 0 && row < reader->batch.size);
-	if (!reader->has_numbers)
-		row_set_select(&reader->stripe.opened.rows, reader->stripe.scan.batch_start,
-		               reader->batch.size, reader->numbers);
-	reader->has_numbers = true;
+	if (reader->has_numbers)
+		return reader->numbers[row];
+
+	const Stripe *stripe = &reader->stripe.opened;
+
+	reader->has_numbers = reader->stripe.gathers || !stripe_is_permuted(stripe);
+	if (reader->has_numbers)
+		row_set_select(&stripe->rows, reader_rank(reader, 0), reader->batch.size, reader->numbers);
+	else
+		row_set_select(&stripe->rows, reader_rank(reader, row), 1, &reader->numbers[row]);
 	return reader->numbers[row];
 }
 
@@ -326,7 +348,7 @@ reader_origin(Reader *reader, int row)
 {
 	if (!reader->stripe.active)
 		return reader->delta->origins[row];
-	return stripe_origin(&reader->stripe.opened, reader->stripe.scan.batch_start + row);
+	return stripe_origin(&reader->stripe.opened, reader_rank(reader, row));
 }
 
 ReaderColumn *

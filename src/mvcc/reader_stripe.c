@@ -9,7 +9,10 @@ static const Vector *
 load_column(Batch *batch, int column)
 {
 	Reader *reader = batch->owner;
-	const Vector *vector = stripe_scan_decode(&reader->stripe.scan, column, &batch->selection);
+	CurrentStripe *current = &reader->stripe;
+	const Vector *vector = current->gathers
+	                           ? stripe_gather_decode(&current->gather, column)
+	                           : stripe_scan_decode(&current->scan, column, &batch->selection);
 
 	if (likely(vector != NULL))
 		return vector;
@@ -47,6 +50,65 @@ open_stripe(Reader *reader, const RangeEntry *entry)
 	return stripe->blob.id != 0;
 }
 
+uint32
+reader_rank(Reader *reader, int row)
+{
+	CurrentStripe *current = &reader->stripe;
+
+	return current->gathers ? current->gather.batch_start + row
+	                        : stripe_scan_rank(&current->scan, row);
+}
+
+void
+reader_forget_passed(Reader *reader)
+{
+	if (reader->passed.bits != NULL)
+		pfree(reader->passed.bits);
+	reader->passed.bits = NULL;
+}
+
+static void
+note_passed(void *arg, uint32 rank)
+{
+	Reader *reader = arg;
+	PassedRows *passed = &reader->passed;
+	RowNumber row;
+
+	row_set_select(&reader->stripe.opened.rows, rank, 1, &row);
+	if (row >= passed->first && row < passed->end)
+		bits_set(passed->bits, row - passed->first);
+}
+
+/* A stripe that is replaced in its turn adds to the same range, since none is read past its end. */
+static void
+remember_passed(Reader *reader)
+{
+	const RowSet *rows = &reader->stripe.opened.rows;
+	PassedRows *passed = &reader->passed;
+
+	if (passed->bits == NULL)
+	{
+		passed->first = rows->first;
+		passed->end = rows->first + rows->span;
+		passed->bits =
+			MemoryContextAllocZero(reader->context, BITS_WORDS(rows->span) * sizeof(uint64));
+	}
+	stripe_scan_visit_passed(&reader->stripe.scan, note_passed, reader);
+}
+
+static void
+hide_passed(HiddenRows *hidden, const RowSet *rows, const PassedRows *passed)
+{
+	Size count = passed->end - passed->first;
+
+	for (Size bit = 0; (bit = bits_find(passed->bits, bit, count, true)) < count; bit++)
+		if (row_set_contains(rows, passed->first + bit))
+		{
+			bits_set(hidden->bits, row_set_rank(rows, passed->first + bit));
+			hidden->any = true;
+		}
+}
+
 /* The mask lasts until the next call. */
 static HiddenRows
 find_hidden_rows(Reader *reader)
@@ -60,6 +122,8 @@ find_hidden_rows(Reader *reader)
 	hidden_add_origins(&hidden, reader->rel, reader->snapshot, stripe->runs, stripe->run_count);
 	hidden_add_marks(&hidden, reader->rel, reader->snapshot, &stripe->rows,
 	                 Max(reader->position, stripe->rows.first), reader->stripe.row_end);
+	if (reader->passed.bits != NULL)
+		hide_passed(&hidden, &stripe->rows, &reader->passed);
 	MemoryContextSwitchTo(caller);
 	return hidden;
 }
@@ -83,6 +147,10 @@ reader_enter_stripe(Reader *reader, const RangeEntry *entry)
 	if (!open_stripe(reader, entry))
 		return;
 	current->row_end = Min(entry->last + 1, reader->end);
+	if (reader->position >= reader->passed.end)
+		reader_forget_passed(reader);
+	if (reader->passed.bits != NULL)
+		current->row_end = Min(current->row_end, reader->passed.end);
 
 	HiddenRows hidden = find_hidden_rows(reader);
 
@@ -96,7 +164,11 @@ reader_enter_stripe(Reader *reader, const RangeEntry *entry)
 	reader->settled = !hidden.has_pending;
 	if (mask != NULL)
 		reader->stats.hidden_rows += bits_count(mask, first, end);
-	current->active = stripe_scan_begin(&current->scan, &current->opened, first, end, mask);
+	current->gathers = reader->visitor == NULL && stripe_is_permuted(&current->opened);
+	if (current->gathers)
+		stripe_gather_begin(&current->gather, &current->opened, first, end, mask);
+	current->active =
+		current->gathers || stripe_scan_begin(&current->scan, &current->opened, first, end, mask);
 	if (!current->active)
 		reader->position = current->row_end;
 	update_stats(reader);
@@ -107,21 +179,28 @@ static void
 leave_stripe(Reader *reader)
 {
 	CurrentStripe *current = &reader->stripe;
+	uint32 next = current->gathers ? current->gather.next : current->scan.next;
+	uint32 end = current->gathers ? current->gather.end : current->scan.end;
 
 	current->active = false;
-	reader->position = current->row_end;
-	if (current->scan.next < current->scan.end)
-		row_set_select(&current->opened.rows, current->scan.next, 1, &reader->position);
+	if (next == end)
+		reader->position = current->row_end;
+	else if (current->gathers || !(stripe_is_permuted(&current->opened) || current->scan.backward))
+		row_set_select(&current->opened.rows, next, 1, &reader->position);
+	else
+		remember_passed(reader);
 }
 
 bool
 reader_next_in_stripe(Reader *reader)
 {
-	bool found = stripe_scan_next(&reader->stripe.scan, &reader->batch);
+	CurrentStripe *current = &reader->stripe;
+	bool found = current->gathers ? stripe_gather_next(&current->gather, &reader->batch)
+	                              : stripe_scan_next(&current->scan, &reader->batch);
 
 	update_stats(reader);
 	reader->batch.load = load_column;
-	reader->batch.load_field = load_field;
+	reader->batch.load_field = current->gathers ? NULL : load_field;
 	reader->has_numbers = false;
 	if (!found)
 		leave_stripe(reader);

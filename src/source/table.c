@@ -92,6 +92,7 @@ take_window(TableScan *scan)
 		if (taken == end)
 			return false;
 		first = end - Min(end, taken + Max(MIN_WINDOW, taken / WINDOW_SHARE));
+		first = reader_range_start(scan->rel, first);
 	} while (!pg_atomic_compare_exchange_u64(&scan->windows->taken, &taken, end - first));
 	reader_restart(scan->reader);
 	reader_set_range(scan->reader, first, end - taken);

@@ -13,6 +13,8 @@
 #define MAX_EXTENTS 256
 #define MAX_BLOB_SIZE ((uint64) MAX_EXTENTS * (SPACE_MAP_BLOCKS / 2) * PAGE_BODY_SIZE)
 
+#define COPY_PART_SIZE ((uint64) 64 * 1024 * 1024)
+
 static Size
 header_size(uint32 extent_count)
 {
@@ -192,6 +194,32 @@ blob_read(const Blob *blob, uint64 offset, Size length, void *out)
 		CHECK_FOR_INTERRUPTS();
 	}
 	return true;
+}
+
+BlockNumber
+blob_copy(const Blob *blob, uint64 id)
+{
+	Assert(is_maintainer(blob->rel));
+
+	int count = (int) (blob->header.size / COPY_PART_SIZE) + 1;
+	StringInfoData *parts = palloc0(count * sizeof(StringInfoData));
+
+	for (int i = 0; i < count; i++)
+	{
+		uint64 offset = i * COPY_PART_SIZE;
+
+		parts[i].len = (int) Min(blob->header.size - offset, COPY_PART_SIZE);
+		parts[i].data = palloc(parts[i].len);
+		if (!blob_read(blob, offset, parts[i].len, parts[i].data))
+			blob_corrupt(blob, offset, "page of the wrong kind or owner");
+	}
+
+	BlockNumber block = blob_write(blob->rel, id, parts, count);
+
+	for (int i = 0; i < count; i++)
+		pfree(parts[i].data);
+	pfree(parts);
+	return block;
 }
 
 void

@@ -217,6 +217,7 @@ write_overflow(Relation rel, const Row *row, Origin origin)
 	TableOptions options = builder_options(rel);
 
 	options.bloom_columns = NULL;
+	options.order_by = NIL;
 
 	StripeBuilder *builder = builder_create(row->desc, &options);
 

@@ -225,11 +225,12 @@ static bool
 values_from_stripe(Relation rel, const RowPlace *place, const FetchRequest *request)
 {
 	Stripe *stripe = stripe_cache_get(rel, &place->entry);
+	uint32 position;
 
-	if (stripe == NULL)
+	if (stripe == NULL ||
+	    !stripe_cache_position(stripe, row_set_rank(&stripe->rows, place->row), &position))
 		return false;
 
-	uint32 position = row_set_rank(&stripe->rows, place->row);
 	bool by_vector = request->fetcher != NULL && fetcher_note(request->fetcher, stripe, position);
 
 	if (by_vector && !fetcher_open(request->fetcher, rel, request->desc, &place->entry))

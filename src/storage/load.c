@@ -48,6 +48,7 @@ static HTAB *loads = NULL;
 static MemoryContext load_context = NULL;
 static Load *recent = NULL;
 static Size unchecked_bytes = 0;
+static CommandId unseen_command = InvalidCommandId;
 
 static Load *
 find_load(Relation rel)
@@ -191,6 +192,8 @@ start_buffering(Load *load, Relation rel, TupleDesc desc)
 	MemoryContext caller = MemoryContextSwitchTo(load_context);
 
 	load->builder = builder_create(desc, &options);
+	if (load->origin.cid == unseen_command && !rel->rd_rel->relhasindex && rel->trigdesc == NULL)
+		builder_set_sorting(load->builder, SORTING_RENUMBERS);
 	load->row_limit = options.stripe_row_limit;
 	MemoryContextSwitchTo(caller);
 }
@@ -274,12 +277,23 @@ load_insert(Relation rel, const Row *row, CommandId cid, bool frozen, int coming
 	return delta_insert(rel, row, stamp(load), 0);
 }
 
+void
+load_note_unseen(CommandId cid)
+{
+	unseen_command = cid;
+}
+
 bool
 load_has_row(Relation rel, RowNumber number)
 {
 	const Load *load = find_load(rel);
 
-	return load != NULL && number - load->reservation.first < buffered_rows(load);
+	if (load == NULL || number - load->reservation.first >= buffered_rows(load))
+		return false;
+
+	/* A function that the command calls can name any TID, and may go on to lock that row. */
+	builder_set_sorting(load->builder, SORTING_KEEPS_NUMBERS);
+	return true;
 }
 
 bool
@@ -350,6 +364,7 @@ at_transaction_end(XactEvent event, void *arg)
 		load_flush_from(FirstCommandId);
 	else if (event == XACT_EVENT_ABORT)
 		end_loads(FirstCommandId, InvalidSubTransactionId, false);
+	unseen_command = InvalidCommandId;
 }
 
 static void

@@ -15,7 +15,7 @@ check_header(const Stripe *stripe)
 	const StripeHeader *header = &stripe->header;
 	const SegmentShape *shape = &header->shape;
 
-	if (header->kind != STRIPE_PLAIN || header->flags != 0)
+	if (header->kind != STRIPE_PLAIN || (header->flags & ~STRIPE_KNOWN_FLAGS) != 0)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 		        errmsg("columnar table \"%s\" has a stripe of unknown kind %u with flags %u",
 		               RelationGetRelationName(stripe->blob.rel), header->kind, header->flags),
@@ -26,21 +26,26 @@ check_header(const Stripe *stripe)
 	    header->span > STRIPE_MAX_SPAN || header->span < shape->rows ||
 	    (header->bitmap_bytes == 0 && header->span != shape->rows) ||
 	    header->bitmap_bytes > STRIPE_MAX_SPAN || header->run_count == 0 ||
-	    header->run_count > shape->rows)
+	    header->run_count > shape->rows || header->key_count > header->natts)
 		blob_corrupt(&stripe->blob, 0, "malformed stripe header");
 }
 
 static bool
-read_offsets(Stripe *stripe, uint64 *position)
+read_offsets_and_keys(Stripe *stripe, uint64 *position)
 {
-	Size size = (stripe->header.natts + 1) * sizeof(uint64);
+	int segments = stripe_segment_count(&stripe->header);
+	Size size = (segments + 1) * sizeof(uint64) + stripe->header.key_count * sizeof(int16);
 
 	stripe->offsets = palloc(size);
+	stripe->keys = (int16 *) &stripe->offsets[segments + 1];
 	if (!blob_read(&stripe->blob, *position, size, stripe->offsets))
 		return false;
-	for (int i = 0; i < stripe->header.natts; i++)
+	for (int i = 0; i < segments; i++)
 		if (stripe->offsets[i + 1] - stripe->offsets[i] > PG_INT32_MAX)
 			blob_corrupt(&stripe->blob, *position, "malformed segment offsets");
+	for (uint32 i = 0; i < stripe->header.key_count; i++)
+		if (stripe->keys[i] == 0 || abs(stripe->keys[i]) > stripe->header.natts)
+			blob_corrupt(&stripe->blob, *position, "malformed sort keys");
 	*position += size;
 	return true;
 }
@@ -92,7 +97,7 @@ read_stripe(Stripe *stripe, bool frozen)
 	if (!blob_read(&stripe->blob, 0, sizeof(StripeHeader), &stripe->header))
 		return false;
 	check_header(stripe);
-	return read_offsets(stripe, &position) && read_runs(stripe, &position, frozen) &&
+	return read_offsets_and_keys(stripe, &position) && read_runs(stripe, &position, frozen) &&
 	       read_row_set(stripe, position);
 }
 
@@ -103,7 +108,8 @@ stripe_open(Stripe *stripe, Relation rel, const RangeEntry *entry)
 	    !read_stripe(stripe, entry->flags & ENTRY_FROZEN))
 		return false;
 	if (stripe->rows.count != entry->rows || stripe->rows.first < entry->first ||
-	    stripe->rows.first + stripe->rows.span - 1 > entry->last)
+	    stripe->rows.first + stripe->rows.span - 1 > entry->last ||
+	    stripe_is_permuted(stripe) != ((entry->flags & ENTRY_PERMUTED) != 0))
 		blob_corrupt(&stripe->blob, 0, "stripe disagrees with the directory");
 
 	uint64 fitting = (uint64) entry->rows * BATCH_KILOBYTES / Max(entry->raw_kilobytes, 1);
@@ -120,8 +126,17 @@ stripe_open_overflow(Stripe *stripe, Relation rel, const RangeEntry *holder, con
 	       read_stripe(stripe, true);
 }
 
+bool
+stripe_is_sorted_by(const Stripe *stripe, const List *keys)
+{
+	for (int i = 0; i < list_length(keys); i++)
+		if (i >= (int) stripe->header.key_count || stripe->keys[i] != list_nth_int(keys, i))
+			return false;
+	return true;
+}
+
 Origin
-stripe_origin(const Stripe *stripe, uint32 position)
+stripe_origin(const Stripe *stripe, uint32 rank)
 {
 	uint32 low = 0;
 	uint32 high = stripe->run_count - 1;
@@ -130,7 +145,7 @@ stripe_origin(const Stripe *stripe, uint32 position)
 	{
 		uint32 middle = (low + high) / 2;
 
-		if (stripe->runs[middle].end <= position)
+		if (stripe->runs[middle].end <= rank)
 			low = middle + 1;
 		else
 			high = middle;

@@ -8,7 +8,9 @@
 #include "storage/blob.h"
 #include "storage/directory.h"
 #include "storage/meta.h"
+#include "storage/permutation.h"
 #include "storage/space.h"
+#include "storage/stripe_order.h"
 
 #include "access/transam.h"
 #include "catalog/pg_type_d.h"
@@ -34,7 +36,8 @@ struct StripeBuilder
 	MemoryContext context;
 	MemoryContext row_context; /* the arenas */
 	TupleDesc desc;
-	TableOptions options;
+	TableOptions options; /* with only the usable keys of order_by */
+	BuilderSorting sorting;
 	BuilderColumn *columns;
 	uint32 rows;
 	uint32 capacity;
@@ -66,7 +69,7 @@ builder_create(TupleDesc desc, const TableOptions *options)
 	builder->row_context = AllocSetContextCreate(context, "columnar rows", ALLOCSET_DEFAULT_SIZES);
 	builder->desc = CreateTupleDescCopy(desc);
 	builder->options = *options;
-	builder->options.order_by = NIL;
+	builder->options.order_by = stripe_order_keys(desc, options->order_by);
 	builder->options.bloom_columns = bms_copy(options->bloom_columns);
 	builder->columns = palloc0(desc->natts * sizeof(BuilderColumn));
 	builder->offsets = palloc(0);
@@ -83,6 +86,12 @@ void
 builder_destroy(StripeBuilder *builder)
 {
 	MemoryContextDelete(builder->context);
+}
+
+void
+builder_set_sorting(StripeBuilder *builder, BuilderSorting sorting)
+{
+	builder->sorting = sorting;
 }
 
 void
@@ -254,16 +263,62 @@ encode_row_numbers(const StripeBuilder *builder, StringInfo out)
 	out->len = (int) roaring_bitmap_portable_serialize(bitmap, out->data);
 }
 
-/* Returns the format that the segment needs. */
-static uint32
-encode_column(const StripeBuilder *builder, int column, const SegmentShape *shape, StringInfo out)
+/* The rank of the row for each position, or NULL if they are the same. */
+static uint32 *
+sort_rows(const StripeBuilder *builder)
+{
+	List *keys = builder->options.order_by;
+
+	if (keys == NIL || builder->sorting == SORTING_IS_DONE)
+		return NULL;
+
+	OrderColumn *columns = palloc(list_length(keys) * sizeof(OrderColumn));
+
+	for (int i = 0; i < list_length(keys); i++)
+	{
+		int key = list_nth_int(keys, i);
+		const BuilderColumn *column = &builder->columns[abs(key) - 1];
+
+		columns[i] = (OrderColumn){key, column->values, column->nulls};
+	}
+	return stripe_order_sort(builder->desc, columns, list_length(keys), builder->rows);
+}
+
+/* A column by position. The builder stays as it is, so that a failed write can be repeated. */
+static const BuilderColumn *
+arrange_column(const StripeBuilder *builder, int column, const uint32 *ranks, BuilderColumn *room)
 {
 	const BuilderColumn *rows = &builder->columns[column];
+
+	if (ranks == NULL)
+		return rows;
+	if (room->values == NULL)
+	{
+		room->values = palloc(builder->rows * sizeof(Datum));
+		room->nulls = palloc(builder->rows * sizeof(bool));
+	}
+	for (uint32 position = 0, count = builder->rows; position < count; position++)
+		room->values[position] = rows->values[ranks[position]];
+	if (memchr(rows->nulls, true, builder->rows) == NULL)
+		memset(room->nulls, false, builder->rows);
+	else
+		for (uint32 position = 0; position < builder->rows; position++)
+			room->nulls[position] = rows->nulls[ranks[position]];
+	return room;
+}
+
+/* Returns the format that the segment needs. */
+static uint32
+encode_column(const StripeBuilder *builder, int column, const BuilderColumn *rows,
+              const SegmentShape *shape, StringInfo out)
+{
+	List *keys = builder->options.order_by;
 	Oid type_id = TupleDescAttr(builder->desc, column)->atttypid;
 	ColumnType type = row_column_type(builder->desc, column);
 	SegmentOptions options = {.compression = builder->options.compression,
 	                          .compression_level = builder->options.compression_level,
-	                          .bloom = bms_is_member(column + 1, builder->options.bloom_columns)};
+	                          .bloom = bms_is_member(column + 1, builder->options.bloom_columns),
+	                          .vector_zones = keys != NIL && abs(linitial_int(keys)) == column + 1};
 
 	if ((type_id >= FirstGenbkiObjectId ? getBaseType(type_id) : type_id) == JSONBOID &&
 	    fields_encode(&type, shape, &options, rows->values, rows->nulls, out))
@@ -272,41 +327,76 @@ encode_column(const StripeBuilder *builder, int column, const SegmentShape *shap
 	return FORMAT_FIRST;
 }
 
-/* The stripe's bytes: its header and offsets, the runs, the bitmap, then a part per column. */
+/* A stripe's bytes are its header with offsets and keys, its runs, its bitmap, and each segment. */
 #define LEADING_PARTS 3
 
-static StringInfoData *
-encode_parts(const StripeBuilder *builder, uint32 *format)
+typedef struct EncodedStripe
 {
-	int natts = builder->desc->natts;
-	StringInfoData *parts = palloc((LEADING_PARTS + natts) * sizeof(StringInfoData));
-	StripeHeader header = {.kind = STRIPE_PLAIN,
-	                       .natts = natts,
-	                       .shape = choose_shape(builder),
-	                       .first_row = builder->first_row,
-	                       .span = builder->offsets[builder->rows - 1] + 1,
-	                       .run_count = builder->runs.len / sizeof(OriginRun)};
+	StripeHeader header;
+	StringInfoData *parts;
+	int part_count;
+	uint32 format; /* that it needs */
+} EncodedStripe;
 
-	for (int i = 0; i < LEADING_PARTS + natts; i++)
-		initStringInfo(&parts[i]);
-	parts[1] = builder->runs;
-	if (header.span != builder->rows)
-		encode_row_numbers(builder, &parts[2]);
-	header.bitmap_bytes = parts[2].len;
-	appendBinaryStringInfo(&parts[0], (const char *) &header, sizeof(header));
+/* Fills the first part, once the others are done. */
+static void
+encode_header(EncodedStripe *stripe, List *keys)
+{
+	StringInfo out = &stripe->parts[0];
+	uint64 offset = sizeof(StripeHeader) +
+	                (stripe_segment_count(&stripe->header) + 1) * sizeof(uint64) +
+	                list_length(keys) * sizeof(int16);
 
-	uint64 offset = sizeof(header) + (natts + 1) * sizeof(uint64) + parts[1].len + parts[2].len;
-
-	for (int i = 0; i < natts; i++)
+	appendBinaryStringInfo(out, (const char *) &stripe->header, sizeof(StripeHeader));
+	for (int i = 1; i < stripe->part_count; i++)
 	{
-		appendBinaryStringInfo(&parts[0], (const char *) &offset, sizeof(offset));
-		uint32 needed = encode_column(builder, i, &header.shape, &parts[LEADING_PARTS + i]);
-
-		*format = Max(*format, needed);
-		offset += parts[LEADING_PARTS + i].len;
+		offset += stripe->parts[i].len;
+		if (i + 1 >= LEADING_PARTS)
+			appendBinaryStringInfo(out, (const char *) &offset, sizeof(offset));
 	}
-	appendBinaryStringInfo(&parts[0], (const char *) &offset, sizeof(offset));
-	return parts;
+	for (int i = 0; i < list_length(keys); i++)
+		appendBinaryStringInfo(out, (const char *) &(int16){(int16) list_nth_int(keys, i)},
+		                       sizeof(int16));
+}
+
+static EncodedStripe
+encode_stripe(const StripeBuilder *builder)
+{
+	List *keys = builder->options.order_by;
+	const uint32 *ranks = sort_rows(builder);
+	bool permuted = ranks != NULL && builder->sorting == SORTING_KEEPS_NUMBERS;
+	EncodedStripe stripe = {.header = {.kind = STRIPE_PLAIN,
+	                                   .natts = builder->desc->natts,
+	                                   .flags = permuted ? STRIPE_PERMUTED : 0,
+	                                   .shape = choose_shape(builder),
+	                                   .first_row = builder->first_row,
+	                                   .span = builder->offsets[builder->rows - 1] + 1,
+	                                   .run_count = builder->runs.len / sizeof(OriginRun),
+	                                   .key_count = list_length(keys)},
+	                        .format = keys != NIL ? FORMAT_SORTED : FORMAT_FIRST};
+	StripeHeader *header = &stripe.header;
+	BuilderColumn room = {0};
+
+	Assert(builder->sorting != SORTING_RENUMBERS || header->run_count == 1);
+	stripe.part_count = LEADING_PARTS + stripe_segment_count(header);
+	stripe.parts = palloc(stripe.part_count * sizeof(StringInfoData));
+	for (int i = 0; i < stripe.part_count; i++)
+		initStringInfo(&stripe.parts[i]);
+	stripe.parts[1] = builder->runs;
+	if (header->span != builder->rows)
+		encode_row_numbers(builder, &stripe.parts[2]);
+	header->bitmap_bytes = stripe.parts[2].len;
+	for (int i = 0; i < header->natts; i++)
+	{
+		uint32 needed = encode_column(builder, i, arrange_column(builder, i, ranks, &room),
+		                              &header->shape, &stripe.parts[LEADING_PARTS + i]);
+
+		stripe.format = Max(stripe.format, needed);
+	}
+	if (permuted)
+		permutation_encode(ranks, &header->shape, &stripe.parts[LEADING_PARTS + header->natts]);
+	encode_header(&stripe, keys);
+	return stripe;
 }
 
 RangeEntry
@@ -315,12 +405,12 @@ builder_write(StripeBuilder *builder, Relation rel, RowNumber first, RowNumber l
 	MemoryContext context =
 		AllocSetContextCreate(CurrentMemoryContext, "columnar encoding", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(context);
-	uint32 format = FORMAT_FIRST;
-	const StringInfoData *parts = encode_parts(builder, &format);
+	EncodedStripe stripe = encode_stripe(builder);
 	const OriginRun *run = (const OriginRun *) builder->runs.data;
 	bool frozen = run->end == builder->rows && run->origin.xid == FrozenTransactionId;
 	RangeEntry entry = {.kind = ENTRY_STRIPE,
-	                    .flags = frozen ? ENTRY_FROZEN : 0,
+	                    .flags = (frozen ? ENTRY_FROZEN : 0) |
+	                             (stripe.header.flags & STRIPE_PERMUTED ? ENTRY_PERMUTED : 0),
 	                    .first = first,
 	                    .last = last,
 	                    .blob_id = meta_new_blob_id(rel),
@@ -329,10 +419,10 @@ builder_write(StripeBuilder *builder, Relation rel, RowNumber first, RowNumber l
 
 	Assert(builder->rows > 0 && first <= builder->first_row &&
 	       builder->first_row + builder->offsets[builder->rows - 1] <= last);
-	if (format > FORMAT_FIRST)
-		meta_require_format(rel, format);
+	if (stripe.format > FORMAT_FIRST)
+		meta_require_format(rel, stripe.format);
 	space_begin_claim(rel);
-	entry.block = blob_write(rel, entry.blob_id, parts, LEADING_PARTS + builder->desc->natts);
+	entry.block = blob_write(rel, entry.blob_id, stripe.parts, stripe.part_count);
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(context);
 	return entry;

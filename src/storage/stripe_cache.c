@@ -4,6 +4,7 @@
  */
 #include "storage/stripe_cache.h"
 
+#include "storage/permutation.h"
 #include "storage/row.h"
 
 #include "lib/ilist.h"
@@ -37,6 +38,7 @@ typedef struct CachedStripe
 	CacheKey key;
 	Stripe stripe;
 	CachedColumn *columns;
+	CachedColumn positions; /* of a permuted stripe */
 	MemoryContext context;
 	Size bytes;
 	dlist_node by_use;
@@ -149,23 +151,59 @@ stripe_cache_get_overflow(Relation rel, const RangeEntry *holder, const Overflow
 	return get(rel, holder, row);
 }
 
-static bool
-load_column(CachedStripe *cached, CachedColumn *state, TupleDesc desc, int column,
-            SegmentSource *source)
+static CachedStripe *
+entry_of(Stripe *stripe)
 {
-	if (state->index != NULL)
-		pfree(state->index);
-	state->index = NULL;
-	state->has_last = false;
-	state->type = row_column_type(desc, column);
-	state->type_id = TupleDescAttr(desc, column)->atttypid;
+	return (CachedStripe *) ((char *) stripe - offsetof(CachedStripe, stripe));
+}
 
+static bool
+load_index(CachedStripe *cached, CachedColumn *state, SegmentSource *source)
+{
 	MemoryContext caller = MemoryContextSwitchTo(cached->context);
 
 	state->index = segment_index_load(source, &state->type, &cached->stripe.header.shape);
 	MemoryContextSwitchTo(caller);
 	account(cached);
 	return state->index != NULL;
+}
+
+static bool
+fetch_from_segment(CachedStripe *cached, CachedColumn *state, int number, uint32 position,
+                   Datum *value, bool *isnull)
+{
+	StripeSegment segment;
+
+	*value = state->last_value;
+	*isnull = false;
+	if (state->has_last && state->last_position == position)
+		return true;
+	stripe_segment(&cached->stripe, number, &segment);
+	if ((state->index == NULL && !load_index(cached, state, &segment.source)) ||
+	    !segment_fetch(state->index, &segment.source, &state->type, position, value, isnull))
+		return false;
+	state->has_last = state->type.by_value && !*isnull;
+	state->last_position = position;
+	state->last_value = *value;
+	return true;
+}
+
+bool
+stripe_cache_position(Stripe *stripe, uint32 rank, uint32 *position)
+{
+	CachedStripe *cached = entry_of(stripe);
+	Datum value;
+	bool isnull;
+
+	*position = rank;
+	if (!stripe_is_permuted(stripe))
+		return true;
+	cached->positions.type = permutation_type;
+	if (!fetch_from_segment(cached, &cached->positions,
+	                        stripe->header.natts + PERMUTATION_POSITIONS, rank, &value, &isnull))
+		return false;
+	*position = permutation_check(stripe, PERMUTATION_POSITIONS, isnull ? PG_UINT32_MAX : value);
+	return true;
 }
 
 bool
@@ -178,22 +216,16 @@ stripe_cache_fetch(Stripe *stripe, TupleDesc desc, int column, uint32 position, 
 		return true;
 	}
 
-	CachedStripe *cached = (CachedStripe *) ((char *) stripe - offsetof(CachedStripe, stripe));
-	CachedColumn *state = &cached->columns[column];
-	StripeSegment segment;
+	CachedColumn *state = &entry_of(stripe)->columns[column];
+	Oid type_id = TupleDescAttr(desc, column)->atttypid;
 
-	stripe_segment(stripe, column, &segment);
-	if ((state->index == NULL || state->type_id != TupleDescAttr(desc, column)->atttypid) &&
-	    !load_column(cached, state, desc, column, &segment.source))
-		return false;
-	*value = state->last_value;
-	*isnull = false;
-	if (state->has_last && state->last_position == position)
-		return true;
-	if (!segment_fetch(state->index, &segment.source, &state->type, position, value, isnull))
-		return false;
-	state->has_last = state->type.by_value && !*isnull;
-	state->last_position = position;
-	state->last_value = *value;
-	return true;
+	if (state->index == NULL || state->type_id != type_id)
+	{
+		CachedColumn fresh = {.type_id = type_id, .type = row_column_type(desc, column)};
+
+		if (state->index != NULL)
+			pfree(state->index);
+		*state = fresh;
+	}
+	return fetch_from_segment(entry_of(stripe), state, column, position, value, isnull);
 }

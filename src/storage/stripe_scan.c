@@ -4,10 +4,13 @@
 #include "storage/stripe_scan.h"
 
 #include "codec/fields.h"
+#include "storage/permuted_scan.h"
 #include "storage/row.h"
 #include "storage/row_mask.h"
 
 #include "miscadmin.h"
+
+#define NO_GROUP PG_UINT32_MAX
 
 typedef struct ScanColumn
 {
@@ -45,6 +48,7 @@ void
 stripe_scan_forget_decoders(StripeScan *scan)
 {
 	scan->columns = NULL;
+	scan->permuted = NULL;
 }
 
 static ScanColumn *
@@ -94,12 +98,46 @@ zone_view_field(const ZoneView *view, int column, FieldRequest *request, ZoneVie
 	return field->field != NULL;
 }
 
+static bool
+is_sort_column(const ZoneView *view, int column)
+{
+	return view->scan != NULL && view->field == NULL && view->scan->stripe.header.key_count > 0 &&
+	       abs(view->scan->stripe.keys[0]) == column + 1;
+}
+
 const Zone *
 zone_view_column(const ZoneView *view, int column)
 {
 	SegmentReader *segment = view_column(view, column);
+	const Zone *zone = segment != NULL ? segment_zone(segment, view->group) : NULL;
 
-	return segment != NULL ? segment_zone(segment, view->group) : NULL;
+	if (zone == NULL || !is_sort_column(view, column) || !segment_has_vector_zones(segment))
+		return zone;
+	view->scan->by_vector = true;
+	return view->of_vector ? segment_vector_zone(segment, view->scan->vector) : zone;
+}
+
+void
+zone_view_prefer(const ZoneView *view, int column, bool largest)
+{
+	if (view->group == SEGMENT_WHOLE && is_sort_column(view, column))
+		view->scan->backward = largest != (view->scan->stripe.keys[0] < 0);
+}
+
+bool
+zone_view_take(const ZoneView *view)
+{
+	StripeScan *scan = view->scan;
+
+	Assert(!view->of_vector);
+	if (scan == NULL || view->group == SEGMENT_WHOLE || !stripe_is_permuted(&scan->stripe))
+		return true;
+
+	const SegmentShape *shape = &scan->stripe.header.shape;
+	uint32 first = (uint32) view->group * shape->group_vectors;
+
+	return permutation_hold(scan->permuted->permutation, first,
+	                        first + (view->rows + shape->vector_rows - 1) / shape->vector_rows);
 }
 
 bool
@@ -107,7 +145,9 @@ zone_view_may_contain(const ZoneView *view, int column, const Datum *values, int
 {
 	SegmentReader *segment = view_column(view, column);
 
-	return segment == NULL || segment_may_contain(segment, view->group, values, count);
+	/* For a vector, its chunk group has said yes already. */
+	return segment == NULL || view->of_vector ||
+	       segment_may_contain(segment, view->group, values, count);
 }
 
 static const Vector *
@@ -158,12 +198,19 @@ group_rows(const StripeScan *scan)
 	return (uint32) shape->vector_rows * shape->group_vectors;
 }
 
+/* Whether the mask is known for every position. Until it is, it leaves out too few. */
+static bool
+mask_is_whole(const StripeScan *scan)
+{
+	return !stripe_is_permuted(&scan->stripe) || scan->permuted->by_rank == NULL;
+}
+
 /* Whether to read the positions [first, end), which are a chunk group or the whole stripe. */
 static bool
 visit(StripeScan *scan, int group, uint32 first, uint32 end)
 {
 	const uint64 *mask = scan->mask;
-	uint32 from = Max(first, scan->first);
+	uint32 from = Max(first, scan->next);
 	uint32 to = Min(end, scan->end);
 
 	if (from >= to || (mask != NULL && bits_find(mask, from, to, false) == to))
@@ -172,10 +219,22 @@ visit(StripeScan *scan, int group, uint32 first, uint32 end)
 	ZoneView view = {.scan = scan,
 	                 .group = group,
 	                 .rows = end - first,
-	                 .all_visible = from == first && to == end &&
+	                 .all_visible = from == first && to == end && mask_is_whole(scan) &&
 	                                (mask == NULL || bits_find(mask, from, to, true) == to)};
 
+	scan->by_vector = false;
 	return scan->visitor == NULL || scan->visitor(scan->visitor_arg, &view);
+}
+
+static bool
+visit_vector(StripeScan *scan)
+{
+	ZoneView view = {.scan = scan,
+	                 .group = (int) scan->group,
+	                 .rows = stripe_vector_rows(&scan->stripe, scan->vector),
+	                 .of_vector = true};
+
+	return !scan->by_vector || scan->visitor(scan->visitor_arg, &view);
 }
 
 bool
@@ -186,10 +245,19 @@ stripe_scan_begin(StripeScan *scan, const Stripe *stripe, uint32 first, uint32 e
 
 	/* Decoders point into the stripe and outlast it, so they are given a copy that stays put. */
 	scan->stripe = *stripe;
+	if (stripe_is_permuted(stripe))
+	{
+		if (scan->permuted == NULL)
+			scan->permuted = permuted_scan_create(scan->context);
+		mask = permuted_scan_begin(scan->permuted, &scan->stripe, first, end, mask);
+		first = 0;
+		end = stripe->rows.count;
+	}
 	scan->mask = mask;
 	scan->first = scan->next = first;
 	scan->end = end;
-	scan->replaced = false;
+	scan->group = NO_GROUP;
+	scan->replaced = scan->backward = false;
 	if (visit(scan, SEGMENT_WHOLE, 0, stripe->rows.count))
 	{
 		scan->counts.stripes_read += first == 0;
@@ -204,24 +272,46 @@ stripe_scan_begin(StripeScan *scan, const Stripe *stripe, uint32 first, uint32 e
 	return false;
 }
 
-/* Visits the chunk group that the next position starts or, at first, lies in. */
+static uint32
+upcoming_position(const StripeScan *scan)
+{
+	return scan->backward ? scan->end - 1 : scan->next;
+}
+
+/* Moves past the positions [first, end), among which is the upcoming one. */
+static void
+pass_over(StripeScan *scan, uint32 first, uint32 end)
+{
+	if (scan->backward)
+		scan->end = Max(first, scan->next);
+	else
+		scan->next = Min(end, scan->end);
+}
+
+/* Visits the chunk group of the upcoming position, unless the scan is within it already. */
 static bool
 enter_group(StripeScan *scan)
 {
 	uint32 size = group_rows(scan);
-	uint32 first = scan->next - scan->next % size;
+	uint32 group = upcoming_position(scan) / size;
+	uint32 first = group * size;
 	uint32 end = Min(first + size, scan->stripe.rows.count);
-	bool at_start = scan->next == first;
 
-	if (!at_start && scan->next != scan->first)
+	if (group == scan->group)
 		return true;
-	if (visit(scan, (int) (first / size), first, end))
+	scan->group = group;
+	if (!mask_is_whole(scan) && !permuted_scan_catch_up(scan->permuted))
 	{
-		scan->counts.groups_read += at_start;
+		scan->replaced = true;
+		return false;
+	}
+	if (visit(scan, (int) group, first, end))
+	{
+		scan->counts.groups_read += first >= scan->first;
 		return true;
 	}
-	scan->counts.groups_skipped += at_start;
-	scan->next = Min(end, scan->end);
+	scan->counts.groups_skipped += first >= scan->first;
+	pass_over(scan, first, end);
 	return false;
 }
 
@@ -237,26 +327,38 @@ narrow_selection(Selection *selection, uint32 first, uint32 end)
 	selection->count = kept;
 }
 
-/* Makes a batch of the vector that the next position lies in. Returns whether it has a row. */
+/* Makes a batch of the vector of the upcoming position. Returns whether it has a row. */
 static bool
 select_batch(StripeScan *scan, Batch *batch)
 {
-	const SegmentShape *shape = &scan->stripe.header.shape;
-	uint32 first = scan->next;
+	scan->vector = upcoming_position(scan) / scan->stripe.header.shape.vector_rows;
 
-	scan->vector = first / shape->vector_rows;
+	uint32 start = scan->vector * scan->stripe.header.shape.vector_rows;
+	uint32 end = start + stripe_vector_rows(&scan->stripe, scan->vector);
 
-	uint32 start = scan->vector * shape->vector_rows;
-	uint32 end = Min(start + shape->vector_rows, shape->rows);
-
+	if (!visit_vector(scan))
+	{
+		pass_over(scan, start, end);
+		return false;
+	}
+	if (stripe_is_permuted(&scan->stripe) && !permuted_scan_enter(scan->permuted, scan->vector))
+	{
+		scan->replaced = true;
+		return false;
+	}
 	scan->batch_start = start;
 	batch->size = (int) (end - start);
 	row_mask_select(scan->mask, start, batch->size, &batch->selection);
 
 	/* The range may start or end within a vector, and one of large rows makes several batches. */
-	scan->next = Min(first + scan->stripe.batch_rows, Min(end, scan->end));
-	if (unlikely(first > start || scan->next < end))
-		narrow_selection(&batch->selection, first - start, scan->next - start);
+	uint32 from = Max(start, scan->next);
+	uint32 to = Min(end, scan->end);
+	uint32 rows = Min(to - from, scan->stripe.batch_rows);
+
+	from = scan->backward ? to - rows : from;
+	pass_over(scan, from, from + rows);
+	if (unlikely(rows < end - start))
+		narrow_selection(&batch->selection, from - start, from + rows - start);
 	return batch->selection.count > 0;
 }
 
@@ -270,4 +372,30 @@ stripe_scan_next(StripeScan *scan, Batch *batch)
 			return true;
 	}
 	return false;
+}
+
+const uint32 *
+stripe_scan_ranks(StripeScan *scan)
+{
+	Assert(stripe_is_permuted(&scan->stripe));
+	return permutation_ranks(scan->permuted->permutation, scan->vector);
+}
+
+void
+stripe_scan_visit_passed(StripeScan *scan, void (*visit)(void *arg, uint32 rank), void *arg)
+{
+	uint32 vector_rows = scan->stripe.header.shape.vector_rows;
+	uint32 first = scan->backward ? scan->end : 0;
+	uint32 end = scan->backward ? scan->stripe.rows.count : scan->next;
+
+	for (uint32 position = first; position < end; position++)
+	{
+		uint32 vector = position / vector_rows;
+
+		if (!stripe_is_permuted(&scan->stripe))
+			visit(arg, position);
+		else if (permutation_holds(scan->permuted->permutation, vector))
+			visit(arg,
+			      permutation_ranks(scan->permuted->permutation, vector)[position % vector_rows]);
+	}
 }

@@ -339,3 +339,55 @@ tree_prune(Relation rel, BlockNumber root, RowNumber key)
 	while ((freed = flatten(rel, root)) != InvalidBlockNumber)
 		space_free(rel, freed, 1);
 }
+
+/* Returns the child's new page, locked in place of the old. */
+static Buffer
+move_child(Relation rel, BlockNumber root, Buffer parent, int index, Buffer child)
+{
+	const TreeNode *node = node_of(child);
+	BlockNumber old = BufferGetBlockNumber(child);
+	Buffer copy = space_allocate_page(rel);
+
+	change_begin(rel);
+	change_set(parent, node_of(parent)->entries[index].block, BufferGetBlockNumber(copy));
+	node_rewrite(copy, root, node->level, node->entries, node->count);
+	change_finish();
+	UnlockReleaseBuffer(child);
+	UnlockReleaseBuffer(copy);
+	space_free(rel, old, 1);
+	return lock_child(rel, root, parent, index, BUFFER_LOCK_EXCLUSIVE);
+}
+
+/* Moves the nodes on the way to the key's leaf, and returns the largest key that leads there. */
+static RowNumber
+vacate_path(Relation rel, BlockNumber root, RowNumber key, BlockNumber limit)
+{
+	Buffer root_buffer = lock_node(rel, root, root, BUFFER_LOCK_EXCLUSIVE);
+	Buffer buffer = root_buffer;
+	RowNumber bound = NO_BOUND;
+
+	while (node_of(buffer)->level > 0)
+	{
+		const TreeNode *node = node_of(buffer);
+		int index = node_search(node, key);
+		Buffer child = lock_child(rel, root, buffer, index, BUFFER_LOCK_EXCLUSIVE);
+
+		if (index < node->count - 1)
+			bound = node->entries[index].last;
+		if (BufferGetBlockNumber(child) >= limit)
+			child = move_child(rel, root, buffer, index, child);
+		release_unless_root(buffer, root_buffer);
+		buffer = child;
+	}
+	release_unless_root(buffer, root_buffer);
+	UnlockReleaseBuffer(root_buffer);
+	return bound;
+}
+
+void
+tree_vacate(Relation rel, BlockNumber root, BlockNumber limit)
+{
+	Assert(is_maintainer(rel));
+	for (RowNumber key = 0; (key = vacate_path(rel, root, key, limit)) != NO_BOUND; key++)
+		CHECK_FOR_INTERRUPTS();
+}

@@ -31,6 +31,10 @@ typedef struct ColumnFilter
 
 	/* A hint that it will tighten sooner if a table is read from its newest rows to its oldest. */
 	bool newest_first;
+
+	/* The same for the column's smallest values first, or its largest. */
+	bool smallest_first;
+	bool largest_first;
 } ColumnFilter;
 
 /*

@@ -69,6 +69,8 @@ summarize(ScanNode *scan, const ZoneView *view)
 {
 	ListCell *cell;
 
+	if (!zone_view_take(view))
+		return false;
 	foreach(cell, scan->consumer_columns)
 		scan->consumer_zones[foreach_current_index(cell)] =
 			column_zone(scan, view, lfirst_int(cell));
@@ -76,6 +78,21 @@ summarize(ScanNode *scan, const ZoneView *view)
 		return false;
 	scan->current->counters[COUNTER_SUMMARIZED_ROWS] += view->rows;
 	return true;
+}
+
+static void
+choose_direction(const ScanNode *scan, const ZoneView *view)
+{
+	ListCell *cell;
+
+	foreach(cell, scan->filters)
+	{
+		const PushedFilter *pushed = lfirst(cell);
+
+		if (pushed->filter->smallest_first || pushed->filter->largest_first)
+			zone_view_prefer(view, scan->columns.attnos[pushed->column] - 1,
+			                 pushed->filter->largest_first);
+	}
 }
 
 static bool
@@ -87,6 +104,7 @@ visit_zone(void *arg, const ZoneView *view)
 
 	if (verdict == VERDICT_NONE || filters_exclude(scan, view))
 		return false;
+	choose_direction(scan, view);
 	if (verdict == VERDICT_ALL && view->all_visible && scan->consumer != NULL)
 		return !summarize(scan, view);
 	return true;
