@@ -31,7 +31,7 @@ def install_everywhere(installation: Installation) -> None:
 def decoding_outputs(server: Server, suite: Path, method: str) -> dict[str, str]:
     """What each test prints. Those of one list share a database, so none can be left out."""
     makefile = (suite / "Makefile").read_text().replace("\\\n", " ")
-    outputs = {}
+    outputs: dict[str, str] = {}
     for variable, driver in DRIVERS.items():
         names = re.findall(rf"^{variable} = (.*)", makefile, re.M)[0].split()
         job = Job(server, suite, suite, make_folder(server.folder / "job"))

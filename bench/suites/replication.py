@@ -34,7 +34,7 @@ class Lag:
     longest: float
     rate: float
     copy_seconds: float
-    megabytes: float  # of the subscriber's workers
+    megabytes: float | None  # of the subscriber's workers
 
     def figure(self, whose: str) -> Figure:
         return Figure(f"Median lag {whose} at {self.rate:,.0f} tps", self.median, "ms",
@@ -165,9 +165,9 @@ def measure_uncaptured(harness: Harness) -> Report:
     with logical_server(harness, SERVER_SETTINGS) as server:
         cases = {"capture on, wal_level = replica": wal(harness.server, "on"),
                  "capture off, wal_level = logical": wal(server, "off")}
-    return Report([Figure(f"COPY WAL with {case}, against neither", ratio(megabytes, neither), "x",
-                          ("at most", 1.01), describe({"this": megabytes, "neither": neither}, "MB"))
-                   for case, megabytes in cases.items()])
+    return Report([Figure(f"COPY WAL with {case}, against neither", ratio(size, neither), "x",
+                          ("at most", 1.01), describe({"this": size, "neither": neither}, "MB"))
+                   for case, size in cases.items()])
 
 
 PARTS: dict[str, Part] = {
