@@ -9,6 +9,7 @@
 #include "am/hooks.h"
 #include "am/option_ddl.h"
 #include "exec/node/demand.h"
+#include "maintain/upkeep.h"
 #include "plan/column_values.h"
 #include "plan/cte_path.h"
 #include "plan/forms.h"
@@ -104,8 +105,10 @@ static void
 on_executor_finish(QueryDesc *query)
 {
 	next_finish(query);
-	if (query->operation != CMD_SELECT || query->plannedstmt->hasModifyingCTE)
-		load_flush_from(query->estate->es_output_cid);
+	if (query->operation == CMD_SELECT && !query->plannedstmt->hasModifyingCTE)
+		return;
+	load_flush_from(query->estate->es_output_cid);
+	upkeep_run();
 }
 
 static void

@@ -12,6 +12,7 @@
 
 typedef enum CompactEffort
 {
+	COMPACT_CLEAR,    /* a writer: only the parts in which nothing lives */
 	COMPACT_WHEN_DUE, /* the worker: only what has passed a threshold */
 	COMPACT_VACUUM,   /* every delta row, and the stripes that are due */
 	COMPACT_ALL       /* every dead row too, and every merge that is possible */

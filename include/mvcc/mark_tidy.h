@@ -13,11 +13,20 @@ typedef struct FoldStep
 	uint64 rows_waiting; /* ended by committed transactions that some snapshot does not see yet */
 } FoldStep;
 
-/* Folds the page that starts at or after `row`, if that settles at least `least` rows. */
-extern FoldStep mark_tidy_fold(Relation rel, RowNumber row, TransactionId horizon, uint32 least);
+/*
+ * Folds the page that starts at or after `row`, if that settles at least `least` rows. Unless that
+ * is one, a page with many links must settle more. For `may_flush`, see mark_set_fold().
+ */
+extern FoldStep mark_tidy_fold(Relation rel, RowNumber row, TransactionId horizon, uint32 least,
+                               bool may_flush);
 
-/* Clears the dead bits in [first, end) of the rows that `kept` does not hold. */
+/* Clears the dead bits and roots in [first, end) of the rows that `kept` does not hold. */
 extern void mark_tidy_retain(Relation rel, RowNumber first, RowNumber end, const RowSet *kept);
+
+/* Removes the redirects that `is_stale` picks. It is called while their page is locked. */
+typedef bool (*LinkTest)(void *arg, RowNumber row, RowNumber target);
+
+extern void mark_tidy_prune(Relation rel, LinkTest is_stale, void *arg);
 
 /* Merges neighbouring pages that have little in them, and frees those of empty windows. */
 extern void mark_tidy_merge(Relation rel);

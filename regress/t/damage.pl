@@ -10,13 +10,17 @@ use Twins qw(configure);
 use constant BLOCK => 8192;
 use constant KIND_OFFSET => 44;
 use constant VERSION_OFFSET => 52;
+use constant MARKS_OFFSET => 48;
 
 my $server = start_server('main', no_data_checksums => 1);
 configure($server, 'autovacuum = off', 'columnar.auto_compact = off');
 $server->safe_psql(
 	'postgres', q{
-	CREATE TABLE t (id int, body text) USING columnar;
+	CREATE TABLE t (id int PRIMARY KEY, body text) USING columnar;
 	INSERT INTO t SELECT i, md5(i::text) FROM generate_series(1, 1500) i;
+	UPDATE t SET body = 'moved' WHERE id IN (1, 2, 3);
+	VACUUM t;
+	UPDATE t SET body = 'again' WHERE id = 2;
 	DELETE FROM t WHERE id % 100 = 0});
 my $file = $server->data_dir . '/' . $server->safe_psql('postgres', "SELECT pg_relation_filepath('t')");
 $server->stop;
@@ -46,6 +50,8 @@ sub with_bytes
 		\set VERBOSITY verbose
 		SELECT problem FROM columnar.verify('t');
 		CREATE TEMP TABLE copy AS TABLE t;
+		SET enable_seqscan = off;
+		CREATE TEMP TABLE keyed AS SELECT * FROM t WHERE id = 1;
 		SELECT total_bytes AS size FROM columnar.stats('t') \gset}, on_error_stop => 0);
 	$server->stop;
 	return ($problems, $errors);
@@ -71,6 +77,32 @@ for my $kind (sort keys %first)
 }
 is_reported($last{5}, 'a page of a stripe in the wrong place',
 	with_bytes($last{5} * BLOCK, substr($sound, ($last{5} - 1) * BLOCK, BLOCK)));
+
+# Replaces bytes in a page, and gives it the checksum that it then needs.
+sub with_valid_bytes
+{
+	my ($block, $offset, $bytes) = @_;
+	my $page = substr $sound, $block * BLOCK, BLOCK;
+	substr($page, $offset, length $bytes, $bytes);
+
+	use integer;
+	my @words = unpack 'L*', $page;
+	my $sum = unpack 'q>', 'columnar';
+	$sum += $words[$_] * ((2 * $_ + 1) * 0x9E3779B1 & 0xFFFFFFFF) for 3 .. 5, 8 .. $#words;
+	substr($page, 24, 8, pack 'q', $sum);
+	return with_bytes($block * BLOCK, $page);
+}
+
+my $marks = $first{6};
+my $bitmap_bytes = unpack 'x6 S', substr $sound, $marks * BLOCK + MARKS_OFFSET, 16;
+my $redirects = MARKS_OFFSET + 16 + ($bitmap_bytes + 3 & ~3);
+is(join('', with_valid_bytes($marks, 0, '')), '', 'a page with a new checksum is sound');
+is_reported($marks, 'a table of links of the wrong size', with_valid_bytes($marks, $redirects + 14, "\x28"));
+my $least = unpack 'q', substr $sound, $marks * BLOCK + $redirects, 8;
+like(
+	(with_valid_bytes($marks, $redirects, pack 'q', $least - 100))[0],
+	qr/a root leads to a row of another chain/,
+	'verify() reports a redirect that has gone astray');
 
 my (undef, $errors) = with_bytes(VERSION_OFFSET, pack 'L', 99);
 like($errors, qr/0A000: columnar table "t" has unknown format version 99/, 'a later format is refused');

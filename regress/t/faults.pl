@@ -5,11 +5,12 @@ use warnings;
 
 use Events qw(start_server);
 use Test::More;
-use Twins qw(both configure start_standby twins_agree is_long);
+use Twins qw(both configure start_standby twins_agree indexes_agree is_long);
 
 my $server = start_server('primary', allows_streaming => 1);
 configure($server, 'restart_after_crash = on', 'autovacuum = off', 'columnar.auto_compact = off',
 	'columnar.stripe_row_limit = 1500', 'wal_keep_size = 4GB');
+$server->safe_psql('postgres', 'CREATE EXTENSION amcheck');
 my $standby = start_standby($server);
 
 my $create = q{
@@ -18,7 +19,8 @@ my $create = q{
 	CREATE TABLE h (LIKE c) USING heap;
 };
 my $fill = both(q{INSERT INTO @ SELECT i, 'b' || i % 50 FROM generate_series(1, 3700) i});
-my $churn = both(q{DELETE FROM @ WHERE id % 3 = 0 AND id < 1700 OR id > 3650})
+my $chains = both(q{UPDATE @ SET body = 'c' WHERE id % 40 = 0}) x 2;
+my $churn = $chains . both(q{DELETE FROM @ WHERE id % 3 = 0 AND id < 1700 OR id > 3650})
   . both(q{INSERT INTO @ VALUES (0, repeat('wide', 3000))});
 
 # What comes first, the statement that fails, and how many page changes to step over at a time.
@@ -36,6 +38,7 @@ my %operations = (
 		$fill . "BEGIN;\n" . both(q{DELETE FROM @ WHERE id % 2 = 0 AND id <= 810}),
 		q{UPDATE @ SET body = 'u' WHERE id IN (1, 101, 201)}
 	],
+	'chain' => [ $fill . $chains . 'VACUUM c;', q{UPDATE @ SET body = 'u' WHERE id IN (40, 41)} ],
 	'compaction' => [ $fill . $churn, q{SELECT columnar.compact('c')} ],
 	'merge' => [ $fill . both(q{DELETE FROM @ WHERE id % 3 > 0}), q{SELECT columnar.compact('c')} ],
 	'vacuum' => [ $fill . $churn . both(q{DELETE FROM @ WHERE id > 1000}), q{VACUUM c} ]);
@@ -64,6 +67,7 @@ sub check_after_fault
 	{
 		$server->wait_for_catchup($standby, 'replay', $server->lsn('flush'));
 		twins_agree($standby, "$what, standby");
+		indexes_agree($server, $what);
 	}
 
 	# Emptying the table shows that VACUUM finds whatever the fault leaked.

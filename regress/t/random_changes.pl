@@ -7,7 +7,7 @@ use Events qw(start_server);
 use IPC::Run;
 use PostgreSQL::Test::Utils;
 use Test::More;
-use Twins qw(both configure start_standby twins_agree is_long);
+use Twins qw(both configure start_standby twins_agree indexes_agree is_long);
 
 my $server = start_server('primary', allows_streaming => 1);
 configure(
@@ -20,6 +20,7 @@ $server->safe_psql(
 	CREATE INDEX ON c (balance);
 	CREATE TABLE h (LIKE c INCLUDING INDEXES) USING heap;
 	CREATE SEQUENCE loads;
+	CREATE EXTENSION amcheck;
 	CREATE FUNCTION require(ok bool, what text) RETURNS void LANGUAGE plpgsql
 		AS $$ BEGIN ASSERT ok, what; END $$;
 } . both(q{INSERT INTO @ SELECT i, 0, 'b' || i % 9 FROM generate_series(1, 5000) i}));
@@ -47,6 +48,7 @@ my %scripts = (
 	  . both(q{DELETE FROM @ WHERE id BETWEEN :b AND :b + 300})
 	  . "ROLLBACK TO s;\nCOMMIT;",
 	'update@2' => $begin . both(q{UPDATE @ SET body = :b WHERE id BETWEEN :a + 40 AND :a + 1500}) . 'COMMIT;',
+	'chain@10' => $begin . both(q{UPDATE @ SET body = :b WHERE id = :a % 8 + 41}) x 2 . 'COMMIT;',
 	'wide@1' => $begin . both(q{UPDATE @ SET body = repeat(:b::text, 4000) WHERE id = :a + 40}) . 'COMMIT;',
 	'lock@3' => $begin . "SELECT count(*) FROM (SELECT FROM c WHERE id % 7 = :a % 7 FOR KEY SHARE) s;\nCOMMIT;",
 	'load@2' => $begin
@@ -55,6 +57,7 @@ my %scripts = (
 	  . both(q{DELETE FROM @ WHERE id BETWEEN 10000 AND :base - 30000})
 	  . "\\if :b % 3 = 0\nROLLBACK;\n\\else\nCOMMIT;\n\\endif",
 	'read@8' => "$begin$compare" . 'COMMIT;',
+	'amcheck@1' => "SELECT bt_index_check('c_pkey', true);",
 	'vacuum@1' => 'VACUUM (TRUNCATE off) c;',
 	'compact@1' => "SELECT columnar.compact('c');\n"
 	  . "SELECT require(count(*) = 0, min(problem)) FROM columnar.verify('c');");
@@ -92,9 +95,11 @@ for my $round (1 .. (is_long() ? 60 : 3))
 	ok($succeeded, "round $round: the writers finish") or diag $written unless $killed;
 	unlike($read, qr/ERROR(?!.*conflict with recovery)/, "round $round: the standby gives heap's answers");
 	twins_agree($server, "round $round");
+	indexes_agree($server, "round $round");
 	is($server->safe_psql('postgres', 'SELECT sum(balance) FROM c'), 0, "round $round: transfers add up");
 	$server->wait_for_catchup($standby, 'replay', $server->lsn('flush'));
 	twins_agree($standby, "round $round, standby");
+	indexes_agree($standby, "round $round, standby");
 }
 
 done_testing();

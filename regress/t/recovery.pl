@@ -51,6 +51,9 @@ like(under_standby_snapshot(both('DELETE FROM @ WHERE id > 18000'), "SELECT colu
 	qr/conflict with recovery/, 'folding cancels a snapshot that would miss the rows');
 like(under_standby_snapshot(both('INSERT INTO @ VALUES (0)'), "SELECT columnar.compact('c')"),
 	qr/conflict with recovery/, 'freezing cancels a snapshot that would see the rows');
+$server->safe_psql('postgres', both('UPDATE @ SET body = id WHERE id % 9 = 0') . 'VACUUM c');
+like(under_standby_snapshot(both('UPDATE @ SET body = -id WHERE id % 18 = 0'), "SELECT columnar.compact('c')"),
+	qr/conflict with recovery/, 'moving a redirect cancels a snapshot that needs the version before');
 $server->wait_for_catchup($standby);
 twins_agree($standby, 'standby');
 

@@ -5,6 +5,7 @@
 
 #include "am/capture.h"
 #include "am/slot.h"
+#include "maintain/upkeep.h"
 #include "maintain/worker.h"
 #include "mvcc/row_lock.h"
 #include "storage/delta.h"
@@ -188,6 +189,7 @@ delete_row(Relation rel, ItemPointer tid, CommandId cid, Snapshot snapshot, Snap
 		row_remember(&table_state(rel)->last_ended, &claim);
 		pgstat_count_heap_delete(rel);
 		worker_note_write(rel, claim.row);
+		upkeep_note_ended(rel, 1);
 	}
 	return result == TM_WouldBlock ? TM_BeingModified : result;
 }
@@ -273,7 +275,7 @@ update_row(Relation rel, ItemPointer tid, TupleTableSlot *slot, CommandId cid, S
 	{
 		RowNumber successor = load_insert(rel, row, cid, false, 1);
 
-		result = row_finish_update(&claim, successor, false);
+		result = row_finish_update(&claim, successor, kind == UPDATE_OF_UNINDEXED);
 		if (captured && result == TM_Ok)
 			capture_update(rel, &claim.place, row, claim.mode == LockTupleExclusive);
 		else if (captured)
@@ -289,6 +291,7 @@ update_row(Relation rel, ItemPointer tid, TupleTableSlot *slot, CommandId cid, S
 		if (!claim.index_free)
 			row_remember(&table_state(rel)->last_ended, &claim);
 		count_update(rel, claim.index_free || kind == UPDATE_WITHOUT_INDEXES);
+		upkeep_note_ended(rel, 1);
 	}
 	*mode = claim.mode;
 	*update_indexes = result == TM_Ok && !claim.index_free ? UPDATE_ALL_INDEXES : UPDATE_NO_INDEX;

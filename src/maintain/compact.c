@@ -227,12 +227,13 @@ drop_pass(Schedule *schedule)
 static void
 fold_pass(Compaction *compaction)
 {
-	uint32 least = compaction->effort == COMPACT_WHEN_DUE ? WORTHWHILE_FOLD : 1;
+	uint32 least = compaction->effort <= COMPACT_WHEN_DUE ? WORTHWHILE_FOLD : 1;
 	uint64 waiting = 0;
 
 	for (RowNumber row = 0; row < ROW_NUMBER_END && compact_proceed(compaction, false);)
 	{
-		FoldStep step = mark_tidy_fold(compaction->rel, row, compaction->horizon, least);
+		FoldStep step = mark_tidy_fold(compaction->rel, row, compaction->horizon, least,
+		                               compaction->effort != COMPACT_CLEAR);
 
 		CHECK_FOR_INTERRUPTS();
 		waiting += step.rows_waiting;
@@ -297,14 +298,16 @@ compact_table(Compaction *compaction)
 	compaction->options = builder_options(rel);
 	compaction->horizon = GetOldestNonRemovableTransactionId(rel);
 	schedule.group.parts = palloc(MAX_GROUP_PARTS * sizeof(Part));
-	schedule.delta_is_due = compaction->effort != COMPACT_WHEN_DUE || has_many_delta_rows(rel);
+	schedule.delta_is_due = compaction->effort > COMPACT_WHEN_DUE ||
+	                        (compaction->effort == COMPACT_WHEN_DUE && has_many_delta_rows(rel));
 	if (schedule.delta_is_due)
 		delta_seal(rel);
 
 	merge_finish_interrupted(rel);
 	fold_pass(compaction);
 	drop_pass(&schedule);
-	merge_pass(&schedule);
+	if (compaction->effort != COMPACT_CLEAR)
+		merge_pass(&schedule);
 	if (!compaction->stopped)
 		mark_tidy_merge(rel);
 	if (compaction->parts_removed > 0 || compaction->effort == COMPACT_ALL)

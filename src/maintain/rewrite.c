@@ -133,6 +133,9 @@ carry_marks(Rewrite *rewrite, const RowVersion *version, RowNumber number)
 	link = enter_link(rewrite, mark_successor(ender));
 	link->predecessor = number;
 	link->mark = *ender;
+
+	/* The indexes are built anew, with entries for every version. */
+	link->mark.flags = 0;
 }
 
 static void

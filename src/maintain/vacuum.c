@@ -68,7 +68,7 @@ count_marks(void *arg, const MarkView *view)
 		const Mark *mark = mark_view_mark(view, i);
 
 		xid_keep_oldest(&vacuum->frozen_xid, mark->xid);
-		if (mark->action != MARK_LOCK && xid_state(mark->xid) == XID_COMMITTED)
+		if (mark_ends(mark) && xid_state(mark->xid) == XID_COMMITTED)
 			vacuum->recently_dead_rows += view->rows[i].more + 1;
 	}
 }

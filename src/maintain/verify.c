@@ -7,6 +7,7 @@
 
 #include "maintain/census.h"
 #include "maintain/sweep.h"
+#include "maintain/verify_chains.h"
 #include "mvcc/mark_tidy.h"
 #include "mvcc/xid.h"
 #include "storage/delta.h"
@@ -214,10 +215,10 @@ check_mark_page(void *arg, const MarkView *view)
 		uint32 end = first + view->rows[i].more + 1;
 
 		if (first < header->first || end > header->last + 1U || mark->action == MARK_NONE ||
-		    mark->action > (overflow ? MARK_LOCK : MARK_MOVE) || mark->mode > LockTupleExclusive)
+		    mark->action > (overflow ? MARK_LOCK : MARK_ROOT) || mark->mode > LockTupleExclusive)
 			page_corrupt(verify->rel, block, "malformed mark");
 		check_xid(verify->rel, block, mark->xid);
-		if (mark->action == MARK_LOCK || xid_state(mark->xid) != XID_COMMITTED)
+		if (!mark_ends(mark) || xid_state(mark->xid) != XID_COMMITTED)
 			continue;
 		if (bits_find(ended, first, end, true) < end)
 			page_corrupt(verify->rel, block, "a row was ended twice");
@@ -229,6 +230,12 @@ static void
 check_marks(Verify *verify)
 {
 	mark_tidy_visit(verify->rel, check_mark_page, verify);
+}
+
+static void
+check_chains(Verify *verify)
+{
+	verify_chains(verify->rel);
 }
 
 static void
@@ -271,7 +278,9 @@ verify_table(Relation rel)
 	check_parts(&verify);
 	attempt(&verify, check_marks, "deletion vectors");
 
-	/* This walks everything again, and would only repeat the first problem. */
+	/* These walk everything again, and would only repeat the first problem. */
+	if (verify.problems == NIL)
+		attempt(&verify, check_chains, "update chains");
 	if (verify.problems == NIL)
 		attempt(&verify, check_ownership, "space map");
 	return verify.problems;

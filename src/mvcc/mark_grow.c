@@ -169,7 +169,10 @@ mark_grow_make_room(Relation rel, const MarkView *view, RowNumber row)
 	MarkSet *set = mark_set_load(view, header->first, header->last);
 	uint16 offset = row % WINDOW_ROWS;
 
-	mark_set_fold(set, rel, GetOldestNonRemovableTransactionId(rel), false);
+	/* Core takes a rewrite's new table for private, but older snapshots will read it. */
+	Relation shared_as = OidIsValid(rel->rd_rel->relrewrite) ? NULL : rel;
+
+	mark_set_fold(set, rel, GetOldestNonRemovableTransactionId(shared_as), false);
 	if (mark_set_size(set) + WORTHWHILE_SPACE <= MARK_PAGE_SPACE)
 		mark_set_store(set, rel, view->buffer);
 	else if (header->first == header->last || lock_bytes_on(view, offset) >= WORTHWHILE_SPACE)

@@ -12,19 +12,42 @@
 
 #include "miscadmin.h"
 
+/* Bytes of links on a page for which a fold has to settle one more row. */
+#define LINK_BYTES_PER_ROW 64
+
 static uint64
 rows_waiting(const MarkSet *set)
 {
 	uint64 rows = 0;
 
 	for (int i = 0; i < set->count; i++)
-		if (set->marks[i].action != MARK_LOCK && xid_state(set->marks[i].xid) == XID_COMMITTED)
+		if (mark_ends(&set->marks[i]) && xid_state(set->marks[i].xid) == XID_COMMITTED)
 			rows += set->rows[i].more + 1;
 	return rows;
 }
 
+/*
+ * A fold logs the whole page, so the more links that has, the more it must settle. Links hide no
+ * row, and can wait until a writer needs their room.
+ */
+static bool
+is_worth_folding(const MarkView *view, uint32 least)
+{
+	const uint16 *link_bytes = view->header->link_bytes;
+	uint64 rows = 0;
+
+	if (view->header->overflow != InvalidBlockNumber)
+		return true;
+	if (least == 1)
+		return view->header->count > 0;
+	for (int i = 0; i < view->header->count; i++)
+		rows += mark_view_mark(view, i)->action != MARK_LINK ? view->rows[i].more + 1 : 0;
+	return rows >=
+	       least + (link_bytes[LINKS_REDIRECTS] + link_bytes[LINKS_ROOTS]) / LINK_BYTES_PER_ROW;
+}
+
 FoldStep
-mark_tidy_fold(Relation rel, RowNumber row, TransactionId horizon, uint32 least)
+mark_tidy_fold(Relation rel, RowNumber row, TransactionId horizon, uint32 least, bool may_flush)
 {
 	Assert(is_maintainer(rel));
 
@@ -34,14 +57,14 @@ mark_tidy_fold(Relation rel, RowNumber row, TransactionId horizon, uint32 least)
 	if (!mark_page_lock(&view, rel, row, ROW_NUMBER_END, BUFFER_LOCK_EXCLUSIVE))
 		return step;
 	step.next = mark_view_end(&view);
-	if (view.header->count > 0 || view.header->overflow != InvalidBlockNumber)
+	if (is_worth_folding(&view, least))
 	{
 		MemoryContext caller = mark_set_enter();
 		MarkSet *set = mark_set_load(&view, view.header->first, view.header->last);
 
-		if (mark_set_fold(set, rel, horizon, true) >= least)
+		if (mark_set_fold(set, rel, horizon, may_flush) >= least)
 		{
-			/* Long runs among scattered rows can make a bitmap larger than their marks were. */
+			/* Long runs among scattered rows can need more room folded than their marks did. */
 			if (mark_set_size(set) <= MARK_PAGE_SPACE)
 				mark_set_store(set, rel, view.buffer);
 			else
@@ -55,6 +78,45 @@ mark_tidy_fold(Relation rel, RowNumber row, TransactionId horizon, uint32 least)
 	}
 	UnlockReleaseBuffer(view.buffer);
 	return step;
+}
+
+/* Removes the links that `is_stale` picks, and returns whether there were any. */
+static bool
+remove_links(MarkSet *set, LinkKind kind, LinkTest is_stale, void *arg)
+{
+	LinkList *list = &set->links[kind];
+	uint32 before = list->count;
+
+	list->count = 0;
+	for (uint32 i = 0; i < before; i++)
+		if (!is_stale(arg, set->base + link_offset(list->items[i]), link_target(list->items[i])))
+			list->items[list->count++] = list->items[i];
+	return list->count < before;
+}
+
+typedef struct Retained
+{
+	RowNumber first;
+	RowNumber end;
+	const RowSet *kept;
+} Retained;
+
+/* A version that was rolled back has no dead bit to take its root with it. */
+static bool
+was_dropped(void *arg, RowNumber row, RowNumber root)
+{
+	const Retained *retained = arg;
+
+	return row >= retained->first && row < retained->end && !row_set_contains(retained->kept, row);
+}
+
+static bool
+has_roots_in(const MarkView *view, RowNumber first, RowNumber end)
+{
+	StoredLinks roots = mark_page_links(view, LINKS_ROOTS);
+
+	return links_rank(&roots, Max(first, view->base) - view->base) <
+	       links_rank(&roots, Min(end, mark_view_end(view)) - view->base);
 }
 
 static void
@@ -80,8 +142,10 @@ retain_on_page(Relation rel, const MarkView *view, RowNumber first, RowNumber en
 				roaring_bitmap_add(set->dead, offset);
 	}
 
+	bool lost_roots = remove_links(set, LINKS_ROOTS, was_dropped, &(Retained){first, end, kept});
+
 	/* Cutting a run in two can overfill the page. Bits of dropped rows do no harm meanwhile. */
-	if (roaring_bitmap_get_cardinality(set->dead) != before &&
+	if ((lost_roots || roaring_bitmap_get_cardinality(set->dead) != before) &&
 	    mark_set_size(set) <= MARK_PAGE_SPACE)
 		mark_set_store(set, rel, view->buffer);
 	mark_set_leave(caller);
@@ -98,7 +162,7 @@ mark_tidy_retain(Relation rel, RowNumber first, RowNumber end, const RowSet *kep
 	{
 		RowNumber next = mark_view_end(&view);
 
-		if (view.dead.count > 0)
+		if (view.dead.count > 0 || has_roots_in(&view, first, end))
 			retain_on_page(rel, &view, first, end, kept);
 		UnlockReleaseBuffer(view.buffer);
 		first = next;
@@ -106,10 +170,28 @@ mark_tidy_retain(Relation rel, RowNumber first, RowNumber end, const RowSet *kep
 	}
 }
 
-static Size
-used_bytes(const MarkView *view)
+void
+mark_tidy_prune(Relation rel, LinkTest is_stale, void *arg)
 {
-	return INTALIGN(view->header->bitmap_bytes) + view->header->count * MARK_BYTES;
+	Assert(is_maintainer(rel));
+
+	MarkView view;
+
+	for (RowNumber row = 0; mark_page_lock(&view, rel, row, ROW_NUMBER_END, BUFFER_LOCK_EXCLUSIVE);)
+	{
+		row = mark_view_end(&view);
+		if (view.header->link_bytes[LINKS_REDIRECTS] > 0)
+		{
+			MemoryContext caller = mark_set_enter();
+			MarkSet *set = mark_set_load(&view, view.header->first, view.header->last);
+
+			if (remove_links(set, LINKS_REDIRECTS, is_stale, arg))
+				mark_set_store(set, rel, view.buffer);
+			mark_set_leave(caller);
+		}
+		UnlockReleaseBuffer(view.buffer);
+		CHECK_FOR_INTERRUPTS();
+	}
 }
 
 static void
@@ -145,7 +227,7 @@ static bool
 merge_into(Relation rel, const MarkView *left, const MarkView *right)
 {
 	Assert(left->base == right->base && left->header->last + 1 == right->header->first);
-	if (used_bytes(left) + used_bytes(right) > MARK_PAGE_SPACE / 2 ||
+	if (mark_view_size(left) + mark_view_size(right) > MARK_PAGE_SPACE / 2 ||
 	    left->header->overflow != right->header->overflow)
 		return false;
 
@@ -154,10 +236,17 @@ merge_into(Relation rel, const MarkView *left, const MarkView *right)
 	PGAlignedBlock image;
 
 	mark_set_add(set, right);
-	mark_set_to_page(set, PAGE_MARKS, image.data);
-	unlink_page(rel, left, right->buffer, image.data);
+
+	/* Links whose distances differ take more bits together than apart. */
+	bool fits = mark_set_size(set) <= MARK_PAGE_SPACE / 2;
+
+	if (fits)
+	{
+		mark_set_to_page(set, PAGE_MARKS, image.data);
+		unlink_page(rel, left, right->buffer, image.data);
+	}
 	mark_set_leave(caller);
-	return true;
+	return fits;
 }
 
 /* Gets rid of a page if that is possible. */
@@ -170,14 +259,14 @@ absorb(Relation rel, const MarkView *view)
 
 	if (header->last == WINDOW_ROWS - 1)
 	{
-		bool empty =
-			header->first == 0 && used_bytes(view) == 0 && header->overflow == InvalidBlockNumber;
+		bool empty = header->first == 0 && mark_view_size(view) == 0 &&
+		             header->overflow == InvalidBlockNumber;
 
 		if (empty)
 			unlink_page(rel, view, InvalidBuffer, NULL);
 		return empty;
 	}
-	if (used_bytes(view) > MARK_PAGE_SPACE / 2 ||
+	if (mark_view_size(view) > MARK_PAGE_SPACE / 2 ||
 	    !mark_page_lock(&right, rel, end, end + 1, BUFFER_LOCK_EXCLUSIVE))
 		return false;
 

@@ -8,7 +8,7 @@ use Exporter 'import';
 use PostgreSQL::Test::Cluster;
 use Test::More;
 
-our @EXPORT_OK = qw(both configure start_standby twins_agree is_long);
+our @EXPORT_OK = qw(both configure start_standby twins_agree indexes_agree is_long);
 
 sub is_long
 {
@@ -53,6 +53,16 @@ sub twins_agree
 		SELECT count(*), sum(hashtextextended(t::text, 0)) FROM c t WHERE id > -1000000000;
 		SELECT * FROM columnar.verify('c')});
 	return is("@columnar", "$heap $heap", "$what: equals heap by scan and by index, and verifies");
+}
+
+# Needs the extension amcheck.
+sub indexes_agree
+{
+	my ($server, $what) = @_;
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+	my (undef, undef, $errors) = $server->psql('postgres',
+		"SELECT bt_index_check(indexrelid, true) FROM pg_index WHERE indrelid = 'c'::regclass");
+	return is($errors, '', "$what: every row is in every index");
 }
 
 1;

@@ -1,0 +1,72 @@
+-- What updates leave behind. Temporary tables, so that no other session holds the horizon.
+SET default_table_access_method = columnar;
+CREATE EXTENSION amcheck;
+CREATE EXTENSION pageinspect;
+CREATE TEMP TABLE t (id int PRIMARY KEY, lane int, n int);
+CREATE INDEX t_lane ON t (lane) WITH (deduplicate_items = off);
+INSERT INTO t SELECT i, i % 10, 0 FROM generate_series(1, 100) i;
+CREATE TEMP VIEW entries AS
+SELECT (SELECT count(*) FROM bt_page_items('t_lane', 1)) AS entries FROM bt_index_check('t_lane', true);
+
+-- Runs a statement so many times in this transaction, and counts its updates.
+CREATE FUNCTION counted(statement text, times int, OUT updated bigint, OUT hot bigint)
+LANGUAGE plpgsql AS $$ BEGIN
+    updated := -pg_stat_get_xact_tuples_updated('t'::regclass);
+    hot := -pg_stat_get_xact_tuples_hot_updated('t'::regclass);
+    FOR i IN 1..times LOOP EXECUTE statement; END LOOP;
+    updated := updated + pg_stat_get_xact_tuples_updated('t'::regclass);
+    hot := hot + pg_stat_get_xact_tuples_hot_updated('t'::regclass);
+END $$;
+
+-- An update that changes no indexed value adds no entry, however it comes to its rows.
+SELECT * FROM counted('UPDATE t SET n = n + 1', 3);
+SELECT * FROM counted('UPDATE t SET n = n + 1, lane = lane WHERE id = 1', 1000);
+SELECT * FROM counted('INSERT INTO t VALUES (2) ON CONFLICT (id) DO UPDATE SET n = 0', 5);
+DO $$ BEGIN FOR i IN 1..1000 LOOP UPDATE t SET n = n + 1 WHERE id = 3; COMMIT; END LOOP; END $$;
+TABLE entries;
+SELECT * FROM counted('UPDATE t SET lane = lane + 1 WHERE id <= 10', 1);
+TABLE entries;
+
+-- VACUUM keeps the entries of dead roots that lead to a live row, and only those.
+VACUUM t;
+TABLE entries;
+DELETE FROM t WHERE id > 40;
+VACUUM t;
+TABLE entries;
+SELECT * FROM columnar.verify('t');
+
+-- An index on the whole row sees every change, and without indexes there is nothing to add.
+CREATE FUNCTION total(t) RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN $1.n; END';
+CREATE INDEX t_total ON t (total(t));
+SELECT * FROM counted('UPDATE t SET n = n + 1', 1);
+DROP VIEW entries;
+DROP INDEX t_total, t_lane;
+UPDATE t SET n = 0;
+ALTER TABLE t DROP CONSTRAINT t_pkey;
+SELECT * FROM counted('UPDATE t SET id = -id', 1);
+
+-- Nothing is left of the chains once their rows are gone.
+DELETE FROM t;
+VACUUM t;
+SELECT pg_relation_size('t') / 8192 AS pages;
+
+-- Writers clear dead rows: whole pages of them, and those that lie among a few live rows.
+INSERT INTO t VALUES (1, 0, 0);
+DO $$ BEGIN FOR i IN 1..5000 LOOP UPDATE t SET n = n + 1 WHERE id = 1; COMMIT; END LOOP; END $$;
+SELECT live_rows, dead_rows < 1000 AS cleared, stripes, pg_relation_size('t') < 100000 AS small
+FROM columnar.stats('t');
+DO $$ BEGIN
+    FOR i IN 1..6000 LOOP
+        UPDATE t SET n = n + 1 WHERE id = 1;
+        INSERT INTO t SELECT i, 0, 0 WHERE i % 200 = 0;
+        COMMIT;
+    END LOOP;
+END $$;
+SELECT live_rows, dead_rows < 3000 AS cleared FROM columnar.stats('t');
+SELECT count(*), sum(n) FROM t;
+
+-- Unless the table is not to be compacted.
+SELECT columnar.compact('t'), columnar.set_options('t', auto_compact => false);
+DO $$ BEGIN FOR i IN 1..1000 LOOP UPDATE t SET n = n + 1 WHERE id = 1; COMMIT; END LOOP; END $$;
+SELECT dead_rows FROM columnar.stats('t');
+SELECT * FROM columnar.verify('t');
