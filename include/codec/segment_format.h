@@ -17,7 +17,8 @@
 #define SEGMENT_KIND_BLOCKS 1
 
 #define SEGMENT_HAS_SYMBOLS 0x01
-#define SEGMENT_HAS_FIELDS 0x02 /* format 2: the values are residuals, and fields follow them */
+#define SEGMENT_HAS_FIELDS 0x02  /* format 2: the values are residuals, and fields follow them */
+#define SEGMENT_HAS_TOASTED 0x04 /* format 2: a list of such values ends the segment */
 #define SEGMENT_HAS_VECTOR_ZONES 0x80 /* format 2: they follow those of the chunk groups */
 
 typedef enum DictionaryKind
@@ -39,7 +40,8 @@ typedef struct SegmentHeader
 	uint8 dictionary_kind;
 	uint32 rows;
 	uint32 dictionary_size;
-	uint64 reserved; /* room to name a dictionary that lies outside the segment */
+	uint32 toasted_offset; /* of the list of toasted values, if there is one */
+	uint32 reserved;
 	uint64 raw_bytes;
 	uint32 bound_size;   /* bytes that each zone map has for each of its bounds */
 	uint32 index_size;   /* bytes from the directory on that readers keep in memory */
@@ -138,6 +140,15 @@ typedef struct BloomBlock
 	uint32 words[8];
 } BloomBlock;
 
+/* A value that is compressed or out of line, and stored as it is. */
+typedef struct ToastedEntry
+{
+	uint32 row;
+	uint32 offset;
+	uint32 size;
+	uint32 raw_size; /* once it is expanded, with its header */
+} ToastedEntry;
+
 #define MAX_FIELDS 64
 #define FIELD_MAX_DEPTH 8
 #define FIELD_MAX_PATH_SIZE 102
@@ -157,6 +168,7 @@ typedef struct FieldEntry
 	char path[FIELD_MAX_PATH_SIZE];
 } FieldEntry;
 
+StaticAssertDecl(sizeof(ToastedEntry) == 16, "ToastedEntry is on disk");
 StaticAssertDecl(sizeof(FieldEntry) == 128, "FieldEntry is on disk");
 StaticAssertDecl(sizeof(SegmentHeader) == 48, "SegmentHeader is on disk");
 StaticAssertDecl(sizeof(ZoneRecord) == 24, "ZoneRecord is on disk");

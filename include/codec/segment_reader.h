@@ -43,6 +43,9 @@ struct SegmentReader
 	bool nulls[VECTOR_SIZE];
 
 	struct FieldReaders *fields; /* made for the first segment that has fields */
+
+	struct ToastedVector *toasted; /* made for the first vector that has such values */
+	bool hides_toasted;            /* they read as the NULLs that they were encoded as */
 };
 
 /* These may jump to INPUT_GONE(&reader->input). */

@@ -45,7 +45,8 @@ typedef struct DeltaScan
 {
 	RowCursor cursors[VECTOR_SIZE];
 	Origin origins[VECTOR_SIZE];
-	int stepped;       /* columns that the cursors have passed */
+	int stepped; /* columns that the cursors have passed */
+	bool has_toasted;
 	bool has_overflow; /* the last row is stored elsewhere */
 } DeltaScan;
 

@@ -12,6 +12,7 @@ typedef struct RowPlace
 	RangeEntry entry; /* where it was last found; kind 0 if it was not looked up yet */
 	Origin origin;
 	uint32 token;     /* of a speculative insertion, else 0 */
+	bool plain;       /* it is known to have no toasted value */
 	bool provisional; /* set by the caller: another transaction is still inserting it */
 } RowPlace;
 
@@ -41,7 +42,8 @@ typedef struct FetchRequest
 } FetchRequest;
 
 /*
- * Fetches values, which lie in the current context or last until the fetcher's next row. The row
+ * Fetches values, which lie in the current context or last until the fetcher's next row, and may be
+ * toasted. The row
  * must be one that a snapshot of this backend keeps from being dropped. A provisional row
  * that is not stored reads as NULLs: whoever can meet one waits for its inserter next.
  */

@@ -24,8 +24,9 @@
 #define FORMAT_MAGIC 0x524E4C43
 /* A table starts in the first format, and takes a later one when it first needs it. */
 #define FORMAT_FIRST 1
-#define FORMAT_FIELDS 2 /* segments with fields */
-#define FORMAT_SORTED 2 /* stripes with sort keys */
+#define FORMAT_FIELDS 2  /* segments with fields */
+#define FORMAT_SORTED 2  /* stripes with sort keys */
+#define FORMAT_TOASTED 2 /* compressed values and TOAST pointers */
 #define FORMAT_LATEST FORMAT_FIELDS
 
 /* An empty or wholly blank file is an empty table. The first write creates these pages. */
@@ -142,6 +143,7 @@ typedef struct TreeNode
 #define DELTA_OVERFLOW 0x02    /* the data is an OverflowRow */
 #define DELTA_SPECULATIVE 0x04 /* the data's last four bytes are the token */
 #define DELTA_KILLED 0x08      /* a speculative insertion that lost */
+#define DELTA_TOASTED 0x10     /* some value is compressed or out of line */
 
 /* A row's data runs from its offset to that of the slot before, or to the end of the page. */
 typedef struct DeltaSlot
@@ -195,7 +197,10 @@ typedef struct OriginRun
 
 /* Its rows are not stored in the order of their numbers. See permutation.h. */
 #define STRIPE_PERMUTED 0x01
-#define STRIPE_KNOWN_FLAGS STRIPE_PERMUTED
+
+/* Some segment has SEGMENT_HAS_TOASTED. */
+#define STRIPE_HAS_TOASTED 0x02
+#define STRIPE_KNOWN_FLAGS (STRIPE_PERMUTED | STRIPE_HAS_TOASTED)
 
 /* The segments that follow the columns' in a permuted stripe. */
 #define PERMUTATION_RANKS 0

@@ -9,7 +9,7 @@
 
 #include "catalog/pg_type.h"
 
-/* A row whose values are in the form of LANES_DATUM, and whose dropped columns are NULL. */
+/* A row whose values are in the form of LANES_DATUM or toasted. Its dropped columns are NULL. */
 typedef struct Row
 {
 	TupleDesc desc;
@@ -23,9 +23,15 @@ extern ColumnType row_column_type(TupleDesc desc, int column);
 /* The value of a column that was added after a row was stored, in the form of LANES_DATUM. */
 extern Datum row_missing_value(TupleDesc desc, int column, bool *isnull);
 
-/* Fills `values` and `nulls` for a Row, detoasting into the current context. */
+/* Fills `values` and `nulls` for a Row. It must pass storage/toast.h before it is stored. */
+extern Row row_normalize(TupleDesc desc, const Datum *in_values, const bool *in_nulls,
+                         Datum *values, bool *nulls);
+
+/* The same, but detoasts into the current context, which makes it fit to be stored anywhere. */
 extern Row row_flatten(TupleDesc desc, const Datum *in_values, const bool *in_nulls, Datum *values,
                        bool *nulls);
+
+extern bool row_has_toasted(const Row *row);
 
 /* Whether the value is a varlena that is stored with a shorter header than it has. */
 static inline bool
@@ -102,6 +108,9 @@ row_cursor_step(RowCursor *cursor, Relation rel, int column, int length)
 	cursor->next += size;
 	return value;
 }
+
+/* What the toasted values of the row at an unused cursor expand to. */
+extern Size row_cursor_toasted_bytes(RowCursor cursor, Relation rel, TupleDesc desc);
 
 /* An aligned copy of a stored value that is passed by reference. */
 extern Datum row_value_copy(const char *value, int length);

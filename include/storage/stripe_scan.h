@@ -43,6 +43,7 @@ typedef struct StripeScan
 	uint32 vector;                 /* of the current batch */
 	bool by_vector;                /* the visitor judges this group by the sort column */
 	bool replaced;                 /* the stripe's pages were found reused */
+	struct ToastedSizes *toasted;  /* made for the first stripe that has such values */
 	struct PermutedScan *permuted; /* made for the first such stripe */
 } StripeScan;
 

@@ -40,6 +40,9 @@ extern void zone_view_prefer(const ZoneView *view, int column, bool largest);
 /* A column's zone map, valid until the visitor returns, or NULL if there is none. */
 extern const Zone *zone_view_column(const ZoneView *view, int column);
 
+/* False if no column of these rows has a toasted value. */
+extern bool zone_view_has_toasted(const ZoneView *view);
+
 struct FieldRequest;
 
 /*

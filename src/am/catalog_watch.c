@@ -41,9 +41,19 @@ check_repack_copy(Relation copy)
 		        errhint("Run it with default_table_access_method set to that table's method."));
 }
 
+static bool
+lacks_toast_table(Oid relid)
+{
+	Relation rel = RelationIdGetRelation(relid);
+	bool lacks = am_is_columnar(rel) && !OidIsValid(rel->rd_rel->reltoastrelid);
+
+	RelationClose(rel);
+	return lacks;
+}
+
 /*
  * A rewrite starts by creating a transient table for the new file. make_new_heap() gives it a
- * TOAST table only if the old table has one, whatever their access methods.
+ * TOAST table only if the old table has one, which one from release 1.0 does not.
  */
 static void
 on_table_created(Oid relid)
@@ -55,11 +65,11 @@ on_table_created(Oid relid)
 		return;
 	check_repack_copy(rel);
 
-	bool may_toast = !am_is_columnar(rel) && rel->rd_rel->relkind != RELKIND_TOASTVALUE;
-	Oid rewritten = may_toast ? rel->rd_rel->relrewrite : InvalidOid;
+	Oid rewritten =
+		rel->rd_rel->relkind != RELKIND_TOASTVALUE ? rel->rd_rel->relrewrite : InvalidOid;
 
 	RelationClose(rel);
-	if (!OidIsValid(rewritten) || !am_oid_is_columnar(rewritten))
+	if (!OidIsValid(rewritten) || !lacks_toast_table(rewritten))
 		return;
 	CommandCounterIncrement();
 

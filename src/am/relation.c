@@ -10,6 +10,7 @@
 #include "storage/load.h"
 #include "storage/meta.h"
 #include "storage/table_state.h"
+#include "storage/toast.h"
 #include "storage/tree.h"
 
 #include <math.h>
@@ -17,6 +18,7 @@
 #include "access/htup_details.h"
 #include "access/multixact.h"
 #include "access/table.h"
+#include "catalog/pg_am_d.h"
 #include "catalog/storage.h"
 #include "catalog/storage_xlog.h"
 #include "optimizer/plancat.h"
@@ -83,11 +85,10 @@ copy_file(Relation rel, const RelFileLocator *locator)
 	smgrclose(file);
 }
 
-/* Large values go to pages of the table's own. */
-static bool
-needs_toast_table(Relation rel)
+static Oid
+toast_access_method(Relation rel)
 {
-	return false;
+	return HEAP_TABLE_AM_OID;
 }
 
 /* The stored rows, dead ones included, or -1 if counting them would take too long. */
@@ -182,6 +183,7 @@ relation_register(TableAmRoutine *routine)
 	routine->relation_copy_for_cluster = rewrite_table;
 	routine->relation_vacuum = vacuum_table;
 	routine->relation_size = table_block_relation_size;
-	routine->relation_needs_toast_table = needs_toast_table;
+	routine->relation_needs_toast_table = toast_is_needed;
+	routine->relation_toast_am = toast_access_method;
 	routine->relation_estimate_size = estimate_size;
 }

@@ -4,6 +4,7 @@
  */
 #include "codec/field_table.h"
 
+#include "codec/toasted_list.h"
 #include "vector/lanes.h"
 #include "vector/scaled.h"
 
@@ -46,6 +47,7 @@ typedef struct FieldReaders
 	Decoded residuals;
 	Documents whole;
 	Documents part;
+	struct ToastedVector *toasted_part;
 	ByteBuffer plans;
 } FieldReaders;
 
@@ -293,11 +295,29 @@ fields_within(const FieldTable *table, const FieldRequest *request)
 	return within;
 }
 
+/* A toasted document has no fields, so it comes whole among the parts of the others. */
+static const Vector *
+answer_with_toasted(SegmentReader *reader, uint32 vector, FieldRequest *request)
+{
+	if (request->repeated)
+		return NULL;
+
+	uint64 wanted = fields_within(fields_table(reader), request);
+	const Vector *parts =
+		merge_vector(reader, vector, request->rows, wanted, &reader->fields->part);
+
+	request->kind = FIELD_DOCUMENT;
+	return toasted_merge(reader, vector, request->rows, parts, &reader->fields->toasted_part);
+}
+
 static pg_noinline const Vector *
 answer_request(SegmentReader *reader, uint32 vector, FieldRequest *request)
 {
 	if (!segment_has_fields(segment_reader_layout(reader)))
 		return NULL;
+	if (unlikely(toasted_in_layout(&reader->layout)) &&
+	    toasted_among(reader, vector, request->rows))
+		return answer_with_toasted(reader, vector, request);
 
 	uint64 size = reader->shape.vector_rows;
 	int field = find_field(reader, vector * size, size, request);
@@ -327,7 +347,7 @@ find_reader(SegmentReader *reader, int group, FieldRequest *request)
 {
 	const SegmentLayout *layout = segment_reader_layout(reader);
 
-	if (!segment_has_fields(layout))
+	if (!segment_has_fields(layout) || toasted_count(reader, group) > 0)
 		return NULL;
 
 	int field = group == SEGMENT_WHOLE ? find_field(reader, 0, layout->header.rows, request)

@@ -4,6 +4,7 @@
 #include "codec/segment_index.h"
 
 #include "codec/field_table.h"
+#include "codec/toasted_list.h"
 #include "codec/zone_map.h"
 
 #define BAD_HEADER "segment header is invalid"
@@ -22,6 +23,7 @@ typedef enum EncodingBit
 	ENCODING_LZ4,
 	ENCODING_ZSTD,
 	ENCODING_FIELDS,
+	ENCODING_TOASTED,
 	ENCODING_BITS
 } EncodingBit;
 
@@ -35,6 +37,8 @@ check_header(const Span *span, const SegmentHeader *header, const ColumnType *ty
 	int known_flags =
 		SEGMENT_HAS_SYMBOLS | SEGMENT_HAS_VECTOR_ZONES | (may_have_fields ? SEGMENT_HAS_FIELDS : 0);
 
+	if (!span->input->source->nested && type->length == -1)
+		known_flags |= SEGMENT_HAS_TOASTED;
 	span_require(span,
 	             header->kind == SEGMENT_KIND_BLOCKS && (header->flags & ~known_flags) == 0 &&
 	                 header->dictionary_kind <= DICTIONARY_LOCAL &&
@@ -233,6 +237,8 @@ fetch_unless_gone(const SegmentIndex *index, Input *input, const ColumnType *typ
 		*value = PointerGetDatum(arena.data);
 	if (!*isnull && segment_has_fields(&index->layout))
 		*value = fields_fetch(index, input, type, row, *value);
+	if (*isnull && toasted_in_layout(&index->layout))
+		*isnull = !toasted_fetch(input, &index->layout, row, value);
 	return true;
 }
 
@@ -294,7 +300,7 @@ segment_encodings(const SegmentIndex *index)
 	const SegmentLayout *layout = &index->layout;
 	EncodingBit compression =
 		layout->header.compression == COMPRESSION_LZ4 ? ENCODING_LZ4 : ENCODING_ZSTD;
-	uint32 bits = 0;
+	uint32 bits = toasted_in_layout(layout) ? 1U << ENCODING_TOASTED : 0;
 
 	for (uint32 number = 0; number < layout->blocks; number++)
 		bits |= encodings_of_block(&index->directory[number], compression);
@@ -315,6 +321,7 @@ segment_encoding_name(int bit)
 		[ENCODING_LZ4] = "lz4",
 		[ENCODING_ZSTD] = "zstd",
 		[ENCODING_FIELDS] = "fields",
+		[ENCODING_TOASTED] = "toast",
 	};
 
 	if (bit < STREAM_KINDS)

@@ -5,6 +5,7 @@
 #include "codec/segment_reader.h"
 
 #include "codec/bloom.h"
+#include "codec/toasted_list.h"
 #include "vector/scaled.h"
 
 #include "miscadmin.h"
@@ -18,6 +19,18 @@
 
 /* Searching runs for more values than this costs about what decoding them does. */
 #define MAX_SOUGHT_IN_RUNS 4
+
+/* The zone map has taken toasted values for NULLs, and knows no bounds on them. */
+static void
+count_toasted_in(SegmentReader *reader, int group, Zone *zone)
+{
+	uint32 toasted = toasted_count(reader, group);
+
+	if (toasted > zone->nulls)
+		input_corrupt(&reader->input, sizeof(SegmentHeader), "zone map has too few NULLs");
+	if (toasted > 0)
+		*zone = (Zone){.rows = zone->rows, .nulls = zone->nulls - toasted};
+}
 
 /* The vectors' zone maps are numbered on from the last chunk group's. */
 static pg_noinline void
@@ -44,6 +57,8 @@ read_zone(SegmentReader *reader, int group)
 	zone_map_decode(&reader->type, &layout->header,
 	                (Span){&reader->input, reader->zones + at, sizeof(SegmentHeader) + at, size},
 	                rows, &reader->zone);
+	if (unlikely(toasted_in_layout(layout)))
+		count_toasted_in(reader, group, &reader->zone.zone);
 }
 
 const Zone *
@@ -163,7 +178,7 @@ static pg_noinline bool
 may_contain(SegmentReader *reader, int group, const Datum *values, int count)
 {
 	/* The dictionary is one of residuals, whatever type the column has become. */
-	if (segment_has_fields(segment_reader_layout(reader)))
+	if (segment_has_fields(segment_reader_layout(reader)) || toasted_count(reader, group) > 0)
 		return true;
 	if (group != SEGMENT_WHOLE)
 		return filter_may_contain(reader, group, values, count) &&

@@ -4,6 +4,7 @@
 #include "codec/segment_reader.h"
 
 #include "codec/field_table.h"
+#include "codec/toasted_list.h"
 #include "vector/simd.h"
 
 #include "miscadmin.h"
@@ -337,7 +338,12 @@ segment_decode(SegmentReader *reader, uint32 vector, const Selection *wanted)
 {
 	if (INPUT_GONE(&reader->input))
 		return NULL;
-	if (segment_has_fields(segment_reader_layout(reader)))
-		return fields_decode_whole(reader, vector, wanted);
-	return segment_reader_vector(reader, vector, wanted);
+
+	const Vector *plain = segment_has_fields(segment_reader_layout(reader))
+	                          ? fields_decode_whole(reader, vector, wanted)
+	                          : segment_reader_vector(reader, vector, wanted);
+
+	if (unlikely(toasted_in_layout(&reader->layout)))
+		return toasted_merge(reader, vector, wanted, plain, &reader->toasted);
+	return plain;
 }

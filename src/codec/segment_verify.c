@@ -5,6 +5,7 @@
 
 #include "codec/bloom.h"
 #include "codec/field_table.h"
+#include "codec/toasted_list.h"
 
 #include "miscadmin.h"
 #include "utils/memutils.h"
@@ -193,10 +194,11 @@ segment_verify(SegmentSource *source, const ColumnType *type, const SegmentShape
 	verifier->reader = segment_reader_create(type);
 	verifier->vector_context =
 		AllocSetContextCreate(context, "columnar verified vector", ALLOCSET_DEFAULT_SIZES);
+	verifier->reader->hides_toasted = true;
 	segment_reader_open(verifier->reader, source, shape);
 	MemoryContextSwitchTo(verifier->vector_context);
 
-	bool present = verify_groups(verifier);
+	bool present = verify_groups(verifier) && toasted_verify(verifier->reader);
 
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(context);

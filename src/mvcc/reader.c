@@ -385,5 +385,7 @@ reader_fetch_value(Reader *reader, int column, int row)
 	fetch_values(reader->rel, &place, &request);
 	reader->columns[column].values[row] = values[column];
 	reader->columns[column].nulls[row] = nulls[column];
+	if (!nulls[column] && reader->columns[column].type.length == -1)
+		reader->columns[column].vector.toasted |= datum_is_toasted(values[column]);
 	MemoryContextSwitchTo(caller);
 }

@@ -66,6 +66,8 @@ load_column(Batch *batch, int column)
 		else if (column >= scan->cursors[row].natts)
 			state->values[row] = row_missing_value(reader->desc, column, &state->nulls[row]);
 		any_null |= state->nulls[row];
+		if (unlikely(scan->has_toasted) && state->type.length == -1 && !state->nulls[row])
+			state->vector.toasted |= datum_is_toasted(state->values[row]);
 	}
 	if (!any_null)
 		state->vector.nulls = NULL;
@@ -120,17 +122,18 @@ copied_number(const CopiedRow *copied)
 	return copied->entry->first + copied->slot;
 }
 
+/* Leaves rows of `found` for the next batch if their toasted values would be too much for this. */
 static void
-select_visible(Reader *reader, const CopiedRows *found, const RowSet *rows,
-               const HiddenRows *hidden)
+select_visible(Reader *reader, CopiedRows *found, const RowSet *rows, const HiddenRows *hidden)
 {
 	DeltaScan *scan = reader->delta;
 	Origin judged = {InvalidTransactionId, 0};
 	bool seen = false;
+	Size toasted_bytes = 0;
 	int size = 0;
 
 	scan->stepped = 0;
-	scan->has_overflow = false;
+	scan->has_overflow = scan->has_toasted = false;
 	for (int i = 0; i < found->count; i++)
 	{
 		const CopiedRow *copied = &found->rows[i];
@@ -155,6 +158,17 @@ select_visible(Reader *reader, const CopiedRows *found, const RowSet *rows,
 		if (!scan->has_overflow)
 			row_cursor_open(&scan->cursors[size], reader->rel, block, data, bytes,
 			                slot->flags & DELTA_HAS_NULLS);
+		if (unlikely(slot->flags & DELTA_TOASTED) && !scan->has_overflow)
+		{
+			scan->has_toasted = true;
+			toasted_bytes +=
+				row_cursor_toasted_bytes(scan->cursors[size], reader->rel, reader->desc);
+			if (toasted_bytes > BATCH_TOASTED_BYTES)
+			{
+				found->count = i + 1;
+				found->end = copied_number(copied) + 1;
+			}
+		}
 		scan->origins[size] = origin;
 		reader->numbers[size++] = copied_number(copied);
 	}

@@ -57,6 +57,12 @@ image_add_slot(Page image, Origin origin, uint16 flags, Size size)
 	return image + header->pd_upper;
 }
 
+static uint16
+row_flags(const Row *row, bool has_nulls)
+{
+	return (has_nulls ? DELTA_HAS_NULLS : 0) | (row_has_toasted(row) ? DELTA_TOASTED : 0);
+}
+
 bool
 delta_image_add(Page image, const Row *row, Origin origin)
 {
@@ -65,7 +71,7 @@ delta_image_add(Page image, const Row *row, Origin origin)
 
 	if (!has_room(image, size))
 		return false;
-	row_write(row, has_nulls, image_add_slot(image, origin, has_nulls ? DELTA_HAS_NULLS : 0, size));
+	row_write(row, has_nulls, image_add_slot(image, origin, row_flags(row, has_nulls), size));
 	return true;
 }
 
@@ -239,14 +245,14 @@ delta_insert(Relation rel, const Row *row, Origin origin, uint32 token)
 	packed.size = row_size(row, &has_nulls);
 	if (packed.size <= DELTA_MAX_ROW_SIZE)
 	{
-		packed.flags = has_nulls ? DELTA_HAS_NULLS : 0;
+		packed.flags = row_flags(row, has_nulls);
 		row_write(row, has_nulls, packed.data);
 	}
 	else
 	{
 		OverflowRow overflow = write_overflow(rel, row, origin);
 
-		packed.flags = DELTA_OVERFLOW;
+		packed.flags = DELTA_OVERFLOW | row_flags(row, false);
 		packed.size = sizeof(overflow);
 		memcpy(packed.data, &overflow, sizeof(overflow));
 	}

@@ -56,6 +56,7 @@ place_in_delta(Relation rel, RowPlace *place, bool *found)
 	if (*found)
 	{
 		place->origin = delta_row_origin(&delta->slots[slot]);
+		place->plain = (delta->slots[slot].flags & DELTA_TOASTED) == 0;
 		if (delta->slots[slot].flags & DELTA_SPECULATIVE)
 			place->token =
 				delta_row_token(rel, place->entry.block, BufferGetPage(buffer), (int) slot);
@@ -71,6 +72,7 @@ place_in_stripe(Relation rel, RowPlace *place, bool *found)
 
 	if (stripe == NULL)
 		return false;
+	place->plain = (stripe->header.flags & STRIPE_HAS_TOASTED) == 0;
 	*found = row_set_contains(&stripe->rows, place->row);
 	if (*found)
 		place->origin = stripe_origin(stripe, row_set_rank(&stripe->rows, place->row));
@@ -86,6 +88,7 @@ fetch_place(Relation rel, RowNumber row, RowPlace *place)
 
 		place->row = row;
 		place->token = 0;
+		place->plain = false;
 		if (!directory_next(rel, row, &place->entry) || place->entry.first > row)
 			return false;
 		if (place->entry.kind == ENTRY_RESERVATION)

@@ -3,7 +3,6 @@
  */
 #include "storage/row.h"
 
-#include "access/detoast.h"
 #include "access/htup_details.h"
 #include "access/transam.h"
 #include "executor/tuptable.h"
@@ -27,15 +26,17 @@ row_column_type(TupleDesc desc, int column)
 }
 
 static inline Datum
+normalize_value(Form_pg_attribute attribute, Datum value)
+{
+	return attribute->attbyval ? vector_normalize_datum(value, attribute->attlen) : value;
+}
+
+static Datum
 flatten_value(Form_pg_attribute attribute, Datum value)
 {
-	struct varlena *pointer = (struct varlena *) DatumGetPointer(value);
-
-	if (attribute->attbyval)
-		return vector_normalize_datum(value, attribute->attlen);
-	if (attribute->attlen == -1 && (VARATT_IS_EXTERNAL(pointer) || VARATT_IS_COMPRESSED(pointer)))
-		return PointerGetDatum(detoast_attr(pointer));
-	return value;
+	if (attribute->attlen == -1)
+		return PointerGetDatum(PG_DETOAST_DATUM_PACKED(value));
+	return normalize_value(attribute, value);
 }
 
 Datum
@@ -47,17 +48,39 @@ row_missing_value(TupleDesc desc, int column, bool *isnull)
 }
 
 Row
-row_flatten(TupleDesc desc, const Datum *in_values, const bool *in_nulls, Datum *values,
-            bool *nulls)
+row_normalize(TupleDesc desc, const Datum *in_values, const bool *in_nulls, Datum *values,
+              bool *nulls)
 {
 	for (int i = 0; i < desc->natts; i++)
 	{
 		Form_pg_attribute attribute = TupleDescAttr(desc, i);
 
 		nulls[i] = in_nulls[i] || attribute->attisdropped;
-		values[i] = nulls[i] ? 0 : flatten_value(attribute, in_values[i]);
+		values[i] = nulls[i] ? 0 : normalize_value(attribute, in_values[i]);
 	}
 	return (Row){desc, values, nulls};
+}
+
+Row
+row_flatten(TupleDesc desc, const Datum *in_values, const bool *in_nulls, Datum *values,
+            bool *nulls)
+{
+	Row row = row_normalize(desc, in_values, in_nulls, values, nulls);
+
+	for (int i = 0; i < desc->natts; i++)
+		if (!nulls[i])
+			values[i] = flatten_value(TupleDescAttr(desc, i), values[i]);
+	return row;
+}
+
+bool
+row_has_toasted(const Row *row)
+{
+	for (int i = 0; i < row->desc->natts; i++)
+		if (TupleDescAttr(row->desc, i)->attlen == -1 && !row->nulls[i] &&
+		    datum_is_toasted(row->values[i]))
+			return true;
+	return false;
 }
 
 Size
@@ -141,9 +164,32 @@ row_cursor_measure(const RowCursor *cursor, int length)
 		return strnlen(value, left) + 1;
 	if (left > 0 && VARATT_IS_1B(value) && !VARATT_IS_1B_E(value))
 		return VARSIZE_1B(value);
-	if (left >= VARHDRSZ && VARATT_IS_4B_U(value) && unaligned_varlena_size(value) >= VARHDRSZ)
+	if (left >= VARHDRSZ && VARATT_IS_4B(value) &&
+	    unaligned_varlena_size(value) >= (VARATT_IS_4B_C(value) ? VARHDRSZ_COMPRESSED : VARHDRSZ))
 		return unaligned_varlena_size(value);
+	if (left >= VARHDRSZ_EXTERNAL && VARATT_IS_EXTERNAL_ONDISK(value))
+		return VARSIZE_EXTERNAL(value);
 	return left + 1;
+}
+
+Size
+row_cursor_toasted_bytes(RowCursor cursor, Relation rel, TupleDesc desc)
+{
+	Size bytes = 0;
+
+	for (int i = 0; i < desc->natts; i++)
+	{
+		int length = TupleDescAttr(desc, i)->attlen;
+		const char *value = row_cursor_step(&cursor, rel, i, length);
+		varattrib_4b aligned;
+
+		if (value == NULL || length != -1 || !datum_is_toasted(PointerGetDatum(value)))
+			continue;
+		if (VARATT_IS_COMPRESSED(value))
+			value = memcpy(&aligned, value, VARHDRSZ_COMPRESSED);
+		bytes += datum_raw_size(PointerGetDatum(value));
+	}
+	return bytes;
 }
 
 Datum
@@ -154,6 +200,6 @@ row_value_copy(const char *value, int length)
 	if (length == -2)
 		size = strlen(value) + 1;
 	else if (length == -1)
-		size = VARATT_IS_1B(value) ? VARSIZE_1B(value) : unaligned_varlena_size(value);
+		size = VARATT_IS_1B(value) ? VARSIZE_ANY(value) : unaligned_varlena_size(value);
 	return PointerGetDatum(memcpy(palloc(size), value, size));
 }

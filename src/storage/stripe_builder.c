@@ -4,6 +4,7 @@
 #include "storage/stripe_builder.h"
 
 #include "codec/fields.h"
+#include "codec/toasted.h"
 #include "storage/bitmap.h"
 #include "storage/blob.h"
 #include "storage/directory.h"
@@ -320,11 +321,17 @@ encode_column(const StripeBuilder *builder, int column, const BuilderColumn *row
 	                          .bloom = bms_is_member(column + 1, builder->options.bloom_columns),
 	                          .vector_zones = keys != NIL && abs(linitial_int(keys)) == column + 1};
 
-	if ((type_id >= FirstGenbkiObjectId ? getBaseType(type_id) : type_id) == JSONBOID &&
-	    fields_encode(&type, shape, &options, rows->values, rows->nulls, out))
-		return FORMAT_FIELDS;
-	segment_encode(&type, shape, &options, rows->values, rows->nulls, out);
-	return FORMAT_FIRST;
+	const bool *nulls = toasted_hide(&type, shape, rows->values, rows->nulls);
+	bool has_fields =
+		(type_id >= FirstGenbkiObjectId ? getBaseType(type_id) : type_id) == JSONBOID &&
+		fields_encode(&type, shape, &options, rows->values, nulls, out);
+
+	if (!has_fields)
+		segment_encode(&type, shape, &options, rows->values, nulls, out);
+	if (nulls == rows->nulls)
+		return has_fields ? FORMAT_FIELDS : FORMAT_FIRST;
+	toasted_append(shape, rows->values, rows->nulls, out);
+	return FORMAT_TOASTED;
 }
 
 /* A stripe's bytes are its header with offsets and keys, its runs, its bitmap, and each segment. */
@@ -392,6 +399,8 @@ encode_stripe(const StripeBuilder *builder)
 		                              &header->shape, &stripe.parts[LEADING_PARTS + i]);
 
 		stripe.format = Max(stripe.format, needed);
+		if (toasted_in_encoded(stripe.parts[LEADING_PARTS + i].data))
+			header->flags |= STRIPE_HAS_TOASTED;
 	}
 	if (permuted)
 		permutation_encode(ranks, &header->shape, &stripe.parts[LEADING_PARTS + header->natts]);

@@ -82,6 +82,7 @@ collect_batch(StripeGather *gather, GatheredColumn *column, Form_pg_attribute at
 	Datum copy = 0;
 
 	column->vector.toasted |= vector->toasted;
+	column->vector.toasted |= vector->toasted;
 	for (int i = 0; i < selection->count; i++)
 	{
 		int row = selection->rows[i];

@@ -4,6 +4,7 @@
 #include "storage/stripe_scan.h"
 
 #include "codec/fields.h"
+#include "codec/toasted.h"
 #include "storage/permuted_scan.h"
 #include "storage/row.h"
 #include "storage/row_mask.h"
@@ -22,6 +23,14 @@ typedef struct ScanColumn
 	Datum constant_value;
 	Vector constant;
 } ScanColumn;
+
+/* What the toasted values in each row of one vector expand to. */
+typedef struct ToastedSizes
+{
+	uint64 blob_id;
+	uint32 vector;
+	Size bytes[VECTOR_SIZE];
+} ToastedSizes;
 
 void
 stripe_scan_init(StripeScan *scan, TupleDesc desc, MemoryContext context, ZoneVisitor visitor,
@@ -49,6 +58,7 @@ stripe_scan_forget_decoders(StripeScan *scan)
 {
 	scan->columns = NULL;
 	scan->permuted = NULL;
+	scan->toasted = NULL;
 }
 
 static ScanColumn *
@@ -148,6 +158,30 @@ zone_view_may_contain(const ZoneView *view, int column, const Datum *values, int
 	/* For a vector, its chunk group has said yes already. */
 	return segment == NULL || view->of_vector ||
 	       segment_may_contain(segment, view->group, values, count);
+}
+
+/* The reader of a column that may have toasted values, or NULL. */
+static SegmentReader *
+open_varlena(StripeScan *scan, int column)
+{
+	return TupleDescAttr(scan->desc, column)->attlen == -1 ? open_column(scan, column) : NULL;
+}
+
+bool
+zone_view_has_toasted(const ZoneView *view)
+{
+	StripeScan *scan = view->scan;
+
+	if (scan == NULL)
+		return true;
+	for (int i = 0; (scan->stripe.header.flags & STRIPE_HAS_TOASTED) && i < scan->desc->natts; i++)
+	{
+		SegmentReader *segment = open_varlena(scan, i);
+
+		if (segment != NULL && toasted_in_group(segment, view->group))
+			return true;
+	}
+	return false;
 }
 
 static const Vector *
@@ -327,6 +361,43 @@ narrow_selection(Selection *selection, uint32 first, uint32 end)
 	selection->count = kept;
 }
 
+static const Size *
+toasted_sizes(StripeScan *scan)
+{
+	if (scan->toasted == NULL)
+		scan->toasted = MemoryContextAllocZero(scan->context, sizeof(ToastedSizes));
+
+	ToastedSizes *sizes = scan->toasted;
+
+	if (sizes->blob_id == scan->stripe.blob.id && sizes->vector == scan->vector)
+		return sizes->bytes;
+	memset(sizes, 0, sizeof(ToastedSizes));
+	for (int i = 0; i < scan->desc->natts; i++)
+	{
+		SegmentReader *segment = open_varlena(scan, i);
+
+		if (segment != NULL)
+			toasted_add_sizes(segment, scan->vector, sizes->bytes);
+	}
+	sizes->blob_id = scan->stripe.blob.id;
+	sizes->vector = scan->vector;
+	return sizes->bytes;
+}
+
+/* How many of the upcoming `rows` may be expanded at once. */
+static uint32
+limit_toasted(StripeScan *scan, uint32 rows)
+{
+	const Size *sizes = toasted_sizes(scan);
+	uint32 row = upcoming_position(scan) - scan->batch_start;
+	Size bytes = 0;
+
+	for (uint32 i = 0; i < rows; i++)
+		if ((bytes += sizes[scan->backward ? row - i : row + i]) > BATCH_TOASTED_BYTES)
+			return i + 1;
+	return rows;
+}
+
 /* Makes a batch of the vector of the upcoming position. Returns whether it has a row. */
 static bool
 select_batch(StripeScan *scan, Batch *batch)
@@ -355,6 +426,8 @@ select_batch(StripeScan *scan, Batch *batch)
 	uint32 to = Min(end, scan->end);
 	uint32 rows = Min(to - from, scan->stripe.batch_rows);
 
+	if (unlikely(scan->stripe.header.flags & STRIPE_HAS_TOASTED))
+		rows = limit_toasted(scan, rows);
 	from = scan->backward ? to - rows : from;
 	pass_over(scan, from, from + rows);
 	if (unlikely(rows < end - start))

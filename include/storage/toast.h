@@ -1,0 +1,51 @@
+/*
+ * Large values. A table's TOAST table is an ordinary one of core's, and the rules are heap's: a
+ * value belongs to one row, whose versions share it, and the command that ends the last of them
+ * deletes its chunks. Moving a row copies its pointers and touches no chunk.
+ *
+ * Unlike heap, an insertion leaves values of up to a page as they are, since stripes compress and
+ * scan them better. The row's first update moves them.
+ *
+ * All of these allocate in the current context. `options` are those of table_tuple_insert(). They
+ * lack TABLE_INSERT_NO_LOGICAL only if the row is logged for decoding next.
+ */
+#ifndef COLUMNAR_STORAGE_TOAST_H
+#define COLUMNAR_STORAGE_TOAST_H
+
+#include "storage/fetch.h"
+#include "storage/row.h"
+
+/* For relation_needs_toast_table. */
+extern bool toast_is_needed(Relation rel);
+
+/*
+ * The row as it is to be stored. Given values may be toasted in any way, and belong to any table.
+ * Those of the result are plain, compressed, or in chunks of its own.
+ */
+extern Row toast_for_insert(Relation rel, const Row *row, int options);
+
+/* The varlenas of a stored row that may have chunks, for the calls below; otherwise NULL. */
+extern const Row *toast_fetch_old(Relation rel, RowPlace *place);
+
+/* As toast_for_insert(), but the result shares the pointers of `old` that the row still has. */
+extern Row toast_for_update(Relation rel, const Row *row, const Row *old, int options);
+
+/* Deletes the chunks of `ended` that `kept` does not share. Either may be NULL. */
+extern void toast_release(Relation rel, const Row *ended, const Row *kept);
+
+/* Deletes the chunks of a row that this command has deleted. */
+extern void toast_for_delete(Relation rel, RowPlace *place);
+
+/* Removes the chunks of a speculative row that lost, at once. It may be NULL. */
+extern void toast_abort_speculative(Relation rel, const Row *lost);
+
+/* In these, the batch's column i is attribute i + 1. toast_for_delete() for its selected rows. */
+extern void toast_delete_batch(Relation rel, Batch *batch);
+
+/* Whether its selected rows may be inserted as they are, if they are not logged for decoding. */
+extern bool toast_batch_is_plain(Relation rel, Batch *batch);
+
+/* Raises an error unless their toasted values are the table's own, and can be expanded. */
+extern void toast_verify_batch(Relation rel, Batch *batch);
+
+#endif

@@ -1,0 +1,435 @@
+/*
+ * Decides which values of a row are compressed or moved out of line, and deletes their chunks.
+ */
+#include "storage/toast.h"
+
+#include "storage/delta.h"
+#include "storage/meta.h"
+#include "vector/lanes.h"
+
+#include "access/detoast.h"
+#include "access/heaptoast.h"
+#include "access/tableam.h"
+#include "access/toast_compression.h"
+#include "access/toast_internals.h"
+#include "storage/lmgr.h"
+#include "utils/datum.h"
+#include "utils/memutils.h"
+
+/* Up to these sizes, a value stays as it is: in an insertion, and in an update. */
+#define INSERT_INLINE_BYTES ((Size) BLCKSZ)
+#define UPDATE_INLINE_BYTES ((Size) VARATT_SHORT_MAX + VARHDRSZ)
+
+/* Nothing smaller gains by becoming a pointer. */
+#define POINTER_BYTES MAXALIGN(TOAST_POINTER_SIZE)
+
+/* A row that is logged for decoding must fit a WAL record's 16-bit length. */
+#define MAX_LOGGED_BYTES 60000
+
+/* What is known of one value. */
+typedef struct ToastColumn
+{
+	bool movable;           /* it is large enough, and not out of line yet */
+	bool tried;             /* to compress it */
+	struct varlena *source; /* its pointer into another table, whose ID a rewrite keeps */
+} ToastColumn;
+
+typedef struct Toaster
+{
+	Relation rel;
+	int options;
+	bool is_update;
+	TupleDesc desc;
+	Datum *values;
+	bool *nulls;
+	ToastColumn *columns;
+	Size least; /* values up to this size are not worth moving */
+} Toaster;
+
+/*
+ * Core asks after every ALTER TABLE, and fails if the answer is yes while that command's lock is
+ * not exclusive. A table of format 1 may lack a TOAST table that it could use, so it gets one only
+ * if the command cannot be such a one. A table that is new has always had what it needed.
+ */
+bool
+toast_is_needed(Relation rel)
+{
+	if (rel->rd_createSubid == InvalidSubTransactionId &&
+	    (CheckRelationLockedByMe(rel, ShareUpdateExclusiveLock, false) ||
+	     CheckRelationLockedByMe(rel, ShareRowExclusiveLock, false)))
+		return false;
+	return GetHeapamTableAmRoutine()->relation_needs_toast_table(rel);
+}
+
+/* Whoever has chosen a column's compression, or none, gets it for all that heap would toast. */
+static inline Size
+inline_limit(Form_pg_attribute attribute, bool is_update)
+{
+	if (attribute->attstorage == TYPSTORAGE_PLAIN)
+		return MaxAllocSize;
+	if (is_update || attribute->attstorage == TYPSTORAGE_EXTERNAL ||
+	    CompressionMethodIsValid(attribute->attcompression))
+		return UPDATE_INLINE_BYTES;
+	return INSERT_INLINE_BYTES;
+}
+
+static bool
+is_logged(int options)
+{
+	return (options & TABLE_INSERT_NO_LOGICAL) == 0;
+}
+
+/* The quick test that most rows end with. */
+static bool
+stays_as_it_is(const Row *row, bool is_update, int options)
+{
+	Size bytes = 0;
+
+	for (int i = 0; i < row->desc->natts; i++)
+	{
+		Form_pg_attribute attribute = TupleDescAttr(row->desc, i);
+
+		if (attribute->attlen != -1 || row->nulls[i])
+			continue;
+
+		Size size = VARSIZE_ANY(DatumGetPointer(row->values[i]));
+
+		if (datum_is_toasted(row->values[i]) ||
+		    (size > UPDATE_INLINE_BYTES && size > inline_limit(attribute, is_update)))
+			return false;
+		bytes += size;
+	}
+	return bytes <= TOAST_TUPLE_THRESHOLD || (!is_update && !is_logged(options));
+}
+
+static bool
+is_pointer(const Row *row, int column)
+{
+	return row != NULL && !row->nulls[column] && TupleDescAttr(row->desc, column)->attlen == -1 &&
+	       VARATT_IS_EXTERNAL_ONDISK(DatumGetPointer(row->values[column]));
+}
+
+static bool
+share_pointer(const Row *one, const Row *other, int column)
+{
+	return is_pointer(one, column) && is_pointer(other, column) &&
+	       datumIsEqual(one->values[column], other->values[column], false, -1);
+}
+
+/* Brings a value that is not the row's own into memory. If it is to move, it stays compressed. */
+static void
+take_in(Toaster *toaster, int column)
+{
+	ToastColumn *state = &toaster->columns[column];
+	struct varlena *value = (struct varlena *) DatumGetPointer(toaster->values[column]);
+
+	if (VARATT_IS_EXTERNAL_ONDISK(value))
+		state->source = value;
+	if (VARATT_IS_EXTERNAL(value))
+		value = detoast_external_attr(value);
+	state->movable = datum_raw_size(PointerGetDatum(value)) >
+	                 inline_limit(TupleDescAttr(toaster->desc, column), toaster->is_update);
+	if (VARATT_IS_COMPRESSED(value) && !state->movable)
+		value = detoast_attr(value);
+	state->tried = VARATT_IS_COMPRESSED(value);
+	toaster->values[column] = PointerGetDatum(value);
+}
+
+/* What the row would take as a heap tuple. */
+static Size
+tuple_size(const Toaster *toaster)
+{
+	int natts = toaster->desc->natts;
+	bool has_nulls = memchr(toaster->nulls, true, natts) != NULL;
+
+	return MAXALIGN(SizeofHeapTupleHeader + (has_nulls ? BITMAPLEN(natts) : 0)) +
+	       heap_compute_data_size(toaster->desc, toaster->values, toaster->nulls);
+}
+
+static Size
+value_size(const Toaster *toaster, int column)
+{
+	return VARSIZE_ANY(DatumGetPointer(toaster->values[column]));
+}
+
+/* The column to work on next, among those with STORAGE MAIN or the others. -1 if all is done. */
+static int
+choose_column(const Toaster *toaster, Size target, bool of_main, bool to_compress)
+{
+	Size largest = toaster->least;
+	int chosen = -1;
+
+	for (int i = 0; i < toaster->desc->natts; i++)
+		if (toaster->columns[i].movable && !(to_compress && toaster->columns[i].tried) &&
+		    (TupleDescAttr(toaster->desc, i)->attstorage == TYPSTORAGE_MAIN) == of_main &&
+		    value_size(toaster, i) > largest)
+		{
+			largest = value_size(toaster, i);
+			chosen = i;
+		}
+	return chosen >= 0 && tuple_size(toaster) > target ? chosen : -1;
+}
+
+static void
+compress(Toaster *toaster, int column)
+{
+	Form_pg_attribute attribute = TupleDescAttr(toaster->desc, column);
+	Datum compressed = 0;
+
+	toaster->columns[column].tried = true;
+	if (attribute->attstorage != TYPSTORAGE_EXTERNAL)
+		compressed = toast_compress_datum(toaster->values[column], attribute->attcompression);
+	if (DatumGetPointer(compressed) != NULL)
+		toaster->values[column] = compressed;
+}
+
+static void
+move_out(Toaster *toaster, int column)
+{
+	toaster->values[column] = toast_save_datum(toaster->rel, toaster->values[column],
+	                                           toaster->columns[column].source, toaster->options);
+	toaster->columns[column].movable = false;
+}
+
+/* Takes the steps in the order that PostgreSQL's manual gives for the kinds of STORAGE. */
+static void
+shrink(Toaster *toaster, Size target)
+{
+	int column;
+
+	while ((column = choose_column(toaster, target, false, true)) >= 0)
+	{
+		compress(toaster, column);
+
+		/* Compressing the others could not save this one. */
+		if (value_size(toaster, column) > target)
+			move_out(toaster, column);
+	}
+	while ((column = choose_column(toaster, target, false, false)) >= 0)
+		move_out(toaster, column);
+	while ((column = choose_column(toaster, target, true, true)) >= 0)
+		compress(toaster, column);
+	while ((column = choose_column(toaster, Max(target, DELTA_MAX_ROW_SIZE), true, false)) >= 0)
+		move_out(toaster, column);
+}
+
+/*
+ * Small values move only to get a row of many onto a page: an update would otherwise write them
+ * all, and the decoder takes a row with pointers to be no larger.
+ */
+static void
+fit_page(Toaster *toaster, const Row *row)
+{
+	Size size = tuple_size(toaster);
+	Size smallest = size;
+	bool has_pointer = false;
+
+	if (size <= DELTA_MAX_ROW_SIZE)
+		return;
+	for (int i = 0; i < toaster->desc->natts; i++)
+	{
+		Form_pg_attribute attribute = TupleDescAttr(toaster->desc, i);
+
+		has_pointer |= is_pointer(row, i);
+		toaster->columns[i].movable = attribute->attlen == -1 && !toaster->nulls[i] &&
+		                              attribute->attstorage != TYPSTORAGE_PLAIN &&
+		                              value_size(toaster, i) > POINTER_BYTES;
+		if (toaster->columns[i].movable)
+			smallest -= value_size(toaster, i) - TOAST_POINTER_SIZE;
+	}
+	toaster->least = POINTER_BYTES;
+	if ((toaster->is_update && smallest <= DELTA_MAX_ROW_SIZE) ||
+	    (is_logged(toaster->options) && (has_pointer || size > MAX_LOGGED_BYTES)))
+		shrink(toaster, DELTA_MAX_ROW_SIZE);
+}
+
+static Row
+toast_row(Relation rel, const Row *row, const Row *old, bool is_update, int options)
+{
+	if (stays_as_it_is(row, is_update, options))
+		return *row;
+
+	int natts = row->desc->natts;
+	Datum *values = palloc(natts * sizeof(Datum));
+
+	if (!OidIsValid(rel->rd_rel->reltoastrelid))
+		return row_flatten(row->desc, row->values, row->nulls, values, palloc(natts));
+
+	Toaster toaster = {.rel = rel,
+	                   .options = options,
+	                   .is_update = is_update,
+	                   .desc = row->desc,
+	                   .values = memcpy(values, row->values, natts * sizeof(Datum)),
+	                   .nulls = unconstify(bool *, row->nulls),
+	                   .columns = palloc0(natts * sizeof(ToastColumn)),
+	                   .least = UPDATE_INLINE_BYTES};
+	Row result = {row->desc, values, row->nulls};
+
+	for (int i = 0; i < natts; i++)
+		if (TupleDescAttr(row->desc, i)->attlen == -1 && !row->nulls[i] &&
+		    !share_pointer(row, old, i))
+			take_in(&toaster, i);
+	if (tuple_size(&toaster) > TOAST_TUPLE_THRESHOLD)
+		shrink(&toaster, RelationGetToastTupleTarget(rel, TOAST_TUPLE_TARGET));
+	fit_page(&toaster, &result);
+	if (row_has_toasted(&result))
+	{
+		meta_ensure(rel);
+		meta_require_format(rel, FORMAT_TOASTED);
+	}
+	return result;
+}
+
+/* A slot's descriptor need not have the columns' STORAGE and COMPRESSION. */
+static Row
+as_row_of(Relation rel, const Row *row)
+{
+	Assert(row->desc->natts == RelationGetNumberOfAttributes(rel));
+	return (Row){RelationGetDescr(rel), row->values, row->nulls};
+}
+
+Row
+toast_for_insert(Relation rel, const Row *row, int options)
+{
+	Row own = as_row_of(rel, row);
+
+	return toast_row(rel, &own, NULL, false, options);
+}
+
+Row
+toast_for_update(Relation rel, const Row *row, const Row *old, int options)
+{
+	Row own = as_row_of(rel, row);
+
+	return toast_row(rel, &own, old, true, options);
+}
+
+const Row *
+toast_fetch_old(Relation rel, RowPlace *place)
+{
+	if (!OidIsValid(rel->rd_rel->reltoastrelid) || place->plain)
+		return NULL;
+
+	TupleDesc desc = RelationGetDescr(rel);
+	Bitmapset *varlenas = NULL;
+	Row *old = palloc(sizeof(Row));
+
+	for (int i = 0; i < desc->natts; i++)
+		if (TupleDescAttr(desc, i)->attlen == -1)
+			varlenas = bms_add_member(varlenas, i + 1);
+
+	FetchRequest request = {.desc = desc,
+	                        .end = desc->natts,
+	                        .wanted = varlenas,
+	                        .values = palloc(desc->natts * sizeof(Datum)),
+	                        .nulls = palloc(desc->natts * sizeof(bool))};
+
+	fetch_values(rel, place, &request);
+	*old = (Row){desc, request.values, request.nulls};
+	return old;
+}
+
+static void
+delete_chunks(Relation rel, const Row *ended, const Row *kept, bool speculative)
+{
+	for (int i = 0; ended != NULL && i < ended->desc->natts; i++)
+		if (is_pointer(ended, i) && !share_pointer(ended, kept, i))
+			toast_delete_datum(rel, ended->values[i], speculative);
+}
+
+void
+toast_release(Relation rel, const Row *ended, const Row *kept)
+{
+	delete_chunks(rel, ended, kept, false);
+}
+
+void
+toast_for_delete(Relation rel, RowPlace *place)
+{
+	delete_chunks(rel, toast_fetch_old(rel, place), NULL, false);
+}
+
+void
+toast_abort_speculative(Relation rel, const Row *lost)
+{
+	delete_chunks(rel, lost, NULL, true);
+}
+
+static bool
+is_varlena_column(Relation rel, int column)
+{
+	Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(rel), column);
+
+	return attribute->attlen == -1 && !attribute->attisdropped;
+}
+
+/* NULL if the batch has no toasted value in that column. */
+static const Vector *
+toasted_column(Relation rel, Batch *batch, int column)
+{
+	if (!is_varlena_column(rel, column) || !batch_column_stored(batch, column)->toasted)
+		return NULL;
+	return batch_column_stored(batch, column);
+}
+
+void
+toast_delete_batch(Relation rel, Batch *batch)
+{
+	for (int i = 0; i < RelationGetNumberOfAttributes(rel); i++)
+	{
+		const Vector *vector = toasted_column(rel, batch, i);
+
+		if (vector == NULL)
+			continue;
+		foreach_row(row, &batch->selection)
+			if (!vector_is_null(vector, row))
+				toast_delete_datum(rel, vector->datums[row], false);
+	}
+}
+
+bool
+toast_batch_is_plain(Relation rel, Batch *batch)
+{
+	for (int i = 0; i < RelationGetNumberOfAttributes(rel); i++)
+	{
+		const Vector *vector = is_varlena_column(rel, i) ? batch_column_stored(batch, i) : NULL;
+		Size limit = inline_limit(TupleDescAttr(RelationGetDescr(rel), i), false);
+
+		if (vector == NULL || vector->lanes != LANES_DATUM)
+			continue;
+		if (vector->toasted)
+			return false;
+		foreach_row(row, &batch->selection)
+			if (!vector_is_null(vector, row) &&
+			    VARSIZE_ANY(DatumGetPointer(vector->datums[vector_lane(vector, row)])) > limit)
+				return false;
+	}
+	return true;
+}
+
+void
+toast_verify_batch(Relation rel, Batch *batch)
+{
+	for (int i = 0; i < RelationGetNumberOfAttributes(rel); i++)
+	{
+		const Vector *vector = toasted_column(rel, batch, i);
+
+		if (vector == NULL)
+			continue;
+		foreach_row(row, &batch->selection)
+		{
+			varatt_external pointer;
+
+			if (vector_is_null(vector, row) ||
+			    !VARATT_IS_EXTERNAL(DatumGetPointer(vector->datums[row])))
+				continue;
+			VARATT_EXTERNAL_GET_POINTER(pointer, DatumGetPointer(vector->datums[row]));
+			if (pointer.va_toastrelid != rel->rd_rel->reltoastrelid)
+				ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
+				        errmsg("columnar table \"%s\" has a pointer into relation %u, which is "
+				               "not its TOAST table",
+				               RelationGetRelationName(rel), pointer.va_toastrelid));
+		}
+		batch_column(batch, i);
+	}
+}
