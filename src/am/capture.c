@@ -7,6 +7,7 @@
 #include "storage/table_state.h"
 
 #include "access/detoast.h"
+#include "access/heaptoast.h"
 #include "access/sysattr.h"
 #include "access/toast_internals.h"
 #include "catalog/pg_publication.h"
@@ -124,11 +125,19 @@ check_size(Relation rel, Size size, Size limit, const char *remedy)
 		                remedy));
 }
 
+static Image
+copy_image(const Image *image)
+{
+	Size size = image->desc->natts * sizeof(Datum);
+
+	return (Image){image->desc, memcpy(palloc(size), image->values, size), image->nulls};
+}
+
 /* A copy whose values are compressed where their types and that allow. */
 static Image
 compress_values(const Image *image)
 {
-	Image copy = {image->desc, palloc(image->desc->natts * sizeof(Datum)), image->nulls};
+	Image copy = copy_image(image);
 
 	for (int i = 0; i < image->desc->natts; i++)
 	{
@@ -170,6 +179,52 @@ form_new_tuple(Relation rel, Image image)
 		               : "VACUUM FULL gives the table a TOAST table for its large values.");
 	}
 	return heap_form_tuple(image.desc, image.values, image.nulls);
+}
+
+/* The size of an out-of-line value that heap might have kept in its row, or else 0. */
+static Size
+size_if_small(Relation rel, const Image *image, int column)
+{
+	if (!is_external(image, column))
+		return 0;
+
+	Size size = toast_datum_size(image->values[column]);
+	Size target = RelationGetToastTupleTarget(rel, TOAST_TUPLE_TARGET);
+	bool is_main = TupleDescAttr(image->desc, column)->attstorage == TYPSTORAGE_MAIN;
+
+	return size <= (is_main ? TOAST_TUPLE_TARGET_MAIN : Max(target, TOAST_TUPLE_THRESHOLD)) ? size
+	                                                                                        : 0;
+}
+
+static int
+compare_sizes(const void *a, const void *b, void *sizes)
+{
+	return (int) ((Size *) sizes)[*(const int *) a] - (int) ((Size *) sizes)[*(const int *) b];
+}
+
+/*
+ * An update's consumers learn of an out-of-line value only that it is unchanged, and must not miss
+ * one that heap would send. Heap keeps a row's smallest values, so those come first.
+ */
+static Image
+inline_small_values(Relation rel, const Image *image)
+{
+	Image copy = copy_image(image);
+	Size *sizes = palloc(image->desc->natts * sizeof(Size));
+	int *columns = palloc(image->desc->natts * sizeof(int));
+	Size total = tuple_size(image);
+	int count = 0;
+
+	for (int i = 0; i < image->desc->natts; i++)
+		if ((sizes[i] = size_if_small(rel, image, i)) > 0)
+			columns[count++] = i;
+	qsort_arg(columns, count, sizeof(int), compare_sizes, sizes);
+
+	/* The pointer's bytes pay for the value's header and alignment. */
+	for (int i = 0; i < count && (total += sizes[columns[i]]) <= MaxHeapTupleSize; i++)
+		copy.values[columns[i]] =
+			PointerGetDatum(detoast_external_attr(varlena_at(image, columns[i])));
+	return copy;
 }
 
 /* The attribute numbers of the replica identity's index, if the table has one. */
@@ -296,6 +351,8 @@ capture_update(Relation rel, RowPlace *old, const Row *row, bool key_changed)
 {
 	Image new = image_of(row);
 
+	if (has_external(&new))
+		new = inline_small_values(rel, &new);
 	capture_record_update(rel, identity_for_update(rel, old, &new, key_changed),
 	                      form_new_tuple(rel, new));
 }
