@@ -10,11 +10,15 @@
 
 typedef void (*RowVisitor)(void *arg, RowNumber row, const Datum *values, const bool *nulls);
 
+/* Asked before a row with toasted values is sorted: a dead row's may be gone. False drops it. */
+typedef bool (*RowFilter)(void *arg, RowNumber row);
+
 /* With `use_sort` it sorts the table by the index's keys; without, it follows the index. */
-extern void rewrite_order_by_index(Relation rel, Relation index, bool use_sort, RowVisitor visit,
-                                   void *arg);
+extern void rewrite_order_by_index(Relation rel, Relation index, bool use_sort, RowFilter keeps,
+                                   RowVisitor visit, void *arg);
 
 /* `columns` are attribute numbers; with none, the rows come as they are stored. */
-extern void rewrite_order_by_columns(Relation rel, List *columns, RowVisitor visit, void *arg);
+extern void rewrite_order_by_columns(Relation rel, List *columns, RowFilter keeps, RowVisitor visit,
+                                     void *arg);
 
 #endif

@@ -11,6 +11,7 @@
 #include "storage/delta.h"
 #include "storage/load.h"
 #include "storage/meta.h"
+#include "storage/toast.h"
 
 #include "access/htup_details.h"
 #include "access/sysattr.h"
@@ -61,11 +62,26 @@ end_write(MemoryContext caller)
 }
 
 static const Row *
-flatten(FlatRow *flat, TupleTableSlot *slot)
+read_slot(FlatRow *flat, TupleTableSlot *slot)
 {
 	slot_getallattrs(slot);
-	flat->row = row_flatten(slot->tts_tupleDescriptor, slot->tts_values, slot->tts_isnull,
-	                        flat->values, flat->nulls);
+	flat->row = row_normalize(slot->tts_tupleDescriptor, slot->tts_values, slot->tts_isnull,
+	                          flat->values, flat->nulls);
+	return &flat->row;
+}
+
+/* The decoder would give chunks whose row is not logged to the transaction's next row. */
+static int
+chunk_options(int options, bool captured)
+{
+	return captured ? options : options | TABLE_INSERT_NO_LOGICAL;
+}
+
+/* The slot's row as it is to be inserted, once its large values are written. */
+static const Row *
+prepare_insert(FlatRow *flat, Relation rel, TupleTableSlot *slot, int options, bool captured)
+{
+	flat->row = toast_for_insert(rel, read_slot(flat, slot), chunk_options(options, captured));
 	return &flat->row;
 }
 
@@ -101,7 +117,7 @@ insert_slots(Relation rel, TupleTableSlot **slots, int count, CommandId cid, int
 		load_note_unseen(cid);
 	for (int i = 0; i < count; i++)
 	{
-		const Row *row = flatten(&flat, slots[i]);
+		const Row *row = prepare_insert(&flat, rel, slots[i], options, captured);
 		RowNumber number = load_insert(rel, row, cid, options & TABLE_INSERT_FROZEN, count - i);
 
 		if (captured && count > 1)
@@ -130,7 +146,7 @@ insert_speculative(Relation rel, TupleTableSlot *slot, CommandId cid, int option
 	MemoryContext caller = begin_write(CMD_INSERT);
 	Origin origin = {GetCurrentTransactionId(), cid};
 	FlatRow flat;
-	const Row *row = flatten(&flat, slot);
+	const Row *row = prepare_insert(&flat, rel, slot, options, captured);
 
 	meta_ensure(rel);
 
@@ -145,8 +161,16 @@ insert_speculative(Relation rel, TupleTableSlot *slot, CommandId cid, int option
 static void
 complete_speculative(Relation rel, TupleTableSlot *slot, uint32 token, bool succeeded)
 {
-	delta_settle_speculative(rel, row_number_from_tid(&slot->tts_tid), succeeded);
+	RowNumber row = row_number_from_tid(&slot->tts_tid);
+	MemoryContext caller = begin_write(CMD_INSERT);
+
+	/* Once it is killed, compaction may drop the row. */
+	const Row *lost = succeeded ? NULL : toast_fetch_old(rel, &(RowPlace){.row = row});
+
+	delta_settle_speculative(rel, row, succeeded);
 	capture_settle(rel, token, succeeded);
+	toast_abort_speculative(rel, lost);
+	end_write(caller);
 	if (!succeeded)
 		pgstat_count_heap_delete(rel);
 }
@@ -183,6 +207,8 @@ delete_row(Relation rel, ItemPointer tid, CommandId cid, Snapshot snapshot, Snap
 
 	if (captured && result == TM_Ok)
 		capture_delete(rel, &claim.place, moved);
+	if (result == TM_Ok)
+		toast_for_delete(rel, &claim.place);
 	end_write(caller);
 	if (result == TM_Ok)
 	{
@@ -192,6 +218,14 @@ delete_row(Relation rel, ItemPointer tid, CommandId cid, Snapshot snapshot, Snap
 		upkeep_note_ended(rel, 1);
 	}
 	return result == TM_WouldBlock ? TM_BeingModified : result;
+}
+
+/* An unchanged pointer is the rule, and spares fetching the value. */
+static bool
+is_same_value(Form_pg_attribute attribute, Datum one, Datum other)
+{
+	return datumIsEqual(one, other, attribute->attbyval, attribute->attlen) ||
+	       datum_image_eq(one, other, attribute->attbyval, attribute->attlen);
 }
 
 /* Whether an update changes any of these columns, which are offset as the relation cache's are. */
@@ -218,8 +252,7 @@ changes_any(Relation rel, RowPlace *place, const Row *row, const Bitmapset *keys
 
 		fetch_values(rel, place, &request);
 		if (old.nulls[i] != row->nulls[i] ||
-		    (!old.nulls[i] && !datum_image_eq(old.values[i], row->values[i], attribute->attbyval,
-		                                      attribute->attlen)))
+		    (!old.nulls[i] && !is_same_value(attribute, old.values[i], row->values[i])))
 			return true;
 	}
 	return false;
@@ -260,7 +293,7 @@ update_row(Relation rel, ItemPointer tid, TupleTableSlot *slot, CommandId cid, S
 	MemoryContext caller = begin_write(CMD_UPDATE);
 	RowClaim claim = make_claim(rel, tid, cid, XLTW_Update, wait, crosscheck, failure);
 	FlatRow flat;
-	const Row *row = flatten(&flat, slot);
+	const Row *row = read_slot(&flat, slot);
 
 	row_require_inserted(&claim);
 
@@ -273,6 +306,10 @@ update_row(Relation rel, ItemPointer tid, TupleTableSlot *slot, CommandId cid, S
 
 	if (result == TM_Ok)
 	{
+		const Row *old = toast_fetch_old(rel, &claim.place);
+
+		flat.row = toast_for_update(rel, row, old, chunk_options(0, captured));
+
 		RowNumber successor = load_insert(rel, row, cid, false, 1);
 
 		result = row_finish_update(&claim, successor, kind == UPDATE_OF_UNINDEXED);
@@ -280,6 +317,10 @@ update_row(Relation rel, ItemPointer tid, TupleTableSlot *slot, CommandId cid, S
 			capture_update(rel, &claim.place, row, claim.mode == LockTupleExclusive);
 		else if (captured)
 			capture_abandon(rel, row);
+		if (result == TM_Ok)
+			toast_release(rel, old, row);
+		else
+			toast_release(rel, row, old);
 
 		/* As on heap, xmax tells ON CONFLICT's updated rows, which it locked, from new ones. */
 		note_new_row(rel, slot, successor, cid,

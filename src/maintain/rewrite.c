@@ -14,8 +14,10 @@
 #include "storage/load.h"
 #include "storage/meta.h"
 #include "storage/stripe_builder.h"
+#include "storage/toast.h"
 
 #include "access/htup_details.h"
+#include "access/tableam.h"
 #include "access/xact.h"
 #include "commands/progress.h"
 #include "pgstat.h"
@@ -138,6 +140,30 @@ carry_marks(Rewrite *rewrite, const RowVersion *version, RowNumber number)
 	link->mark.flags = 0;
 }
 
+/* False if no snapshot can see the row, which then counts as removed. */
+static bool
+read_kept(Rewrite *rewrite, RowNumber old_number, RowVersion *version)
+{
+	bool kept = version_read(version, rewrite->old_rel, old_number) &&
+	            !is_behind(rewrite, version->ender.xid);
+
+	rewrite->removed += !kept;
+	return kept;
+}
+
+static bool
+keeps_row(void *arg, RowNumber old_number)
+{
+	Rewrite *rewrite = arg;
+	MemoryContext caller = MemoryContextSwitchTo(rewrite->row_context);
+	RowVersion version;
+	bool kept = read_kept(rewrite, old_number, &version);
+
+	MemoryContextSwitchTo(caller);
+	MemoryContextReset(rewrite->row_context);
+	return kept;
+}
+
 static void
 copy_row(void *arg, RowNumber old_number, const Datum *values, const bool *nulls)
 {
@@ -147,13 +173,12 @@ copy_row(void *arg, RowNumber old_number, const Datum *values, const bool *nulls
 	bool flat_nulls[MaxHeapAttributeNumber];
 	RowVersion version;
 
-	if (!version_read(&version, rewrite->old_rel, old_number) ||
-	    is_behind(rewrite, version.ender.xid))
-		rewrite->removed++;
-	else
+	if (read_kept(rewrite, old_number, &version))
 	{
-		Row row =
-			row_flatten(RelationGetDescr(rewrite->old_rel), values, nulls, flat_values, flat_nulls);
+		Row old = row_normalize(RelationGetDescr(rewrite->old_rel), values, nulls, flat_values,
+		                        flat_nulls);
+		Row row = toast_for_insert(rewrite->new_rel, &old,
+		                           TABLE_INSERT_SKIP_FSM | TABLE_INSERT_NO_LOGICAL);
 		Origin origin = version.place.origin;
 
 		if (is_behind(rewrite, origin.xid))
@@ -211,9 +236,9 @@ rewrite_table(Relation old_rel, Relation new_rel, Relation index, bool use_sort,
 	builder_set_sorting(rewrite.builder, index != NULL ? SORTING_KEEPS_NUMBERS : SORTING_IS_DONE);
 	mark_tidy_visit(old_rel, note_successors, &rewrite);
 	if (index != NULL)
-		rewrite_order_by_index(old_rel, index, use_sort, copy_row, &rewrite);
+		rewrite_order_by_index(old_rel, index, use_sort, keeps_row, copy_row, &rewrite);
 	else
-		rewrite_order_by_columns(old_rel, rewrite.options.order_by, copy_row, &rewrite);
+		rewrite_order_by_columns(old_rel, rewrite.options.order_by, keeps_row, copy_row, &rewrite);
 	flush(&rewrite);
 	write_links(&rewrite);
 

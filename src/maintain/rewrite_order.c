@@ -3,6 +3,7 @@
  */
 #include "maintain/rewrite_order.h"
 
+#include "storage/row.h"
 #include "storage/stripe_order.h"
 
 #include "access/genam.h"
@@ -56,12 +57,27 @@ typedef struct Sorter
 {
 	Tuplesortstate *sort;
 	TupleTableSlot *slot;
+	RowFilter keeps;
+	void *arg;
+	TupleDesc desc; /* of the table */
+	RowVisitor put;
 } Sorter;
+
+static void
+put_if_kept(void *arg, RowNumber row, const Datum *values, const bool *nulls)
+{
+	const Sorter *sorter = arg;
+
+	if (!row_has_toasted(&(Row){sorter->desc, values, nulls}) || sorter->keeps(sorter->arg, row))
+		sorter->put(arg, row, values, nulls);
+}
 
 static void
 sort_table(Relation rel, Sorter *sorter, RowVisitor put)
 {
-	scan_table(rel, put, sorter);
+	sorter->desc = RelationGetDescr(rel);
+	sorter->put = put;
+	scan_table(rel, put_if_kept, sorter);
 	pgstat_progress_update_param(PROGRESS_CLUSTER_PHASE, PROGRESS_CLUSTER_PHASE_SORT_TUPLES);
 	tuplesort_performsort(sorter->sort);
 	pgstat_progress_update_param(PROGRESS_CLUSTER_PHASE, PROGRESS_CLUSTER_PHASE_WRITE_NEW_HEAP);
@@ -80,7 +96,8 @@ put_heap_tuple(void *arg, RowNumber row, const Datum *values, const bool *nulls)
 }
 
 void
-rewrite_order_by_index(Relation rel, Relation index, bool use_sort, RowVisitor visit, void *arg)
+rewrite_order_by_index(Relation rel, Relation index, bool use_sort, RowFilter keeps,
+                       RowVisitor visit, void *arg)
 {
 	if (!use_sort)
 	{
@@ -90,8 +107,10 @@ rewrite_order_by_index(Relation rel, Relation index, bool use_sort, RowVisitor v
 
 	TupleDesc desc = RelationGetDescr(rel);
 	Sorter sorter = {
-		tuplesort_begin_cluster(desc, index, maintenance_work_mem, NULL, TUPLESORT_NONE),
-		MakeSingleTupleTableSlot(desc, &TTSOpsHeapTuple)};
+		.sort = tuplesort_begin_cluster(desc, index, maintenance_work_mem, NULL, TUPLESORT_NONE),
+		.slot = MakeSingleTupleTableSlot(desc, &TTSOpsHeapTuple),
+		.keeps = keeps,
+		.arg = arg};
 	HeapTuple tuple;
 
 	sort_table(rel, &sorter, put_heap_tuple);
@@ -143,7 +162,7 @@ begin_column_sort(TupleDesc desc, List *columns)
 }
 
 void
-rewrite_order_by_columns(Relation rel, List *columns, RowVisitor visit, void *arg)
+rewrite_order_by_columns(Relation rel, List *columns, RowFilter keeps, RowVisitor visit, void *arg)
 {
 	columns = stripe_order_keys(RelationGetDescr(rel), columns);
 	if (columns == NIL)
@@ -159,8 +178,10 @@ rewrite_order_by_columns(Relation rel, List *columns, RowVisitor visit, void *ar
 		TupleDescCopyEntry(desc, (AttrNumber) attnum, RelationGetDescr(rel), (AttrNumber) attnum);
 	TupleDescInitEntry(desc, (AttrNumber) (natts + 1), "row", INT8OID, -1, 0);
 
-	Sorter sorter = {begin_column_sort(desc, columns),
-	                 MakeSingleTupleTableSlot(desc, &TTSOpsVirtual)};
+	Sorter sorter = {.sort = begin_column_sort(desc, columns),
+	                 .slot = MakeSingleTupleTableSlot(desc, &TTSOpsVirtual),
+	                 .keeps = keeps,
+	                 .arg = arg};
 	TupleTableSlot *sorted = MakeSingleTupleTableSlot(desc, &TTSOpsMinimalTuple);
 
 	sort_table(rel, &sorter, put_numbered_row);

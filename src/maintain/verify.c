@@ -9,12 +9,14 @@
 #include "maintain/sweep.h"
 #include "maintain/verify_chains.h"
 #include "mvcc/mark_tidy.h"
+#include "mvcc/reader.h"
 #include "mvcc/xid.h"
 #include "storage/delta.h"
 #include "storage/directory.h"
 #include "storage/meta.h"
 #include "storage/permutation.h"
 #include "storage/space.h"
+#include "storage/toast.h"
 
 #include "access/xact.h"
 #include "access/xlog.h"
@@ -238,6 +240,25 @@ check_chains(Verify *verify)
 	verify_chains(verify->rel);
 }
 
+static bool
+has_toasted(void *arg, const ZoneView *view)
+{
+	return zone_view_has_toasted(view);
+}
+
+/* Only rows that a snapshot sees are sure to have their chunks. */
+static void
+check_large_values(Verify *verify)
+{
+	Reader *reader =
+		reader_begin_as(verify->rel, GetActiveSnapshot(), RelationGetDescr(verify->rel), false);
+
+	reader_set_visitor(reader, has_toasted, NULL);
+	for (Batch *batch; (batch = reader_next(reader)) != NULL;)
+		toast_verify_batch(verify->rel, batch);
+	reader_end(reader);
+}
+
 static void
 note_reached(void *arg, BlockNumber start, uint32 count)
 {
@@ -281,6 +302,8 @@ verify_table(Relation rel)
 	/* These walk everything again, and would only repeat the first problem. */
 	if (verify.problems == NIL)
 		attempt(&verify, check_chains, "update chains");
+	if (verify.problems == NIL)
+		attempt(&verify, check_large_values, "large values");
 	if (verify.problems == NIL)
 		attempt(&verify, check_ownership, "space map");
 	return verify.problems;
