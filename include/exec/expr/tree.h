@@ -115,6 +115,12 @@ extern bool invariant_is_known(const VectorExpr *node);
 /* entries.c: runs an expression of one column once per entry of its dictionary. */
 extern VectorExpr *entries_compile(ExprScope *scope, Expr *expr, int column);
 
+/*
+ * A node that runs a call once per pair of its arguments' entries, if just two depend on the row
+ * and may be dictionaries; it takes those two over. Otherwise the call itself.
+ */
+extern VectorExpr *entries_pair_arguments(VectorExpr *call, VectorExpr **args, int nargs);
+
 /* The rest return NULL for what they must leave to the evaluator. call.c: */
 extern VectorExpr *call_compile(ExprScope *scope, Expr *expr);
 extern VectorExpr *cast_compile(ExprScope *scope, CoerceViaIO *cast);

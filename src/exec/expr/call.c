@@ -379,5 +379,10 @@ call_compile(ExprScope *scope, Expr *expr)
 
 	if (joined != NULL)
 		return expr_compile(scope, joined);
-	return &call_create(scope, expr, function, exprInputCollation((Node *) expr), args)->base;
+
+	CallNode *node = call_create(scope, expr, function, exprInputCollation((Node *) expr), args);
+
+	if (scope->parent == NULL || scope->per_entry)
+		return &node->base;
+	return entries_pair_arguments(&node->base, node->args, node->call.nargs);
 }

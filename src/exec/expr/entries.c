@@ -1,9 +1,15 @@
 /*
  * Runs an expression of one column once per dictionary entry, and keeps the results for as long as
- * the dictionary stays. Only entries that a selected row uses can raise an error.
+ * the dictionary stays. Only entries that a selected row uses can raise an error. A call with two
+ * arguments that are small dictionaries is likewise run once per pair of their entries.
  */
 #include "exec/expr/tree.h"
 
+#include "vector/interner.h"
+
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
 #include "utils/memutils.h"
 
 /* An expression that cannot throw is computed for this many neighbouring entries at once. */
@@ -11,6 +17,12 @@
 
 /* What the results for all dictionaries of a scope may take. */
 #define MAX_RESULT_BYTES ((Size) 32 * 1024 * 1024)
+
+/* Distinct results up to this size serve the next dictionary too. */
+#define MAX_LASTING_BYTES ((Size) 1024 * 1024)
+
+#define MAX_INPUTS 2
+#define MAX_PAIRS 16384
 
 /* Dictionaries up to this size are filtered with a bit mask. */
 #define MASK_ENTRIES 32
@@ -23,111 +35,156 @@ typedef enum EntryState
 	ENTRY_TRUE = 3
 } EntryState;
 
+typedef struct Input
+{
+	VectorExpr *expr;     /* NULL for a column of the real batch */
+	int column;           /* that `inner` reads it from */
+	const Vector *vector; /* in the evaluation under way */
+	uint64 dictionary_id; /* that the results are for */
+} Input;
+
+/*
+ * A row's code has a digit for each input: that input's code or, for NULL, its dictionary's size.
+ */
 typedef struct EntriesNode
 {
 	VectorExpr base;
 	VectorExpr *inner;
-	int column;
+	int ninputs;
+	Input inputs[MAX_INPUTS];
 	bool nothrow;
 	Batch *entries; /* presents entries to `inner` as rows */
 
-	/* By code, in `memory`. The code after the dictionary's last stands for NULL. */
+	/* By code, in `memory`. */
 	MemoryContext memory;
-	uint64 source_id;
 	uint64 scan_number;
 	uint32 size;
 	uint32 unknown;
 	uint8 *states;
-	Datum *values;
-	Datum some_value; /* 0 until one is known */
+	Datum *values; /* for a type that is passed by reference, codes in `results` */
 	bool has_null;
-	Size bytes;     /* of the values */
 	bool too_large; /* the results are not worth their memory, and are computed for each row */
 
-	/* The values are handed out as a dictionary only once they have stopped changing. */
-	uint64 result_id; /* 0 if an entry was added since */
+	/* The results are handed out as a dictionary only once they have stopped changing. */
+	Interner results;
+	uint64 result_id; /* 0 if one was added since */
 	uint64 rows_served;
 
-	uint32 *codes; /* of the current batch, if it has NULLs */
+	/* Of the current batch. */
+	uint32 *codes; /* unless they are an input's own */
+	uint32 *result_codes;
 } EntriesNode;
 
-static void
-adopt_dictionary(EntriesNode *node, const Vector *column)
+static Batch *
+entries_batch(EntriesNode *node)
 {
 	ExprScope *scope = node->base.scope;
+	int ncolumns = node->inputs[node->ninputs - 1].column + 1;
 
-	if (node->scan_number == scope->scan_number)
-		scope->entry_bytes -= node->bytes;
-	else
-		node->memory = AllocSetContextCreate(scope->scan_memory, "columnar entry values",
-		                                     ALLOCSET_DEFAULT_SIZES);
-	if (scope->entry_memory == NULL)
-		scope->entry_memory =
-			AllocSetContextCreate(scope->memory, "columnar entry batch", ALLOCSET_DEFAULT_SIZES);
-	if (node->codes == NULL)
-	{
-		expr_allocate_buffer(scope, (void *) &node->codes, VECTOR_SIZE * sizeof(uint32));
-		expr_allocate_buffer(scope, (void *) &node->entries, sizeof(Batch));
-		*node->entries = (Batch){.ncolumns = node->column + 1,
-		                         .columns = MemoryContextAllocZero(
-									 scope->buffer_memory, (node->column + 1) * sizeof(Vector *))};
-	}
-	MemoryContextReset(node->memory);
-	node->source_id = column->dictionary_id;
-	node->scan_number = scope->scan_number;
-	node->size = node->unknown = column->dictionary_size + 1;
-	node->states = MemoryContextAllocZero(node->memory, node->size);
-	node->values = MemoryContextAlloc(node->memory, node->size * sizeof(Datum));
-	node->bytes = 0;
-	node->some_value = 0;
-	node->has_null = node->too_large = false;
+	if (node->entries != NULL)
+		return node->entries;
+	expr_allocate_buffer(scope, (void *) &node->entries, sizeof(Batch));
+	*node->entries = (Batch){
+		.ncolumns = ncolumns,
+		.columns = MemoryContextAllocZero(scope->buffer_memory, ncolumns * sizeof(Vector *))};
+	return node->entries;
+}
+
+static uint32 *
+code_buffer(const EntriesNode *node, uint32 **buffer)
+{
+	if (*buffer == NULL)
+		expr_allocate_buffer(node->base.scope, (void *) buffer, VECTOR_SIZE * sizeof(uint32));
+	return *buffer;
+}
+
+static void
+start_results(EntriesNode *node, MemoryContext context)
+{
+	interner_init(&node->results, context, node->base.type_length);
 	node->result_id = 0;
 	node->rows_served = 0;
 }
 
-/* Evaluates the expression for the lanes of `input`, which are the entries `codes`. */
+static void
+start_scan(EntriesNode *node)
+{
+	ExprScope *scope = node->base.scope;
+
+	node->scan_number = scope->scan_number;
+	node->memory =
+		AllocSetContextCreate(scope->scan_memory, "columnar entries", ALLOCSET_DEFAULT_SIZES);
+	if (!node->base.by_value)
+		start_results(node, AllocSetContextCreate(scope->scan_memory, "columnar entry values",
+		                                          ALLOCSET_DEFAULT_SIZES));
+	if (scope->entry_memory == NULL)
+		scope->entry_memory =
+			AllocSetContextCreate(scope->memory, "columnar entry batch", ALLOCSET_DEFAULT_SIZES);
+}
+
+static void
+adopt_dictionaries(EntriesNode *node, uint32 size)
+{
+	ExprScope *scope = node->base.scope;
+	const Interner *results = &node->results;
+
+	if (node->scan_number != scope->scan_number)
+		start_scan(node);
+	else if (!node->base.by_value && (results->slots == NULL || results->bytes > MAX_LASTING_BYTES))
+	{
+		scope->entry_bytes -= results->bytes;
+		MemoryContextReset(results->context);
+		start_results(node, results->context);
+	}
+	for (int i = 0; i < node->ninputs; i++)
+		node->inputs[i].dictionary_id = node->inputs[i].vector->dictionary_id;
+	MemoryContextReset(node->memory);
+	node->size = node->unknown = size;
+	node->states = MemoryContextAllocZero(node->memory, size);
+	node->values = MemoryContextAllocZero(node->memory, size * sizeof(Datum));
+	node->has_null = node->too_large = false;
+}
+
 static void
 keep_results(EntriesNode *node, const Vector *results, const uint32 *codes, const Selection *rows)
 {
 	ExprScope *scope = node->base.scope;
-	MemoryContext caller = MemoryContextSwitchTo(node->memory);
-	Size bytes = 0;
+	MemoryContext caller = MemoryContextSwitchTo(scope->entry_memory);
+	const Interner before = node->results;
 
 	foreach_row(row, rows)
 	{
 		bool isnull = vector_is_null(results, row);
 		Datum value = isnull ? 0 : vector_datum(results, row);
 
-		if (!isnull && !node->base.by_value && results->lanes == LANES_DATUM)
-			value = expr_keep_datum(&node->base, value, node->memory);
-		if (!isnull && !node->base.by_value)
-			bytes += vector_value_size(value, node->base.type_length);
-		node->values[codes[row]] = value;
 		node->states[codes[row]] = isnull ? ENTRY_NULL : ENTRY_FALSE + (value != 0);
+		node->values[codes[row]] =
+			isnull || node->base.by_value ? value : interner_add(&node->results, value);
 		node->has_null |= isnull;
-		if (value != 0)
-			node->some_value = value;
 	}
 	MemoryContextSwitchTo(caller);
-	node->bytes += bytes;
-	scope->entry_bytes += bytes;
-	node->too_large = bytes > 0 && scope->entry_bytes > MAX_RESULT_BYTES;
+	if (node->results.count == before.count)
+		return;
+	node->result_id = 0;
+	scope->entry_bytes += node->results.bytes - before.bytes;
+	node->too_large = scope->entry_bytes > MAX_RESULT_BYTES;
 }
 
 /*
- * Evaluates the expression for the lanes of `input`, which are the entries `codes`. They are a
+ * Evaluates the expression for the lanes of `inputs`, which are the entries `codes`. They are a
  * batch of their own, so the scope's account of the real one is put aside meanwhile.
  */
 static void
-compute_entries(EntriesNode *node, const Vector *input, const uint32 *codes, int count)
+compute_entries(EntriesNode *node, const Vector *inputs, const uint32 *codes, int count)
 {
 	ExprScope *scope = node->base.scope;
 	const ExprScope outer = *scope;
-	Batch *entries = node->entries;
+	Batch *entries = entries_batch(node);
 	ExprSlices slices;
 
 	entries->size = count;
-	entries->columns[node->column] = input;
+	for (int i = 0; i < node->ninputs; i++)
+		entries->columns[node->inputs[i].column] = &inputs[i];
 	selection_fill(&entries->selection, count);
 	scope->batch_memory = scope->entry_memory;
 	scope->row_end = VECTOR_SIZE;
@@ -146,7 +203,6 @@ compute_entries(EntriesNode *node, const Vector *input, const uint32 *codes, int
 	scope->limited = outer.limited;
 	scope->row_end = outer.row_end;
 	node->unknown -= count;
-	node->result_id = 0;
 }
 
 /* Entries that lie side by side can be searched in one sweep. */
@@ -169,77 +225,133 @@ compute_run(EntriesNode *node, const Vector *column, uint32 first)
 	compute_entries(node, &input, codes, count);
 }
 
-static pg_noinline void
-compute_missing(EntriesNode *node, const Vector *column, const uint32 *codes, const Selection *rows)
+/* Computes the entries `codes`, each of which one of the rows `examples` has. */
+static void
+compute_examples(EntriesNode *node, const Selection *examples, const uint32 *codes)
 {
+	Vector inputs[MAX_INPUTS];
+	Datum lanes[MAX_INPUTS][VECTOR_SIZE];
+	bool nulls[MAX_INPUTS][VECTOR_SIZE];
+
+	for (int i = 0; i < node->ninputs; i++)
+	{
+		const Vector *vector = node->inputs[i].vector;
+
+		inputs[i] = (Vector){.lanes = vector->lanes,
+		                     .scale = vector->scale,
+		                     .datums = lanes[i],
+		                     .nulls = vector->nulls != NULL ? nulls[i] : NULL};
+		for (int at = 0; at < examples->count; at++)
+		{
+			nulls[i][at] = vector_is_null(vector, examples->rows[at]);
+			lanes[i][at] = vector->datums[vector->codes[examples->rows[at]]];
+		}
+	}
+	compute_entries(node, inputs, codes, examples->count);
+}
+
+static pg_noinline void
+compute_missing(EntriesNode *node, const uint32 *codes, const Selection *rows)
+{
+	const Vector *column = node->inputs[0].vector;
 	bool in_runs = node->nothrow && (rows->count >= VECTOR_SIZE / 2 || node->size <= RUN_ENTRIES);
 	uint32 missing[VECTOR_SIZE];
-	Datum lanes[VECTOR_SIZE];
-	bool nulls[VECTOR_SIZE];
-	int count = 0;
+	Selection examples;
 
+	Assert(!in_runs || node->ninputs == 1);
+	examples.count = 0;
 	foreach_row(row, rows)
 	{
 		uint32 code = codes[row];
-		bool isnull = code == column->dictionary_size;
 
 		if (node->states[code] != ENTRY_UNKNOWN || row >= node->base.scope->row_end)
 			continue;
-		if (in_runs && !isnull)
+		if (in_runs && code < column->dictionary_size)
 		{
 			compute_run(node, column, code - code % RUN_ENTRIES);
 			continue;
 		}
 		node->states[code] = ENTRY_NULL; /* so that it is listed once */
-		missing[count] = code;
-		nulls[count] = isnull;
-		lanes[count++] = isnull ? 0 : column->datums[code];
+		missing[examples.count] = code;
+		examples.rows[examples.count++] = row;
 	}
-	if (count > 0)
-		compute_entries(node,
-		                &(Vector){.lanes = column->lanes,
-		                          .scale = column->scale,
-		                          .datums = lanes,
-		                          .nulls = column->nulls != NULL ? nulls : NULL},
-		                missing, count);
+	if (examples.count > 0)
+		compute_examples(node, &examples, missing);
 }
 
-/* The rows' codes, with the results of all of them known. NULL if they must be evaluated directly.
- */
+/* Evaluates the inputs. Returns how many codes they have, or 0 if they have none or too many. */
+static uint32
+load_inputs(EntriesNode *node, Batch *batch, const Selection *rows)
+{
+	uint64 size = 1;
+
+	for (int i = 0; i < node->ninputs; i++)
+	{
+		Input *input = &node->inputs[i];
+		const Vector *vector = input->expr != NULL ? expr_eval(input->expr, batch, rows)
+		                                           : batch_column(batch, input->column);
+		bool has_codes = vector->form == VECTOR_DICTIONARY && vector->lanes != LANES_SCALED_WIDE;
+
+		input->vector = vector;
+		size *= has_codes ? vector->dictionary_size + 1 : 0;
+	}
+	return node->ninputs == 1 || size <= MAX_PAIRS ? (uint32) size : 0;
+}
+
+static void
+append_digits(const Vector *vector, int count, uint32 *restrict out)
+{
+	const uint32 *codes = vector->codes;
+	const bool *nulls = vector->nulls;
+	uint32 null_code = vector->dictionary_size;
+
+	for (int row = 0; row < count; row++)
+		out[row] = out[row] * (null_code + 1) + codes[row];
+	for (int row = 0; nulls != NULL && row < count; row++)
+		out[row] += nulls[row] * (null_code - codes[row]);
+}
+
+/* The rows' codes, with all their results known. NULL if they must be evaluated directly. */
 static const uint32 *
 resolve_codes(EntriesNode *node, Batch *batch, const Selection *rows)
 {
-	const Vector *column = batch_column(batch, node->column);
-	const uint32 *codes = column->codes;
+	uint32 size = load_inputs(node, batch, rows);
+	const uint32 *codes = node->inputs[0].vector->codes;
+	bool is_plain = node->ninputs == 1 && node->inputs[0].vector->nulls == NULL;
+	bool is_known = node->scan_number == node->base.scope->scan_number;
 
-	if (column->form != VECTOR_DICTIONARY || column->lanes == LANES_SCALED_WIDE)
+	if (size == 0)
 		return NULL;
-	if (column->dictionary_id != node->source_id ||
-	    node->scan_number != node->base.scope->scan_number)
-		adopt_dictionary(node, column);
-	if (column->nulls != NULL)
+	for (int i = 0; i < node->ninputs; i++)
+		is_known &= node->inputs[i].dictionary_id == node->inputs[i].vector->dictionary_id;
+	if (!is_known)
+		adopt_dictionaries(node, size);
+	if (!is_plain)
 	{
-		uint32 *own = node->codes;
-		uint32 null_code = column->dictionary_size;
-
-		for (int row = 0; row < batch->size; row++)
-			own[row] = codes[row] + column->nulls[row] * (null_code - codes[row]);
-		codes = own;
+		codes = memset(code_buffer(node, &node->codes), 0, batch->size * sizeof(uint32));
+		for (int i = 0; i < node->ninputs; i++)
+			append_digits(node->inputs[i].vector, batch->size, node->codes);
 	}
-
-	bool null_is_unknown = node->states[column->dictionary_size] == ENTRY_UNKNOWN;
-
-	if (node->unknown > (column->nulls == NULL && null_is_unknown) && !node->too_large)
-		compute_missing(node, column, codes, rows);
+	if (node->unknown > (is_plain && node->states[size - 1] == ENTRY_UNKNOWN) && !node->too_large)
+		compute_missing(node, codes, rows);
 	return node->too_large ? NULL : codes;
 }
 
 static const Vector *
 eval_directly(EntriesNode *node, Batch *batch, const Selection *rows)
 {
-	const Vector *column = batch_column(batch, node->column);
+	const Vector *column = node->inputs[0].vector;
 	Selection one;
 
+	if (node->ninputs > 1)
+	{
+		Batch *arguments = entries_batch(node);
+
+		arguments->size = batch->size;
+		for (int i = 0; i < node->ninputs; i++)
+			arguments->columns[i] = node->inputs[i].vector;
+		return expr_eval(node->inner, arguments, rows);
+	}
 	if (column->form != VECTOR_CONSTANT || column->nulls != NULL)
 		return expr_eval(node->inner, batch, rows);
 	one.count = 1;
@@ -256,7 +368,7 @@ entries_select(VectorExpr *base, Batch *batch, const Selection *rows, bool want,
 	const uint8 *states = node->states;
 	uint8 wanted = want ? ENTRY_TRUE : ENTRY_FALSE;
 
-	if (codes == NULL && batch_column(batch, node->column)->form == VECTOR_CONSTANT)
+	if (codes == NULL && node->inputs[0].vector->form == VECTOR_CONSTANT)
 		expr_select_value(eval_directly(node, batch, rows), rows, want, out);
 	else if (codes == NULL)
 		expr_select(node->inner, batch, rows, want, out);
@@ -282,22 +394,31 @@ entries_select(VectorExpr *base, Batch *batch, const Selection *rows, bool want,
 }
 
 /*
- * Consumers cache by dictionary ID, so a new ID is given out only after enough rows to repay what
- * they compute for it. Entries without a value are filled with any that is valid.
+ * Turns a vector of codes in `results` into one of their values. Consumers cache by dictionary ID,
+ * so a new ID is given out only after enough rows to repay what they compute for it.
  */
-static bool
-publish_dictionary(EntriesNode *node, int rows)
+static const Vector *
+look_up_results(EntriesNode *node, const Vector *found, int size, const Selection *rows)
 {
-	node->rows_served += rows;
-	if (node->result_id == 0 && node->rows_served >= node->size && node->some_value != 0)
+	uint32 *codes = memset(code_buffer(node, &node->result_codes), 0, size * sizeof(uint32));
+	Vector *result = &node->base.result;
+
+	if (node->results.count == 0)
+		return expr_all_null();
+	LANES_EACH(rows, codes[row] = (uint32) found->datums[found->codes[row]]);
+	node->rows_served += rows->count;
+	if (node->result_id == 0 && node->rows_served >= node->results.count)
 	{
-		for (uint32 code = 0; code < node->size; code++)
-			if (node->states[code] != ENTRY_TRUE)
-				node->values[code] = node->some_value;
 		node->result_id = vector_new_dictionary_id();
 		node->rows_served = 0;
 	}
-	return node->result_id != 0;
+	*result = (Vector){.form = VECTOR_DICTIONARY,
+	                   .datums = node->results.entries,
+	                   .nulls = found->nulls,
+	                   .codes = codes,
+	                   .dictionary_size = node->results.count,
+	                   .dictionary_id = node->result_id};
+	return node->result_id != 0 ? result : lanes_flatten(result, rows, expr_buffer(&node->base));
 }
 
 static const Vector *
@@ -309,12 +430,11 @@ entries_eval(VectorExpr *base, Batch *batch, const Selection *rows)
 	if (codes == NULL)
 		return eval_directly(node, batch, rows);
 
-	Vector *result = &base->result;
+	Vector found = {.form = VECTOR_DICTIONARY,
+	                .datums = node->values,
+	                .codes = codes,
+	                .dictionary_size = node->size};
 
-	*result = (Vector){.form = VECTOR_DICTIONARY,
-	                   .datums = node->values,
-	                   .codes = codes,
-	                   .dictionary_size = node->size};
 	/* Rows that were passed over have no result. */
 	if (node->has_null || base->scope->row_end < VECTOR_SIZE)
 	{
@@ -323,14 +443,13 @@ entries_eval(VectorExpr *base, Batch *batch, const Selection *rows)
 
 		foreach_row(row, rows)
 			nulls[row] = states[codes[row]] <= ENTRY_NULL;
-		result->nulls = nulls;
+		found.nulls = nulls;
 	}
 
 	/* Kernels and grouping do best on flat numbers. */
-	if (base->by_value || !publish_dictionary(node, rows->count))
-		return lanes_flatten(result, rows, expr_buffer(base));
-	result->dictionary_id = node->result_id;
-	return result;
+	if (base->by_value)
+		return lanes_flatten(&found, rows, expr_buffer(base));
+	return look_up_results(node, &found, batch->size, rows);
 }
 
 VectorExpr *
@@ -343,7 +462,39 @@ entries_compile(ExprScope *scope, Expr *expr, int column)
 	node->inner = expr_compile(scope, expr);
 	scope->per_entry = false;
 	node->nothrow = risks == scope->hazards + list_length(scope->invariants);
-	node->column = column;
+	node->inputs[node->ninputs++].column = column;
 	node->base.select = entries_select;
+	return &node->base;
+}
+
+VectorExpr *
+entries_pair_arguments(VectorExpr *call, VectorExpr **args, int nargs)
+{
+	int varying = 0;
+	bool may_have_codes = true;
+
+	for (int i = 0; i < nargs; i++)
+		if (!args[i]->invariant)
+		{
+			varying++;
+			may_have_codes &=
+				!args[i]->by_value && exprType((Node *) args[i]->source) != NUMERICOID;
+		}
+	if (varying != MAX_INPUTS || !may_have_codes || call->by_value)
+		return call;
+
+	EntriesNode *node = expr_create(call->scope, call->source, sizeof(EntriesNode), entries_eval);
+
+	node->inner = call;
+	for (int i = 0; i < nargs; i++)
+		if (!args[i]->invariant)
+		{
+			int column = node->ninputs++;
+			Var *stand_in = makeVar(1, (AttrNumber) (column + 1),
+			                        exprType((Node *) args[i]->source), -1, InvalidOid, 0);
+
+			node->inputs[column] = (Input){.expr = args[i], .column = column};
+			args[i] = expr_compile(call->scope, &stand_in->xpr);
+		}
 	return &node->base;
 }
