@@ -20,9 +20,12 @@ extern Regex *regex_find(Bytes pattern, int flags, Oid collation);
 
 extern const Nfa *regex_nfa(const Regex *regex);
 
-/* Finds the rows that match, and those that only the server's engine can judge. None is NULL. */
+/*
+ * Finds the rows that match, and those that only the server's engine can judge. None is NULL. For
+ * each that matches, earliest[row] gets a character's offset before which no match begins.
+ */
 extern void regex_select(Regex *regex, const Vector *vector, const Selection *rows,
-                         Selection *matches, Selection *unsure);
+                         Selection *matches, Selection *unsure, uint32 *earliest);
 
 #define REGEX_MAX_SUBJECT_SIZE 2048
 

@@ -211,26 +211,33 @@ read_character(const uint8 **at, const uint8 *end)
 	return (int) Min(character, CHARACTER_UNLISTED);
 }
 
-/* Returns one of the states that have no row. */
-static uint16
-run(Regex *regex, Bytes string)
+/*
+ * Returns one of the states that have no row. The server compiles a search so that nothing leads
+ * back into the states that follow the initial one, which is why no match spans an idle place.
+ */
+static inline uint16
+run(Regex *regex, Bytes string, Size idle, uint32 *earliest)
 {
 	const uint16 *table = regex->next;
 	const uint8 *colors = regex->byte_colors;
 	const uint8 *at = (const uint8 *) string.data;
 	const uint8 *end = at + string.size;
+	const uint8 *last_idle = at;
 	Size state = step(regex, regex->start, COLOR_BEGIN);
 
+	*earliest = 0;
 	while (state > STATE_FAILED)
 	{
 		for (const uint8 *stop = at + Min(end - at, STRETCH_BYTES); at < stop; at++)
 		{
 			Size next = (table + colors[*at])[state];
 
+			last_idle = state == idle ? at : last_idle;
 			if (unlikely(next <= STATE_FAILED))
 				break;
 			state = next;
 		}
+		*earliest = (uint32) (last_idle - (const uint8 *) string.data);
 		if (at == end)
 		{
 			state = step(regex, state, COLOR_END);
@@ -246,7 +253,7 @@ run(Regex *regex, Bytes string)
 
 void
 regex_select(Regex *regex, const Vector *vector, const Selection *rows, Selection *matches,
-             Selection *unsure)
+             Selection *unsure, uint32 *earliest)
 {
 	LaneBuffer buffer;
 	int nmatches = 0;
@@ -254,12 +261,16 @@ regex_select(Regex *regex, const Vector *vector, const Selection *rows, Selectio
 
 	if (regex->start == STATE_UNKNOWN)
 		create_table(regex);
+
+	/* The state after a character, if no match is under way. */
+	uint16 idle = step(regex, regex->start, COLOR_UNMENTIONED);
+
 	vector = lanes_flatten(vector, rows, &buffer);
 	if (regex->literal.size > 1 && text_sweep(vector, regex->literal, rows, matches))
 		rows = matches;
 	foreach_row(row, rows)
 	{
-		uint16 outcome = run(regex, text_bytes(vector->datums[row], false));
+		uint16 outcome = run(regex, text_bytes(vector->datums[row], false), idle, &earliest[row]);
 
 		if (outcome == STATE_MATCHED && regex->nfa->exact)
 			matches->rows[nmatches++] = row;

@@ -10,6 +10,7 @@
 
 #define MAX_ARCS 16384
 #define MAX_LITERAL_SIZE 32
+#define MAX_LOOKAROUNDS 4
 
 static int
 own_color(const regex_t *regex, int color)
@@ -83,6 +84,21 @@ copy_automaton(const regex_t *regex)
 	return nfa;
 }
 
+/*
+ * To list a state's arcs the server follows every chain of lookarounds, without a check for
+ * interrupts. Their number can double with each one, and bounds such as {30} make copies.
+ */
+static bool
+may_have_many_lookarounds(const regex_t *regex, Bytes pattern)
+{
+	int count = 0;
+
+	for (Size i = 0; i + 2 < pattern.size; i++)
+		count += memcmp(pattern.data + i, "(?", 2) == 0 && pattern.data[i + 2] != ':';
+	return (regex->re_info & REG_ULOOKAROUND) != 0 &&
+	       (count > MAX_LOOKAROUNDS || (regex->re_info & REG_UBOUNDS) != 0);
+}
+
 Nfa *
 nfa_compile(Bytes pattern, bool ignore_case, Oid collation)
 {
@@ -104,7 +120,8 @@ nfa_compile(Bytes pattern, bool ignore_case, Oid collation)
 	/* Before 16, its memory belongs to no context. */
 	PG_TRY();
 	{
-		nfa = copy_automaton(&regex);
+		if (!may_have_many_lookarounds(&regex, pattern))
+			nfa = copy_automaton(&regex);
 	}
 	PG_FINALLY();
 	{
@@ -156,7 +173,6 @@ follow_chain(const Nfa *nfa, int state, char *out)
 Bytes
 nfa_required_literal(const Nfa *nfa)
 {
-
 	char *longest = palloc(MAX_LITERAL_SIZE);
 	char chain[MAX_LITERAL_SIZE];
 	Size longest_size = 0;

@@ -8,6 +8,7 @@
 #include "vector/text.h"
 
 #include "lib/stringinfo.h"
+#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 
 /* What one evaluation works with. */
@@ -17,10 +18,13 @@ typedef struct Job
 	bool has_parts;
 	bool global;
 	Bytes replacement;
-	Bytes string; /* of the current row */
-	RegexSubject subject;
-	StringInfoData result;
 
+	/* Of the current row. Only the part in which a match can lie is decoded. */
+	Bytes skipped;
+	Bytes string;
+	RegexSubject subject;
+	int first_place; /* at which one can begin */
+	StringInfoData result;
 } Job;
 
 /* Puts a matching row's result into job->result. False if the real function must do it. */
@@ -57,6 +61,21 @@ regex_prepare(const Call *call)
 	return start_job(call, &job) ? unconstify(Call *, call) : NULL;
 }
 
+/* The character in front of the earliest match stays, since anchors look at it. */
+static bool
+start_row(Job *job, Bytes string, Size earliest)
+{
+	Size skipped = earliest - (earliest > 0);
+
+	while (skipped > 0 && GetDatabaseEncoding() == PG_UTF8 && (string.data[skipped] & 0xC0) == 0x80)
+		skipped--;
+	job->skipped = (Bytes){string.data, skipped};
+	job->string = (Bytes){string.data + skipped, string.size - skipped};
+	job->first_place = earliest > 0;
+	job->result.len = 0;
+	return job->has_parts && regex_decode(job->string, &job->subject);
+}
+
 static void
 append_places(Job *job, int from, int to)
 {
@@ -71,7 +90,7 @@ substring_row(Job *job)
 {
 	RegexMatch match;
 
-	if (regex_parts_match(&job->parts, &job->subject, 0, &match) != REGEX_FOUND)
+	if (regex_parts_match(&job->parts, &job->subject, job->first_place, &match) != REGEX_FOUND)
 		return false;
 	append_places(job, match.group_start, match.group_end);
 	return true;
@@ -107,8 +126,11 @@ replace_row(Job *job)
 	int copied = 0;
 	RegexMatch match;
 
+	appendBinaryStringInfoNT(&job->result, job->skipped.data, (int) job->skipped.size);
+
 	/* After an empty match, the search goes on one character later. */
-	for (int from = 0; from <= job->subject.length; from = match.end + (match.start == match.end))
+	for (int from = job->first_place; from <= job->subject.length;
+	     from = match.end + (match.start == match.end))
 	{
 		RegexOutcome outcome = regex_parts_match(&job->parts, &job->subject, from, &match);
 
@@ -137,18 +159,19 @@ run_job(Call *call, Job *job, RowMethod method, const Selection *rows, bool *nul
 	Selection unsure;
 	Selection others;
 	bool left[VECTOR_SIZE] = {0};
+	uint32 earliest[VECTOR_SIZE];
 	Size bytes = 0;
 
-	regex_select(job->parts.search, strings, rows, &matches, &unsure);
+	regex_select(job->parts.search, strings, rows, &matches, &unsure, earliest);
 	foreach_row(row, &unsure)
 		left[row] = true;
 	initStringInfo(&job->result);
 	foreach_row(row, &matches)
 	{
+		Bytes string = text_bytes(strings->datums[vector_lane(strings, row)], false);
+
 		CHECK_FOR_INTERRUPTS();
-		job->string = text_bytes(strings->datums[vector_lane(strings, row)], false);
-		resetStringInfo(&job->result);
-		left[row] = !job->has_parts || !regex_decode(job->string, &job->subject) || !method(job);
+		left[row] = !start_row(job, string, earliest[row]) || !method(job);
 		if (left[row])
 			continue;
 		if ((bytes += job->result.len) > KERNEL_MAX_RESULT_BYTES)

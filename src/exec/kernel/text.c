@@ -120,10 +120,11 @@ regex_run(Call *call, const Selection *rows, Selection *out)
 	Regex *regex = regex_prepare(call);
 	Selection matches;
 	Selection unsure;
+	uint32 earliest[VECTOR_SIZE];
 
 	if (regex == NULL)
 		return false;
-	regex_select(regex, call->values[0], rows, &matches, &unsure);
+	regex_select(regex, call->values[0], rows, &matches, &unsure, earliest);
 	return settle_matches(call, &matches, &unsure, rows, out);
 }
 
