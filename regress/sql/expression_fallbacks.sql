@@ -40,7 +40,7 @@ SELECT condition, pg_temp.row_by_row(condition) FROM unnest(ARRAY[
     $$note ~* '^no.e [0-9]+' AND substring(note FROM '(e.)1') = regexp_replace(note, 'o+', '', 'g')$$,
     $$note ~ '(.)\1'$$,
     $$split_part(trim(note), ' ', 2) = replace(right(note, 3), 'e', '') AND strpos(note, 'e') > 1$$,
-    $$to_char(moment, 'YYYY-MM') = '2020-02' OR to_char(moment, 'SS') = '00'$$,
+    $$to_char(moment, 'YYYY-MM') = '2020-02' OR to_char(moment, 'SS TZ') = to_char(moment, 'SSSS')$$,
     $$(day, id) > ('2020-03-01', 5) AND moment - day::timestamptz > '1 day'$$,
     $$random() < weight$$]) AS condition;
 

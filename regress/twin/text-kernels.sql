@@ -29,7 +29,8 @@ FROM unnest(ARRAY[
   '', 'foo', '^ab', 'ba$', '^$', '.', '^.{3,5}$', 'a.*foo', '(aab|org)[/é]', '^https?://(?:www\.)?([^/]+)/.*$', 'x\.org|日本',
   '\d', '^\D+$', '\w+_\w+', '[[:upper:]]{2}', '\mfoo\M', 'a\yb', '\Bb', '(?n)^ba$', '(?n)b$', '\Aab|a\Z', 'strasse', 'sk', 'i',
   '[^a-z]$', '[😀-😎]', '本.', 'a(?=b)', '(?<!a)ab', '(a)\1', '***=.x.', '(?x) f o o', '(?i)É', 'a+?b', '(ab){30}(foo)?$',
-  'a[ab]{12}b.$', 'a^b', '(foo)*', '(foo)?_bar', '(', 'a{2,1}']) pattern;
+  'a[ab]{12}b.$', 'a^b', '(foo)*', '(foo)?_bar', '(', 'a{2,1}',
+  '(?:(?=a.)|(?=.b)){40}a']) pattern;
 SELECT e, digest(e) FROM unnest(ARRAY[
   $$repeated ~* 'é|FOO' COLLATE "C"$$, $$padded ~ 'a +$'$$, $$flat SIMILAR TO '%(a|b){3}_'$$, $$regexp_like(flat, 'b,')$$,
   $$flat ~* 'i' COLLATE "tr-x-icu"$$, $$flat ~ (SELECT 'g/')$$, $$CASE WHEN id < 0 THEN flat ~ '(' END$$,
@@ -51,6 +52,14 @@ SELECT e, digest(e) FROM unnest(ARRAY['at', '(at AT TIME ZONE ''UTC'')']) subjec
   'YYYY-MM', 'IYYY-"W"IW Dy', 'FMMonth DDth, YYYY', 'YYYY-MM-DD HH24:00', 'a.m.', 'HH12:MI', 'SSSS', 'DD OF', 'tz', '']) f,
   format('to_char(%s, %L)', subject, f) e;
 
+-- Seconds are filled in. In these hours the clocks went back, and a zone changed only its name.
+SELECT e, digest(e) FROM unnest(ARRAY[
+  '(at + id * interval ''1.234567 s'')', '(timestamptz ''2006-10-28 22:00+00'' + id * interval ''17.0101 s'')']) subject,
+  unnest(ARRAY['YYYY-MM-DD"T"HH24:MI:SS.USOF', 'FMMonth FMHH12:MI:SS am TZ', '"1234é" MS FF1 FF4 SS', 'HH24:MI TZH:TZM', 'Dy TZ',
+  'FMSS', 'SSth', 'FF2TH MI', '"us"']) f, format('to_char(%s, %L)', subject, f) e;
+SET timezone = 'America/New_York';
+SELECT digest($$to_char(timestamptz '1945-08-13 00:00+00' + id * interval '3 min', 'DD TZ')$$);
+
 SELECT e, digest(e) FROM unnest(ARRAY[
   'number::text', 'id::varchar', 'amount::text', 'round(amount, 18)::text', '(amount / 1e9)::numeric(12, 11)::text', 'key::text', 'at::text',
   'number::text::int8', 'number::text::int4', 'id::text::int2', 'amount::text::numeric', 'amount::text::float8',
@@ -69,4 +78,5 @@ FROM unnest(ARRAY[
 SELECT e, digest(e) FROM unnest(ARRAY[
   $$regexp_replace(repeated, '(a)b', '\2\x\')$$, $$regexp_replace(flat, 'b', 'x\')$$, $$regexp_replace(flat, '^b', '-', 'gn')$$,
   $$regexp_replace(flat, 'b', '-', 'z')$$, $$regexp_replace(flat, '.', repeat('\&', 500), 'g')$$,
+  $$regexp_replace(repeat('é-', 1100) || flat, '\m(a)', '<\1>', 'g')$$, $$substring('éé' || flat FROM '\B(a+)')$$,
   $$substring(repeat(flat, 40) FROM '(b.)a')$$, $$substring(flat SIMILAR '%#"a+#"b%' ESCAPE '#')$$]) e;

@@ -27,4 +27,7 @@ extern void local_time_to_utc(pg_tz *zone, const int64 *timestamps, const Select
  */
 extern int64 local_time_shift_near(pg_tz *zone, int64 instant);
 
+/* Whether the zone keeps its offset and its name within `margin` microseconds of an instant. */
+extern bool local_time_is_steady(pg_tz *zone, int64 instant, int64 margin);
+
 #endif

@@ -27,9 +27,9 @@ cache_entry(DayOffset *cache, const pg_tz *zone, uint32 julian_day)
 	return &cache[(julian_day + (uintptr_t) zone / sizeof(DayOffset)) % CACHED_DAYS];
 }
 
-/* Also tells whether the offset holds for a day from then on. */
+/* Also tells whether it holds for `duration` seconds from then on. */
 static bool
-offset_at(pg_tz *zone, pg_time_t time, int32 *seconds, bool *lasts)
+offset_at(pg_tz *zone, pg_time_t time, pg_time_t duration, int32 *seconds, bool *lasts)
 {
 	long before;
 	long after;
@@ -38,7 +38,7 @@ offset_at(pg_tz *zone, pg_time_t time, int32 *seconds, bool *lasts)
 	int found = pg_next_dst_boundary(&time, &before, &is_dst, &boundary, &after, &is_dst, zone);
 
 	*seconds = (int32) before;
-	*lasts = found == 0 || (found > 0 && boundary >= time + SECS_PER_DAY);
+	*lasts = found == 0 || (found > 0 && boundary >= time + duration);
 	return found >= 0;
 }
 
@@ -48,10 +48,11 @@ look_up_offset(pg_tz *zone, uint32 julian_day, uint64 julian_microseconds, int32
 	pg_time_t unix_epoch = (pg_time_t) UNIX_EPOCH_JDATE * SECS_PER_DAY;
 	bool lasts;
 
-	if (!offset_at(zone, (pg_time_t) julian_day * SECS_PER_DAY - unix_epoch, seconds, &lasts))
+	if (!offset_at(zone, (pg_time_t) julian_day * SECS_PER_DAY - unix_epoch, SECS_PER_DAY, seconds,
+	               &lasts))
 		return false;
 	if (!lasts)
-		return offset_at(zone, (pg_time_t) (julian_microseconds / USECS_PER_SEC) - unix_epoch,
+		return offset_at(zone, (pg_time_t) (julian_microseconds / USECS_PER_SEC) - unix_epoch, 0,
 		                 seconds, &lasts);
 	*cache_entry(utc_days, zone, julian_day) = (DayOffset){zone, julian_day, *seconds};
 	return true;
@@ -124,6 +125,17 @@ local_time_to_utc(pg_tz *zone, const int64 *timestamps, const Selection *rows, i
 				offset_of_local(zone, julian_day, (int) (elapsed % USECS_PER_DAY / USECS_PER_SEC));
 		out[row] = timestamps[row] - seconds * USECS_PER_SEC;
 	}
+}
+
+bool
+local_time_is_steady(pg_tz *zone, int64 instant, int64 margin)
+{
+	pg_time_t reach = margin / USECS_PER_SEC + 2;
+	int32 seconds;
+	bool lasts;
+
+	return offset_at(zone, timestamptz_to_time_t(instant) - reach, 2 * reach, &seconds, &lasts) &&
+	       lasts;
 }
 
 int64
