@@ -41,4 +41,7 @@ extern bool group_codes_compute(GroupCodes *codes, const Vector *const *vectors,
 /* Makes the next batch start with cleared entries. */
 extern void group_codes_forget(GroupCodes *codes);
 
+/* The same, and frees them meanwhile. */
+extern void group_codes_release(GroupCodes *codes);
+
 #endif

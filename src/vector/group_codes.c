@@ -62,6 +62,17 @@ group_codes_forget(GroupCodes *codes)
 	memset(codes->domains, 0, codes->keys->nkeys * sizeof(KeyDomain));
 }
 
+void
+group_codes_release(GroupCodes *codes)
+{
+	if (codes->entries != NULL)
+		arena_free_pages(codes->entries);
+	codes->entries = NULL;
+	codes->numbers = NULL;
+	codes->capacity = 0;
+	group_codes_forget(codes);
+}
+
 static KeyDomain
 vector_domain(const KeyType *type, const Vector *vector, const Selection *rows)
 {

@@ -54,4 +54,7 @@ extern char *group_store_next_records(GroupStore *store, Size *size);
 extern Size group_store_memory_bytes(const GroupStore *store);
 extern uint64 group_store_file_bytes(const GroupStore *store);
 
+/* The size of a partition's records, if all processes have written as much as this one. */
+extern uint64 group_store_partition_bytes(const GroupStore *store);
+
 #endif

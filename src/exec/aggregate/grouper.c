@@ -19,6 +19,9 @@
 #define BUFFER_SHARE 8
 #define OUTBOX_SHARE 16
 
+/* Records that take this share of the memory fit in a table, whatever the outer passes hold. */
+#define RECORD_SHARE 8
+
 /* Groups that are still together at this depth share their hash, and no split will part them. */
 #define MAX_DEPTH 16
 
@@ -77,11 +80,24 @@ grouper_create(const GrouperSpec *spec)
 	return grouper;
 }
 
+/* Each costs a file, so a partition that is only a little too large is split into few. */
+static Size
+subpartitions_needed(const Grouper *grouper)
+{
+	const GroupStore *store = grouper->backlog != NULL ? grouper->backlog->store : NULL;
+
+	if (store == NULL)
+		return MAX_SUBPARTITIONS;
+	return Min(pg_nextpower2_64(
+				   group_store_partition_bytes(store) * RECORD_SHARE / grouper->spec.limit + 1),
+	           MAX_SUBPARTITIONS);
+}
+
 int
 grouper_partitions(const Grouper *grouper)
 {
 	Size affordable = grouper->spec.limit / BUFFER_SHARE / PARTITION_BYTES;
-	Size most = grouper->depth == 0 ? SPILL_MAX_PARTITIONS : MAX_SUBPARTITIONS;
+	Size most = grouper->depth == 0 ? SPILL_MAX_PARTITIONS : subpartitions_needed(grouper);
 
 	if (grouper->spec.keys->nkeys == 0)
 		return 1;
@@ -472,6 +488,9 @@ grouper_seal(Grouper *grouper)
 		group_store_finish_writing(overflow->store);
 		grouper->spec.stats->file_bytes += group_store_file_bytes(overflow->store);
 		empty_table(grouper, false);
+
+		/* Records are merged by their hashes. */
+		group_codes_release(&grouper->table->codes);
 	}
 	foreach(cell, overflow->spills)
 		for (int partition = 0; partition < overflow->npartitions; partition++)

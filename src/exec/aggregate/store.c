@@ -178,6 +178,14 @@ group_store_file_bytes(const GroupStore *store)
 	return store->file_bytes;
 }
 
+uint64
+group_store_partition_bytes(const GroupStore *store)
+{
+	const SharedStore *shared = store->share.store;
+
+	return (store->written_bytes + store->file_bytes) * shared->nparticipants / shared->npartitions;
+}
+
 static Spill *
 open_files(GroupStore *store)
 {
