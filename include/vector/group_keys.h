@@ -2,8 +2,8 @@
  * The row of words that identifies a group.
  *
  * It opens with the packed words, which are equal if the keys are: 32 bits of hash, a NULL bit for
- * each key, and the integer keys at their own widths. Then each other key has a word for its Datum,
- * and so has each column that is merely carried along because the keys determine it.
+ * each key, and the integer and uuid keys at their own widths. Then each other key has a word for
+ * its Datum, and so has each column that is merely carried along because the keys determine it.
  */
 #ifndef COLUMNAR_VECTOR_GROUP_KEYS_H
 #define COLUMNAR_VECTOR_GROUP_KEYS_H

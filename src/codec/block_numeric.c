@@ -142,7 +142,12 @@ block_decode_mixed(Block *block, Rows rows, Lanes *out)
 		span_require(&block->stream.body,
 		             (uint64) scales[row] <= SCALED_WIDE_MAX_DIGITS || is_special(scales[row]),
 		             BAD_SCALE);
-		out->values[row] = append_numeric(out->arena, out->values[row], (int) scales[row]);
+
+		/* A NULL row's lane need only be valid. */
+		if (i > 0 && block->nulls != NULL && block->nulls[row])
+			out->values[row] = out->values[rows_at(rows, i - 1)];
+		else
+			out->values[row] = append_numeric(out->arena, out->values[row], (int) scales[row]);
 	}
 }
 

@@ -27,7 +27,9 @@ typedef struct PickState
 {
 	ValueState best;
 	uint64 stamp; /* the PickMemory's, if that speaks of this state */
-	uint32 rank;  /* if so and it has ranks: no entry up to this rank beats the value */
+
+	/* If so: with ranks, no entry up to this one beats the value; without, its bit in the marks. */
+	uint32 mark;
 } PickState;
 
 /* What is known about the current dictionary. Comparing under a collation is slow. */
@@ -37,8 +39,9 @@ typedef struct PickMemory
 	uint64 stamp;
 	uint64 comparisons;
 	bool ranked;
+	uint32 next_bit; /* 0 when all are given out */
 	uint32 capacity;
-	uint32 *marks; /* by code: its rank, the best being highest, or else whether it was taken */
+	uint32 *marks; /* by code: its rank, the best being highest, or else which states took it */
 } PickMemory;
 
 typedef struct NumericState
@@ -214,11 +217,39 @@ recall_dictionary(const Accumulator *accumulator, const Vector *values)
 		memory->capacity = size;
 	}
 	if (memory->dictionary_id != values->dictionary_id)
-		*memory = (PickMemory){values->dictionary_id, new_stamp(), .capacity = memory->capacity,
-		                       .marks = memory->marks};
+		*memory = (PickMemory){values->dictionary_id, new_stamp(), .next_bit = 1,
+		                       .capacity = memory->capacity,
+		                       .marks = memset(memory->marks, 0, size * sizeof(uint32))};
 	if (!memory->ranked && memory->comparisons > (uint64) size * COMPARISONS_BEFORE_RANKING)
 		rank_entries(accumulator, values, memory);
 	return memory;
+}
+
+/* Whether the entry may beat the state's value, which it is then compared with. */
+static inline bool
+is_candidate(PickMemory *memory, PickState *state, uint32 code)
+{
+	bool is_known = state->stamp == memory->stamp;
+	uint32 mark = memory->marks[code];
+
+	state->stamp = memory->stamp;
+	if (memory->ranked)
+	{
+		if (is_known && mark <= state->mark)
+			return false;
+		state->mark = mark;
+		return true;
+	}
+	if (!is_known)
+	{
+		state->mark = memory->next_bit;
+		memory->next_bit <<= 1;
+	}
+	if (mark & state->mark)
+		return false;
+	memory->marks[code] |= state->mark;
+	memory->comparisons += state->best.seen;
+	return true;
 }
 
 static inline void
@@ -227,39 +258,19 @@ pick_take(const Accumulator *accumulator, PickMemory *memory, PickState *state,
 {
 	uint32 lane = vector_lane(values, row);
 
-	if (memory != NULL && memory->ranked)
-	{
-		if (state->stamp == memory->stamp && memory->marks[lane] <= state->rank)
-			return;
-		state->stamp = memory->stamp;
-		state->rank = memory->marks[lane];
-	}
-	else if (memory != NULL)
-		memory->comparisons += state->best.seen;
-	fold_take(accumulator, &state->best, values->datums[lane]);
+	if (memory == NULL || is_candidate(memory, state, lane))
+		fold_take(accumulator, &state->best, values->datums[lane]);
 }
 
-/* Until there are ranks, a state that gets all rows takes each entry once. */
 static void
 pick_add(const Accumulator *accumulator, void *state, const AggInput *input)
 {
 	const Vector *values = input->args[0];
 	PickMemory *memory = recall_dictionary(accumulator, values);
-	bool marking = memory != NULL && !memory->ranked;
 	int count = values->form == VECTOR_CONSTANT ? 1 : input->count;
 
-	if (marking && ((PickState *) state)->stamp != memory->stamp)
-	{
-		/* Many small states would each clear the marks. */
-		marking = values->dictionary_size <= (uint32) count * VECTOR_SIZE / 4;
-		if (marking)
-			memset(memory->marks, 0, values->dictionary_size * sizeof(uint32));
-	}
 	for (int i = 0; i < count; i++)
-		if (!marking || memory->marks[values->codes[input->rows[i]]]++ == 0)
-			pick_take(accumulator, memory, state, values, input->rows[i]);
-	if (marking)
-		((PickState *) state)->stamp = memory->stamp = new_stamp();
+		pick_take(accumulator, memory, state, values, input->rows[i]);
 }
 
 static void
@@ -298,15 +309,27 @@ numeric_state_datum(const NumericState *state)
 	return state->large != 0 ? state->large : scaled_to_numeric(state->value, state->scale);
 }
 
+static int
+compare_numeric_states(const NumericState *a, const NumericState *b)
+{
+	int scale = Max(a->scale, b->scale);
+
+	if ((a->large | b->large) != 0 || scale > SCALED_MAX_DIGITS)
+		return DatumGetInt32(
+			DirectFunctionCall2(numeric_cmp, numeric_state_datum(a), numeric_state_datum(b)));
+
+	int128 left = a->value * scaled_power_of_ten(scale - a->scale);
+	int128 right = b->value * scaled_power_of_ten(scale - b->scale);
+
+	return (left > right) - (left < right);
+}
+
 /* `sign` is 1 for a maximum and -1 for a minimum. */
 static pg_noinline void
 numeric_take_slowly(const Accumulator *accumulator, NumericState *state, NumericState other,
                     int sign)
 {
-	if (state->seen &&
-	    sign * DatumGetInt32(DirectFunctionCall2(numeric_cmp, numeric_state_datum(state),
-	                                             numeric_state_datum(&other))) >
-	        0)
+	if (state->seen && sign * compare_numeric_states(state, &other) > 0)
 		return;
 	if (other.large != 0)
 	{

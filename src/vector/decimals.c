@@ -292,7 +292,13 @@ decimals_combine_each(Arithmetic operation, const Vector *left, const Vector *ri
                       const Selection *rows)
 {
 	VectorBuilder *out = vector_builder_create();
+	LaneBuffer constant;
+	const Vector **fixed = left->form == VECTOR_CONSTANT ? &left : &right;
 
+	/* A constant is taken apart only once. */
+	if ((*fixed)->form == VECTOR_CONSTANT &&
+	    (*fixed = decimals_load(*fixed, rows, &constant)) == NULL)
+		return NULL;
 	foreach_row(row, rows)
 	{
 		Scaled a;

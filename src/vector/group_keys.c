@@ -3,6 +3,8 @@
  */
 #include "vector/group_keys.h"
 
+#include "utils/uuid.h"
+
 #define HASH_BITS 32
 
 /* A numeric in a word: the top bit set, seven bits of scale, and the scaled value. */
@@ -47,7 +49,7 @@ is_string(const GroupField *field)
 static void
 lay_out(GroupKeys *keys)
 {
-	BitAllocator allocator = {.used = palloc0((2 * keys->ncolumns + 1) * sizeof(int))};
+	BitAllocator allocator = {.used = palloc0((3 * keys->ncolumns + 1) * sizeof(int))};
 	GroupField *fields = keys->fields;
 
 	allocate_bits(&allocator, HASH_BITS);
@@ -57,10 +59,16 @@ lay_out(GroupKeys *keys)
 		if (is_kind(&fields[c], KEY_INTEGER))
 			fields[c].value = allocate_bits(&allocator, 8 * fields[c].column.length);
 	}
+	for (int c = 0; c < keys->nkeys; c++)
+		if (is_kind(&fields[c], KEY_UUID))
+		{
+			fields[c].value = allocate_bits(&allocator, 64);
+			allocate_bits(&allocator, 64);
+		}
 	keys->packed_words = allocator.first = allocator.nwords;
 	for (int c = 0; c < keys->ncolumns; c++)
 	{
-		if (is_kind(&fields[c], KEY_INTEGER))
+		if (is_kind(&fields[c], KEY_INTEGER) || is_kind(&fields[c], KEY_UUID))
 			continue;
 		fields[c].value = allocate_bits(&allocator, 64);
 		if (c < keys->nkeys)
@@ -166,6 +174,18 @@ pack_integers(const GroupField *field, const Vector *vector, const Selection *ro
 }
 
 static void
+pack_uuids(const GroupField *field, const Vector *vector, const Selection *rows, uint64 *words,
+           Size stride)
+{
+	uint64 *out = words + field->value.word;
+
+	for (int i = 0; i < rows->count; i++)
+		if (!vector_is_null(vector, rows->rows[i]))
+			memcpy(out + i * stride,
+			       DatumGetPointer(vector->datums[vector_lane(vector, rows->rows[i])]), UUID_LEN);
+}
+
+static void
 pack_datums(const GroupField *field, const Vector *vector, const Selection *rows, uint64 *words,
             Size stride)
 {
@@ -220,13 +240,17 @@ group_keys_pack(GroupKeys *keys, const Vector *const *vectors, const Selection *
 		if (vectors[c]->nulls != NULL)
 			pack_nulls(field, vectors[c], rows, words, stride);
 		if (is_kind(field, KEY_INTEGER))
-		{
 			pack_integers(field, vectors[c], rows, words, stride);
-			continue;
-		}
-		pack_datums(field, vectors[c], rows, words, stride);
-		if (c < keys->nkeys)
-			key_hash_vector(field->column.type, vectors[c], rows, field != keys->loose[0], hashes);
+		else if (is_kind(field, KEY_UUID))
+			pack_uuids(field, vectors[c], rows, words, stride);
+		else
+			pack_datums(field, vectors[c], rows, words, stride);
+	}
+	for (int k = 0; k < keys->nloose; k++)
+	{
+		const GroupField *field = keys->loose[k];
+
+		key_hash_vector(field->column.type, vectors[field - keys->fields], rows, k > 0, hashes);
 	}
 	for (int i = 0; i < count; i++, words += stride)
 	{
@@ -256,6 +280,8 @@ group_keys_unpack(const GroupKeys *keys, int column, char *const *groups, const 
 
 		if (words[field.null.word] >> field.null.shift & 1)
 			vector_builder_set_null(out, row);
+		else if (is_kind(&field, KEY_UUID))
+			vector_builder_set_datum(out, row, PointerGetDatum(&words[field.value.word]));
 		else if (numeric && !group_word_is_pointer(word))
 			vector_builder_set_scaled(out, row, small_value(word), small_scale(word));
 		else if (strings != NULL && !group_word_is_pointer(word))

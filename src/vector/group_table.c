@@ -326,6 +326,8 @@ group_table_find_words(GroupTable *table, const uint64 *const *probes, int count
 		probe_slots(table, probes, count, create, groups, 2);
 	else if (plain_words == 3)
 		probe_slots(table, probes, count, create, groups, 3);
+	else if (plain_words == 4)
+		probe_slots(table, probes, count, create, groups, 4);
 	else
 		probe_slots(table, probes, count, create, groups, 0);
 }

@@ -61,8 +61,13 @@ text_select_compared(const Vector *left, Comparison comparison, const Vector *ri
 static int64
 count_characters(const char *at, const char *end)
 {
+	const uint64 ones = UINT64CONST(0x0101010101010101);
 	int64 count = 0;
 
+	/* Subtracting one sets the high bit of a NUL. */
+	for (; end - at >= 8 && ((bytes_load64(at) | (bytes_load64(at) - ones)) & ones << 7) == 0;
+	     at += 8)
+		count += 8;
 	for (; at < end; count++)
 	{
 		uint8 lead = *at++;

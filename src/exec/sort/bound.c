@@ -5,11 +5,13 @@
 
 #include "exec/scan/prune.h"
 #include "exec/sort/keys.h"
+#include "vector/byte_string.h"
 #include "vector/scaled.h"
 #include "vector/simd.h"
 
 #include "access/stratnum.h"
 #include "lib/binaryheap.h"
+#include "port/pg_bswap.h"
 #include "utils/datum.h"
 #include "utils/float.h"
 #include "utils/memutils.h"
@@ -111,6 +113,13 @@ static inline int
 compare_floats(double a, double b)
 {
 	return float8_gt(a, b) - float8_lt(a, b);
+}
+
+/* The first half of a uuid, as a number in its order. */
+static inline uint64
+leading_word(Datum value)
+{
+	return pg_ntoh64(bytes_load64(DatumGetPointer(value)));
 }
 
 /* The bound as a lane of this vector, if the lanes are integers in the key's order. */
@@ -218,6 +227,15 @@ bound_apply(ColumnFilter *filter, Batch *batch, int column)
 		KEEP_ROWS(may_enter(
 			bound, sign * compare_floats(float_of(bound, vector->datums[vector_lane(vector, row)]),
 		                                 last)));
+	}
+	else if (is_plain && bound->first_type.order == ORDER_FIXED_BYTES)
+	{
+		uint64 flip = bound->keys->ssup_reverse ? PG_UINT64_MAX : 0;
+		uint64 most = leading_word(bound->last->value) ^ flip;
+
+		KEEP_ROWS((leading_word(vector->datums[vector_lane(vector, row)]) ^ flip) <= most);
+		if (selection->count > 0)
+			filter_values(bound, vector, selection, nulls_enter);
 	}
 	else
 		filter_values(bound, vector, selection, nulls_enter);
