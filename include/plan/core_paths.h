@@ -41,8 +41,11 @@ extern List *core_paths_drop_unbounded_loops(List *paths, const RelOptInfo *oute
 /* All paths of a partition that is expected to be pruned at run time cost next to nothing. */
 extern void core_paths_discount_pruned(PlannerInfo *root, RelOptInfo *rel);
 
-/* A parallel Append of partitions is charged for opening them in workers. It may be repeated. */
-extern void core_paths_charge_partitions(PlannerInfo *root, RelOptInfo *rel);
+/*
+ * A parallel Append of partitions is charged for opening them in workers. It may be repeated. If a
+ * later `stage` is given, core has put paths on the Append already, and those are charged too.
+ */
+extern void core_paths_charge_partitions(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *stage);
 
 /*
  * Core's blocking nodes, and its joins of these two sides, are charged for taking rows one by one
@@ -51,6 +54,9 @@ extern void core_paths_charge_partitions(PlannerInfo *root, RelOptInfo *rel);
 extern void core_paths_charge_stage_risk(RelOptInfo *rel);
 extern void core_paths_charge_join_risk(RelOptInfo *joinrel, const RelOptInfo *outer,
                                         const RelOptInfo *inner);
+
+/* That charge, for one of our nodes that would take its rows from a Gather. */
+extern Cost core_paths_row_risk(const Path *input);
 
 /*
  * A later stage's partial paths are replaced by a cheaper one, and never added to. Gathers refer to

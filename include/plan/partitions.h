@@ -12,12 +12,21 @@
 /* What a partition's bounds say of one of its columns, as SCAN_PRIVATE_RANGE. */
 extern List *partitions_range(PlannerInfo *root, const RelOptInfo *rel);
 
+/* That column, judged by the partition key alone. InvalidAttrNumber if there is none. */
+extern AttrNumber partitions_range_key(const PlannerInfo *root, const RelOptInfo *rel);
+
 /*
  * The input for a top-N of `wanted` rows: an Append that starts with the partitions likeliest to
  * hold them, priced for those that will be read. NULL if the relation is not a partitioned table.
  */
 extern Path *partitions_best_first(PlannerInfo *root, RelOptInfo *rel, double wanted,
                                    bool newest_first);
+
+/*
+ * Core gives each partition a ProjectSet of its own. For such an Append this returns a new
+ * ProjectSet over an Append of their inputs, and for any other path NULL.
+ */
+extern Path *partitions_hoist_project_set(PlannerInfo *root, const Path *path);
 
 /* Whether the conditions, with stable functions as they are now, prune the partition. */
 extern bool partitions_will_prune(PlannerInfo *root, const RelOptInfo *rel);

@@ -99,7 +99,8 @@ SELECT query, partitions_read(query) FROM unnest(ARRAY[
   'SELECT * FROM days ORDER BY day DESC LIMIT 20',
   'SELECT * FROM days ORDER BY day, id LIMIT 20',
   'SELECT * FROM days ORDER BY day DESC LIMIT 2000',
-  'SELECT * FROM days ORDER BY id LIMIT 20'
+  'SELECT * FROM days ORDER BY id LIMIT 20',
+  'SELECT count(*) FROM days WHERE day + 1 = (SELECT current_date - 20)'
 ]) query;
 
 -- Partitions that are pruned as the plan starts do not pay for workers.
@@ -108,6 +109,17 @@ SELECT query, EXISTS (SELECT FROM plan(query) line WHERE line ~ 'Gather') AS par
   'SELECT max(md5(md5(md5(id::text)))) FROM days WHERE day > current_date - 1000',
   'SELECT max(md5(md5(md5(id::text)))) FROM days WHERE day > current_date - 1'
 ]) query;
+
+-- Rows that a guess takes to be few are not sent through a Gather one by one.
+SELECT regexp_replace(line, ' on days.*', '') AS node FROM plan($$SELECT count(*) FROM days WHERE md5(md5(note)) ~ '1'$$) line
+WHERE line ~ 'Gather|Agg|Append';
+
+-- A Gather pays for all of its Append, which core makes anew for the final target.
+SELECT query, costs[1] - costs[2] >= 20 AS paid FROM unnest(ARRAY[
+  $$SELECT id FROM days WHERE md5(md5(md5(note))) = '1'$$,
+  $$SELECT id + 1 FROM days WHERE md5(md5(md5(note))) = '1' ORDER BY 1$$
+]) query, LATERAL (SELECT array_agg(substring(line, '\.\.([\d.]+)')::numeric) AS costs FROM analyzed(query) line
+  WHERE line ~ 'Gather|Append') lines;
 RESET parallel_setup_cost;
 SET max_parallel_workers_per_gather = 0;
 

@@ -38,6 +38,10 @@ SELECT condition, plan('SELECT id FROM event WHERE ' || condition, 'Groups Read'
 SET plan_cache_mode = force_generic_plan;
 PREPARE since(int) AS SELECT id FROM event WHERE id >= $1;
 SELECT plan('EXECUTE since(95000)', 'Groups');
+PREPARE period(text, text, interval) AS
+  SELECT id FROM event WHERE date_trunc($1, day::timestamp AT TIME ZONE $2) + $3 < '2020-01-04';
+SELECT plan($$EXECUTE period('day', 'Asia/Tokyo', '1 hour')$$, 'Groups');
+SELECT plan($$SELECT id FROM event WHERE day + (current_date - current_date) = '2020-01-04'$$, 'Groups');
 
 -- Runs of unordered integers are searched without being expanded.
 CREATE TABLE visit USING columnar AS SELECT i, hashint8extended(i / 5, 0) AS session FROM generate_series(1, 50000) i;

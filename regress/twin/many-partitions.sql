@@ -33,8 +33,25 @@ SELECT count(DISTINCT tableoid::text || ctid), max(day::text) FROM day WHERE amo
 SELECT count(*) FROM day WHERE at < today() AND CASE WHEN amount < 0 THEN at > 1 / (today() - 520) ELSE true END;
 SELECT sum(1 / (at - 550)) FROM day; -- fails: division by zero
 SELECT at, count(*) FROM day JOIN wanted USING (at) GROUP BY 1 ORDER BY 1; -- runs: ColumnarHashJoin
+SELECT shift, (SELECT count(*) FROM day WHERE at / 100 + shift IN (-3, 0, 7, 8) OR at + 1 IS NULL) FROM generate_series(0, 2) shift;
+SELECT shift, (SELECT count(*) FROM day WHERE at + shift BETWEEN 100 AND 700) FROM generate_series(-1, 1) shift;
+
+-- An enum's bounds are not in the order of their numbers.
+CREATE TYPE size AS ENUM ('huge');
+ALTER TYPE size ADD VALUE 'small' BEFORE 'huge';
+ALTER TYPE size ADD VALUE 'large' BEFORE 'huge';
+ALTER TYPE size ADD VALUE 'medium' BEFORE 'large';
+CREATE TABLE parcel (size size, id int) PARTITION BY RANGE (size);
+CREATE TABLE parcel_light PARTITION OF parcel FOR VALUES FROM ('small') TO ('large');
+CREATE TABLE parcel_heavy PARTITION OF parcel FOR VALUES FROM ('large') TO ('huge');
+INSERT INTO parcel SELECT ('{small, medium, large}'::size[])[i % 3 + 1], i FROM generate_series(1, 12000) i;
+CREATE TABLE chosen AS SELECT 'medium'::size AS size;
+ANALYZE parcel, chosen;
+SELECT count(*) FROM parcel JOIN chosen USING (size);
+SELECT count(*) FROM parcel p JOIN chosen c ON p.size >= c.size;
 
 -- runs: ColumnarTopN
+SELECT * FROM parcel ORDER BY size DESC, id LIMIT 2 OFFSET 3999;
 SELECT * FROM day ORDER BY at DESC, id LIMIT 4;
 SELECT * FROM day ORDER BY at DESC NULLS LAST, id LIMIT 4;
 SELECT * FROM day ORDER BY at NULLS FIRST, id DESC LIMIT 4;

@@ -55,6 +55,16 @@ SELECT e, digest(e, '{0, 1}') FROM unnest(ARRAY[
 SELECT count(*) FROM log WHERE at::date IN ('2018-02-17', '2021-01-31');
 SELECT count(*) FROM log WHERE at::date <> '2018-02-18' OR id + 1 < 0;
 
+-- The other arguments may be known only as a scan starts, keep no order then, or be NULL.
+SELECT step, (SELECT count(*) FROM log WHERE id * step BETWEEN -20000 AND 20000 AND id / step <> 7)
+FROM unnest('{2, -1, NULL, 3}'::int[]) step;
+SELECT unit, zone, (SELECT count(*) FROM log WHERE date_trunc(unit, instant AT TIME ZONE zone) < '2018-02-18')
+FROM unnest('{day, decade, hour}'::text[]) unit, unnest('{America/Sao_Paulo, JST, NULL, Asia/Tokyo}'::text[]) zone ORDER BY 1, 2;
+SELECT field, (SELECT count(*) FROM log WHERE date_part(field, at) > 3) FROM unnest('{year, hour, epoch}'::text[]) field;
+SELECT count(*) FROM log WHERE at + (now() - now()) < '2018-02-18' AND day - (SELECT 3) IN ('2018-02-14', '2011-12-26');
+SELECT count(*) FROM log WHERE id < -100 AND id + 1 / (SELECT 0) > 0;
+SELECT count(*) FROM log WHERE id + 1 / (SELECT 0) > 0; -- fails: division by zero
+
 -- Row comparisons end at the first field that differs or is NULL.
 SELECT format('SELECT count(*), count(%1$s), count(*) FILTER (WHERE NOT %1$s), (SELECT count(*) FROM log WHERE %1$s) FROM log',
   format(test, op))

@@ -140,69 +140,6 @@ core_paths_discount_pruned(PlannerInfo *root, RelOptInfo *rel)
 	scale_rows(rel->partial_pathlist, PRUNED_SHARE);
 }
 
-/* A partial scan has been charged its share of starting the workers, and a whole one has not. */
-static Cost
-worker_start_cost(PlannerInfo *root, const AppendPath *append)
-{
-	Cost cost = 0;
-	ListCell *cell;
-
-	foreach(cell, append->subpaths)
-	{
-		const Path *child = lfirst(cell);
-		bool pruned = partitions_will_prune(root, child->parent);
-
-		cost += pruned ? COST_WORKER_READ_PLAN : COST_WORKER_OPEN;
-		if (pruned || child->parallel_workers == 0)
-			cost += COST_WORKER_START / list_length(append->subpaths);
-	}
-	return cost;
-}
-
-void
-core_paths_charge_partitions(PlannerInfo *root, RelOptInfo *rel)
-{
-	ListCell *cell;
-
-	if (!IS_SIMPLE_REL(rel) || !IS_PARTITIONED_REL(rel) || rel->partial_pathlist == NIL ||
-	    !relations_read_source(root, rel->relids))
-		return;
-	foreach(cell, rel->partial_pathlist)
-	{
-		AppendPath *append = lfirst(cell);
-
-		if (!IsA(append, AppendPath) || list_length(append->subpaths) < 2)
-			continue;
-
-		Cost charge = worker_start_cost(root, append);
-
-		cost_append(append);
-		append->path.startup_cost += charge;
-		append->path.total_cost += charge;
-	}
-	list_sort(rel->partial_pathlist, compare_costs);
-}
-
-/* The rows that the scans under a path of batches store, counted until they are many. */
-static double
-stored_rows(const Path *path)
-{
-	const BatchRoute *route = route_of_path(path);
-	List *children = route != NULL ? route->subpaths(path) : NIL;
-	double rows = 0;
-	ListCell *cell;
-
-	if (plan_path_is_vectorized(path))
-	{
-		children = ((const CustomPath *) path)->custom_paths;
-		rows = children == NIL ? path->parent->tuples : 0;
-	}
-	foreach(cell, children)
-		if ((rows += stored_rows(lfirst(cell))) > ROWS_PER_GROUP)
-			break;
-	return rows;
-}
-
 /* The input of those of core's nodes that ours can stand in for, and of what comes between. */
 static const Path *
 row_input(const Path *path)
@@ -234,6 +171,95 @@ row_input(const Path *path)
 	}
 }
 
+/* A partial scan has been charged its share of starting the workers, and a whole one has not. */
+static Cost
+worker_start_cost(PlannerInfo *root, const AppendPath *append)
+{
+	Cost cost = 0;
+	ListCell *cell;
+
+	foreach(cell, append->subpaths)
+	{
+		const Path *child = lfirst(cell);
+		bool pruned = partitions_will_prune(root, child->parent);
+
+		cost += pruned ? COST_WORKER_READ_PLAN : COST_WORKER_OPEN;
+		if (pruned || child->parallel_workers == 0)
+			cost += COST_WORKER_START / list_length(append->subpaths);
+	}
+	return cost;
+}
+
+static void
+charge_consumers(List *paths, const Path *input, Cost charge)
+{
+	ListCell *cell;
+
+	foreach(cell, paths)
+	{
+		Path *path = lfirst(cell);
+		const Path *below = row_input(path);
+
+		while (below != NULL && below != input)
+			below = row_input(below);
+		path->startup_cost += below != NULL ? charge : 0;
+		path->total_cost += below != NULL ? charge : 0;
+	}
+}
+
+void
+core_paths_charge_partitions(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *stage)
+{
+	ListCell *cell;
+
+	if (!IS_SIMPLE_REL(rel) || !IS_PARTITIONED_REL(rel) || rel->partial_pathlist == NIL ||
+	    !relations_read_source(root, rel->relids))
+		return;
+	foreach(cell, rel->partial_pathlist)
+	{
+		AppendPath *append = lfirst(cell);
+
+		if (!IsA(append, AppendPath) || list_length(append->subpaths) < 2)
+			continue;
+
+		Cost charge = worker_start_cost(root, append);
+		Cost before = append->path.total_cost;
+
+		cost_append(append);
+		append->path.startup_cost += charge;
+		append->path.total_cost += charge;
+		if (stage != NULL)
+			charge_consumers(list_union_ptr(rel->pathlist, stage->pathlist), &append->path,
+			                 append->path.total_cost - before);
+	}
+	list_sort(rel->partial_pathlist, compare_costs);
+	if (stage == NULL)
+		return;
+	list_sort(rel->pathlist, compare_costs);
+	list_sort(stage->pathlist, compare_costs);
+	set_cheapest(rel);
+}
+
+/* The rows that the scans under a path of batches store, counted until they are many. */
+static double
+stored_rows(const Path *path)
+{
+	const BatchRoute *route = route_of_path(path);
+	List *children = route != NULL ? route->subpaths(path) : NIL;
+	double rows = 0;
+	ListCell *cell;
+
+	if (plan_path_is_vectorized(path))
+	{
+		children = ((const CustomPath *) path)->custom_paths;
+		rows = children == NIL ? path->parent->tuples : 0;
+	}
+	foreach(cell, children)
+		if ((rows += stored_rows(lfirst(cell))) > ROWS_PER_GROUP)
+			break;
+	return rows;
+}
+
 /* `consumed` tells that one of core's nodes works on the path's rows. */
 static Cost
 row_risk(const Path *path, bool consumed)
@@ -244,6 +270,12 @@ row_risk(const Path *path, bool consumed)
 		return row_risk(input, consumed || IsA(path, SortPath) || IsA(path, AggPath) ||
 		                           IsA(path, GroupingSetsPath));
 	return consumed && stored_rows(path) > ROWS_PER_GROUP ? path->total_cost * ROW_RISK_SHARE : 0;
+}
+
+Cost
+core_paths_row_risk(const Path *input)
+{
+	return row_risk(input, true);
 }
 
 void

@@ -74,7 +74,7 @@ plan_add_rel_paths(PlannerInfo *root, RelOptInfo *rel)
 		return;
 	row_identity_resolve(root, rel);
 	core_paths_discount_pruned(root, rel);
-	core_paths_charge_partitions(root, rel);
+	core_paths_charge_partitions(root, rel, NULL);
 }
 
 void
@@ -89,14 +89,14 @@ void
 plan_add_upper_paths(PlannerInfo *root, const UpperRequest *request)
 {
 	UpperRelationKind stage = request->stage;
+	bool works_on_rows = stage == UPPERREL_GROUP_AGG || stage == UPPERREL_WINDOW ||
+	                     stage == UPPERREL_DISTINCT || stage == UPPERREL_ORDERED;
 
-	if (plan_enable_custom_scan && (stage == UPPERREL_GROUP_AGG || stage == UPPERREL_WINDOW ||
-	                                stage == UPPERREL_DISTINCT || stage == UPPERREL_ORDERED))
-	{
-		/* Core has made the Appends of a query's only table anew, for the final target. */
-		core_paths_charge_partitions(root, request->input);
+	/* Core has made the Appends of a query's only table anew, for the final target. */
+	if (plan_enable_custom_scan && (works_on_rows || stage == UPPERREL_FINAL))
+		core_paths_charge_partitions(root, request->input, request->rel);
+	if (plan_enable_custom_scan && works_on_rows)
 		core_paths_charge_stage_risk(request->rel);
-	}
 	for (Size i = 0; plan_enable_custom_scan && i < lengthof(kinds); i++)
 		if (kinds[i]->enabled && kinds[i]->offer_for_upper != NULL)
 			kinds[i]->offer_for_upper(root, request);

@@ -74,6 +74,27 @@ range_within(const RelOptInfo *table, const RelOptInfo *partition)
 	return NIL;
 }
 
+static AttrNumber
+translate_column(const PlannerInfo *root, const RelOptInfo *rel, int of_parent)
+{
+	return list_nth_node(Var, root->append_rel_array[rel->relid]->translated_vars, of_parent - 1)
+	    ->varattno;
+}
+
+AttrNumber
+partitions_range_key(const PlannerInfo *root, const RelOptInfo *rel)
+{
+	const RelOptInfo *parent = parent_of(root, rel);
+
+	if (parent == NULL)
+		return InvalidAttrNumber;
+
+	const Var *own = range_column(parent);
+	int key = own != NULL ? own->varattno : partitions_range_key(root, parent);
+
+	return key != InvalidAttrNumber ? translate_column(root, rel, key) : InvalidAttrNumber;
+}
+
 List *
 partitions_range(PlannerInfo *root, const RelOptInfo *rel)
 {
@@ -87,10 +108,7 @@ partitions_range(PlannerInfo *root, const RelOptInfo *rel)
 	if (range == NIL)
 		range = partitions_range(root, parent);
 	if (range != NIL)
-		intVal(linitial(range)) =
-			list_nth_node(Var, root->append_rel_array[rel->relid]->translated_vars,
-		                  intVal(linitial(range)) - 1)
-				->varattno;
+		intVal(linitial(range)) = translate_column(root, rel, intVal(linitial(range)));
 	return range;
 }
 
@@ -165,6 +183,43 @@ partitions_best_first(PlannerInfo *root, RelOptInfo *rel, double wanted, bool ne
 	if (path != NULL)
 		discount_skipped((AppendPath *) path, wanted);
 	return path;
+}
+
+Path *
+partitions_hoist_project_set(PlannerInfo *root, const Path *path)
+{
+	List *inputs = NIL;
+	List *targets;
+	List *have_sets;
+	ListCell *cell;
+
+	if (!IsA(path, AppendPath) || path->pathkeys != NIL || !IS_PARTITIONED_REL(path->parent))
+		return NULL;
+	foreach(cell, ((const AppendPath *) path)->subpaths)
+	{
+		if (!IsA(lfirst(cell), ProjectSetPath))
+			return NULL;
+		inputs = lappend(inputs, ((ProjectSetPath *) lfirst(cell))->subpath);
+	}
+
+	/* The partitions' targets are translations of these. */
+	split_pathtarget_at_srfs(root, path->pathtarget, NULL, &targets, &have_sets);
+	if (inputs == NIL || list_length(targets) != 2 || !llast_int(have_sets))
+		return NULL;
+
+	AppendPath *append = memcpy(palloc(sizeof(AppendPath)), path, sizeof(AppendPath));
+
+	/* What it has been charged beyond core's price stays. */
+	cost_append(append);
+
+	Cost charge = path->total_cost - append->path.total_cost;
+
+	append->subpaths = inputs;
+	append->path.pathtarget = linitial(targets);
+	cost_append(append);
+	append->path.startup_cost += charge;
+	append->path.total_cost += charge;
+	return (Path *) create_set_projection_path(root, path->parent, &append->path, path->pathtarget);
 }
 
 /* Core's estimators compute the other side of such a comparison too, so no new error can come. */

@@ -3,6 +3,7 @@
  */
 #include "plan/scan_path.h"
 
+#include "exec/kernel/ordered.h"
 #include "exec/node/route.h"
 #include "plan/nodes.h"
 #include "plan/partitions.h"
@@ -39,9 +40,9 @@ scan_cost_correlation(PlannerInfo *root, const Var *column)
 	return correlation;
 }
 
-/* The column that a restriction compares with something else, or NULL. */
+/* The column that a restriction compares, itself or through *calls that keep its order; or NULL. */
 static Var *
-compared_column(const RestrictInfo *restriction)
+compared_column(const RestrictInfo *restriction, List **calls)
 {
 	List *args = NIL;
 	ListCell *cell;
@@ -51,8 +52,12 @@ compared_column(const RestrictInfo *restriction)
 	else if (IsA(restriction->clause, ScalarArrayOpExpr))
 		args = ((ScalarArrayOpExpr *) restriction->clause)->args;
 	foreach(cell, args)
-		if (IsA(lfirst(cell), Var) && !OidIsValid(((Var *) lfirst(cell))->varcollid))
-			return lfirst(cell);
+	{
+		Var *column = (Var *) ordered_calls_strip(lfirst(cell), calls);
+
+		if (IsA(column, Var) && !OidIsValid(column->varcollid))
+			return column;
+	}
 	return NULL;
 }
 
@@ -68,7 +73,8 @@ unpruned_share(PlannerInfo *root, const RelOptInfo *rel)
 		return 1;
 	foreach(cell, rel->baserestrictinfo)
 	{
-		Var *column = compared_column(lfirst(cell));
+		List *calls;
+		Var *column = compared_column(lfirst(cell), &calls);
 		double correlation = column != NULL ? fabs(scan_cost_correlation(root, column)) : 0;
 
 		if (correlation < PRUNING_CORRELATION)
@@ -80,6 +86,28 @@ unpruned_share(PlannerInfo *root, const RelOptInfo *rel)
 		return 1;
 	return Min(1, clauselist_selectivity(root, pruning, 0, JOIN_INNER, NULL) + disorder +
 	                  ROWS_PER_GROUP / rel->tuples);
+}
+
+/*
+ * Core prunes by no expression of the partition key, but scans skip partitions by their bounds.
+ * Each is charged for the chance that it is read.
+ */
+static double
+unskipped_share(PlannerInfo *root, const RelOptInfo *rel)
+{
+	AttrNumber key = partitions_range_key(root, rel);
+	List *skipping = NIL;
+	ListCell *cell;
+
+	foreach(cell, key != InvalidAttrNumber ? rel->baserestrictinfo : NIL)
+	{
+		List *calls;
+		const Var *column = compared_column(lfirst(cell), &calls);
+
+		if (column != NULL && column->varattno == key && calls != NIL)
+			skipping = lappend(skipping, lfirst(cell));
+	}
+	return clauselist_selectivity(root, skipping, 0, JOIN_INNER, NULL);
 }
 
 double
@@ -148,7 +176,7 @@ Cost
 scan_cost_reading(PlannerInfo *root, const RelOptInfo *rel, const Bitmapset *filtered,
                   const Bitmapset *used)
 {
-	double share = unpruned_share(root, rel);
+	double share = fmin(unpruned_share(root, rel), unskipped_share(root, rel));
 	double read = rel->tuples * share;
 	int early = count_columns(rel, filtered);
 	int late = count_columns(rel, used) - early;

@@ -56,9 +56,14 @@ create_scan_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tli
 	CustomScan *plan = plan_node_create(
 		path, tlist, NIL, scan_tuple(rel, list_make2(path->path.pathtarget->exprs, quals)));
 
-	/* Only a join or a top-N has a filter to judge the range by. */
-	bool filtered =
-		root->parse->limitCount != NULL || bms_membership(root->all_baserels) == BMS_MULTIPLE;
+	Bitmapset *tested = NULL;
+
+	pull_varattnos((Node *) quals, rel->relid, &tested);
+
+	/* The range can be judged by the filter of a join or a top-N, or by a qual on the key. */
+	bool filtered = root->parse->limitCount != NULL ||
+	                bms_membership(root->all_baserels) == BMS_MULTIPLE ||
+	                bms_is_member(ATTRIBUTE_BIT(partitions_range_key(root, rel)), tested);
 
 	plan->custom_private =
 		list_make2(makeInteger(-1), filtered ? partitions_range(root, rel) : NIL);

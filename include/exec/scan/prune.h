@@ -45,12 +45,14 @@ typedef struct ZoneTest
 	int64 slack;       /* by how much the column's order can differ from that of `compare` */
 	bool searchable;   /* a value within the bounds can be looked up in dictionaries */
 
-	Expr *operand;
-	ExprState *operand_state;
+	/* The value that is compared with, and then the parameters of `calls`. None reads a column. */
+	List *operands;
+	List *operand_states;
 	bool operand_can_throw;
-	Bitmapset *params; /* that the operand reads */
+	Bitmapset *params; /* that the operands read */
 
-	/* The operand's values for this scan, sorted and without NULLs. For a prefix, its range. */
+	/* The first operand's values for this scan, sorted and without NULLs. For a prefix, its range.
+	 */
 	bool evaluated;
 	int count;
 	Datum *values;
@@ -72,6 +74,10 @@ typedef struct Pruner
 	List *tests; /* for each qual, or NULL */
 	MemoryContext values;
 	MemoryContext bounds; /* those computed for one zone */
+
+	/* While pruner_excludes() runs. */
+	const Zone *given;
+	int given_column;
 } Pruner;
 
 extern Pruner *pruner_create(PlanState *parent, List *scan_tlist);
@@ -84,5 +90,8 @@ extern void pruner_rescan(Pruner *pruner);
  */
 extern Verdict pruner_judge(Pruner *pruner, const ZoneView *view, int quals_reached,
                             uint64 *proven);
+
+/* Whether no row passes whose value in a column of the table, counted from 0, lies in the zone. */
+extern bool pruner_excludes(Pruner *pruner, int column, const Zone *zone, int quals_reached);
 
 #endif

@@ -8,6 +8,7 @@
 
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
 
 #define MAX_ARGS 3
@@ -15,61 +16,126 @@
 typedef struct OrderedCall
 {
 	Call call;
-	int subject; /* the argument that is not a constant */
+	List *args;
+	int subject;      /* the argument that reads a column */
+	bool keeps_order; /* with the values that the others have */
 	const Vector *values[MAX_ARGS];
 	Vector constants[MAX_ARGS];
+	Datum datums[MAX_ARGS];
 } OrderedCall;
 
-/* False unless all arguments but one are constants. */
 static bool
-bind_arguments(OrderedCall *ordered, List *args)
+is_parameter(const OrderedCall *ordered, int arg)
 {
-	ordered->subject = -1;
-	ordered->call.values = ordered->values;
-	for (int i = 0; i < list_length(args); i++)
+	return arg != ordered->subject && !IsA(list_nth(ordered->args, arg), Const);
+}
+
+static void
+bind_argument(OrderedCall *ordered, int arg, const Const *given)
+{
+	Datum *value = &ordered->datums[arg];
+
+	*value = given->constvalue;
+	if (given->constbyval)
+		*value = vector_normalize_datum(*value, given->constlen);
+	else if (given->constlen == -1 && !given->constisnull)
+		*value = PointerGetDatum(PG_DETOAST_DATUM_PACKED(*value));
+	vector_set_constant(&ordered->constants[arg], value, given->constisnull);
+	ordered->values[arg] = &ordered->constants[arg];
+}
+
+/* The call's parameters take their Consts from `values`, from number *next on. */
+static void
+bind_call(OrderedCall *ordered, List *values, int *next)
+{
+	Call *call = &ordered->call;
+	const KernelFamily *family = call->kernel->family;
+	bool any_null = false;
+
+	for (int i = 0; i < call->nargs; i++)
 	{
-		Const *arg = list_nth(args, i);
+		if (i == ordered->subject)
+			continue;
 
-		if (!IsA(arg, Const) && ordered->subject < 0)
-			ordered->subject = i;
-		else if (!IsA(arg, Const) || arg->constisnull)
-			return false;
-		else
-		{
-			Datum *value = palloc(sizeof(Datum));
+		const Const *given =
+			is_parameter(ordered, i) ? list_nth(values, (*next)++) : list_nth(ordered->args, i);
 
-			*value = arg->constvalue;
-			if (arg->constbyval)
-				*value = vector_normalize_datum(*value, arg->constlen);
-			else if (arg->constlen == -1)
-				*value = PointerGetDatum(PG_DETOAST_DATUM_PACKED(*value));
-			vector_set_constant(&ordered->constants[i], value, false);
-			ordered->values[i] = &ordered->constants[i];
-		}
+		bind_argument(ordered, i, given);
+		any_null |= given->constisnull;
 	}
-	return ordered->subject >= 0;
+	ordered->keeps_order =
+		!any_null && (family->prepare == NULL || (call->state = family->prepare(call)) != NULL) &&
+		family->keeps_order(call, ordered->subject);
+}
+
+/* The only argument that reads a column, or -1. */
+static int
+find_subject(List *args)
+{
+	int subject = -1;
+	ListCell *cell;
+
+	foreach(cell, args)
+	{
+		if (!contain_var_clause(lfirst(cell)))
+			continue;
+		if (subject >= 0)
+			return -1;
+		subject = foreach_current_index(cell);
+	}
+	return subject;
 }
 
 static OrderedCall *
 ordered_call_create(Oid function, List *args)
 {
 	const Kernel *kernel = kernel_find(function);
+	int subject = kernel != NULL && kernel->family->keeps_order != NULL ? find_subject(args) : -1;
 
-	if (kernel == NULL || kernel->family->keeps_order == NULL)
+	if (subject < 0 || (kernel->family->setting_args >> subject & 1))
 		return NULL;
 
-	const KernelFamily *family = kernel->family;
 	OrderedCall *ordered = palloc0(sizeof(OrderedCall));
 	Call *call = &ordered->call;
 
-	Assert(list_length(args) <= MAX_ARGS && family->accepts == NULL);
+	Assert(list_length(args) <= MAX_ARGS && kernel->family->accepts == NULL);
+	ordered->args = args;
+	ordered->subject = subject;
 	call->kernel = kernel;
+	call->values = ordered->values;
 	call->result_type = get_func_signature(function, &call->types, &call->nargs);
-	if (!bind_arguments(ordered, args) || (family->setting_args >> ordered->subject & 1))
-		return NULL;
-	if (family->prepare != NULL && (call->state = family->prepare(call)) == NULL)
-		return NULL;
-	return family->keeps_order(call, ordered->subject) ? ordered : NULL;
+	if (ordered_calls_parameters(list_make1(ordered)) != NIL)
+		return ordered;
+	bind_call(ordered, NIL, &(int){0});
+	return ordered->keeps_order ? ordered : NULL;
+}
+
+List *
+ordered_calls_parameters(List *calls)
+{
+	List *parameters = NIL;
+	ListCell *cell;
+
+	foreach(cell, calls)
+	{
+		const OrderedCall *ordered = lfirst(cell);
+
+		for (int i = 0; i < ordered->call.nargs; i++)
+			if (is_parameter(ordered, i))
+				parameters = lappend(parameters, list_nth(ordered->args, i));
+	}
+	return parameters;
+}
+
+void
+ordered_calls_bind(List *calls, List *values)
+{
+	int next = 0;
+	ListCell *cell;
+
+	foreach(cell, calls)
+		bind_call(lfirst(cell), values, &next);
+	Assert(next == list_length(values));
 }
 
 Expr *
@@ -108,6 +174,8 @@ apply_call(OrderedCall *ordered, Datum *bounds)
 	Call *call = &ordered->call;
 	LaneBuffer buffer;
 
+	if (!ordered->keeps_order)
+		return false;
 	if ((call->types[ordered->subject] == TIMESTAMPTZOID || call->result_type == TIMESTAMPTZOID) &&
 	    !datetime_widen_bounds(call, ordered->subject, bounds))
 		return false;

@@ -41,27 +41,32 @@ filters_exclude(const ScanNode *scan, const ZoneView *view)
 
 /* A partition's bounds serve as its zone map, which can be judged without reading a page. */
 static bool
-filters_exclude_partition(const ScanNode *scan)
+is_partition_excluded(const ScanNode *scan)
 {
 	const CustomScan *plan = (CustomScan *) scan->current->node.css.ss.ps.plan;
 	List *range = list_nth(plan->custom_private, SCAN_PRIVATE_RANGE);
 	ListCell *cell;
 
-	foreach(cell, range != NIL ? scan->filters : NIL)
+	if (range == NIL)
+		return false;
+
+	int attno = intVal(linitial(range));
+	const Const *min = lsecond(range);
+	const Const *max = lthird(range);
+	Zone zone = {.rows = 1,
+	             .has_bounds = true,
+	             .min = vector_normalize_datum(min->constvalue, min->constlen),
+	             .max = vector_normalize_datum(max->constvalue, max->constlen)};
+
+	foreach(cell, scan->filters)
 	{
 		PushedFilter *pushed = lfirst(cell);
-		const Const *min = lsecond(range);
-		const Const *max = lthird(range);
-		Zone zone = {.rows = 1,
-		             .has_bounds = true,
-		             .min = vector_normalize_datum(min->constvalue, min->constlen),
-		             .max = vector_normalize_datum(max->constvalue, max->constlen)};
 
-		if (scan->columns.attnos[pushed->column] == intVal(linitial(range)) &&
+		if (scan->columns.attnos[pushed->column] == attno &&
 		    pushed->filter->excludes(pushed->filter, &zone))
 			return true;
 	}
-	return false;
+	return pruner_excludes(scan->pruner, attno - 1, &zone, scan->node.output->quals.reached);
 }
 
 static bool
@@ -135,7 +140,7 @@ start_reading(ScanNode *scan)
 	SharedScan *shared = scan->current->shared;
 
 	scan->started = true;
-	scan->skipped = filters_exclude_partition(scan);
+	scan->skipped = is_partition_excluded(scan);
 	scan->current->counters[COUNTER_SKIPPED_SCANS] += scan->skipped;
 	if (scan->skipped)
 		return;

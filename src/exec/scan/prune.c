@@ -11,6 +11,7 @@
 #include "access/stratnum.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
@@ -111,34 +112,51 @@ keep_prefix_range(ZoneTest *test, const text *pattern)
 	test->values[test->count++] = PointerGetDatum(cstring_to_text_with_len(bytes, length));
 }
 
-static void
-evaluate_operand(Pruner *pruner, ZoneTest *test)
+static Const *
+evaluate_operand(const Pruner *pruner, ExprState *state)
 {
-	MemoryContext caller = MemoryContextSwitchTo(pruner->parent->state->es_query_cxt);
+	Oid type = exprType((Node *) state->expr);
 	int16 length;
 	bool by_value;
 	bool isnull;
+	Datum value = ExecEvalExpr(state, pruner->parent->ps_ExprContext, &isnull);
 
-	if (test->operand_state == NULL)
-		test->operand_state = ExecInitExpr(test->operand, pruner->parent);
-	get_typlenbyval(exprType((Node *) test->operand), &length, &by_value);
-	MemoryContextSwitchTo(pruner->values);
+	get_typlenbyval(type, &length, &by_value);
+	return makeConst(type, -1, InvalidOid, length, isnull ? 0 : keep_value(value, length, by_value),
+	                 isnull, by_value);
+}
 
-	Datum value = ExecEvalExpr(test->operand_state, pruner->parent->ps_ExprContext, &isnull);
-
-	test->evaluated = true;
+static void
+keep_values(ZoneTest *test, const Const *operand)
+{
 	test->count = 0;
 	test->values = palloc(2 * sizeof(Datum));
-	if (!isnull)
-	{
-		value = keep_value(value, length, by_value);
-		if (test->kind == TEST_COMPARE)
-			test->values[test->count++] = value;
-		else if (test->kind == TEST_IN)
-			keep_elements(test, DatumGetArrayTypeP(value));
-		else
-			keep_prefix_range(test, DatumGetTextPP(value));
-	}
+	if (operand->constisnull)
+		return;
+	if (test->kind == TEST_COMPARE)
+		test->values[test->count++] = operand->constvalue;
+	else if (test->kind == TEST_IN)
+		keep_elements(test, DatumGetArrayTypeP(operand->constvalue));
+	else
+		keep_prefix_range(test, DatumGetTextPP(operand->constvalue));
+}
+
+static void
+evaluate_operands(const Pruner *pruner, ZoneTest *test)
+{
+	MemoryContext caller = MemoryContextSwitchTo(pruner->parent->state->es_query_cxt);
+	List *parameters = NIL;
+	ListCell *cell;
+
+	if (test->operand_states == NIL)
+		test->operand_states = ExecInitExprList(test->operands, pruner->parent);
+	MemoryContextSwitchTo(pruner->values);
+	for_each_from(cell, test->operand_states, 1)
+		parameters = lappend(parameters, evaluate_operand(pruner, lfirst(cell)));
+	if (parameters != NIL)
+		ordered_calls_bind(test->calls, parameters);
+	keep_values(test, evaluate_operand(pruner, linitial(test->operand_states)));
+	test->evaluated = true;
 	MemoryContextSwitchTo(caller);
 }
 
@@ -270,12 +288,14 @@ judge_values(Pruner *pruner, const ZoneTest *test, const ZoneView *view, const Z
 static Verdict
 judge_column(Pruner *pruner, ZoneTest *test, const ZoneView *view)
 {
-	if (test->operand != NULL && !test->evaluated)
-		evaluate_operand(pruner, test);
-	if (test->operand != NULL && test->count == 0)
+	if (test->operands != NIL && !test->evaluated)
+		evaluate_operands(pruner, test);
+	if (test->operands != NIL && test->count == 0)
 		return VERDICT_NONE;
 
-	const Zone *zone = zone_view_column(view, test->column);
+	const Zone *zone = pruner->given != NULL && pruner->given_column == test->column
+	                       ? pruner->given
+	                       : zone_view_column(view, test->column);
 
 	if (zone == NULL)
 		return VERDICT_SOME;
@@ -383,4 +403,18 @@ pruner_judge(Pruner *pruner, const ZoneView *view, int quals_reached, uint64 *pr
 			*proven |= UINT64CONST(1) << index;
 	}
 	return verdict;
+}
+
+bool
+pruner_excludes(Pruner *pruner, int column, const Zone *zone, int quals_reached)
+{
+	uint64 proven;
+
+	pruner->given = zone;
+	pruner->given_column = column;
+
+	Verdict verdict = pruner_judge(pruner, &(ZoneView){.scan = NULL}, quals_reached, &proven);
+
+	pruner->given = NULL;
+	return verdict == VERDICT_NONE;
 }

@@ -95,14 +95,16 @@ make_test(TestKind kind, const Var *column)
 static ZoneTest *
 with_operand(ZoneTest *test, Expr *operand, bool nested)
 {
-	test->operand = operand;
-	if (IsA(operand, Const))
+	Node *operands = (Node *) lcons(operand, ordered_calls_parameters(test->calls));
+
+	test->operands = (List *) operands;
+	if (IsA(operand, Const) && list_length(test->operands) == 1)
 		return test;
-	if (contain_var_clause((Node *) operand) || contain_subplans((Node *) operand) ||
-	    contain_volatile_functions((Node *) operand))
+	if (contain_var_clause(operands) || contain_subplans(operands) ||
+	    contain_volatile_functions(operands))
 		return NULL;
-	test->operand_can_throw = !expr_is_nothrow(operand);
-	test->params = effects_expr_params((Node *) operand, NIL);
+	test->operand_can_throw = !expr_all_nothrow(test->operands);
+	test->params = effects_expr_params(operands, NIL);
 	return nested && test->operand_can_throw ? NULL : test;
 }
 
@@ -240,7 +242,7 @@ compile_boolean(Expr *arg, BoolTestType kind, List *scan_tlist)
 	describe_type(column->vartype, &test->type);
 	test->strategy = BTEqualStrategyNumber;
 	test->null_passes = kind == IS_NOT_TRUE || kind == IS_NOT_FALSE;
-	test->operand = (Expr *) makeBoolConst(kind == IS_TRUE || kind == IS_NOT_FALSE, false);
+	test->operands = list_make1(makeBoolConst(kind == IS_TRUE || kind == IS_NOT_FALSE, false));
 	return test->type.order == ORDER_SIGNED && test->type.length == 1 ? test : NULL;
 }
 
