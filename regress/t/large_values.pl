@@ -1,4 +1,5 @@
-# Maintenance of rows that are large but compress well takes memory by a limit, not by the table.
+# Maintenance of rows that are large but compress well takes memory by a limit, not by the table,
+# even if that has no TOAST table.
 use strict;
 use warnings;
 
@@ -32,7 +33,11 @@ sub fits_in_memory
 
 my $create = q{
 	DROP TABLE IF EXISTS c, h;
-	CREATE TABLE c (id int PRIMARY KEY, body text) USING columnar;
+	CREATE TABLE c (id int PRIMARY KEY) USING columnar;
+	BEGIN;
+	LOCK c IN SHARE UPDATE EXCLUSIVE MODE; -- leaves it without one, as release 1.0 did
+	ALTER TABLE c ADD body text;
+	COMMIT;
 	CREATE TABLE h (LIKE c) USING heap;
 };
 

@@ -13,8 +13,9 @@ typedef struct CallNode
 	bool strict;
 	VectorExpr **args;
 	FunctionCallInfo fcinfo;
-	uint64 state_scan; /* the scan that the kernel's state was prepared for */
-	bool state_lasts;  /* it was prepared from constants, for all scans */
+	uint64 state_scan;            /* the scan that the kernel's state was prepared for */
+	bool state_lasts;             /* it was prepared from constants, for all scans */
+	struct VectorBuilder *merged; /* for results of which some come from toasted arguments */
 } CallNode;
 
 /* `source` is what EXPLAIN shows if there is no kernel. */

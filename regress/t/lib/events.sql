@@ -1,5 +1,5 @@
 -- A columnar table and its heap twin. The columnar one has options, stripes, rows in the delta
--- store, pending marks, a dropped column, and a column that its stripes do not store.
+-- store, pending marks, toasted values, a dropped column, and one that its stripes do not store.
 CREATE TABLE events (id int PRIMARY KEY, gone int, kind text, amount numeric, at timestamptz)
     USING columnar;
 SELECT columnar.set_options('events', compression => 'zstd', compression_level => 5,
@@ -15,6 +15,8 @@ FROM unnest(ARRAY['events', 'events_heap']) AS name, unnest(ARRAY[
     $$ALTER TABLE %I DROP gone, ADD origin text DEFAULT 'import'$$,
     $$DELETE FROM %I WHERE id %% 97 = 0$$,
     $$UPDATE %I SET amount = -amount WHERE id %% 5000 = 1$$,
+    $$UPDATE %I SET kind = (SELECT string_agg(md5(i::text), '') FROM generate_series(1, 300) i)
+        WHERE id = 3$$,
     $$INSERT INTO %I VALUES (0, repeat('long ', 10000), 'NaN', 'infinity', NULL)$$
 ]) WITH ORDINALITY AS changes (change, step)
 ORDER BY step \gexec

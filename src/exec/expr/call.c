@@ -5,6 +5,7 @@
 #include "exec/expr/call.h"
 
 #include "exec/expr/rewrite.h"
+#include "vector/builder.h"
 
 #include "catalog/objectaccess.h"
 #include "catalog/pg_proc.h"
@@ -204,18 +205,85 @@ call_filter(CallNode *node, const Batch *batch, const Selection *rows, bool want
 		select_others(&passed, live, out);
 }
 
+/* As call_load(), but leaves columns as they are stored. Returns whether one is toasted. */
+static bool
+load_stored(CallNode *node, Batch *batch, const Selection *rows)
+{
+	bool toasted = false;
+
+	for (int i = 0; i < node->call.nargs; i++)
+	{
+		node->call.values[i] = expr_eval_stored(node->args[i], batch, rows);
+		toasted |= node->call.values[i]->toasted;
+	}
+	return toasted;
+}
+
+/* Takes the rows of a result, which the node's next evaluation overwrites. */
+static void
+merge_results(VectorBuilder *merged, const Vector *results, const Selection *rows)
+{
+	foreach_row(row, rows)
+		vector_builder_set_from(merged, row, results, row);
+}
+
+/*
+ * Rows with a toasted argument go to the real function, which fetches no more of the value than it
+ * needs, and frees it. The others still get the kernel.
+ */
+static const Vector *
+apply_to_toasted(CallNode *node, const Batch *batch, const Selection *rows)
+{
+	bool is_toasted[VECTOR_SIZE];
+	Selection scratch;
+	Selection toasted;
+	Selection others;
+	const Selection *live = live_rows(node, rows, &scratch);
+
+	memset(is_toasted, false, sizeof(is_toasted));
+	for (int i = 0; i < node->call.nargs; i++)
+		foreach_row(row, live)
+			is_toasted[row] |= vector_toasted_bytes(node->call.values[i], row) > 0;
+	select_flagged(is_toasted, true, rows, &toasted);
+	select_flagged(is_toasted, false, rows, &others);
+	if (toasted.count == 0)
+		return call_apply(node, batch, rows);
+	if (others.count == 0)
+		return run_function(&node->call, rows);
+	if (node->merged == NULL)
+		memset(
+			expr_allocate_buffer(node->base.scope, (void *) &node->merged, sizeof(VectorBuilder)),
+			0, sizeof(VectorBuilder));
+	vector_builder_begin(node->merged);
+	merge_results(node->merged, call_apply(node, batch, &others), &others);
+	merge_results(node->merged, run_function(&node->call, &toasted), &toasted);
+
+	MemoryContext caller = MemoryContextSwitchTo(node->base.scope->batch_memory);
+	const Vector *result = vector_builder_finish(node->merged, rows);
+
+	MemoryContextSwitchTo(caller);
+	return result;
+}
+
 static const Vector *
 call_eval(VectorExpr *base, Batch *batch, const Selection *rows)
 {
-	call_load((CallNode *) base, batch, rows);
-	return call_apply((CallNode *) base, batch, rows);
+	CallNode *node = (CallNode *) base;
+
+	if (unlikely(load_stored(node, batch, rows)))
+		return apply_to_toasted(node, batch, rows);
+	return call_apply(node, batch, rows);
 }
 
 static void
 call_select(VectorExpr *base, Batch *batch, const Selection *rows, bool want, Selection *out)
 {
-	call_load((CallNode *) base, batch, rows);
-	call_filter((CallNode *) base, batch, rows, want, out);
+	CallNode *node = (CallNode *) base;
+
+	if (unlikely(load_stored(node, batch, rows)))
+		expr_select_value(apply_to_toasted(node, batch, rows), rows, want, out);
+	else
+		call_filter(node, batch, rows, want, out);
 }
 
 CallNode *

@@ -289,7 +289,7 @@ load_inputs(EntriesNode *node, Batch *batch, const Selection *rows)
 	{
 		Input *input = &node->inputs[i];
 		const Vector *vector = input->expr != NULL ? expr_eval(input->expr, batch, rows)
-		                                           : batch_column(batch, input->column);
+		                                           : batch_column_stored(batch, input->column);
 		bool has_codes = vector->form == VECTOR_DICTIONARY && vector->lanes != LANES_SCALED_WIDE;
 
 		input->vector = vector;

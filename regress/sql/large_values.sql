@@ -1,0 +1,92 @@
+-- When values leave their rows, and what reads them there. twin/toast-tables compares with heap.
+SET columnar.auto_compact = off;
+CREATE FUNCTION noise(seed int, n int) RETURNS text LANGUAGE sql IMMUTABLE
+    AS $$ SELECT string_agg(md5((seed * 1000 + i)::text), '' ORDER BY i) FROM generate_series(1, n) i $$;
+CREATE FUNCTION toast_of(rel regclass) RETURNS regclass LANGUAGE sql
+    AS $$ SELECT nullif(reltoastrelid, 0) FROM pg_class WHERE oid = rel $$;
+CREATE FUNCTION moved(rel regclass) RETURNS SETOF oid LANGUAGE plpgsql
+    AS $$ BEGIN RETURN QUERY EXECUTE format('SELECT DISTINCT chunk_id FROM %s', toast_of(rel)); END $$;
+
+-- A value of a few kilobytes moves with its row's first update, and then stays where it is.
+CREATE TABLE doc (id int, rev int, body text) USING columnar WITH (autovacuum_enabled = off);
+INSERT INTO doc SELECT i, 0, noise(i, 100) FROM generate_series(1, 300) i;
+SELECT count(*) FROM moved('doc');
+UPDATE doc SET rev = 1;
+CREATE TABLE chunks AS SELECT moved('doc');
+UPDATE doc SET rev = 2;
+UPDATE doc SET rev = 3 WHERE id = 7;
+VACUUM doc;
+SELECT count(*), count(c.moved) AS same FROM moved('doc') m LEFT JOIN chunks c ON c.moved = m;
+SELECT 'toast' = ANY (encodings) AS listed FROM columnar.column_stats('doc') WHERE column_name = 'body';
+SELECT * FROM columnar.verify('doc');
+
+-- So do many medium ones.
+SELECT format('CREATE TABLE wide USING columnar AS SELECT 0 AS rev, %s',
+    string_agg(format('noise(%s, %s) AS c%1$s', i, CASE WHEN i <= 20 THEN 20 ELSE 3 END), ', ')) AS create
+FROM generate_series(1, 150) i \gset
+:create;
+SELECT md5((wide.*)::text) AS before, (SELECT count(*) FROM moved('wide')) AS moved FROM wide \gset
+UPDATE wide SET rev = 0;
+SELECT :moved AS at_first, count(*) BETWEEN 21 AND 149 AS enough FROM moved('wide');
+SELECT md5((wide.*)::text) = :'before' AS same FROM wide;
+
+-- How many values a statement fetches from the TOAST tables.
+CREATE TABLE kept USING heap AS TABLE doc;
+CREATE TABLE numbers USING columnar AS SELECT generate_series(1, 20000) AS n;
+ANALYZE doc, kept, numbers;
+CREATE FUNCTION fetches(statement text) RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    counter text := $q$SELECT sum(pg_stat_get_xact_numscans(indexrelid)) FROM pg_index
+        WHERE indrelid IN (toast_of('doc'), toast_of('kept'))$q$;
+    before bigint;
+    after bigint;
+BEGIN
+    EXECUTE counter INTO before;
+    EXECUTE CASE WHEN statement LIKE 'ANALYZE%' THEN '' ELSE 'EXPLAIN ANALYZE ' END || statement;
+    EXECUTE counter INTO after;
+    RETURN after - before;
+END $$;
+SELECT fetches(statement), statement FROM (VALUES
+    ('SELECT * FROM doc'),
+    ('SELECT count(body) FROM doc WHERE body IS NOT NULL'),
+    ('SELECT sum(octet_length(body)) FROM doc'),
+    ('SELECT * FROM doc ORDER BY id % 7'),
+    ('SELECT body, rank() OVER (ORDER BY id) FROM doc'),
+    ('SELECT body FROM doc JOIN numbers ON id = n % 400 ORDER BY n'),
+    ('SELECT body FROM kept JOIN numbers ON id = n % 400 ORDER BY n'),
+    ('WITH w AS MATERIALIZED (TABLE doc) SELECT * FROM w a JOIN w b USING (id)'),
+    ('SELECT md5(body) FROM doc WHERE id % 100 = 0'),
+    ('SELECT md5(body) FROM kept JOIN numbers ON id = n WHERE (id + n) % 200 = 0')) s (statement);
+UPDATE doc SET rev = 4;
+SELECT fetches($$SELECT columnar.compact('doc')$$) AS by_compaction, fetches('ANALYZE doc') AS by_analyze,
+    fetches($$SELECT columnar.verify('doc')$$) AS by_verify;
+SELECT dead_rows, delta_rows FROM columnar.stats('doc');
+
+-- A table without a TOAST table, as release 1.0 made them, keeps its values whole.
+CREATE FUNCTION without_toast(name text) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    EXECUTE format('LOCK %I IN SHARE UPDATE EXCLUSIVE MODE; ALTER TABLE %1$I ADD body text', name);
+    EXECUTE format('INSERT INTO %I VALUES (1, noise(1, 400)), (2, repeat(''x'', 50000))', name);
+END $$;
+CREATE TABLE altered (id int) USING columnar;
+CREATE TABLE rewritten (id int) USING columnar;
+CREATE TABLE converted (id int) USING columnar;
+SELECT without_toast('altered'), without_toast('rewritten'), without_toast('converted');
+UPDATE altered SET id = id;
+ALTER TABLE altered ALTER body SET STATISTICS 10;
+BEGIN;
+LOCK altered;
+ALTER TABLE altered SET (autovacuum_enabled = off);
+COMMIT;
+SELECT toast_of('altered') IS NULL AS without, id, pg_column_size(body) FROM altered ORDER BY id;
+
+-- It gains one with an exclusive ALTER TABLE, or a rewrite.
+ALTER TABLE altered ADD extra int;
+UPDATE altered SET extra = 1;
+VACUUM FULL rewritten;
+ALTER TABLE converted SET ACCESS METHOD heap;
+SELECT rel, (SELECT count(*) FROM moved(rel)) AS moved, id, pg_column_compression(body), length(body)
+FROM (SELECT tableoid::regclass, id, body FROM altered UNION ALL SELECT tableoid, id, body FROM rewritten
+    UNION ALL SELECT tableoid, id, body FROM converted) s (rel)
+ORDER BY rel::text, id;
+SELECT * FROM columnar.verify('altered') UNION ALL SELECT * FROM columnar.verify('rewritten');
