@@ -36,8 +36,11 @@ extern void toast_release(Relation rel, const Row *ended, const Row *kept);
 /* Deletes the chunks of a row that this command has deleted. */
 extern void toast_for_delete(Relation rel, RowPlace *place);
 
-/* Removes the chunks of a speculative row that lost, at once. It may be NULL. */
-extern void toast_abort_speculative(Relation rel, const Row *lost);
+/*
+ * toast_release() for a row that this command has written and then given up: a speculative one, or
+ * the successor of an update that failed. A command cannot delete what it has inserted.
+ */
+extern void toast_take_back(Relation rel, const Row *lost, const Row *kept);
 
 /* In these, the batch's column i is attribute i + 1. toast_for_delete() for its selected rows. */
 extern void toast_delete_batch(Relation rel, Batch *batch);

@@ -9,6 +9,7 @@
 #include "access/detoast.h"
 #include "access/heaptoast.h"
 #include "access/sysattr.h"
+#include "access/tableam.h"
 #include "access/toast_internals.h"
 #include "catalog/pg_publication.h"
 #include "miscadmin.h"
@@ -167,16 +168,22 @@ new_tuple_limit(const Image *image)
 	return CAPTURE_MAX_NEW_TUPLE;
 }
 
+static const char *
+remedy_for_new_tuple(Relation rel)
+{
+	if (!OidIsValid(rel->rd_rel->reltoastrelid) &&
+	    GetHeapamTableAmRoutine()->relation_needs_toast_table(rel))
+		return "VACUUM FULL gives the table a TOAST table for its large values.";
+	return "Spread the columns over several tables.";
+}
+
 static HeapTuple
 form_new_tuple(Relation rel, Image image)
 {
 	if (tuple_size(&image) > MaxHeapTupleSize)
 	{
 		image = compress_values(&image);
-		check_size(rel, tuple_size(&image), new_tuple_limit(&image),
-		           OidIsValid(rel->rd_rel->reltoastrelid)
-		               ? "Spread the columns over several tables."
-		               : "VACUUM FULL gives the table a TOAST table for its large values.");
+		check_size(rel, tuple_size(&image), new_tuple_limit(&image), remedy_for_new_tuple(rel));
 	}
 	return heap_form_tuple(image.desc, image.values, image.nulls);
 }

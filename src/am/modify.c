@@ -105,7 +105,7 @@ static void
 insert_slots(Relation rel, TupleTableSlot **slots, int count, CommandId cid, int options,
              struct BulkInsertStateData *bulk)
 {
-	bool captured = capture_begin(rel, CMD_INSERT);
+	bool captured = capture_begin(rel, CMD_INSERT) && !(options & TABLE_INSERT_NO_LOGICAL);
 	MemoryContext caller = begin_write(CMD_INSERT);
 	CaptureBatch batch;
 	FlatRow flat;
@@ -169,7 +169,7 @@ complete_speculative(Relation rel, TupleTableSlot *slot, uint32 token, bool succ
 
 	delta_settle_speculative(rel, row, succeeded);
 	capture_settle(rel, token, succeeded);
-	toast_abort_speculative(rel, lost);
+	toast_take_back(rel, lost, NULL);
 	end_write(caller);
 	if (!succeeded)
 		pgstat_count_heap_delete(rel);
@@ -320,7 +320,7 @@ update_row(Relation rel, ItemPointer tid, TupleTableSlot *slot, CommandId cid, S
 		if (result == TM_Ok)
 			toast_release(rel, old, row);
 		else
-			toast_release(rel, row, old);
+			toast_take_back(rel, row, old);
 
 		/* As on heap, xmax tells ON CONFLICT's updated rows, which it locked, from new ones. */
 		note_new_row(rel, slot, successor, cid,

@@ -350,9 +350,9 @@ toast_for_delete(Relation rel, RowPlace *place)
 }
 
 void
-toast_abort_speculative(Relation rel, const Row *lost)
+toast_take_back(Relation rel, const Row *lost, const Row *kept)
 {
-	delete_chunks(rel, lost, NULL, true);
+	delete_chunks(rel, lost, kept, true);
 }
 
 static bool
