@@ -24,7 +24,7 @@ RETURN (hashint8extended(step, n) & 2147483647) % bound;
 -- Of these, heap keeps the first two kinds in the row, and the last exceeds a WAL record's block data.
 CREATE FUNCTION large(n int) RETURNS text STABLE
 RETURN CASE draw(n, 0, 5) WHEN 0 THEN 'small ' || n WHEN 1 THEN repeat('ab' || n % 10, 20000)
-	ELSE (SELECT substr(text, n % 1000 + 1, (ARRAY[3000, 20000, 50000])[draw(n, 0, 5) - 1]) FROM noise) END;
+	ELSE (SELECT substr(text, n % 1000 + 1, (ARRAY[3000, 20000, 100000])[draw(n, 0, 5) - 1]) FROM noise) END;
 
 -- Runs a statement, which names the schema as @, on both twins.
 CREATE PROCEDURE on_both(statement text) LANGUAGE plpgsql AS $$
@@ -147,7 +147,7 @@ SELECT FROM pg_create_logical_replication_slot('twins', 'test_decoding', twophas
 CALL work(3 * :steps);
 SELECT compare();
 SELECT count(DISTINCT split_part(line, ':', 1)) AS tables, bool_or(line LIKE '%old-key%') AS old_keys,
-	max(length(line)) > 50000 AS large FROM changes WHERE twin = 'c';
+	max(length(line)) > 100000 AS large FROM changes WHERE twin = 'c';
 
 -- Crash recovery checks these records against the pages that they leave.
 SET wal_consistency_checking = 'all';
