@@ -42,3 +42,37 @@ GRANT SELECT ON tables TO PUBLIC;
 CREATE FUNCTION capture_enabled(rel regclass) RETURNS boolean
     LANGUAGE c STRICT STABLE AS 'MODULE_PATHNAME', 'columnar_capture_enabled';
 COMMENT ON FUNCTION capture_enabled IS 'the option capture in effect for a columnar or partitioned table; NULL for any other';
+
+CREATE FUNCTION index_handler(internal) RETURNS index_am_handler
+    LANGUAGE c AS 'MODULE_PATHNAME', 'columnar_index_handler';
+COMMENT ON FUNCTION index_handler IS 'handler of the columnstore index access method';
+
+CREATE ACCESS METHOD columnstore TYPE INDEX HANDLER index_handler;
+COMMENT ON ACCESS METHOD columnstore IS 'a copy by column of a heap table, for vectorized scans';
+
+CREATE OPERATOR CLASS any_ops DEFAULT FOR TYPE "any" USING columnstore AS STORAGE "any";
+COMMENT ON OPERATOR CLASS any_ops USING columnstore IS 'lets a column index hold a column of any type';
+
+CREATE FUNCTION all_columns() RETURNS boolean
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN true;
+COMMENT ON FUNCTION all_columns IS 'the key of a column index that holds every column, present and future';
+
+CREATE FUNCTION index_status(
+    index regclass,
+    OUT total_bytes bigint,
+    OUT stripes bigint,
+    OUT stored_rows bigint,
+    OUT stale_rows bigint,
+    OUT heap_blocks bigint,
+    OUT current_blocks bigint,
+    OUT current_fraction double precision
+) RETURNS SETOF record
+    LANGUAGE c STRICT ROWS 1 AS 'MODULE_PATHNAME', 'columnar_index_status';
+COMMENT ON FUNCTION index_status IS 'the row of columnar.indexes for one column index';
+
+CREATE VIEW indexes AS
+    SELECT c.oid::pg_catalog.regclass AS index, i.indrelid::pg_catalog.regclass AS rel, s.*
+    FROM pg_catalog.pg_class c JOIN pg_catalog.pg_index i ON i.indexrelid = c.oid, index_status(c.oid) s
+    WHERE c.relam = (SELECT oid FROM pg_catalog.pg_am WHERE amname = 'columnstore');
+COMMENT ON VIEW indexes IS 'size and freshness of each column index whose table''s statistics the user may see';
+GRANT SELECT ON indexes TO PUBLIC;

@@ -23,6 +23,9 @@ typedef enum SqlKind
 
 extern void sql_check_kind(Relation rel, SqlKind kind);
 
+/* Raises an error where sql_is_out_of_reach() would be true. */
+extern void sql_check_reach(Relation rel);
+
 /* Checks the right before it queues for the lock, and the table's kind after. */
 extern Relation sql_open_table(Oid relid, SqlKind kind, SqlRight right, LOCKMODE mode);
 
@@ -32,6 +35,10 @@ extern Relation sql_open_table(Oid relid, SqlKind kind, SqlRight right, LOCKMODE
  */
 extern void sql_visit_tables(Oid relid, SqlRight right, LOCKMODE mode,
                              void (*visit)(Relation rel, void *arg), void *arg);
+
+/* The same for a column index, or each partition of one. Checks no right. Locks its table too. */
+extern void sql_visit_indexes(Oid relid, LOCKMODE mode, void (*visit)(Relation index, void *arg),
+                              void *arg);
 
 extern bool sql_has_right(Oid relid, SqlRight right);
 

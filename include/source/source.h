@@ -19,6 +19,13 @@ typedef enum SourceCounter
 	SOURCE_GROUPS_READ,
 	SOURCE_GROUPS_SKIPPED,
 	SOURCE_DELTA_ROWS,
+
+	/* Only a source on heap has these. */
+	SOURCE_BLOCKS_BY_MAP,
+	SOURCE_BLOCKS_BY_LSN,
+	SOURCE_BLOCKS_BY_TUPLE,
+	SOURCE_BLOCKS_NOT_COVERED,
+	SOURCE_HEAP_ROWS,
 	SOURCE_COUNTERS
 } SourceCounter;
 
@@ -27,8 +34,17 @@ typedef void SourceScan;
 
 typedef struct Source
 {
+	/* The table is heap: core's scans cost what core thinks, and give the rows in another order. */
+	bool on_heap;
+
 	/* Whether the relation, which need not be open, has a source of this kind. */
 	bool (*serves)(Oid relid);
+
+	/*
+	 * On heap: the index through which a locked table's columns would be read, if any. Sets of
+	 * columns are as pull_varattnos() makes them.
+	 */
+	Oid (*index_for)(Oid relid, const Bitmapset *columns);
 
 	/* For costs: about how many rows of a locked relation zone maps cannot answer for. */
 	double (*unsettled_rows)(Oid relid);
@@ -37,8 +53,12 @@ typedef struct Source
 	Size shared_size;
 	void (*init_shared)(Relation rel, void *shared);
 
-	/* Allocates in the current context. The visitor decides which zones are read. */
-	SourceScan *(*begin)(Relation rel, Snapshot snapshot, ZoneVisitor visitor, void *arg);
+	/*
+	 * Allocates in the current context. No other column will be loaded than these, a set that must
+	 * outlive the scan. The visitor decides which zones are read.
+	 */
+	SourceScan *(*begin)(Relation rel, Snapshot snapshot, const Bitmapset *columns,
+	                     ZoneVisitor visitor, void *arg);
 	void (*end)(SourceScan *scan);
 
 	/* Turns to another relation and zeroes the figures, or returns false if it cannot. */
@@ -69,10 +89,16 @@ typedef struct Source
 /* The source of the relation's own rows, or NULL. */
 extern const Source *source_find(Oid relid);
 
+/* The source that the planner found. A heap table keeps it, even if its index has gone since. */
+extern const Source *source_of(Relation rel);
+
 /* Whether the relation has a source or, with `inherit`, any of its partitions or children has. */
 extern bool source_exists(Oid relid, bool inherit);
 
 /* table.c: a columnar table. */
 extern const Source table_source;
+
+/* index.c: a heap table with a column index. */
+extern const Source index_source;
 
 #endif

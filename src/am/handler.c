@@ -5,6 +5,8 @@
 
 #include "am/scan.h"
 #include "am/slot.h"
+#include "index/catalog.h"
+#include "index/proof.h"
 #include "maintain/compact.h"
 #include "maintain/worker.h"
 #include "mvcc/xid.h"
@@ -45,6 +47,8 @@ am_init(void)
 	xid_init();
 	compact_init();
 	worker_init();
+	colindex_catalog_init();
+	proof_init();
 }
 
 SQL_FUNCTION(columnar_handler)

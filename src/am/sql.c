@@ -4,9 +4,13 @@
 #include "am/sql.h"
 
 #include "am/am.h"
+#include "index/catalog.h"
+#include "index/refresh.h"
 #include "maintain/compact.h"
+#include "maintain/sweep.h"
 #include "maintain/verify.h"
 #include "storage/load.h"
+#include "storage/meta.h"
 
 #include "access/htup_details.h"
 #include "access/relation.h"
@@ -90,6 +94,12 @@ sql_check_kind(Relation rel, SqlKind kind)
 			is_partitioned
 				? errhint("Call the function for each partition that pg_partition_tree() lists.")
 				: 0);
+	sql_check_reach(rel);
+}
+
+void
+sql_check_reach(Relation rel)
+{
 	if (RELATION_IS_OTHER_TEMP(rel))
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 		        errmsg("cannot access temporary tables of other sessions"));
@@ -167,17 +177,41 @@ sql_return_row(FunctionCallInfo fcinfo, Datum *values, bool *nulls)
 	tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
 }
 
+/* Visits a table, a column index, or the partitions of either, for their owner. */
+static void
+visit_for_owner(Oid relid, LOCKMODE mode, void (*visit)(Relation rel, void *arg), void *arg)
+{
+	if (colindex_is(relid))
+	{
+		check_right(relid, SQL_MUST_OWN);
+		sql_visit_indexes(relid, mode, visit, arg);
+	}
+	else
+		sql_visit_tables(relid, SQL_MUST_OWN, mode, visit, arg);
+}
+
 static void
 compact_one(Relation rel, void *arg)
 {
-	compact_table_as_owner(&(Compaction){.rel = rel, .effort = COMPACT_ALL});
+	if (rel->rd_index == NULL)
+	{
+		compact_table_as_owner(&(Compaction){.rel = rel, .effort = COMPACT_ALL});
+		return;
+	}
+
+	Relation table = relation_open(rel->rd_index->indrelid, NoLock);
+
+	refresh_index(&(Refresh){.table = table, .index = rel, .effort = REFRESH_ALL});
+	if (meta_exists(rel))
+		sweep_leaks(rel);
+	relation_close(table, NoLock);
 }
 
 /* Nothing of it is transactional, so the lock need not outlast it. */
 SQL_FUNCTION(columnar_compact)
 {
 	PreventCommandDuringRecovery("columnar.compact()");
-	sql_visit_tables(PG_GETARG_OID(0), SQL_MUST_OWN, ShareUpdateExclusiveLock, compact_one, NULL);
+	visit_for_owner(PG_GETARG_OID(0), ShareUpdateExclusiveLock, compact_one, NULL);
 	PG_RETURN_VOID();
 }
 
@@ -209,6 +243,6 @@ SQL_FUNCTION(columnar_verify)
 	LOCKMODE mode = RecoveryInProgress() ? AccessShareLock : ShareUpdateExclusiveLock;
 
 	InitMaterializedSRF(fcinfo, 0);
-	sql_visit_tables(PG_GETARG_OID(0), SQL_MUST_OWN, mode, verify_one, fcinfo);
+	visit_for_owner(PG_GETARG_OID(0), mode, verify_one, fcinfo);
 	return (Datum) 0;
 }

@@ -3,6 +3,7 @@
  */
 #include "maintain/sweep.h"
 
+#include "index/block_range.h"
 #include "maintain/census.h"
 #include "mvcc/mark_tidy.h"
 #include "storage/meta.h"
@@ -39,6 +40,11 @@ sweep_visit_blocks(Relation rel, BlockVisitor visit, void *arg)
 	/* These come first: they wait for whoever is between allocating a page and linking it. */
 	tree_visit_nodes(rel, DIRECTORY_ROOT, visit, arg);
 	tree_visit_nodes(rel, MARK_TREE_ROOT, visit, arg);
+	if (rel->rd_index != NULL)
+	{
+		block_range_visit_all(rel, visit, arg);
+		return;
+	}
 
 	census_begin(&census, rel, SnapshotAny);
 	while (census_next(&census, &part))

@@ -5,6 +5,7 @@
  */
 #include "maintain/verify.h"
 
+#include "index/review.h"
 #include "maintain/census.h"
 #include "maintain/sweep.h"
 #include "maintain/verify_chains.h"
@@ -193,6 +194,25 @@ check_parts(Verify *verify)
 }
 
 static void
+check_range(Verify *verify)
+{
+	review_verify(verify->rel, &verify->entry);
+}
+
+/* The parts of a column index. */
+static void
+check_ranges(Verify *verify)
+{
+	while (attempt(verify, find_next_entry, "directory") && verify->entry.kind != 0)
+	{
+		attempt(verify, check_range,
+		        psprintf("heap blocks " UINT64_FORMAT " to " UINT64_FORMAT, verify->entry.first,
+		                 verify->entry.last));
+		verify->row = verify->entry.last + 1;
+	}
+}
+
+static void
 check_mark_page(void *arg, const MarkView *view)
 {
 	Verify *verify = arg;
@@ -296,13 +316,16 @@ verify_table(Relation rel)
 	page_forget_checks();
 	if (!attempt(&verify, check_meta, "meta page") || !verify.exists)
 		return verify.problems;
-	check_parts(&verify);
+	if (rel->rd_index != NULL)
+		check_ranges(&verify);
+	else
+		check_parts(&verify);
 	attempt(&verify, check_marks, "deletion vectors");
 
 	/* These walk everything again, and would only repeat the first problem. */
-	if (verify.problems == NIL)
+	if (verify.problems == NIL && rel->rd_index == NULL)
 		attempt(&verify, check_chains, "update chains");
-	if (verify.problems == NIL)
+	if (verify.problems == NIL && rel->rd_index == NULL)
 		attempt(&verify, check_large_values, "large values");
 	if (verify.problems == NIL)
 		attempt(&verify, check_ownership, "space map");

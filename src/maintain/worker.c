@@ -1,14 +1,19 @@
 /*
- * The background worker's life: rounds over the database's columnar tables until none has work.
+ * The background worker's life: rounds over the database's columnar tables and column indexes,
+ * until none has work.
  */
 #include "maintain/worker.h"
 
+#include "index/catalog.h"
+#include "index/refresh.h"
 #include "maintain/compact.h"
 
 #include "access/heapam.h"
 #include "access/htup_details.h"
+#include "access/relation.h"
 #include "access/tableam.h"
 #include "access/xact.h"
+#include "catalog/index.h"
 #include "catalog/pg_database.h"
 #include "commands/defrem.h"
 #include "miscadmin.h"
@@ -32,6 +37,13 @@
 
 /* Rounds that find nothing to do take at most this share of its time. */
 #define IDLE_DUTY 10
+
+/*
+ * A heap table's writers were promised that its column index is free. So a round over those is
+ * followed by a pause this many times as long, up to a limit.
+ */
+#define INDEX_PAUSE_FACTOR 20
+#define MAX_INDEX_PAUSE_MS 30000
 
 #define LOCK_TRIES 3
 
@@ -107,8 +119,16 @@ proceed(Compaction *compaction, bool wrote)
 	return rest(wrote ? worker_delay : 0, compaction->rel);
 }
 
+static bool
+proceed_with_index(Refresh *refresh, bool wrote)
+{
+	InvalidateCatalogSnapshot();
+	return rest(wrote ? worker_delay : 0, refresh->table) && !is_in_the_way(refresh->index);
+}
+
+/* Those with storage that have this access method. */
 static List *
-list_tables(void)
+list_relations(const char *method_name)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	List *tables = NIL;
@@ -116,7 +136,7 @@ list_tables(void)
 
 	StartTransactionCommand();
 
-	Oid method = get_table_am_oid("columnar", true);
+	Oid method = get_am_oid(method_name, true);
 	Relation catalog = table_open(RelationRelationId, AccessShareLock);
 	TableScanDesc scan = table_beginscan_catalog(catalog, 0, NULL);
 
@@ -125,7 +145,7 @@ list_tables(void)
 		const FormData_pg_class *class = (Form_pg_class) GETSTRUCT(tuple);
 		MemoryContext transaction = MemoryContextSwitchTo(caller);
 
-		if (class->relam == method && RELKIND_HAS_TABLE_AM(class->relkind) &&
+		if (class->relam == method && RELKIND_HAS_STORAGE(class->relkind) &&
 		    class->relpersistence != RELPERSISTENCE_TEMP)
 			tables = lappend_oid(tables, class->oid);
 		MemoryContextSwitchTo(transaction);
@@ -174,9 +194,52 @@ compact_locked(Oid relid, Round *round)
 	table_close(rel, NoLock);
 }
 
-/* One table's failure is logged, and does not stop the others. */
 static void
-compact_one(Oid relid, Round *round)
+compact_unless_busy(Oid relid, Round *round)
+{
+	if (ConditionalLockRelationOid(relid, ShareUpdateExclusiveLock))
+		compact_locked(relid, round);
+	else
+		round->postponed = true;
+}
+
+static void
+refresh_unless_busy(Oid relid, Round *round)
+{
+	Oid table = colindex_is(relid) ? IndexGetRelation(relid, true) : InvalidOid;
+
+	if (!OidIsValid(table))
+		return;
+	if (!ConditionalLockRelationOid(table, ShareUpdateExclusiveLock) ||
+	    !ConditionalLockRelationOid(relid, ShareUpdateExclusiveLock))
+	{
+		round->postponed = true;
+		return;
+	}
+
+	Refresh refresh = {.index = try_relation_open(relid, NoLock),
+	                   .effort = REFRESH_WHEN_DUE,
+	                   .proceed = proceed_with_index};
+
+	if (refresh.index == NULL)
+		return;
+	refresh.table = table_open(table, NoLock);
+	if (refresh.index->rd_index->indisvalid &&
+	    colindex_options(refresh.table, refresh.index, false).auto_compact)
+	{
+		pgstat_report_activity(STATE_RUNNING,
+		                       psprintf("refreshing %s", RelationGetRelationName(refresh.index)));
+		refresh_index(&refresh);
+	}
+	round->worked |= refresh.wrote;
+	round->postponed |= refresh.stopped;
+	relation_close(refresh.index, NoLock);
+	table_close(refresh.table, NoLock);
+}
+
+/* One relation's failure is logged, and does not stop the others. */
+static void
+work_on(Oid relid, void (*work)(Oid relid, Round *round), Round *round)
 {
 	MemoryContext caller = CurrentMemoryContext;
 
@@ -184,10 +247,7 @@ compact_one(Oid relid, Round *round)
 	{
 		SetCurrentStatementStartTimestamp();
 		StartTransactionCommand();
-		if (ConditionalLockRelationOid(relid, ShareUpdateExclusiveLock))
-			compact_locked(relid, round);
-		else
-			round->postponed = true;
+		work(relid, round);
 		CommitTransactionCommand();
 	}
 	PG_CATCH();
@@ -204,22 +264,49 @@ compact_one(Oid relid, Round *round)
 }
 
 static Round
-run_round(void)
+work_on_all(const char *method_name, void (*work)(Oid relid, Round *round))
 {
+	List *relations = list_relations(method_name);
 	Round round = {0};
 	ListCell *cell;
 
+	foreach(cell, relations)
+		work_on(lfirst_oid(cell), work, &round);
+	list_free(relations);
+	return round;
+}
+
+/* Returns whether to stay for another turn: whether the last one had work. */
+static bool
+refresh_indexes(void)
+{
+	static TimestampTz next_turn = 0;
+	static bool busy = false;
+	TimestampTz start = GetCurrentTimestamp();
+
+	if (start < next_turn)
+		return busy;
+
+	Round round = work_on_all(COLINDEX_AM_NAME, refresh_unless_busy);
+	TimestampTz end = GetCurrentTimestamp();
+	long pause = INDEX_PAUSE_FACTOR * TimestampDifferenceMilliseconds(start, end);
+
+	next_turn = TimestampTzPlusMilliseconds(end, Min(pause, MAX_INDEX_PAUSE_MS));
+	return busy = round.worked || round.postponed;
+}
+
+static Round
+run_round(void)
+{
 	if (ConfigReloadPending)
 	{
 		ConfigReloadPending = false;
 		ProcessConfigFile(PGC_SIGHUP);
 	}
 
-	List *tables = list_tables();
+	Round round = work_on_all("columnar", compact_unless_busy);
 
-	foreach(cell, tables)
-		compact_one(lfirst_oid(cell), &round);
-	list_free(tables);
+	round.postponed |= refresh_indexes();
 	pgstat_report_stat(false);
 	pgstat_report_activity(STATE_IDLE, NULL);
 	return round;

@@ -84,7 +84,8 @@ start_worker(void)
 static void
 at_commit(XactEvent event, void *arg)
 {
-	if (!wanted || (event != XACT_EVENT_PRE_COMMIT && event != XACT_EVENT_PRE_PREPARE))
+	if (!wanted || (event != XACT_EVENT_PRE_COMMIT && event != XACT_EVENT_PRE_PREPARE &&
+	                event != XACT_EVENT_PARALLEL_PRE_COMMIT))
 		return;
 
 	TimestampTz now = GetCurrentTimestamp();

@@ -18,7 +18,9 @@ core_paths_keep_columns_exact(PlannerInfo *root, RelOptInfo *rel)
 	 * use_physical_tlist() refuses a relation of which a system column is needed. Needing one only
 	 * within the relation has no other effect.
 	 */
-	if (relations_source(root, rel) != NULL && rel->attr_needed[0] == NULL)
+	const Source *source = relations_source(root, rel);
+
+	if (source != NULL && !source->on_heap && rel->attr_needed[0] == NULL)
 		rel->attr_needed[0] = bms_copy(rel->relids);
 }
 

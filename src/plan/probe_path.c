@@ -6,6 +6,7 @@
 
 #include "exec/expr/effects.h"
 #include "exec/expr/expr.h"
+#include "index/catalog.h"
 #include "plan/cte_path.h"
 #include "plan/relations.h"
 #include "plan/scan_path.h"
@@ -42,6 +43,7 @@ probe_has_index(Oid relid, AttrNumber column)
 		Form_pg_index index = (Form_pg_index) GETSTRUCT(tuple);
 
 		found |= index->indisvalid && index->indkey.values[0] == column &&
+		         !colindex_is(index->indexrelid) &&
 		         heap_attisnull(tuple, Anum_pg_index_indpred, NULL);
 		ReleaseSysCache(tuple);
 	}

@@ -91,8 +91,12 @@ used_columns(const RelOptInfo *rel, Bitmapset **filtered)
 static bool
 needs_core_scan(PlannerInfo *root, const RelOptInfo *rel, const Bitmapset *used)
 {
+	const Source *source = relations_source(root, rel);
 	ListCell *cell;
 
+	if (source->on_heap &&
+	    !OidIsValid(source->index_for(planner_rt_fetch(rel->relid, root)->relid, used)))
+		return true;
 	for (int attno = rel->min_attr; attno < 0; attno++)
 		if (attno != SelfItemPointerAttributeNumber && attno != TableOidAttributeNumber &&
 		    bms_is_member(ATTRIBUTE_BIT(attno), used))

@@ -3,10 +3,12 @@
  */
 #include "source/source.h"
 
+#include "am/am.h"
+
 #include "catalog/pg_inherits.h"
 #include "miscadmin.h"
 
-static const Source *const sources[] = {&table_source};
+static const Source *const sources[] = {&table_source, &index_source};
 
 const Source *
 source_find(Oid relid)
@@ -18,6 +20,12 @@ source_find(Oid relid)
 			return sources[i];
 	}
 	return NULL;
+}
+
+const Source *
+source_of(Relation rel)
+{
+	return am_is_columnar(rel) ? &table_source : &index_source;
 }
 
 bool

@@ -38,7 +38,8 @@ init_shared(Relation rel, void *memory)
 }
 
 static SourceScan *
-begin_scan(Relation rel, Snapshot snapshot, ZoneVisitor visitor, void *arg)
+begin_scan(Relation rel, Snapshot snapshot, const Bitmapset *columns, ZoneVisitor visitor,
+           void *arg)
 {
 	TableScan *scan = palloc0(sizeof(TableScan));
 

@@ -67,6 +67,11 @@ page_checksum(const char *page)
 void
 page_corrupt(Relation rel, BlockNumber block, const char *problem)
 {
+	if (rel->rd_index != NULL)
+		ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
+		        errmsg("block %u of column index \"%s\" is damaged: %s", block,
+		               RelationGetRelationName(rel), problem),
+		        errhint("Please REINDEX it. The table is not affected."));
 	ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
 	        errmsg("block %u of columnar table \"%s\" is damaged: %s", block,
 	               RelationGetRelationName(rel), problem),

@@ -20,7 +20,7 @@ check_header(const Stripe *stripe)
 		        errmsg("columnar table \"%s\" has a stripe of unknown kind %u with flags %u",
 		               RelationGetRelationName(stripe->blob.rel), header->kind, header->flags),
 		        errhint("Install the release of columnar that wrote the table, or a later one."));
-	if (header->natts > MaxHeapAttributeNumber || shape->rows == 0 ||
+	if (header->natts > MaxTupleAttributeNumber || shape->rows == 0 ||
 	    shape->rows > SEGMENT_MAX_ROWS || shape->vector_rows == 0 ||
 	    shape->vector_rows > VECTOR_SIZE || shape->group_vectors == 0 ||
 	    header->span > STRIPE_MAX_SPAN || header->span < shape->rows ||

@@ -35,6 +35,7 @@ typedef struct ScanColumns
 	const Source *source;
 	SourceScan *scan; /* made at first use */
 	AttrNumber *attnos;
+	Bitmapset *used;              /* the same, as pull_varattnos() gives them */
 	struct SystemColumns *system; /* made at first use */
 } ScanColumns;
 

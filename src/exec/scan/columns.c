@@ -120,11 +120,15 @@ scan_columns_init(ScanColumns *columns, Relation rel, List *scan_tlist)
 	int count = list_length(scan_tlist);
 
 	columns->rel = rel;
-	columns->source = source_find(RelationGetRelid(rel));
+	columns->source = source_of(rel);
 	columns->attnos = palloc((count + 1) * sizeof(AttrNumber));
 	for (int i = 0; i < count; i++)
+	{
 		columns->attnos[i] =
 			castNode(Var, list_nth_node(TargetEntry, scan_tlist, i)->expr)->varattno;
+		columns->used =
+			bms_add_member(columns->used, columns->attnos[i] - FirstLowInvalidHeapAttributeNumber);
+	}
 	batch_init(&columns->batch, count, load_column, columns);
 	columns->batch.load_field = load_field;
 }

@@ -4,6 +4,7 @@
 #include "exec/scan/node.h"
 
 #include "commands/explain.h"
+#include "utils/lsyscache.h"
 
 static const struct
 {
@@ -15,6 +16,11 @@ static const struct
 	[SOURCE_GROUPS_READ] = {"Chunk Groups Read", true},
 	[SOURCE_GROUPS_SKIPPED] = {"Chunk Groups Skipped", true},
 	[SOURCE_DELTA_ROWS] = {"Delta Rows Read", false},
+	[SOURCE_BLOCKS_BY_MAP] = {"Blocks Proved by Visibility Map", true},
+	[SOURCE_BLOCKS_BY_LSN] = {"Blocks Proved by LSN", true},
+	[SOURCE_BLOCKS_BY_TUPLE] = {"Blocks Checked by Tuple", true},
+	[SOURCE_BLOCKS_NOT_COVERED] = {"Blocks Not in Index", true},
+	[SOURCE_HEAP_ROWS] = {"Heap Rows Read", true},
 	[COUNTER_SUMMARIZED_ROWS] = {"Rows Answered by Zone Maps", false},
 	[COUNTER_FILTERED_ROWS] = {"Rows Removed by Run-Time Filter", false},
 	[COUNTER_SKIPPED_SCANS] = {"Scans Skipped by Partition Bounds", false},
@@ -63,16 +69,38 @@ explain_quals(ScanNode *scan, List *ancestors, ExplainState *es)
 	node_explain_exprs(&scan->node, "Vectorized Filter", vectorized, ancestors, es);
 }
 
+static void
+explain_index(const ScanNode *scan, ExplainState *es)
+{
+	const ScanColumns *columns = &scan->leader->columns;
+	Oid table = RelationGetRelid(scan->node.css.ss.ss_currentRelation);
+	Oid index =
+		columns->source->on_heap ? columns->source->index_for(table, columns->used) : InvalidOid;
+
+	if (OidIsValid(index))
+		ExplainPropertyText("Column Index", get_rel_name(index), es);
+}
+
+static bool
+shows_counter(const ScanNode *scan, int counter, const ExplainState *es)
+{
+	if (counter >= SOURCE_BLOCKS_BY_MAP && counter <= SOURCE_HEAP_ROWS &&
+	    !scan->leader->columns.source->on_heap)
+		return false;
+	return counter_labels[counter].always || scan_counter(scan, counter) > 0 ||
+	       es->format != EXPLAIN_FORMAT_TEXT;
+}
+
 void
 scan_explain(CustomScanState *state, List *ancestors, ExplainState *es)
 {
 	ScanNode *scan = (ScanNode *) state;
 
+	explain_index(scan, es);
 	explain_columns(scan, ancestors, es);
 	explain_quals(scan, ancestors, es);
 	node_explain_fallbacks(&scan->node, NIL, ancestors, es);
 	for (int i = 0; es->analyze && i < SCAN_COUNTERS; i++)
-		if (counter_labels[i].always || scan_counter(scan, i) > 0 ||
-		    es->format != EXPLAIN_FORMAT_TEXT)
+		if (shows_counter(scan, i, es))
 			ExplainPropertyUInteger(counter_labels[i].label, NULL, scan_counter(scan, i), es);
 }

@@ -52,7 +52,7 @@ open_table(const LateFetch *fetch, FetchTable *table)
 	ListCell *cell;
 
 	table->rel = table_open(table->relid, NoLock);
-	table->source = source_find(table->relid);
+	table->source = source_of(table->rel);
 	table->wanted = NULL;
 	table->attnos = NIL;
 	foreach(cell, fetch->columns)

@@ -148,7 +148,8 @@ start_reading(ScanNode *scan)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
 
-		columns->scan = columns->source->begin(columns->rel, estate->es_snapshot, visit_zone, scan);
+		columns->scan = columns->source->begin(columns->rel, estate->es_snapshot, columns->used,
+		                                       visit_zone, scan);
 		MemoryContextSwitchTo(caller);
 	}
 	columns->source->start(columns->scan, shared != NULL ? shared->source : NULL,

@@ -1,7 +1,7 @@
 /*
  * ColumnarScan one row at a time, for the two things that batches cannot do: recheck a row that
  * another transaction has updated, and move backward. A scrollable cursor reads batches until it
- * first turns around.
+ * first turns around, if they come in the order of the table's own scan.
  */
 #include "exec/scan/node.h"
 
@@ -45,6 +45,12 @@ limit_columns(const ScanColumns *columns, TupleTableSlot *slot)
 	am_slot_limit_columns(slot, used);
 }
 
+static bool
+starts_in_batches(const ScanNode *scan)
+{
+	return scan->node.css.ss.ps.state->es_epq_active == NULL && !scan->columns.source->on_heap;
+}
+
 void
 scan_slots_begin(ScanNode *scan)
 {
@@ -58,7 +64,7 @@ scan_slots_begin(ScanNode *scan)
 	table->ss_currentRelation = own->ss_currentRelation;
 	table->ss_ScanTupleSlot = table_slot_create(own->ss_currentRelation, &estate->es_tupleTable);
 	limit_columns(&scan->columns, table->ss_ScanTupleSlot);
-	scan->slots->in_batches = estate->es_epq_active == NULL;
+	scan->slots->in_batches = starts_in_batches(scan);
 }
 
 static TupleTableSlot *
@@ -160,7 +166,7 @@ scan_slots_rescan(ScanNode *scan)
 {
 	ScanState *table = &scan->slots->table;
 
-	scan->slots->in_batches = table->ps.state->es_epq_active == NULL;
+	scan->slots->in_batches = starts_in_batches(scan);
 	scan->slots->moved = false;
 	if (table->ss_currentScanDesc != NULL)
 		table_rescan(table->ss_currentScanDesc, NULL);

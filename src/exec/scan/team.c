@@ -29,8 +29,7 @@ scan_team_join(ScanNode *scan, bool alone)
 
 	if (leader == NULL)
 		*meeting = PointerGetDatum(scan);
-	if (leader == NULL ||
-	    leader->columns.source != source_find(RelationGetRelid(state->ss_currentRelation)))
+	if (leader == NULL || leader->columns.source != source_of(state->ss_currentRelation))
 		return false;
 
 	/* WHERE CURRENT OF takes a row in the leader's own slot for one of the leader's table. */

@@ -1,0 +1,84 @@
+# A column index is refreshed by the worker, survives faults and dumps, and reports its damage.
+use strict;
+use warnings;
+
+use Events qw(start_server digest);
+use PostgreSQL::Test::Utils;
+use Test::More;
+use Twins qw(configure);
+
+my $server = start_server('main');
+configure($server, 'autovacuum = off', 'columnar.worker_naptime = 20');
+$server->safe_psql(
+	'postgres', q{
+	CREATE TABLE t WITH (fillfactor = 90) AS SELECT i AS id, md5(i::text) AS body FROM generate_series(1, 4000) i;
+	CREATE INDEX i ON t USING columnstore (columnar.all_columns()) WITH (stripe_row_limit = 2000)});
+
+sub query
+{
+	return $server->safe_psql('postgres', shift);
+}
+
+sub heap_digest
+{
+	return query('SET columnar.enable_custom_scan = off;
+		SELECT count(*), sum(hashtextextended(t::text, 0)) FROM t');
+}
+
+sub is_sound
+{
+	my ($what) = @_;
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+	is(digest($server, 'postgres', 't') . query("SELECT * FROM columnar.verify('i')"), heap_digest(), $what);
+}
+
+query("UPDATE t SET body = 'x' WHERE id % 100 = 0; INSERT INTO t SELECT generate_series(4001, 5000)");
+is(query('SELECT current_fraction < 0.5 FROM columnar.indexes'), 't', 'writers leave the index alone');
+query('SELECT count(body) FROM t');
+ok($server->poll_query_until('postgres', 'SELECT current_fraction = 1 FROM columnar.indexes'),
+	'a reader has the worker refresh it');
+is(query('SELECT stale_rows > 0 FROM columnar.indexes'), 't', 'which keeps stripes with few stale rows');
+is_sound('after the worker');
+
+# A refresh that fails at any step leaves a right index, and the next one frees what it leaked.
+query('ALTER INDEX i SET (auto_compact = off)');
+my $step = 1;
+for (my $failed = 1; $failed; $step += 3)
+{
+	query("UPDATE t SET body = $step WHERE id IN (1, 3000)");
+	$failed = $server->psql('postgres', "SET columnar.debug_fault_step = $step; SELECT columnar.compact('i')");
+	is_sound("a fault at step $step");
+}
+cmp_ok($step, '>', 12, 'the faults came within the refresh');
+
+my $rows = heap_digest();
+my $dump = $server->basedir . '/dump';
+query('CREATE DATABASE restored');
+$server->command_ok([ 'pg_dump', '--no-sync', '-Fc', '-f', $dump, 'postgres' ], 'dumps');
+$server->command_ok([ 'pg_restore', '--exit-on-error', '-1', '-d', 'restored', $dump ], 'restores');
+is(digest($server, 'restored', 't'), $rows, 'the restored table has the rows');
+is($server->safe_psql('restored', 'SELECT index, stripes, stale_rows FROM columnar.indexes'),
+	'i|3|0', 'and the index, with its options');
+
+# The meta page, the directory and a stripe.
+for my $block (0, 1, 4)
+{
+	query('REINDEX INDEX i');
+	my $path = $server->data_dir . '/' . query("SELECT pg_relation_filepath('i')");
+	$server->stop;
+	open(my $file, '+<:raw', $path) or die "$path: $!";
+	seek($file, $block * 8192 + 60, 0);
+	print {$file} 'damage';
+	close($file);
+	$server->start;
+
+	my (undef, undef, $error) = $server->psql('postgres', 'SELECT max(body) FROM t');
+	like($error, qr/block $block of column index "i" is damaged.*\nHINT: .*REINDEX/, "block $block: a query says so");
+	like(query("SELECT * FROM columnar.verify('i')"), qr/block $block of/, "block $block: so does verify");
+	query('BEGIN; INSERT INTO t VALUES (0); ROLLBACK');
+	is(heap_digest(), $rows, "block $block: the table can be written and read");
+}
+query('REINDEX INDEX i');
+is_sound('REINDEX repairs it');
+
+done_testing();
