@@ -20,8 +20,8 @@ typedef struct Blob
 /* Writes the parts end to end. The caller holds the space claim until the blob is linked. */
 extern BlockNumber blob_write(Relation rel, uint64 id, const StringInfoData *parts, int count);
 
-/* Writes a blob's bytes again under another ID, in the same way. For maintenance only. */
-extern BlockNumber blob_copy(const Blob *blob, uint64 id);
+/* The same with a blob's bytes, on blocks from `lowest` on. For maintenance only. */
+extern BlockNumber blob_copy(const Blob *blob, uint64 id, BlockNumber lowest);
 
 /* These return false if the blob was freed meanwhile. blob_open() allocates. */
 extern bool blob_open(Blob *blob, Relation rel, const RangeEntry *holder, uint64 id,

@@ -40,10 +40,10 @@ extern bool permutation_holds(const Permutation *permutation, uint32 vector);
 extern const uint32 *permutation_ranks(Permutation *permutation, uint32 vector);
 
 /*
- * For each rank whose bit in the row mask `by_rank` has this value, gives it to the bit of its
+ * For each rank whose bit in the row mask `by_rank` has this value, flips the bit of its
  * position in `by_position`. False if the stripe was replaced.
  */
-extern bool permutation_carry_bits(Permutation *permutation, const uint64 *by_rank, bool value,
-                                   uint64 *by_position);
+extern bool permutation_flip_bits(Permutation *permutation, const uint64 *by_rank, bool value,
+                                  uint64 *by_position);
 
 #endif

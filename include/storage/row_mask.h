@@ -10,6 +10,9 @@
 /* A clear mask in the current context, with words to spare for whoever touches two at a time. */
 extern uint64 *row_mask_create(uint32 rows);
 
+/* How many of the rows [first, end) it leaves out. */
+extern uint32 row_mask_count(const uint64 *mask, uint32 first, uint32 end);
+
 /*
  * Selects those of `count` positions from `start` whose bit is clear, counted from `start`. A NULL
  * mask leaves out nothing.

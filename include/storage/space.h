@@ -11,8 +11,11 @@
 
 #include "storage/page.h"
 
-/* Allocates from `least` to `*count` consecutive blocks, and sets `*count` to how many. */
-extern BlockNumber space_allocate(Relation rel, uint32 least, uint32 *count);
+/*
+ * Allocates from `least` to `*count` consecutive blocks, none before `lowest`, and sets `*count` to
+ * how many.
+ */
+extern BlockNumber space_allocate(Relation rel, BlockNumber lowest, uint32 least, uint32 *count);
 
 /* Allocates one block and locks it as page_lock_new() does. */
 extern Buffer space_allocate_page(Relation rel);

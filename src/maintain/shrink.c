@@ -6,6 +6,7 @@
 
 #include "maintain/sweep.h"
 #include "mvcc/mark_tidy.h"
+#include "storage/bits.h"
 #include "storage/blob.h"
 #include "storage/directory.h"
 #include "storage/meta.h"
@@ -23,7 +24,7 @@
 /* What ends within this share of the table's size from where it should is not worth moving. */
 #define SLACK_FRACTION 32
 
-/* A stripe that does not fit the gaps lands higher, and fits its old place in the next pass. */
+/* One to clear the way, one to move in, and one for what writers have added meanwhile. */
 #define VACATE_PASSES 3
 
 /* Truncation needs a lock that stops everyone, so it must be worth it, and does not queue. */
@@ -32,12 +33,22 @@
 #define TRUNCATE_TRIES 20
 #define TRUNCATE_WAIT_US 50000
 
-static void
-note_end(void *arg, BlockNumber start, uint32 count)
+/* How many blocks lie before the limit, and how many from it on. */
+typedef struct Spread
 {
-	BlockNumber *end = arg;
+	BlockNumber limit;
+	BlockNumber before;
+	BlockNumber past;
+} Spread;
 
-	*end = Max(*end, start + count);
+static void
+note_blocks(void *arg, BlockNumber start, uint32 count)
+{
+	Spread *spread = arg;
+	BlockNumber before = Min(count, spread->limit - Min(start, spread->limit));
+
+	spread->before += before;
+	spread->past += count - before;
 }
 
 static void
@@ -48,24 +59,52 @@ free_blocks(void *rel, BlockNumber start, uint32 count)
 
 /* The copy has a new ID, so readers of the original notice when its pages are reused. */
 static void
-move_stripe(Relation rel, RangeEntry entry, BlockNumber limit)
+move_stripe(const Blob *blob, BlockNumber lowest)
 {
-	BlockNumber end = 0;
+	Relation rel = blob->rel;
+	RangeEntry entry = blob->holder;
+
+	entry.blob_id = meta_new_blob_id(rel);
+	space_begin_claim(rel);
+	entry.block = blob_copy(blob, entry.blob_id, lowest);
+	directory_replace(rel, &entry);
+	space_end_claim(rel);
+	blob_visit_blocks(blob, free_blocks, rel);
+}
+
+/*
+ * `room` counts the free blocks before the limit. A stripe that lies across the limit and does not
+ * fit them is in its own way, so it moves wholly past the limit and comes back in the next pass.
+ */
+static void
+vacate_stripe(Relation rel, const RangeEntry *entry, BlockNumber limit, BlockNumber *room)
+{
+	Spread spread = {.limit = limit};
 	Blob blob;
 
-	if (!blob_open(&blob, rel, &entry, entry.blob_id, entry.block))
+	if (!blob_open(&blob, rel, entry, entry->blob_id, entry->block))
 		page_corrupt(rel, DIRECTORY_ROOT, "directory entry is missing");
-	blob_visit_blocks(&blob, note_end, &end);
-	if (end > limit)
+	blob_visit_blocks(&blob, note_blocks, &spread);
+
+	bool fits = spread.before + spread.past <= *room;
+
+	if (spread.past > 0 && (fits || spread.before > 0))
 	{
-		entry.blob_id = meta_new_blob_id(rel);
-		space_begin_claim(rel);
-		entry.block = blob_copy(&blob, entry.blob_id);
-		directory_replace(rel, &entry);
-		space_end_claim(rel);
-		blob_visit_blocks(&blob, free_blocks, rel);
+		move_stripe(&blob, fits ? 0 : limit);
+		*room = fits ? *room - spread.past : *room + spread.before;
 	}
 	pfree(blob.extents);
+}
+
+static BlockNumber
+count_free_before(Relation rel, BlockNumber limit)
+{
+	BlockNumber mapped;
+	uint64 *words = space_read(rel, &mapped);
+	BlockNumber used = bits_count(words, 0, Min(limit, mapped));
+
+	pfree(words);
+	return limit - Min(limit, used + FIXED_BLOCKS + limit / SPACE_MAP_BLOCKS);
 }
 
 /* Delta pages, which writers may have added meanwhile, move by becoming stripes. */
@@ -79,10 +118,13 @@ vacate_from(Compaction *compaction, BlockNumber limit)
 	tree_vacate(rel, DIRECTORY_ROOT, limit);
 	tree_vacate(rel, MARK_TREE_ROOT, limit);
 	mark_tidy_vacate(rel, limit);
+
+	BlockNumber room = count_free_before(rel, limit);
+
 	for (RowNumber row = 0; compact_proceed(compaction, false) && directory_next(rel, row, &entry);
 	     row = entry.last + 1)
 		if (entry.kind == ENTRY_STRIPE)
-			move_stripe(rel, entry, limit);
+			vacate_stripe(rel, &entry, limit, &room);
 }
 
 void
@@ -98,7 +140,7 @@ shrink_vacate_end(Compaction *compaction)
 
 		if (end < used + Max(VACATE_MIN_BLOCKS, end / VACATE_MIN_FRACTION))
 			return;
-		vacate_from(compaction, used + used / SLACK_FRACTION);
+		vacate_from(compaction, used + used / SLACK_FRACTION + 1);
 	}
 }
 

@@ -46,7 +46,7 @@ block_of_page(const Blob *blob, uint32 page)
 }
 
 static uint32
-allocate_extents(Blob *blob)
+allocate_extents(Blob *blob, BlockNumber lowest)
 {
 	uint64 size = blob->header.size;
 
@@ -61,7 +61,7 @@ allocate_extents(Blob *blob)
 	for (uint32 done = 0; done < pages;)
 	{
 		uint32 count = pages - done;
-		BlockNumber start = space_allocate(blob->rel, Min(least, count), &count);
+		BlockNumber start = space_allocate(blob->rel, lowest, Min(least, count), &count);
 
 		done += count;
 		blob->extents[blob->header.extent_count++] = (BlobExtent){start, done};
@@ -97,8 +97,8 @@ take_bytes(PartCursor *cursor, char *out, Size room)
 	return taken;
 }
 
-BlockNumber
-blob_write(Relation rel, uint64 id, const StringInfoData *parts, int count)
+static BlockNumber
+write_parts(Relation rel, uint64 id, const StringInfoData *parts, int count, BlockNumber lowest)
 {
 	BlobExtent extents[MAX_EXTENTS];
 	Blob blob = {.rel = rel, .extents = extents};
@@ -107,7 +107,7 @@ blob_write(Relation rel, uint64 id, const StringInfoData *parts, int count)
 	for (int i = 0; i < count; i++)
 		blob.header.size += parts[i].len;
 
-	uint32 pages = allocate_extents(&blob);
+	uint32 pages = allocate_extents(&blob, lowest);
 
 	for (uint32 page = 0; page < pages; page++)
 	{
@@ -133,6 +133,12 @@ blob_write(Relation rel, uint64 id, const StringInfoData *parts, int count)
 		UnlockReleaseBuffer(buffer);
 	}
 	return block_of_page(&blob, 0);
+}
+
+BlockNumber
+blob_write(Relation rel, uint64 id, const StringInfoData *parts, int count)
+{
+	return write_parts(rel, id, parts, count, 0);
 }
 
 static Buffer
@@ -197,7 +203,7 @@ blob_read(const Blob *blob, uint64 offset, Size length, void *out)
 }
 
 BlockNumber
-blob_copy(const Blob *blob, uint64 id)
+blob_copy(const Blob *blob, uint64 id, BlockNumber lowest)
 {
 	Assert(is_maintainer(blob->rel));
 
@@ -214,7 +220,7 @@ blob_copy(const Blob *blob, uint64 id)
 			blob_corrupt(blob, offset, "page of the wrong kind or owner");
 	}
 
-	BlockNumber block = blob_write(blob->rel, id, parts, count);
+	BlockNumber block = write_parts(blob->rel, id, parts, count, lowest);
 
 	for (int i = 0; i < count; i++)
 		pfree(parts[i].data);

@@ -181,22 +181,33 @@ decode_positions(Permutation *permutation, uint32 vector, const Selection *wante
 	                      vector, wanted);
 }
 
+/* Selects those of the ranks [start, end) whose bit has this value, counted from `start`. */
+static void
+select_ranks(const uint64 *by_rank, bool value, uint32 start, uint32 end, Selection *selection)
+{
+	int count = 0;
+
+	for (Size word = start / 64; word * 64 < end; word++)
+		for (uint64 bits = (value ? by_rank[word] : ~by_rank[word]) & bits_mask(word, start, end);
+		     bits != 0; bits &= bits - 1)
+			selection->rows[count++] = word * 64 + __builtin_ctzll(bits) - start;
+	selection->count = count;
+}
+
 bool
-permutation_carry_bits(Permutation *permutation, const uint64 *by_rank, bool value,
-                       uint64 *by_position)
+permutation_flip_bits(Permutation *permutation, const uint64 *by_rank, bool value,
+                      uint64 *by_position)
 {
 	const Stripe *stripe = permutation->stripe;
-	uint32 rows = stripe->rows.count;
 
-	for (Size rank = bits_find(by_rank, 0, rows, value); rank < rows;)
+	for (uint32 vector = 0; vector < count_vectors(stripe); vector++)
 	{
-		uint32 vector = rank / stripe->header.shape.vector_rows;
 		uint32 start = vector * stripe->header.shape.vector_rows;
-		uint32 end = start + stripe_vector_rows(stripe, vector);
 		Selection wanted;
 
-		for (wanted.count = 0; rank < end; rank = bits_find(by_rank, rank + 1, rows, value))
-			wanted.rows[wanted.count++] = rank - start;
+		select_ranks(by_rank, value, start, start + stripe_vector_rows(stripe, vector), &wanted);
+		if (wanted.count == 0)
+			continue;
 
 		const Vector *positions = decode_positions(permutation, vector, &wanted);
 
@@ -204,10 +215,11 @@ permutation_carry_bits(Permutation *permutation, const uint64 *by_rank, bool val
 			return false;
 		for (int i = 0; i < wanted.count; i++)
 		{
-			uint32 position = permutation_check(stripe, PERMUTATION_POSITIONS,
-			                                    vector_datum(positions, wanted.rows[i]));
+			Datum position = positions->datums[vector_lane(positions, wanted.rows[i])];
 
-			bits_fill(by_position, position, position + 1, value);
+			if (unlikely(position >= stripe->rows.count))
+				report_damage(stripe, PERMUTATION_POSITIONS);
+			by_position[position / 64] ^= UINT64CONST(1) << (position % 64);
 		}
 	}
 	return true;

@@ -10,7 +10,7 @@
  * since only a whole mask lets zone maps answer for the chunk groups that it leaves alone.
  */
 #define FREE_COST 8
-#define VECTOR_OF_RANKS_COST 4
+#define VECTOR_OF_RANKS_COST 8
 #define CARRIED_BITS_PER_COST 128
 
 PermutedScan *
@@ -65,7 +65,7 @@ permuted_scan_begin(PermutedScan *scan, const Stripe *stripe, uint32 first, uint
 	if (first > 0 || end < rows)
 		mask = mask_outside(scan, first, end, mask);
 
-	uint32 hidden = mask != NULL ? bits_count(mask, 0, rows) : 0;
+	uint32 hidden = mask != NULL ? row_mask_count(mask, 0, rows) : 0;
 
 	if (hidden == 0 || hidden == rows)
 		return hidden == 0 ? NULL : mask;
@@ -83,7 +83,7 @@ permuted_scan_catch_up(PermutedScan *scan)
 	if (scan->dearer > 0)
 		return true;
 	bits_fill(scan->by_position, 0, scan->stripe->rows.count, !scan->rarer);
-	if (!permutation_carry_bits(scan->permutation, scan->by_rank, scan->rarer, scan->by_position))
+	if (!permutation_flip_bits(scan->permutation, scan->by_rank, scan->rarer, scan->by_position))
 		return false;
 	scan->by_rank = NULL;
 	return true;

@@ -3,10 +3,34 @@
  */
 #include "storage/row_mask.h"
 
+#include "vector/simd.h"
+
 uint64 *
 row_mask_create(uint32 rows)
 {
 	return palloc0((BITS_WORDS(rows) + 2) * sizeof(uint64));
+}
+
+SIMD_INLINE uint32
+count_words_body(const uint64 *words, Size count)
+{
+	uint32 bits = 0;
+
+	for (Size i = 0; i < count; i++)
+		bits += __builtin_popcountll(words[i]);
+	return bits;
+}
+
+static SIMD_KERNEL(uint32, count_words, (const uint64 *words, Size count), (words, count));
+
+uint32
+row_mask_count(const uint64 *mask, uint32 first, uint32 end)
+{
+	Size from = Min(TYPEALIGN(64, first), end);
+	Size to = Max(TYPEALIGN_DOWN(64, end), from);
+
+	return bits_count(mask, first, from) + count_words(mask + from / 64, (to - from) / 64) +
+	       bits_count(mask, to, end);
 }
 
 /* For each byte of a mask, the places of the rows that it leaves, and how many. */

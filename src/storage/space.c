@@ -100,7 +100,7 @@ find_run(const SpaceMap *map, Size from, uint32 least, uint32 *count)
 }
 
 BlockNumber
-space_allocate(Relation rel, uint32 least, uint32 *count)
+space_allocate(Relation rel, BlockNumber lowest, uint32 least, uint32 *count)
 {
 	Assert(least > 0 && least <= *count);
 
@@ -120,6 +120,8 @@ space_allocate(Relation rel, uint32 least, uint32 *count)
 
 		if (bit == SPACE_MAP_BLOCKS && number == open)
 			open++;
+		if (lowest > number * SPACE_MAP_BLOCKS + bit)
+			bit = Min(lowest - number * SPACE_MAP_BLOCKS, SPACE_MAP_BLOCKS);
 		bit = find_run(map, bit, least, count);
 		if (bit < SPACE_MAP_BLOCKS)
 		{
@@ -139,7 +141,7 @@ space_allocate_page(Relation rel)
 {
 	uint32 count = 1;
 
-	return page_lock_new(rel, space_allocate(rel, 1, &count));
+	return page_lock_new(rel, space_allocate(rel, 0, 1, &count));
 }
 
 void
