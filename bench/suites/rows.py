@@ -7,6 +7,7 @@ from bench.harness import COLUMNAR, HEAP, Harness, prewarm, progress
 from bench.memory import client_memory
 from bench.orders import INSERT_ROW, REPLACE_ROW, load_orders, pgbench
 from bench.report import Figure, Report, describe, ratio
+from bench.sorted_table import measure_order
 
 ROWS = 1_000_000
 SELECT, UPDATE = "SELECT * by key", "UPDATE by key"
@@ -140,4 +141,5 @@ PARTS = {
     "bulk": measure_bulk,
     "snapshot": measure_snapshot,
     "locks": measure_locks,
+    "order": measure_order,
 }

@@ -25,6 +25,9 @@ extern bool am_oid_is_columnar(Oid relid);
  */
 extern double am_count_marked_rows(Oid relid);
 
+/* For costs: the first column of a locked columnar table's order_by, or 0. */
+extern AttrNumber am_sort_column(Oid relid);
+
 /*
  * A columnar table's slot (table_slot_create) decodes its row's columns when they are asked for.
  * This limits it to `columns` (attribute numbers); the others read as NULL, in copies too. The

@@ -51,6 +51,8 @@ typedef struct TableState
 	uint32 format; /* the file has at least this version */
 	EndedRows ended;
 	CaptureState capture;
+	bool knows_sort_column;
+	AttrNumber sort_column; /* see am_sort_column() */
 
 	/* ON CONFLICT and rechecks update the row that they locked next, and need not ask again. */
 	RecentRow last_locked;

@@ -101,9 +101,10 @@ RESET columnar.enable_custom_scan;
 
 -- VACUUM FULL sorts by order_by, with a sort that spills, and zone maps and bloom filters prune.
 CREATE TEMP TABLE visits (id int, day int, token bigint);
-SELECT columnar.set_options('visits', order_by => '{day}', bloom_columns => '{token}',
+SELECT columnar.set_options('visits', bloom_columns => '{token}',
     chunk_group_row_limit => 1000);
 INSERT INTO visits SELECT i, i * 7919 % 1000, hashint4extended(i, 1) FROM generate_series(1, 50000) i;
+ALTER TABLE visits SET (columnar.order_by = day);
 SELECT ordered_fraction < 0.1 AS unordered FROM columnar.stats('visits');
 SET maintenance_work_mem = '1MB';
 VACUUM FULL visits;

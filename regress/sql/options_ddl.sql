@@ -41,7 +41,7 @@ DROP TABLE later;
 
 -- Descending order.
 INSERT INTO t SELECT generate_series(1, 5000);
-SELECT ordered_fraction < 1 FROM columnar.stats('t');
+SELECT ordered_fraction < 0.5 FROM columnar.stats('t');
 VACUUM FULL t;
 SELECT id FROM t LIMIT 2;
 SELECT ordered_fraction FROM columnar.stats('t');

@@ -107,4 +107,27 @@ like(
 my (undef, $errors) = with_bytes(VERSION_OFFSET, pack 'L', 99);
 like($errors, qr/0A000: columnar table "t" has unknown format version 99/, 'a later format is refused');
 
+# A sorted stripe in one page and with a permutation.
+with_bytes(0, '');
+$server->start;
+$file = $server->data_dir . '/' . $server->safe_psql(
+	'postgres', q{
+	DROP TABLE t;
+	CREATE TABLE t (id int PRIMARY KEY, body text) USING columnar WITH (columnar.order_by = id);
+	INSERT INTO t SELECT generate_series(1500, 1, -1);
+	SELECT pg_relation_filepath('t')});
+$server->stop;
+$sound = slurp_file($file);
+
+my ($blob) = grep { unpack('S', substr $sound, $_ * BLOCK + KIND_OFFSET, 2) == 5 } 0 .. length($sound) / BLOCK - 1;
+my $stripe = 48 + 16 + 8;
+my ($column, $ranks, $positions) = map { $stripe + $_ } unpack 'Q x8 Q Q', substr $sound, $blob * BLOCK + $stripe + 40, 32;
+my $first_base = 48 + 2 * 24 + 16;
+is_reported($blob, 'a sort key past the columns', with_valid_bytes($blob, $stripe + 40 + 5 * 8, pack 's', 9));
+is_reported($blob, 'a position past the rows', with_valid_bytes($blob, $positions + $first_base + 32, pack 'q', 1 << 30));
+like((with_valid_bytes($blob, $ranks + $first_base, pack 'q', 1242))[0],
+	qr/malformed permutation/, 'verify() reports ranks that do not match the positions');
+like((with_valid_bytes($blob, $column + 48 + 2 * 40 + 32, pack 'q', 5))[0],
+	qr/outside its zone map/, "verify() reports a vector's wrong zone map");
+
 done_testing();

@@ -41,6 +41,16 @@ my %operations = (
 	'chain' => [ $fill . $chains . 'VACUUM c;', q{UPDATE @ SET body = 'u' WHERE id IN (40, 41)} ],
 	'compaction' => [ $fill . $churn, q{SELECT columnar.compact('c')} ],
 	'merge' => [ $fill . both(q{DELETE FROM @ WHERE id % 3 > 0}), q{SELECT columnar.compact('c')} ],
+	'sort' => [
+		$fill . "ALTER TABLE c SET (columnar.order_by = 'body DESC');",
+		q{SELECT columnar.compact('c')}
+	],
+	'shrink' => [
+		"ALTER TABLE c SET (columnar.order_by = body);\n"
+		  . "BEGIN; INSERT INTO c SELECT -i, repeat('x', 1900) FROM generate_series(1, 24) i ON CONFLICT DO NOTHING; ROLLBACK;\n" x 4
+		  . $fill . both(q{DELETE FROM @ WHERE id = 3000}) . 'VACUUM (TRUNCATE off) c;',
+		q{VACUUM c}
+	],
 	'vacuum' => [ $fill . $churn . both(q{DELETE FROM @ WHERE id > 1000}), q{VACUUM c} ]);
 
 # Returns whether the fault struck.

@@ -58,6 +58,9 @@ my %scripts = (
 	  . "\\if :b % 3 = 0\nROLLBACK;\n\\else\nCOMMIT;\n\\endif",
 	'read@8' => "$begin$compare" . 'COMMIT;',
 	'amcheck@1' => "SELECT bt_index_check('c_pkey', true);",
+	'sort@1' => "\\set a random(1, 4)\n"
+	  . "SELECT columnar.set_options('c', order_by => ARRAY(SELECT unnest(keys[:a : 3]))) "
+	  . "FROM (VALUES (ARRAY['body', 'balance', 'id DESC'])) k (keys);",
 	'vacuum@1' => 'VACUUM (TRUNCATE off) c;',
 	'compact@1' => "SELECT columnar.compact('c');\n"
 	  . "SELECT require(count(*) = 0, min(problem)) FROM columnar.verify('c');");

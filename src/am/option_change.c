@@ -11,6 +11,7 @@
 #include "parser/parse_oper.h"
 #include "parser/scansup.h"
 #include "utils/builtins.h"
+#include "utils/inval.h"
 #include "utils/varlena.h"
 
 List *
@@ -207,7 +208,10 @@ reset_in_tables(List *tables, OptionId option)
 	{
 		options_reset(lfirst_oid(cell), option);
 		if (option == OPTION_ORDER_BY)
+		{
 			options_reset(lfirst_oid(cell), OPTION_DESCENDING);
+			CacheInvalidateRelcacheByRelid(lfirst_oid(cell)); /* costs depend on it */
+		}
 	}
 }
 

@@ -9,6 +9,7 @@
 #include "mvcc/mark_layout.h"
 #include "storage/load.h"
 #include "storage/meta.h"
+#include "storage/options.h"
 #include "storage/table_state.h"
 #include "storage/toast.h"
 #include "storage/tree.h"
@@ -124,6 +125,25 @@ am_count_marked_rows(Oid relid)
 
 	table_close(rel, NoLock);
 	return pages < (int) TREE_NODE_ENTRIES / 2 ? (double) pages * WINDOW_ROWS : INFINITY;
+}
+
+AttrNumber
+am_sort_column(Oid relid)
+{
+	Relation rel = table_open(relid, NoLock);
+
+	if (!table_state(rel)->knows_sort_column)
+	{
+		List *keys = options_read(relid).order_by;
+
+		table_state(rel)->sort_column = (AttrNumber) (keys != NIL ? abs(linitial_int(keys)) : 0);
+		table_state(rel)->knows_sort_column = true;
+	}
+
+	AttrNumber column = table_state(rel)->sort_column;
+
+	table_close(rel, NoLock);
+	return column;
 }
 
 static BlockNumber

@@ -3,6 +3,7 @@
  */
 #include "plan/scan_path.h"
 
+#include "am/am.h"
 #include "exec/kernel/ordered.h"
 #include "exec/node/route.h"
 #include "plan/nodes.h"
@@ -18,6 +19,9 @@
 #include "utils/syscache.h"
 
 #include <math.h>
+
+/* The correlation that leaves as much to read as a sort column does: a vector of each stripe. */
+#define SORTED_CORRELATION 0.99995
 
 double
 scan_cost_correlation(PlannerInfo *root, const Var *column)
@@ -61,6 +65,17 @@ compared_column(const RestrictInfo *restriction, List **calls)
 	return NULL;
 }
 
+/* A sorted table's statistics do not show its order, which holds within each stripe only. */
+static double
+zone_correlation(PlannerInfo *root, const Var *column)
+{
+	Oid relid = root->simple_rte_array[column->varno]->relid;
+
+	if (am_oid_is_columnar(relid) && am_sort_column(relid) == column->varattno)
+		return SORTED_CORRELATION;
+	return fabs(scan_cost_correlation(root, column));
+}
+
 /* The share of the rows that zone maps do not rule out. */
 static double
 unpruned_share(PlannerInfo *root, const RelOptInfo *rel)
@@ -75,7 +90,7 @@ unpruned_share(PlannerInfo *root, const RelOptInfo *rel)
 	{
 		List *calls;
 		Var *column = compared_column(lfirst(cell), &calls);
-		double correlation = column != NULL ? fabs(scan_cost_correlation(root, column)) : 0;
+		double correlation = column != NULL ? zone_correlation(root, column) : 0;
 
 		if (correlation < PRUNING_CORRELATION)
 			continue;

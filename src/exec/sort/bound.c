@@ -253,6 +253,8 @@ sort_bound_create(const Sort *sort, TupleDesc desc, bool newest_first)
 	bound->keys = palloc0(sort->numCols * sizeof(SortSupportData));
 	for (int i = 0; i < sort->numCols; i++)
 		sort_keys_prepare(sort, i, false, &bound->keys[i]);
+	bound->filter.largest_first = bound->keys->ssup_reverse;
+	bound->filter.smallest_first = !bound->keys->ssup_reverse;
 	bound->first_is_ordered =
 		prune_operator_strategy(sort->sortOperators[0], sort->collations[0],
 	                            TupleDescAttr(desc, sort->sortColIdx[0] - 1)->atttypid,
