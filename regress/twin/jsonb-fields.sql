@@ -68,6 +68,8 @@ FROM unnest(ARRAY[
     $$props @> '{"geo": {"country": "B"}, "paid": true, "tags": ["t1"]}'$$,
     $$props @> '{"geo": {"city": {"zip": 3}, "country": "B"}}'$$, $$props @> '{"geo": {}}'$$,
     $$props -> 'geo' @> '{"country": "A"}'$$, $$props -> 'mixed' @> '"a"'$$, $$props @> '{}'$$,
+    $$props -> 'n' > '10990'$$, $$props -> 'browser' <= '"Safari"'$$, $$props -> 'late' <> '1'$$,
+    $$props -> 'n' IN ('5', '9000')$$, $$jsonb_typeof(props -> 'late') = 'number'$$, $$props IS NULL$$,
     $$props ? 'browser'$$, $$props -> 'browser' ? 'Chrome'$$, $$props -> 'geo' ?& '{city,country}'$$,
     $$props ->> 'browser' = 'Chrome' OR (props ->> 'n')::int = 3 OR props IS NULL$$]) c
 \gexec
@@ -82,9 +84,21 @@ SET plan_cache_mode = force_generic_plan;
 PREPARE by_key(text, text) AS
 SELECT count(*) FROM event WHERE props ->> $1 = $2 AND props ->> 'browser' <> $2;
 EXECUTE by_key('digits', '7');
+PREPARE by_text(varchar, varchar, int) AS
+SELECT count(*), max(props ->> $1) FROM event WHERE id > $3 AND props @> $2::jsonb;
+EXECUTE by_text('url', '{"paid": true, "small": 3}', 0);
+EXECUTE by_text(NULL, '{}', 0);
+EXECUTE by_text('url', 'no row gets to this', 30000);
+SELECT k, (SELECT count(DISTINCT props -> k) FROM event)
+FROM unnest('{small,geo,NULL,small,absent}'::text[]) k;
 SELECT k, (SELECT sum(id) FROM event WHERE (props ->> 'n')::int = k) FROM unnest('{5,10999,0}'::int[]) k;
 SELECT a.props ->> 'browser', count(b.props -> 'paid')
 FROM event a JOIN event b ON (a.props ->> 'n')::int = b.id + 1 GROUP BY 1 ORDER BY 1;
+SELECT b.props ->> 'browser', count(*), sum((a.props ->> 'small')::int), max(b.props #>> '{geo,country}')
+FROM event a LEFT JOIN event b ON a.id % 50 = b.id % 500 AND b.id < 1200 GROUP BY 1 ORDER BY 1;
+SELECT b.props IS NULL, max(b.props ->> 'url'), max(length(b.props::text)), count(c.props -> 'late')
+FROM event a FULL JOIN event b ON a.id = b.id + 9000 LEFT JOIN event c ON c.id = a.id * 2
+GROUP BY 1 ORDER BY 1;
 
 -- Documents survive being written again.
 UPDATE event SET props = props - 'url' || '{"n": "text"}' WHERE id % 4 = 3;

@@ -40,11 +40,21 @@ SELECT jsonb_object_keys(props), count(*) FROM post GROUP BY 1 ORDER BY 1;
 SELECT DISTINCT jsonb_array_elements_text(props -> 'list') FROM post WHERE id < 10000 ORDER BY 1;
 SELECT count(tag), sum(id) FROM (SELECT id, unnest(tags) AS tag FROM post) s WHERE tag > 't3';
 
+-- Left joins keep the rows of which no member passes.
+SELECT props ->> 'kind', count(*), count(tag), sum(n)
+FROM post LEFT JOIN unnest(tags) WITH ORDINALITY t(tag, n) ON true GROUP BY 1 ORDER BY 1;
+SELECT count(*), count(score), sum(id) FROM post LEFT JOIN unnest(scores) score ON score > 1400 OR score = -8;
+SELECT id, key, value FROM post LEFT JOIN jsonb_each_text(props) ON key = 'none' AND id < 3
+WHERE id < 6 AND value IS NULL ORDER BY 1;
+SELECT count(*), count(e) FROM post LEFT JOIN LATERAL jsonb_array_elements(
+    CASE WHEN jsonb_typeof(props -> 'list') = 'array' THEN props -> 'list' END) e ON e ->> 'a' = '1';
+
 -- An error comes only if its row is reached.
 SELECT count(*) FROM post, jsonb_array_elements(props -> 'list'); -- fails: cannot extract elements from a scalar
 SELECT count(*) FROM post, jsonb_array_elements_text(props); -- fails: cannot extract elements from an object
 SELECT count(*) FROM post, jsonb_each(props -> 'list'); -- fails: cannot call jsonb_each on a non-object
 SELECT count(*) FROM post, jsonb_object_keys(props -> 'n'); -- fails: cannot call jsonb_object_keys on a scalar
+SELECT count(*) FROM post LEFT JOIN jsonb_each(props -> 'o' -> 'x') ON id < 0; -- fails: cannot call jsonb_each on a non-object
 SET max_parallel_workers_per_gather = 0;
 SELECT count(*) FROM (SELECT e FROM post, jsonb_array_elements(props -> 'list') e
                       WHERE id > 10990 LIMIT 20) s; -- runs: any plan
@@ -52,13 +62,14 @@ RESET max_parallel_workers_per_gather;
 
 -- Rescans, one of which stops within a row.
 SELECT k, (SELECT count(*) FROM post, unnest(scores) s WHERE s = -k),
-       EXISTS (SELECT FROM post, unnest(scores) s WHERE s < -1000 - k OFFSET 0)
+       EXISTS (SELECT FROM post, unnest(scores) s WHERE s < -1000 - k OFFSET 0),
+       (SELECT count(*) FROM post LEFT JOIN unnest(scores) s ON s > k * 400 WHERE id < 100)
 FROM generate_series(1, 3) k;
 
 -- What is left to core's nodes.
 -- runs: any plan
 SELECT a, count(*) FROM post, unnest(pairs) GROUP BY 1 ORDER BY 1;
-SELECT count(*), count(tag) FROM post LEFT JOIN unnest(tags) tag ON true;
+SELECT count(*), count(tag) FROM post LEFT JOIN unnest(tags) tag ON 1 / length(tag || 'x') = 0;
 SELECT count(tag), sum(score) FROM post, unnest(tags, scores) t(tag, score);
 SELECT count(*) FROM (SELECT unnest(tags), unnest(scores) FROM post) s;
 SELECT count(e) FROM post, jsonb_each(props) e;

@@ -13,8 +13,12 @@
 /* In a smaller segment, the fields' headers outweigh what they save. */
 #define MIN_ROWS 512
 
-/* So few distinct documents are best kept as a dictionary, with work done once for each. */
+/*
+ * Documents are best kept as a dictionary, with any work done once for each, if there are this few,
+ * or each stands for this many rows.
+ */
 #define FEW_DOCUMENTS 64
+#define ROWS_PER_DOCUMENT 64
 
 /* The fields' paths as a tree of keys. Siblings are in the order that objects have them in. */
 typedef struct PathNode
@@ -73,10 +77,10 @@ keep_varlena(Arena *arena, Bytes bytes)
 static inline bool
 strip_numeric(Bytes *bytes)
 {
-	uint32 header;
+	varattrib_4b header;
 
 	SET_VARSIZE(&header, bytes->size);
-	if (bytes->size < VARHDRSZ || bytes_load32(bytes->data) != header)
+	if (bytes->size < VARHDRSZ || memcmp(bytes->data, &header, VARHDRSZ) != 0)
 		return false;
 	*bytes = (Bytes){bytes->data + VARHDRSZ, bytes->size - VARHDRSZ};
 	return column_type_accepts(field_type(FIELD_NUMBER), bytes->data, bytes->size);
@@ -244,7 +248,8 @@ write_segment(const ColumnType *type, const SegmentShape *shape, const SegmentOp
 	Datum *residuals = palloc(shape->rows * sizeof(Datum));
 	Dictionary dictionary;
 
-	if (dictionary_build(type, documents, FEW_DOCUMENTS, &dictionary))
+	if (dictionary_build(type, documents, Max(FEW_DOCUMENTS, shape->rows / ROWS_PER_DOCUMENT),
+	                     &dictionary))
 		return false;
 	fields_choose(documents, &splitter->table);
 	splitter->rows = shape->rows;

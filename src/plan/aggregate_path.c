@@ -8,6 +8,7 @@
 #include "exec/aggregate/node.h"
 #include "exec/expr/effects.h"
 #include "plan/core_paths.h"
+#include "plan/join_columns.h"
 #include "plan/relations.h"
 #include "plan/scan_path.h"
 
@@ -83,6 +84,15 @@ create_agg_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlis
                 List *children)
 {
 	List *private = path->custom_private;
+
+	/* A grouping set may make a document NULL, and then its paths too. */
+	if (list_nth(private, AGG_PRIVATE_SETS) == NIL)
+		join_columns_use_paths(linitial(children),
+		                       list_make4(list_nth(private, PATH_PRIVATE_KEYS),
+		                                  list_nth(private, PATH_PRIVATE_AGGREFS),
+		                                  list_nth(private, PATH_PRIVATE_HAVING),
+		                                  path->path.pathtarget->exprs));
+
 	List *columns = get_tlist_exprs(((Plan *) linitial(children))->targetlist, true);
 	List *aggrefs = list_nth(private, PATH_PRIVATE_AGGREFS);
 	KeyForms forms = {.above = list_nth(private, PATH_PRIVATE_KEYS)};

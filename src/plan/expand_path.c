@@ -8,6 +8,7 @@
 #include "exec/expand/node.h"
 #include "exec/expr/expr.h"
 #include "plan/cost.h"
+#include "plan/join_columns.h"
 #include "plan/join_plan.h"
 
 #include "nodes/nodeFuncs.h"
@@ -21,6 +22,8 @@ typedef struct ExpandShape
 {
 	FuncExpr *call;
 	List *columns; /* Vars of the function's relation */
+	bool is_left;
+	List *conditions; /* of a left join */
 	List *quals;
 } ExpandShape;
 
@@ -39,8 +42,11 @@ create_expand_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *t
 	CustomScan *plan = plan_node_create(path, tlist, children,
 	                                    list_concat(lappend(columns, shape->call), shape->columns));
 
-	plan->custom_exprs = copyObject(shape->call->args);
-	plan->scan.plan.qual = shape->quals;
+	join_columns_adopt(plan, path->path.pathtarget);
+	plan->custom_exprs =
+		join_columns_match(plan, list_make2(llast(shape->call->args), shape->conditions));
+	plan->custom_private = list_make1(makeBoolean(shape->is_left));
+	plan->scan.plan.qual = join_columns_match(plan, shape->quals);
 	return &plan->scan.plan;
 }
 
@@ -57,16 +63,45 @@ create_path(PlannerInfo *root, RelOptInfo *rel, const ExpandShape *shape, Path *
 	ExpandPath *expand =
 		(ExpandPath *) plan_path_create(&expand_kind, sizeof(ExpandPath), rel, list_make1(child));
 	Path *path = &expand->custom.path;
+	List *tests = list_concat_copy(shape->conditions, shape->quals);
 	double members = child->rows * expression_returns_set_rows(root, (Node *) shape->call);
 
 	expand->shape = *shape;
 	path->rows = clamp_row_est(rows);
 	path->startup_cost = child->startup_cost;
-	path->total_cost = plan_input_cost(child) +
-	                   child->rows * plan_exprs_cost(root, shape->call->args) +
-	                   members * (COST_EXPAND_MEMBER + plan_exprs_cost(root, shape->quals)) +
-	                   path->rows * COST_FORM_ROW;
+	path->total_cost =
+		plan_input_cost(child) + child->rows * plan_exprs_cost(root, shape->call->args) +
+		members * (COST_EXPAND_MEMBER + plan_exprs_cost(root, tests)) + path->rows * COST_FORM_ROW;
 	return path;
+}
+
+/*
+ * Core's scan of the function tests the clauses that it can, which may guard a cast in the others,
+ * and its nested loop the rest.
+ */
+static void
+divide_clauses(PlannerInfo *root, const JoinRequest *request, ExpandShape *shape)
+{
+	const RelOptInfo *inner = request->inner;
+	Relids visible = bms_union(inner->relids, inner->lateral_relids);
+	List *early = list_copy(inner->baserestrictinfo);
+	List *late = NIL;
+	ListCell *cell;
+
+	foreach(cell, request->extra->restrictlist)
+	{
+		RestrictInfo *clause = lfirst(cell);
+
+		if (shape->is_left ? !RINFO_IS_PUSHED_DOWN(clause, request->rel->relids)
+		                   : bms_is_subset(clause->clause_relids, visible))
+			early = lappend(early, clause);
+		else
+			late = lappend(late, clause);
+	}
+	early = extract_actual_clauses(join_order_clauses(root, early), false);
+	late = extract_actual_clauses(join_order_clauses(root, late), false);
+	shape->conditions = shape->is_left ? early : NIL;
+	shape->quals = shape->is_left ? late : list_concat(early, late);
 }
 
 static bool
@@ -78,12 +113,18 @@ describe_join(PlannerInfo *root, const JoinRequest *request, ExpandShape *shape)
 	ListCell *cell;
 
 	*shape =
-		(ExpandShape){.call = (FuncExpr *) linitial_node(RangeTblFunction, functions)->funcexpr};
+		(ExpandShape){.call = (FuncExpr *) linitial_node(RangeTblFunction, functions)->funcexpr,
+	                  .is_left = request->type == JOIN_LEFT};
 	if (list_length(functions) > 1 || !is_expandable(&shape->call->xpr) ||
 	    extract_actual_clauses(clauses, true) != NIL)
 		return false;
-	shape->quals = extract_actual_clauses(join_order_clauses(root, clauses), false);
-	foreach(cell, pull_var_clause((Node *) list_make2(inner->reltarget->exprs, shape->quals), 0))
+	divide_clauses(root, request, shape);
+	if (!expr_all_nothrow(shape->conditions))
+		return false;
+
+	List *exprs = list_make3(inner->reltarget->exprs, shape->conditions, shape->quals);
+
+	foreach(cell, pull_var_clause((Node *) exprs, 0))
 	{
 		Var *var = lfirst(cell);
 
@@ -103,7 +144,8 @@ offer_for_lateral(PlannerInfo *root, const JoinRequest *request)
 	const RelOptInfo *inner = request->inner;
 	ExpandShape shape;
 
-	if (request->type != JOIN_INNER || inner->reloptkind != RELOPT_BASEREL ||
+	if ((request->type != JOIN_INNER && request->type != JOIN_LEFT) ||
+	    IS_DUMMY_REL(request->inner) || inner->reloptkind != RELOPT_BASEREL ||
 	    inner->rtekind != RTE_FUNCTION || bms_is_empty(inner->lateral_relids) ||
 	    !bms_is_empty(rel->lateral_relids) || !join_needs_no_recheck(root) ||
 	    root->placeholder_list != NIL)

@@ -6,6 +6,7 @@
 
 #include "exec/expr/expr.h"
 #include "plan/core_paths.h"
+#include "plan/join_columns.h"
 #include "plan/relations.h"
 
 #include "nodes/makefuncs.h"
@@ -17,58 +18,6 @@
 #include "optimizer/restrictinfo.h"
 #include "optimizer/tlist.h"
 #include "utils/lsyscache.h"
-
-static TargetEntry *
-find_column(List *columns, const Node *node)
-{
-	ListCell *cell;
-
-	if (!IsA(node, Var) && !IsA(node, PlaceHolderVar))
-		return NULL;
-	foreach(cell, columns)
-	{
-		const Node *column = (Node *) lfirst_node(TargetEntry, cell)->expr;
-
-		if (nodeTag(column) != nodeTag(node))
-			continue;
-		if (IsA(node, Var) ? ((Var *) node)->varno == ((Var *) column)->varno &&
-		                         ((Var *) node)->varattno == ((Var *) column)->varattno
-		                   : ((PlaceHolderVar *) node)->phid == ((PlaceHolderVar *) column)->phid)
-			return lfirst(cell);
-	}
-	return NULL;
-}
-
-/*
- * From PostgreSQL 16 on, a Var has other varnullingrels above an outer join than below it, while
- * the scan tuple can hold one of the two. It takes that of the join's result, and the conditions
- * are made to agree.
- */
-static bool
-adopt_nulling_rels(Node *node, void *columns)
-{
-	if (node == NULL)
-		return false;
-
-	TargetEntry *column = find_column(columns, node);
-
-	if (column == NULL)
-		return expression_tree_walker(node, adopt_nulling_rels, columns);
-	column->expr = copyObjectImpl(node);
-	return false;
-}
-
-static Node *
-match_nulling_rels(Node *node, void *columns)
-{
-	if (node == NULL)
-		return NULL;
-
-	TargetEntry *column = find_column(columns, node);
-
-	return column != NULL ? copyObjectImpl(column->expr)
-	                      : expression_tree_mutator(node, match_nulling_rels, columns);
-}
 
 static Cost
 clause_cost(PlannerInfo *root, RestrictInfo *clause)
@@ -98,9 +47,20 @@ join_order_clauses(PlannerInfo *root, List *clauses)
 }
 
 static List *
-bare_clauses(List *clauses, List *columns)
+bare_clauses(List *clauses, const CustomScan *plan)
 {
-	return (List *) match_nulling_rels((Node *) get_actual_clauses(clauses), columns);
+	return join_columns_match(plan, get_actual_clauses(clauses));
+}
+
+/* What is computed from the join's pairs: by the join itself, by later ones, or for the result. */
+static List *
+later_exprs(const PlannerInfo *root, const RelOptInfo *rel, const JoinShape *shape)
+{
+	List *clauses = list_concat(list_concat_copy(shape->keys, shape->bounds),
+	                            list_concat_copy(shape->conditions, shape->filters));
+
+	return list_make3(extract_actual_clauses(list_concat(clauses, rel->joininfo), false),
+	                  root->processed_tlist, root->parse->havingQual);
 }
 
 /*
@@ -136,27 +96,26 @@ plan_join(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, Lis
           List *children)
 {
 	const JoinShape *shape = &((HashJoinPath *) path)->shape;
+
+	join_columns_add_paths(linitial(children), later_exprs(root, rel, shape), false);
+	join_columns_add_paths(lsecond(children), later_exprs(root, rel, shape), true);
+
 	List *inputs =
 		list_concat_copy(compute_subplan_keys(shape, shape->probe_rel, list_head(children)),
 	                     compute_subplan_keys(shape, shape->build_rel, list_second_cell(children)));
 	CustomScan *plan = plan_node_create(path, tlist, children, get_tlist_exprs(inputs, true));
-	List *columns = plan->custom_scan_tlist;
 	List *sides = NIL;
 	ListCell *cell;
 
-	adopt_nulling_rels((Node *) path->path.pathtarget->exprs, columns);
-	foreach(cell, columns)
-		lfirst_node(TargetEntry, cell)->expr =
-			(Expr *) match_nulling_rels((Node *) lfirst_node(TargetEntry, cell)->expr, columns);
+	join_columns_adopt(plan, path->path.pathtarget);
 	foreach(cell, shape->keys != NIL ? shape->keys : shape->bounds)
 		sides = lappend_int(sides, bms_is_subset(lfirst_node(RestrictInfo, cell)->right_relids,
 		                                         shape->build_rel->relids));
 
-	plan->scan.plan.qual = bare_clauses(join_order_clauses(root, shape->filters), columns);
-	plan->custom_exprs =
-		list_make3(bare_clauses(shape->keys, columns),
-	               bare_clauses(join_order_clauses(root, shape->conditions), columns),
-	               bare_clauses(shape->bounds, columns));
+	plan->scan.plan.qual = bare_clauses(join_order_clauses(root, shape->filters), plan);
+	plan->custom_exprs = list_make3(bare_clauses(shape->keys, plan),
+	                                bare_clauses(join_order_clauses(root, shape->conditions), plan),
+	                                bare_clauses(shape->bounds, plan));
 	plan->custom_private =
 		list_make4(makeInteger(shape->kind), sides,
 	               makeBoolean(((Path *) lsecond(path->custom_paths))->parallel_workers > 0),

@@ -6,6 +6,7 @@
 #define COLUMNAR_EXEC_EXPR_FIELD_H
 
 #include "exec/expr/expr.h"
+#include "vector/json.h"
 #include "vector/json_field.h"
 #include "vector/lanes.h"
 
@@ -25,8 +26,8 @@ typedef struct FieldUse
 /* NULL unless the expression depends on the row through one path. Tells whether it reads any. */
 extern FieldUse *field_use_find(Expr *expr, bool *reads_fields);
 
-/* The type of a stored kind. */
-extern Oid field_kind_type(FieldKind kind);
+/* The column, if the expression is its value at a path, as jsonb or as text; else NULL. */
+extern Var *field_path_column(Expr *expr);
 
 /* The whole expression for a kind that the request accepts. */
 extern Expr *field_use_rewrite(const FieldUse *use, FieldKind kind);
@@ -34,7 +35,29 @@ extern Expr *field_use_rewrite(const FieldUse *use, FieldKind kind);
 /* A @> with several keys as an AND of tests with one path each, or else NULL. */
 extern BoolExpr *field_split_containment(Expr *expr);
 
+/* field_value.c: the type of a stored kind. */
+extern Oid field_kind_type(FieldKind kind);
+
+/* These set `values`, for an access that gives the path's value in one form or tests it. */
+extern void field_use_as_text(FieldUse *use);
+extern void field_use_as_jsonb(FieldUse *use);
+extern void field_use_as_type(FieldUse *use, Oid type); /* by a cast from jsonb */
+extern void field_use_as_cast_text(FieldUse *use, Oid type);
+extern void field_use_as_null_test(FieldUse *use, NullTestType type);
+extern void field_use_as_type_name(FieldUse *use);
+extern void field_use_as_comparison(FieldUse *use, const char *name, JsonValue scalar);
+extern void field_use_as_list_test(FieldUse *use, const char *name, bool any, Datum array);
+
 /* field.c: the expression node. */
 extern VectorExpr *field_compile(ExprScope *scope, FieldUse *use);
+
+/* Compiles one of the forms that an expression may run in. It shares no results with the rest. */
+extern VectorExpr *field_compile_variant(ExprScope *scope, Expr *expr, bool reads_fields);
+
+/* The same while the plan runs. */
+extern VectorExpr *field_add_variant(ExprScope *scope, Expr *expr, bool reads_fields);
+
+/* field_key.c: NULL unless a key is the same for all rows but no constant, as a parameter is. */
+extern VectorExpr *field_key_compile(ExprScope *scope, Expr *expr);
 
 #endif

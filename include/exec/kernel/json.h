@@ -10,7 +10,7 @@
 
 /* The operation of the first two is whether the result is text. */
 extern const KernelFamily kernels_json_member, kernels_json_path, kernels_json_exists,
-	kernels_json_contains, kernels_json_cast;
+	kernels_json_contains, kernels_json_cast, kernels_json_typeof, kernels_json_wrap;
 
 /* Operations of kernels_json_exists. */
 #define EXISTS_ANY 0

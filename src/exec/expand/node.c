@@ -1,13 +1,17 @@
 /*
  * ColumnarExpand: returns each row of its child once for each member of an array or jsonb value.
+ *
+ * A left join adds a *lone* row, with NULLs for the function's columns, to a row without members.
+ * If it has conditions, every row gets one after its members, which is dropped if any of them pass.
  */
 #include "exec/expand/node.h"
 
 #include "exec/expand/members.h"
 #include "exec/expr/call.h"
 #include "exec/node/node.h"
-#include "vector/json_field.h"
+#include "vector/repeat.h"
 
+#include "commands/explain.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
@@ -21,7 +25,8 @@ typedef struct MemberColumn
 /* What the rows of one output batch are made of. */
 typedef struct Expansion
 {
-	uint16 origins[VECTOR_SIZE];                  /* their rows in the child's batch */
+	uint16 origins[VECTOR_SIZE]; /* their rows in the child's batch */
+	bool lone[VECTOR_SIZE];
 	MemberColumn columns[MAX_MEMBER_COLUMNS + 1]; /* the function's, then the ordinality */
 } Expansion;
 
@@ -32,6 +37,12 @@ typedef struct ExpandNode
 	int ninput;
 	ExprScope *scope; /* over the child's batches */
 	VectorExpr *argument;
+
+	bool is_left;
+	ExprScope *pair_scope;    /* over the output */
+	VectorFilter *conditions; /* NULL if there are none */
+	bool lone_pending;        /* for the last row that was opened */
+	bool matched;             /* a member has passed since the last lone row */
 
 	Batch *source; /* NULL before the first and after the last */
 	const Vector *containers;
@@ -44,45 +55,6 @@ typedef struct ExpandNode
 	MemoryContext output_memory;
 } ExpandNode;
 
-typedef struct Repeated
-{
-	LaneBuffer lanes;
-	bool nulls[VECTOR_SIZE];
-} Repeated;
-
-/* A vector of the child's batch, for the rows of the output. */
-static const Vector *
-repeat_vector(ExpandNode *node, const Vector *source)
-{
-	const uint16 *origins = node->expansion->origins;
-	Repeated *out = MemoryContextAlloc(node->output_memory, sizeof(Repeated));
-	Vector *vector = &out->lanes.vector;
-	uint32 *codes = (uint32 *) out->lanes.integers;
-	int count = node->output.size;
-
-	*vector = *source;
-	for (int row = 0; source->nulls != NULL && row < count; row++)
-		out->nulls[row] = source->nulls[origins[row]];
-	vector->nulls = source->nulls != NULL ? out->nulls : NULL;
-	if (source->form == VECTOR_DICTIONARY)
-	{
-		for (int row = 0; row < count; row++)
-			codes[row] = source->codes[origins[row]];
-		vector->codes = codes;
-	}
-	else if (source->form == VECTOR_FLAT)
-	{
-		for (int row = 0; row < count; row++)
-			if (source->lanes == LANES_SCALED_WIDE)
-				out->lanes.wide[row] = source->wide[origins[row]];
-			else
-				out->lanes.integers[row] = source->integers[origins[row]];
-		vector->integers = out->lanes.integers;
-		vector->bytes = NULL;
-	}
-	return vector;
-}
-
 static const Vector *
 load_column(Batch *output, int column)
 {
@@ -91,7 +63,9 @@ load_column(Batch *output, int column)
 	const Expr *expr = list_nth_node(TargetEntry, tlist, column)->expr;
 
 	if (column < node->ninput)
-		return repeat_vector(node, batch_column(node->source, column));
+		return vector_repeat(batch_column(node->source, column), node->expansion->origins,
+		                     output->size,
+		                     MemoryContextAlloc(node->output_memory, sizeof(Repeated)));
 	if (column == node->ninput && set_function_columns(node->members.function) > 1)
 		return expr_all_null();
 
@@ -111,12 +85,8 @@ load_field(Batch *output, int column, FieldRequest *request)
 
 	if (column >= node->ninput)
 		return NULL;
-	request->rows = &node->source->selection;
-
-	const Vector *values = batch_field(node->source, column, request);
-
-	request->rows = &output->selection;
-	return values != NULL ? repeat_vector(node, values) : NULL;
+	return vector_repeat_field(node->source, column, request, node->expansion->origins,
+	                           output->size, node->output_memory);
 }
 
 static bool
@@ -131,8 +101,14 @@ next_source(ExpandNode *node)
 	return node->source != NULL;
 }
 
+static inline bool
+row_has_more(const ExpandNode *node)
+{
+	return node->members.done < node->members.count || node->lone_pending;
+}
+
 /*
- * Turns to the next row of the child's batch that has members. False at the batch's end, and
+ * Turns to the next row of the child's batch that has output. False at the batch's end, and
  * before a row that raises an error unless it is the `first` that the output would have.
  */
 static bool
@@ -142,19 +118,22 @@ open_next_row(ExpandNode *node, bool first)
 	Members *members = &node->members;
 	MemoryContext caller = MemoryContextSwitchTo(node->source_memory);
 
-	for (; members->done == members->count && node->opened < rows->count; node->opened++)
+	for (; !row_has_more(node) && node->opened < rows->count; node->opened++)
 	{
 		int row = rows->rows[node->opened];
 
-		if (vector_is_null(node->containers, row) ||
-		    members_open(members, vector_datum(node->containers, row)))
-			continue;
-		if (first)
-			members_reject(members, vector_datum(node->containers, row));
-		break;
+		if (!vector_is_null(node->containers, row) &&
+		    !members_open(members, vector_datum(node->containers, row)))
+		{
+			if (first)
+				members_reject(members, vector_datum(node->containers, row));
+			break;
+		}
+		node->lone_pending =
+			node->is_left && (members->done == members->count || node->conditions != NULL);
 	}
 	MemoryContextSwitchTo(caller);
-	return members->done < members->count;
+	return row_has_more(node);
 }
 
 /* Returns the number of rows. */
@@ -169,23 +148,53 @@ fill_expansion(ExpandNode *node)
 	int size = 0;
 
 	for (; size < VECTOR_SIZE && bytes < KERNEL_MAX_RESULT_BYTES &&
-	       (members->done < members->count || open_next_row(node, size == 0));
+	       (row_has_more(node) || open_next_row(node, size == 0));
 	     size++)
 	{
 		Datum values[MAX_MEMBER_COLUMNS] = {0};
-		bool nulls[MAX_MEMBER_COLUMNS];
+		bool nulls[MAX_MEMBER_COLUMNS] = {true, true};
+		bool lone = members->done == members->count;
 
-		bytes += members_next(members, values, nulls);
+		if (lone)
+			node->lone_pending = false;
+		else
+			bytes += members_next(members, values, nulls);
 		for (int i = 0; i < width; i++)
 		{
 			expansion->columns[i].values[size] = values[i];
 			expansion->columns[i].nulls[size] = nulls[i];
 		}
 		expansion->columns[width].values[size] = Int64GetDatum(members->done);
+		expansion->columns[width].nulls[size] = expansion->lone[size] = lone;
 		expansion->origins[size] = node->source->selection.rows[node->opened - 1];
 	}
 	MemoryContextSwitchTo(caller);
 	return size;
+}
+
+/* Leaves the members selected that pass, and the lone rows of those of which none did. */
+static void
+apply_conditions(ExpandNode *node)
+{
+	const bool *lone = node->expansion->lone;
+	Batch *output = &node->output;
+	Selection *rows = &output->selection;
+	bool passed[VECTOR_SIZE] = {0};
+
+	select_flagged(lone, false, rows, rows);
+	expr_scope_next_batch(node->pair_scope);
+	filter_apply(node->conditions, output);
+	foreach_row(row, rows)
+		passed[row] = true;
+	for (int row = 0; row < output->size; row++)
+	{
+		passed[row] |= lone[row] && !node->matched;
+		node->matched = !lone[row] && (node->matched || passed[row]);
+	}
+
+	/* The selection widens again, so columns load anew. */
+	batch_restart(output, output->size);
+	select_flagged(passed, true, rows, rows);
 }
 
 static Batch *
@@ -196,14 +205,21 @@ expand_next(BatchNode *base)
 	if (node->expansion == NULL)
 		node->expansion =
 			MemoryContextAllocZero(base->css.ss.ps.state->es_query_cxt, sizeof(Expansion));
-	MemoryContextReset(node->output_memory);
-	do
+	for (;;)
 	{
 		CHECK_FOR_INTERRUPTS();
-		if (node->source != NULL && batch_restart(&node->output, fill_expansion(node)) != NULL)
+		MemoryContextReset(node->output_memory);
+		if (node->source == NULL || batch_restart(&node->output, fill_expansion(node)) == NULL)
+		{
+			if (!next_source(node))
+				return NULL;
+			continue;
+		}
+		if (node->conditions != NULL)
+			apply_conditions(node);
+		if (node->output.selection.count > 0)
 			return &node->output;
-	} while (next_source(node));
-	return NULL;
+	}
 }
 
 static void
@@ -219,7 +235,11 @@ expand_begin(CustomScanState *state, EState *estate, int eflags)
 	input_set_streamed(node->input);
 	node->ninput = list_length(child->targetlist);
 	node->scope = expr_scope_create(&state->ss.ps);
-	node->argument = expr_compile(node->scope, llast(plan->custom_exprs));
+	node->argument = expr_compile(node->scope, linitial(plan->custom_exprs));
+	node->is_left = boolVal(linitial(plan->custom_private));
+	node->pair_scope = expr_scope_create(&state->ss.ps);
+	if (lsecond(plan->custom_exprs) != NIL)
+		node->conditions = filter_compile(node->pair_scope, lsecond(plan->custom_exprs));
 
 	const FuncExpr *call =
 		castNode(FuncExpr, list_nth_node(TargetEntry, plan->custom_scan_tlist, node->ninput)->expr);
@@ -247,7 +267,9 @@ expand_rescan(CustomScanState *state)
 
 	node->source = NULL;
 	node->members.count = node->members.done = 0;
+	node->lone_pending = node->matched = false;
 	node_rescan(&node->base);
+	expr_scope_rescan(node->pair_scope);
 	expr_scope_rescan(node->scope);
 	input_rescan(node->input);
 }
@@ -256,12 +278,16 @@ static void
 expand_explain(CustomScanState *state, List *ancestors, struct ExplainState *es)
 {
 	ExpandNode *node = (ExpandNode *) state;
-	List *tlist = ((CustomScan *) state->ss.ps.plan)->custom_scan_tlist;
+	const CustomScan *plan = (CustomScan *) state->ss.ps.plan;
+	Expr *call = list_nth_node(TargetEntry, plan->custom_scan_tlist, node->ninput)->expr;
+	List *fallbacks =
+		list_concat(expr_scope_fallbacks(node->scope), expr_scope_fallbacks(node->pair_scope));
 
-	node_explain_exprs(&node->base, "Function Call",
-	                   list_make1(list_nth_node(TargetEntry, tlist, node->ninput)->expr), ancestors,
-	                   es);
-	node_explain_fallbacks(&node->base, expr_scope_fallbacks(node->scope), ancestors, es);
+	node_explain_exprs(&node->base, "Function Call", list_make1(call), ancestors, es);
+	if (node->is_left)
+		ExplainPropertyText("Join Type", "Left", es);
+	node_explain_exprs(&node->base, "Join Filter", lsecond(plan->custom_exprs), ancestors, es);
+	node_explain_fallbacks(&node->base, fallbacks, ancestors, es);
 }
 
 static const CustomExecMethods exec_methods = {

@@ -351,6 +351,8 @@ call_bind(ExprScope *scope, Expr *source, Oid function, Oid collation, List *arg
 	node->call.values = palloc(node->call.nargs * sizeof(Vector *));
 	for (int i = 0; i < node->call.nargs; i++)
 		node->args[i] = list_nth(args, i);
+	if (declared == 1 && node->call.types[0] == ANYELEMENTOID)
+		node->call.types[0] = get_call_expr_argtype((Node *) source, 0);
 
 	/* The call may be only a step of its source: the comparison of a NULLIF, half of a cast. */
 	if (node->call.result_type == BOOLOID || node->call.result_type == CSTRINGOID)

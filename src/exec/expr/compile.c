@@ -208,8 +208,13 @@ strip_labels(Expr *expr)
 
 /* NULL unless the part reads paths of jsonb columns, which need not be loaded whole. */
 static VectorExpr *
-compile_fields(ExprScope *scope, Expr *expr)
+compile_fields(ExprScope *scope, Expr *expr, bool one_column)
 {
+	VectorExpr *keyed = one_column ? field_key_compile(scope, expr) : NULL;
+
+	if (keyed != NULL)
+		return keyed;
+
 	bool reads_fields;
 	FieldUse *use = field_use_find(expr, &reads_fields);
 
@@ -239,7 +244,8 @@ compile_part(ExprScope *scope, Expr *expr)
 		column = NULL;
 	}
 
-	VectorExpr *node = whole_batches && !scope->in_field ? compile_fields(scope, expr) : NULL;
+	VectorExpr *node =
+		whole_batches && !scope->in_field ? compile_fields(scope, expr, column != NULL) : NULL;
 
 	if (node == NULL)
 		node = column != NULL ? entries_compile(scope, expr, column->varattno - 1)

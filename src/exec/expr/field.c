@@ -15,14 +15,14 @@ typedef struct FieldNode
 	Batch answer;                             /* presents the answer in the column's place */
 } FieldNode;
 
-/* A variant reads other values through the same Var, so it shares no results with the rest. */
-static VectorExpr *
-compile_variant(ExprScope *scope, Expr *expr)
+/* A variant may read other values through the same Var. */
+VectorExpr *
+field_compile_variant(ExprScope *scope, Expr *expr, bool reads_fields)
 {
 	List *sharable = scope->sharable;
 
 	scope->sharable = NIL;
-	scope->in_field = true;
+	scope->in_field = !reads_fields;
 
 	VectorExpr *variant = expr_compile(scope, expr);
 
@@ -32,17 +32,19 @@ compile_variant(ExprScope *scope, Expr *expr)
 }
 
 /* EXPLAIN tells of the expression as it was written, whichever stripes were read. */
-static void
-add_variant(FieldNode *node, FieldKind kind)
+VectorExpr *
+field_add_variant(ExprScope *scope, Expr *expr, bool reads_fields)
 {
-	ExprScope *scope = node->base.scope;
 	MemoryContext caller = MemoryContextSwitchTo(scope->memory);
 	List *fallbacks = scope->fallbacks;
 
 	scope->fallbacks = NIL;
-	node->variants[kind] = compile_variant(scope, field_use_rewrite(node->use, kind));
+
+	VectorExpr *variant = field_compile_variant(scope, copyObjectImpl(expr), reads_fields);
+
 	scope->fallbacks = fallbacks;
 	MemoryContextSwitchTo(caller);
+	return variant;
 }
 
 static bool
@@ -57,6 +59,19 @@ integers_fit(const FieldUse *use, const Vector *values, const Selection *rows)
 	if (values->form == VECTOR_CONSTANT)
 		return range_covers(use->limits, lanes_range(values, rows));
 	return lanes_fit(values, rows, use->limits, &range);
+}
+
+/* Most batches are as full as the one before, and need no copy of their selection. */
+static Batch *
+present_answer(FieldNode *node, const Batch *batch, const Vector *values)
+{
+	Batch *answer = &node->answer;
+
+	if (batch->selection.count < VECTOR_SIZE || answer->selection.count < VECTOR_SIZE)
+		selection_copy(&answer->selection, &batch->selection);
+	answer->size = batch->size;
+	answer->columns[node->column] = values;
+	return answer;
 }
 
 /* Returns the variant to run, and points *batch at what it runs on. */
@@ -80,10 +95,9 @@ choose_variant(FieldNode *node, Batch **batch, const Selection *rows, bool filte
 	if (values == NULL)
 		return node->variants[FIELD_DOCUMENT];
 	if (node->variants[request.kind] == NULL)
-		add_variant(node, request.kind);
-	batch_mirror(&node->answer, *batch);
-	node->answer.columns[node->column] = values;
-	*batch = &node->answer;
+		node->variants[request.kind] =
+			field_add_variant(node->base.scope, field_use_rewrite(node->use, request.kind), false);
+	*batch = present_answer(node, *batch, values);
 	return node->variants[request.kind];
 }
 
@@ -111,7 +125,7 @@ field_compile(ExprScope *scope, FieldUse *use)
 	node->base.select = field_select;
 	node->use = use;
 	node->column = use->column->varattno - 1;
-	node->variants[FIELD_DOCUMENT] = compile_variant(scope, use->whole);
+	node->variants[FIELD_DOCUMENT] = field_compile_variant(scope, use->whole, false);
 	batch_init(&node->answer, node->column + 1, NULL, NULL);
 	return &node->base;
 }

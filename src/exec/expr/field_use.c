@@ -1,18 +1,15 @@
 /*
- * Recognizes the paths that an expression reads, and rewrites it for each kind of field.
+ * Recognizes the paths that an expression reads.
  */
 #include "exec/expr/field.h"
 
 #include "exec/expr/container.h"
 #include "exec/kernel/json.h"
-#include "vector/scaled.h"
 
-#include "catalog/pg_collation.h"
-#include "catalog/pg_operator.h"
 #include "catalog/pg_type.h"
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
-#include "parser/parse_oper.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
@@ -73,6 +70,7 @@ append_key(StringInfo path, Bytes key)
 static Var *
 parse_path(Expr *expr, bool as_text, StringInfo path)
 {
+	check_stack_depth();
 	while (!as_text && IsA(expr, RelabelType))
 		expr = ((RelabelType *) expr)->arg;
 	if (IsA(expr, Var))
@@ -102,131 +100,6 @@ parse_path(Expr *expr, bool as_text, StringInfo path)
 	return column;
 }
 
-Oid
-field_kind_type(FieldKind kind)
-{
-	static const Oid types[FIELD_DOCUMENT] = {[FIELD_STRING] = TEXTOID,
-	                                          [FIELD_INTEGER] = INT8OID,
-	                                          [FIELD_NUMBER] = NUMERICOID,
-	                                          [FIELD_BOOLEAN] = BOOLOID};
-
-	return types[kind];
-}
-
-static Expr *
-field_as(const FieldUse *use, Oid type)
-{
-	Var *var = copyObject(use->column);
-
-	var->vartype = type;
-	var->vartypmod = -1;
-	var->varcollid = type == TEXTOID ? DEFAULT_COLLATION_OID : InvalidOid;
-	return &var->xpr;
-}
-
-static Expr *
-cast_by(Oid function, Expr *arg)
-{
-	Oid type = get_func_rettype(function);
-
-	return (Expr *) makeFuncExpr(function, type, list_make1(arg), get_typcollation(type),
-	                             InvalidOid, COERCE_EXPLICIT_CAST);
-}
-
-static Expr *
-cast_by_text(Oid type, Expr *arg)
-{
-	CoerceViaIO *cast = makeNode(CoerceViaIO);
-
-	cast->arg = arg;
-	cast->resulttype = type;
-	cast->resultcollid = get_typcollation(type);
-	cast->coerceformat = COERCE_EXPLICIT_CAST;
-	cast->location = -1;
-	return &cast->xpr;
-}
-
-static void
-use_as_text(FieldUse *use)
-{
-	use->values[FIELD_STRING] = field_as(use, TEXTOID);
-	use->values[FIELD_INTEGER] = cast_by_text(TEXTOID, field_as(use, INT8OID));
-	use->values[FIELD_NUMBER] = cast_by_text(TEXTOID, field_as(use, NUMERICOID));
-	use->values[FIELD_BOOLEAN] = cast_by(F_TEXT_BOOL, field_as(use, BOOLOID));
-}
-
-static void
-use_as_jsonb(FieldUse *use)
-{
-	for (FieldKind kind = 0; kind < FIELD_DOCUMENT; kind++)
-		use->values[kind] = cast_by(F_TO_JSONB, field_as(use, field_kind_type(kind)));
-}
-
-/* Sets the values of the kinds that a cast takes alike from text and from jsonb. */
-static void
-use_as_type(FieldUse *use, Oid type)
-{
-	if (type == BOOLOID)
-		use->values[FIELD_BOOLEAN] = field_as(use, BOOLOID);
-	else if (type == NUMERICOID)
-	{
-		use->values[FIELD_INTEGER] = cast_by(F_NUMERIC_INT8, field_as(use, INT8OID));
-		use->values[FIELD_NUMBER] = field_as(use, NUMERICOID);
-	}
-	else if (type == FLOAT8OID)
-	{
-		use->values[FIELD_INTEGER] = cast_by(F_FLOAT8_INT8, field_as(use, INT8OID));
-		use->values[FIELD_NUMBER] = cast_by(F_FLOAT8_NUMERIC, field_as(use, NUMERICOID));
-	}
-	else if (type == INT2OID || type == INT4OID || type == INT8OID)
-	{
-		/* Lanes are sign-extended, so those that fit are the narrower integers already. */
-		use->values[FIELD_INTEGER] = field_as(use, type);
-		use->limits = integer_limits(type);
-	}
-}
-
-static Expr *
-make_equality(Oid type, Expr *field, Datum value)
-{
-	Oid collation = get_typcollation(type);
-	Const *constant =
-		makeConst(type, -1, collation, get_typlen(type), value, false, get_typbyval(type));
-	Oid equality;
-
-	get_sort_group_operators(type, false, true, false, NULL, &equality, NULL, NULL);
-
-	Expr *test =
-		make_opclause(equality, BOOLOID, false, field, &constant->xpr, InvalidOid, collation);
-
-	set_opfuncid((OpExpr *) test);
-	return test;
-}
-
-/* Sets the values of the kinds that can equal a scalar. */
-static void
-use_as_equality(FieldUse *use, JsonValue scalar)
-{
-	int64 integer;
-	int scale;
-
-	if (scalar.type == JENTRY_ISSTRING)
-		use->values[FIELD_STRING] =
-			make_equality(TEXTOID, field_as(use, TEXTOID), json_to_text(scalar));
-	else if (JBE_ISBOOL(scalar.type))
-		use->values[FIELD_BOOLEAN] = make_equality(BOOLOID, field_as(use, BOOLOID),
-		                                           BoolGetDatum(scalar.type == JENTRY_ISBOOL_TRUE));
-	if (scalar.type != JENTRY_ISNUMERIC)
-		return;
-
-	Datum number = json_to_numeric(scalar);
-
-	use->values[FIELD_NUMBER] = make_equality(NUMERICOID, field_as(use, NUMERICOID), number);
-	if (scaled_from_numeric(number, &integer, &scale) && scale == 0)
-		use->values[FIELD_INTEGER] =
-			make_equality(INT8OID, field_as(use, INT8OID), Int64GetDatum(integer));
-}
-
 /* Extends the path through the objects of a pattern that have one key, and returns what is left. */
 static JsonValue
 descend_pattern(JsonValue pattern, StringInfo path)
@@ -247,12 +120,59 @@ parse_text_access(FieldUse *use, StringInfo path)
 
 	if ((use->column = parse_path(cast != NULL ? cast->arg : use->access, true, path)) == NULL)
 		return false;
-	use_as_text(use);
-	if (cast == NULL)
-		return true;
-	for (int kind = 0; kind < FIELD_DOCUMENT; kind++)
-		use->values[kind] = cast_by_text(cast->resulttype, use->values[kind]);
-	use_as_type(use, cast->resulttype);
+	if (cast != NULL)
+		field_use_as_cast_text(use, cast->resulttype);
+	else
+		field_use_as_text(use);
+	return true;
+}
+
+/* The SQL operator that compares scalars as the function does, or NULL. */
+static const char *
+comparison_name(Oid function)
+{
+	static const struct
+	{
+		Oid function;
+		const char *name;
+	} comparisons[] = {{F_JSONB_CONTAINS, "="}, {F_JSONB_EQ, "="},  {F_JSONB_NE, "<>"},
+	                   {F_JSONB_LT, "<"},       {F_JSONB_LE, "<="}, {F_JSONB_GT, ">"},
+	                   {F_JSONB_GE, ">="}};
+
+	for (Size i = 0; i < lengthof(comparisons); i++)
+		if (comparisons[i].function == function)
+			return comparisons[i].name;
+	return NULL;
+}
+
+static bool
+parse_null_test(FieldUse *use, StringInfo path)
+{
+	const NullTest *test = (const NullTest *) use->access;
+
+	if ((use->column = parse_path(test->arg, false, path)) == NULL)
+		return false;
+	use->request.keys_only = use->request.nulls_matter = true;
+	field_use_as_null_test(use, test->nulltesttype);
+	return true;
+}
+
+static bool
+parse_list_test(FieldUse *use, StringInfo path)
+{
+	ScalarArrayOpExpr *test = (ScalarArrayOpExpr *) use->access;
+	const Const *list = lsecond(test->args);
+
+	set_sa_opfuncid(test);
+
+	const char *comparison = comparison_name(test->opfuncid);
+
+	if (comparison == NULL || test->opfuncid == F_JSONB_CONTAINS || !IsA(list, Const) ||
+	    list->constisnull || (use->column = parse_path(linitial(test->args), false, path)) == NULL)
+		return false;
+	use->request.nulls_matter = true;
+	if (path->len > 0)
+		field_use_as_list_test(use, comparison, test->useOr, list->constvalue);
 	return true;
 }
 
@@ -262,24 +182,28 @@ parse_jsonb_access(FieldUse *use, StringInfo path)
 	Access access = as_access(use->access);
 	const Kernel *kernel = kernel_find(access.function);
 	const KernelFamily *family = kernel != NULL ? kernel->family : NULL;
-	bool is_test = access.function == F_JSONB_CONTAINS || access.function == F_JSONB_EQ;
+	const char *comparison = comparison_name(access.function);
+	bool keys_only = family == &kernels_json_exists || family == &kernels_json_typeof;
 
-	if (!is_test && family != &kernels_json_cast && family != &kernels_json_exists)
+	if (comparison == NULL && family != &kernels_json_cast && !keys_only)
 		access.subject = use->access;
 	if ((use->column = parse_path(access.subject, false, path)) == NULL)
 		return false;
-	use->request.keys_only = family == &kernels_json_exists;
+	use->request.keys_only = keys_only;
 	use->request.nulls_matter = access.function != F_JSONB_CONTAINS;
 	use->filter_only = access.function == F_JSONB_CONTAINS;
 	if (family == &kernels_json_cast)
-		use_as_type(use, exprType((Node *) use->access));
+		field_use_as_type(use, exprType((Node *) use->access));
+	else if (family == &kernels_json_typeof)
+		field_use_as_type_name(use);
 	else if (access.subject == use->access)
-		use_as_jsonb(use);
-	else if (is_test)
+		field_use_as_jsonb(use);
+	else if (comparison != NULL)
 	{
 		JsonValue value = json_unwrap(json_root(access.constant));
 
-		use_as_equality(use, use->filter_only ? descend_pattern(value, path) : value);
+		field_use_as_comparison(use, comparison,
+		                        use->filter_only ? descend_pattern(value, path) : value);
 	}
 	return true;
 }
@@ -288,17 +212,22 @@ parse_jsonb_access(FieldUse *use, StringInfo path)
 static bool
 parse_access(Expr *expr, FieldUse *use)
 {
+	bool (*parse)(FieldUse * use, StringInfo path) = parse_jsonb_access;
 	StringInfoData path;
 
-	if (!IsA(expr, OpExpr) && !IsA(expr, FuncExpr) && !IsA(expr, SubscriptingRef) &&
-	    !IsA(expr, CoerceViaIO))
+	if (IsA(expr, NullTest))
+		parse = parse_null_test;
+	else if (IsA(expr, ScalarArrayOpExpr))
+		parse = parse_list_test;
+	else if (!IsA(expr, OpExpr) && !IsA(expr, FuncExpr) && !IsA(expr, SubscriptingRef) &&
+	         !IsA(expr, CoerceViaIO))
 		return false;
 	*use = (FieldUse){.access = expr, .limits = {PG_INT64_MIN, PG_INT64_MAX}};
 	initStringInfo(&path);
 	if (!parse_text_access(use, &path))
 	{
 		resetStringInfo(&path);
-		if (!parse_jsonb_access(use, &path))
+		if (!parse(use, &path))
 			path.len = 0;
 	}
 	if (path.len == 0 && !use->request.keys_only)
@@ -308,6 +237,23 @@ parse_access(Expr *expr, FieldUse *use)
 	}
 	use->request.path = (Bytes){path.data, path.len};
 	return true;
+}
+
+Var *
+field_path_column(Expr *expr)
+{
+	StringInfoData path;
+
+	initStringInfo(&path);
+
+	Var *column = parse_path(expr, true, &path);
+
+	if (column == NULL)
+		column = parse_path(expr, false, &path);
+	if (path.len == 0)
+		column = NULL;
+	pfree(path.data);
+	return column;
 }
 
 /* {key: value} */

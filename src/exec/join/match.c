@@ -8,22 +8,13 @@
  */
 #include "exec/join/match.h"
 
+#include "vector/repeat.h"
+
 #include "miscadmin.h"
+#include "utils/memutils.h"
 
 /* The partner of a probe row that matched in an earlier pass. */
 #define EARLIER_PARTNER PG_UINT32_MAX
-
-typedef struct Repeated
-{
-	Vector vector;
-	union
-	{
-		int128 wide[VECTOR_SIZE];
-		int64 integers[VECTOR_SIZE];
-		uint32 codes[VECTOR_SIZE];
-	};
-	bool nulls[VECTOR_SIZE];
-} Repeated;
 
 typedef enum OutputShape
 {
@@ -57,45 +48,27 @@ struct Matcher
 	uint16 probe_rows[VECTOR_SIZE];
 	uint32 build_rows[VECTOR_SIZE];
 	Repeated **repeated;
+	MemoryContext field_memory; /* until the next output; made at first use */
 	Vector all_null;
 };
 
 static const Vector *
 repeat_column(Matcher *matcher, int column)
 {
-	const Vector *source = batch_column_stored(matcher->probe, column);
-	const uint16 *rows = matcher->probe_rows;
-	int count = matcher->output.size;
-
 	if (matcher->repeated[column] == NULL)
 		matcher->repeated[column] = MemoryContextAlloc(matcher->context, sizeof(Repeated));
+	return vector_repeat(batch_column_stored(matcher->probe, column), matcher->probe_rows,
+	                     matcher->output.size, matcher->repeated[column]);
+}
 
-	Repeated *out = matcher->repeated[column];
+/* Spares the probe side the rows that no output will read. */
+static inline void
+narrow_probe(Matcher *matcher)
+{
+	const Selection *rows = &matcher->output.selection;
 
-	out->vector = *source;
-	if (source->nulls != NULL)
-	{
-		out->vector.nulls = out->nulls;
-		for (int i = 0; i < count; i++)
-			out->nulls[i] = source->nulls[rows[i]];
-	}
-	if (source->form == VECTOR_DICTIONARY)
-	{
-		out->vector.codes = out->codes;
-		for (int i = 0; i < count; i++)
-			out->codes[i] = source->codes[rows[i]];
-	}
-	if (source->form != VECTOR_FLAT)
-		return &out->vector;
-	out->vector.bytes = NULL;
-	out->vector.integers = out->integers;
-	if (source->lanes == LANES_SCALED_WIDE)
-		for (int i = 0; i < count; i++)
-			out->wide[i] = source->wide[rows[i]];
-	else
-		for (int i = 0; i < count; i++)
-			out->integers[i] = source->integers[rows[i]];
-	return &out->vector;
+	if (matcher->last_output && rows->count < matcher->probe->selection.count)
+		selection_copy(&matcher->probe->selection, rows);
 }
 
 static const Vector *
@@ -113,9 +86,34 @@ load_column(Batch *output, int column)
 			&output->selection);
 	if (matcher->shape == OUTPUT_REPEATED)
 		return repeat_column(matcher, column);
-	if (matcher->last_output && output->selection.count < matcher->probe->selection.count)
-		selection_copy(&matcher->probe->selection, &output->selection);
+	narrow_probe(matcher);
 	return batch_column_stored(matcher->probe, column);
+}
+
+/* The table holds no fields; see plan/join_columns.h. */
+static const Vector *
+load_field(Batch *output, int column, FieldRequest *request)
+{
+	Matcher *matcher = output->owner;
+	const Selection *rows = request->rows;
+
+	if (column >= matcher->spec.nprobe || matcher->shape == OUTPUT_BUILD)
+		return NULL;
+	if (matcher->shape == OUTPUT_REPEATED)
+	{
+		if (matcher->field_memory == NULL)
+			matcher->field_memory = AllocSetContextCreate(
+				matcher->context, "columnar repeated fields", ALLOCSET_DEFAULT_SIZES);
+		return vector_repeat_field(matcher->probe, column, request, matcher->probe_rows,
+		                           output->size, matcher->field_memory);
+	}
+	narrow_probe(matcher);
+	request->rows = &matcher->probe->selection;
+
+	const Vector *values = batch_field(matcher->probe, column, request);
+
+	request->rows = rows;
+	return values;
 }
 
 Matcher *
@@ -128,6 +126,7 @@ matcher_create(const MatcherSpec *spec)
 	matcher->context = CurrentMemoryContext;
 	matcher->repeated = palloc0(spec->nprobe * sizeof(Repeated *));
 	batch_init(&matcher->output, spec->nprobe + spec->nbuild, load_column, matcher);
+	matcher->output.load_field = load_field;
 	vector_set_constant(&matcher->all_null, &nothing, true);
 	return matcher;
 }
@@ -143,6 +142,8 @@ matcher_reset(Matcher *matcher)
 static void
 begin_output(Matcher *matcher, OutputShape shape, int size, bool last)
 {
+	if (matcher->field_memory != NULL)
+		MemoryContextReset(matcher->field_memory);
 	matcher->shape = shape;
 	matcher->last_output = last;
 	matcher->output.size = size;

@@ -203,6 +203,84 @@ cast_eval(Call *call, const Selection *rows, LaneBuffer *out)
 	return lanes_publish(out);
 }
 
+static const char *
+type_name(JsonValue value)
+{
+	JsonCursor cursor;
+
+	if (value.type == JENTRY_ISCONTAINER)
+		return json_open(value, JB_FOBJECT, &cursor) ? "object" : "array";
+	if (JBE_ISBOOL(value.type))
+		return "boolean";
+	return value.type == JENTRY_ISSTRING    ? "string"
+	       : value.type == JENTRY_ISNUMERIC ? "number"
+	                                        : "null";
+}
+
+static const Vector *
+typeof_eval(Call *call, const Selection *rows, LaneBuffer *out)
+{
+	const char *last = NULL;
+	Datum name = 0;
+
+	foreach_row(row, rows)
+	{
+		const char *own = type_name(json_unwrap(argument_root(call, 0, row)));
+
+		if (own != last)
+			name = CStringGetTextDatum(last = own);
+		out->integers[row] = (int64) name;
+	}
+	return lanes_publish(out);
+}
+
+/* The types that fields have. */
+static bool
+wrap_accepts(const Call *call)
+{
+	Oid type = call->types[0];
+
+	return type == TEXTOID || type == INT8OID || type == NUMERICOID || type == BOOLOID;
+}
+
+/* False for a numeric that is not finite, or has many digits. */
+static bool
+make_scalar(const Call *call, int row, char *room, JsonValue *scalar)
+{
+	const Vector *values = call->values[0];
+	Oid type = call->types[0];
+	int64 value = values->integers[vector_lane(values, row)];
+	int scale = type == NUMERICOID ? values->scale : 0;
+
+	if (type == TEXTOID)
+		*scalar = (JsonValue){JENTRY_ISSTRING, text_bytes((Datum) value, false)};
+	else if (type == BOOLOID)
+		*scalar = (JsonValue){value ? JENTRY_ISBOOL_TRUE : JENTRY_ISBOOL_FALSE, {room, 0}};
+	else if (type == INT8OID || values->lanes == LANES_SCALED ||
+	         (values->lanes == LANES_DATUM && scaled_from_numeric((Datum) value, &value, &scale)))
+		*scalar = (JsonValue){JENTRY_ISNUMERIC, {room, scaled_write_numeric(value, scale, room)}};
+	else
+		return false;
+	return true;
+}
+
+static const Vector *
+wrap_eval(Call *call, const Selection *rows, LaneBuffer *out)
+{
+	int32 room[SCALED_NUMERIC_SIZE / sizeof(int32)];
+	JsonValue scalar;
+	Size bytes = 0;
+
+	foreach_row(row, rows)
+	{
+		if (!make_scalar(call, row, (char *) room, &scalar) ||
+		    (bytes += scalar.bytes.size) > KERNEL_MAX_RESULT_BYTES)
+			return NULL;
+		out->integers[row] = (int64) json_to_jsonb(scalar);
+	}
+	return lanes_publish(out);
+}
+
 const KernelFamily kernels_json_member = {
 	.nothrow = true, .returns_nulls = true, .eval = member_eval};
 const KernelFamily kernels_json_path = {.nothrow = true,
@@ -214,3 +292,5 @@ const KernelFamily kernels_json_exists = {
 	.nothrow = true, .setting_args = 1 << 1, .prepare = exists_prepare, .select = exists_select};
 const KernelFamily kernels_json_contains = {.nothrow = true, .select = contains_select};
 const KernelFamily kernels_json_cast = {.eval = cast_eval};
+const KernelFamily kernels_json_typeof = {.nothrow = true, .eval = typeof_eval};
+const KernelFamily kernels_json_wrap = {.accepts = wrap_accepts, .eval = wrap_eval};

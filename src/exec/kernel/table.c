@@ -248,6 +248,8 @@ static const Kernel kernels[] = {
 	{F_JSONB_EXISTS_ALL, EXISTS_ALL, &kernels_json_exists},
 	{F_JSONB_CONTAINS, 0, &kernels_json_contains},
 	{F_JSONB_CONTAINED, 1, &kernels_json_contains},
+	{F_JSONB_TYPEOF, 0, &kernels_json_typeof},
+	{F_TO_JSONB, 0, &kernels_json_wrap},
 	{F_BOOL_JSONB, 0, &kernels_json_cast},
 	{F_INT2_JSONB, 0, &kernels_json_cast},
 	{F_INT4_JSONB, 0, &kernels_json_cast},

@@ -295,7 +295,7 @@ compile_test(Expr *expr, List *scan_tlist, bool nested)
 	FieldUse *use = field_use_find(expr, &reads_fields);
 	BoolExpr *split = reads_fields ? field_split_containment(expr) : NULL;
 
-	if (use != NULL)
+	if (use != NULL && use->request.path.size > 0)
 		return compile_field(use, scan_tlist, nested);
 	if (split != NULL)
 		return compile_connective(split, scan_tlist);
