@@ -54,4 +54,26 @@ fuzz_type(Bytes *input)
 	return &types[fuzz_number(input, 1) % lengthof(types)];
 }
 
+#define FUZZ_MAX_FAULTS 8
+
+/* Takes the input for bytes of the sample's segment to change, and reads it after each. */
+static inline void
+fuzz_damage(Sample *sample, Bytes input)
+{
+	for (int fault = 0; fault < FUZZ_MAX_FAULTS && input.size > 0; fault++)
+	{
+		uint32 limit = 64U << fuzz_number(&input, 1) % 12;
+		uint32 reach = Min((uint32) sample->segment.len, limit);
+		char *byte = sample->segment.data + fuzz_number(&input, 3) % reach;
+		char original = *byte;
+
+		*byte = (char) fuzz_number(&input, 1);
+
+		/* Faults that go unnoticed add up; others would hide the rest. */
+		if (check_damaged(&sample->type, &sample->shape,
+		                  (Bytes){sample->segment.data, sample->segment.len}))
+			*byte = original;
+	}
+}
+
 #endif

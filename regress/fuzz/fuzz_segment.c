@@ -7,7 +7,6 @@
 #include "vector/scaled.h"
 
 #define MAX_ROWS 1500
-#define MAX_FAULTS 8
 
 typedef struct Recipe
 {
@@ -93,19 +92,5 @@ fuzz_one(Bytes input)
 	initStringInfo(&sample.segment);
 	segment_encode(&sample.type, &sample.shape, &options, values, nulls, &sample.segment);
 	check_round_trip(&sample, seed);
-
-	for (int fault = 0; fault < MAX_FAULTS && input.size > 0; fault++)
-	{
-		uint32 limit = 64U << fuzz_number(&input, 1) % 12;
-		uint32 reach = Min((uint32) sample.segment.len, limit);
-		char *byte = sample.segment.data + fuzz_number(&input, 3) % reach;
-		char original = *byte;
-
-		*byte = (char) fuzz_number(&input, 1);
-
-		/* Faults that go unnoticed add up; others would hide the rest. */
-		if (check_damaged(&sample.type, &sample.shape,
-		                  (Bytes){sample.segment.data, sample.segment.len}))
-			*byte = original;
-	}
+	fuzz_damage(&sample, input);
 }

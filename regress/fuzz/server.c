@@ -8,6 +8,8 @@
 
 #include "lib/ilist.h"
 #include "miscadmin.h"
+#include "nodes/pg_list.h"
+#include "utils/builtins.h"
 #include "utils/memutils.h"
 
 /* Chunks and contexts alike are nodes of one tree. A MemoryContext points just past its node. */
@@ -43,6 +45,12 @@ void *
 palloc(Size size)
 {
 	return MemoryContextAllocHuge(CurrentMemoryContext, size);
+}
+
+void *
+MemoryContextAllocZero(MemoryContext context, Size size)
+{
+	return memset(MemoryContextAllocHuge(context, size), 0, size);
 }
 
 void *
@@ -106,6 +114,55 @@ enlargeStringInfo(StringInfo str, int needed)
 	pfree(old);
 }
 
+void
+resetStringInfo(StringInfo str)
+{
+	str->len = 0;
+}
+
+/* The type of `data` differs between versions of the server, so it is given another name here. */
+void append_bytes(StringInfo str, const void *data, int size) __asm__("appendBinaryStringInfo");
+
+void
+append_bytes(StringInfo str, const void *data, int size)
+{
+	enlargeStringInfo(str, size);
+	memcpy(str->data + str->len, data, size);
+	str->len += size;
+}
+
+List *
+lappend(List *list, void *datum)
+{
+	if (list == NIL)
+		*(list = palloc(sizeof(List))) = (List){.type = T_List};
+	if (list->length == list->max_length)
+	{
+		list->max_length = 2 * list->length + 1;
+
+		ListCell *cells = palloc(list->max_length * sizeof(ListCell));
+
+		for (int i = 0; i < list->length; i++)
+			cells[i] = list->elements[i];
+		list->elements = cells;
+	}
+	list->elements[list->length++].ptr_value = datum;
+	return list;
+}
+
+static int
+compare_cells(const void *a, const void *b, void *compare)
+{
+	return (*(list_sort_comparator *) compare)(a, b);
+}
+
+void
+list_sort(List *list, list_sort_comparator cmp)
+{
+	if (list != NIL)
+		qsort_arg(list->elements, list->length, sizeof(ListCell), compare_cells, (void *) &cmp);
+}
+
 int
 errmsg_internal(const char *fmt, ...)
 {
@@ -123,7 +180,7 @@ errstart_cold(int elevel, const char *domain)
 	return true;
 }
 
-/* The rest only complete an error, or serve an interrupt. */
+/* The rest only complete an error, serve an interrupt, or belong to operators on jsonb. */
 #define ABORTS(signature)                                                                          \
 	signature                                                                                      \
 	{                                                                                              \
@@ -136,6 +193,13 @@ ABORTS(int errcode(int sqlerrcode));
 ABORTS(int errmsg(const char *fmt, ...));
 ABORTS(int errdetail(const char *fmt, ...));
 ABORTS(void ProcessInterrupts(void));
+ABORTS(void check_stack_depth(void));
+ABORTS(text *cstring_to_text(const char *s));
+ABORTS(Datum DirectFunctionCall1Coll(PGFunction func, Oid collation, Datum arg1));
+ABORTS(Datum DirectFunctionCall2Coll(PGFunction func, Oid collation, Datum arg1, Datum arg2));
+ABORTS(Datum jsonb_out(PG_FUNCTION_ARGS));
+ABORTS(Datum numeric_eq(PG_FUNCTION_ARGS));
+ABORTS(Datum numeric_out(PG_FUNCTION_ARGS));
 
 int LLVMFuzzerTestOneInput(const uint8 *data, size_t size);
 

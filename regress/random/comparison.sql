@@ -45,7 +45,7 @@ CREATE FUNCTION agree(kind text, query text, heap text, columnar text) RETURNS b
 RETURN CASE
     WHEN heap ~ '^error (?!22|0A)' OR columnar ~ '^error (?!22|0A)' THEN false
     WHEN heap LIKE 'error%' THEN
-        columnar LIKE 'error%' OR kind <> 'expression' OR query ~ 'f\.id, .*( AND | OR ).* FROM facts'
+        columnar LIKE 'error%' OR kind NOT LIKE '%expression' OR query ~ 'f\.id, .*( AND | OR ).* FROM facts'
     ELSE heap = columnar END;
 
 CREATE TABLE trials (kind text, settings text, query text, heap text, columnar text, plan text) USING heap;

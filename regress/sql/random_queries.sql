@@ -25,6 +25,7 @@ DO $$ BEGIN PERFORM setseed(0); END $$;
 \i expressions.sql
 \i queries.sql
 \i analytics.sql
+\i documents.sql
 \i comparison.sql
 
 -- Each kind has a seed of its own, so it gives the same queries whichever others run.

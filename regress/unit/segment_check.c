@@ -3,6 +3,8 @@
  */
 #include "segment_check.h"
 
+#include "codec/field_table.h"
+
 #include "catalog/pg_type_d.h"
 #include "utils/memutils.h"
 
@@ -221,6 +223,70 @@ check_single_row(const Sample *sample, SegmentReader *reader, const SegmentIndex
 		pfree(DatumGetPointer(value));
 }
 
+/* False if the document has nothing at the path. */
+static bool
+follow_path(Datum document, Bytes path, JsonValue *value)
+{
+	*value = json_root(document);
+	while (path.size > 0)
+		if (!json_member(*value, field_path_next(&path), value))
+			return false;
+	return true;
+}
+
+static void
+compare_answer(const Sample *sample, const FieldRequest *request, const Vector *answer)
+{
+	for (int i = 0; i < request->rows->count; i++)
+	{
+		int row = request->rows->rows[i];
+		JsonValue expected;
+		JsonValue found;
+		bool exists =
+			!sample->nulls[row] && follow_path(sample->values[row], request->path, &expected);
+
+		if (request->kind != FIELD_DOCUMENT)
+			CHECK(vector_is_null(answer, row) != exists);
+		else if (!sample->nulls[row])
+		{
+			CHECK(follow_path(vector_datum(answer, row), request->path, &found) == exists);
+			CHECK(!exists ||
+			      (found.type == expected.type && bytes_equal(found.bytes, expected.bytes)));
+		}
+	}
+}
+
+/* Asks the first vector for each field's path, if it has any. Without a sample, nothing is
+ * compared. */
+static void
+read_paths(const ColumnType *type, const SegmentShape *shape, SegmentSource *source,
+           const Sample *sample)
+{
+	SegmentReader *reader = segment_reader_create(type);
+	int size = rows_in_vector(shape, 0);
+	uint64 seed = source->size;
+	Selection wanted;
+
+	segment_reader_open(reader, source, shape);
+	if (!segment_has_fields(segment_reader_layout(reader)))
+		return;
+	select_rows(&wanted, size, 8, &seed);
+	for (uint64 i = 0; i < 2 * fields_table(reader)->count; i++)
+	{
+		FieldRequest request = {.path = field_path(&fields_table(reader)->entries[i / 2]),
+		                        .kinds = i % 2 == 0 ? PG_UINT32_MAX : 0,
+		                        .nulls_matter = true,
+		                        .rows = &wanted};
+		const Vector *answer = fields_decode(reader, 0, &request);
+
+		CHECK(answer != NULL);
+		check_vector(request.kind == FIELD_DOCUMENT ? type : field_type(request.kind), answer,
+		             &wanted, size);
+		if (sample != NULL)
+			compare_answer(sample, &request, answer);
+	}
+}
+
 void
 check_round_trip(const Sample *sample, uint64 seed)
 {
@@ -238,6 +304,7 @@ check_round_trip(const Sample *sample, uint64 seed)
 	for (uint32 row = 0; row < shape->rows;
 	     row += 1 + check_random(&seed) % (2 * shape->rows / SINGLE_ROWS + 1))
 		check_single_row(sample, reader, index, &memory.source, row);
+	read_paths(&sample->type, shape, &memory.source, sample);
 	CHECK(segment_verify(&memory.source, &sample->type, shape));
 }
 
@@ -333,7 +400,7 @@ read_single_rows(const ColumnType *type, const SegmentShape *shape, SegmentSourc
 	}
 }
 
-#define WAYS_TO_READ 5
+#define WAYS_TO_READ 6
 
 static bool
 reports_damage(const ColumnType *type, const SegmentShape *shape, MemorySource *memory, int way)
@@ -349,6 +416,8 @@ reports_damage(const ColumnType *type, const SegmentShape *shape, MemorySource *
 		read_zones(type, shape, &memory->source);
 	else if (way == 3)
 		read_single_rows(type, shape, &memory->source);
+	else if (way == 4)
+		read_paths(type, shape, &memory->source, NULL);
 	else
 		segment_verify(&memory->source, type, shape);
 	return false;
