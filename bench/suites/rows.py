@@ -7,9 +7,11 @@ from bench.harness import COLUMNAR, HEAP, Harness, prewarm, progress
 from bench.memory import client_memory
 from bench.orders import INSERT_ROW, REPLACE_ROW, load_orders, pgbench
 from bench.report import Figure, Report, describe, ratio
+from bench.session import Session
 from bench.sorted_table import measure_order
 
 ROWS = 1_000_000
+DOCUMENTS = 2_000
 SELECT, UPDATE = "SELECT * by key", "UPDATE by key"
 CHANGE = "UPDATE orders SET changes = changes + 1, total = total + 1"
 RANDOM_TENTH = "WHERE hashint8(id) % 10 = 0"
@@ -90,6 +92,42 @@ def measure_bulk(harness: Harness) -> Report:
     return report
 
 
+def load_documents(session: Session, rows: int, size: int) -> None:
+    """Each row has a text of that many bytes, which hardly compresses."""
+    session.execute(f"""CREATE TABLE documents AS SELECT k AS id, 0 AS changes,
+            (SELECT string_agg(md5(k || '.' || i), '') FROM generate_series(1, {size // 32}) i) body
+        FROM generate_series(1, {rows}) k""",
+                    "ALTER TABLE documents ADD PRIMARY KEY (id)", "VACUUM ANALYZE documents")
+
+
+def measure_large(harness: Harness) -> Report:
+    report = Report()
+    rows = harness.scaled(DOCUMENTS)
+    change = "UPDATE documents SET changes = changes + 1"
+    rates, wal = {}, {}
+    for engine in harness.access_methods:
+        with harness.scratch(engine) as session:
+            load_documents(session, rows, 50_000)
+            rates[engine], count = pgbench(
+                harness, engine, f"\\set n random(1, {rows})\n{change} WHERE id = :n",
+                "--client=2", "--jobs=2", f"--time={harness.duration}")
+            report.check(f"changes beside large values on {engine}",
+                         session.number("SELECT sum(changes) FROM documents"), count)
+            session.execute("DROP TABLE documents")
+            load_documents(session, 1, 1_000_000)
+            start = session.rows("SELECT pg_current_wal_insert_lsn()")[0][0]
+            session.execute(*[change] * 200)
+            wal[engine] = session.number(f"SELECT pg_current_wal_insert_lsn() - '{start}'") / 1024
+    report.figures = [
+        Figure(f"{UPDATE} beside a 50 kB value, share of heap's throughput",
+               ratio(rates[COLUMNAR], rates.get(HEAP)), "x", ("at least", 0.85),
+               describe(rates, "tps")),
+        Figure("A counter beside a 1 MB value, WAL against heap",
+               ratio(wal[COLUMNAR], wal.get(HEAP)), "x", ("at most", 3), describe(wal, "kB")),
+    ]
+    return report
+
+
 def measure_snapshot(harness: Harness) -> Report:
     """Every row is updated in random order, so that no two updates share a mark."""
     report = Report()
@@ -139,6 +177,7 @@ PARTS = {
     "single": measure_single,
     "indexes": measure_indexes,
     "bulk": measure_bulk,
+    "large": measure_large,
     "snapshot": measure_snapshot,
     "locks": measure_locks,
     "order": measure_order,

@@ -15,6 +15,8 @@
 #include "storage/fetch.h"
 #include "storage/row.h"
 
+#include "executor/tuptable.h"
+
 /* For relation_needs_toast_table. */
 extern bool toast_is_needed(Relation rel);
 
@@ -23,6 +25,10 @@ extern bool toast_is_needed(Relation rel);
  * Those of the result are plain, compressed, or in chunks of its own.
  */
 extern Row toast_for_insert(Relation rel, const Row *row, int options);
+
+/* row_normalize() and toast_for_insert() for a slot's row, in one pass if its values are small. */
+extern Row toast_slot_for_insert(Relation rel, TupleTableSlot *slot, Datum *values, bool *nulls,
+                                 int options);
 
 /* The varlenas of a stored row that may have chunks, for the calls below; otherwise NULL. */
 extern const Row *toast_fetch_old(Relation rel, RowPlace *place);

@@ -130,4 +130,28 @@ like((with_valid_bytes($blob, $ranks + $first_base, pack 'q', 1242))[0],
 like((with_valid_bytes($blob, $column + 48 + 2 * 40 + 32, pack 'q', 5))[0],
 	qr/outside its zone map/, "verify() reports a vector's wrong zone map");
 
+# A stripe whose list of toasted values has one entry, followed by its pointer.
+with_bytes(0, '');
+$server->start;
+$file = $server->data_dir . '/' . $server->safe_psql(
+	'postgres', q{
+	TRUNCATE t;
+	ALTER TABLE t ALTER body SET STORAGE EXTERNAL;
+	INSERT INTO t VALUES (1, repeat('x', 5000)), (2, 'small');
+	VACUUM FULL t;
+	SELECT pg_relation_filepath('t')});
+$server->stop;
+$sound = slurp_file($file);
+
+my $at = index $sound, pack 'C C L', 1, 18, 5004;
+my ($holder, $pointer) = (int($at / BLOCK), $at % BLOCK);
+is_reported($holder, 'a pointer into memory', with_valid_bytes($holder, $pointer + 1, "\x01"));
+is_reported($holder, 'a toasted value past the rows', with_valid_bytes($holder, $pointer - 16, pack 'L', 2));
+like((with_valid_bytes($holder, $pointer + 14, pack 'L', 2840))[0],
+	qr/not its TOAST table/, "verify() reports a pointer into another table's chunks");
+like(
+	join('', with_valid_bytes($holder, $pointer + 10, pack 'L', 7)),
+	qr/^missing chunk number 0.*XX001: missing chunk/s,
+	'a value without chunks is reported, and cannot be read');
+
 done_testing();

@@ -9,7 +9,7 @@ use Events qw(start_server digest);
 use File::Copy qw(copy);
 use PostgreSQL::Test::Utils;
 use Test::More;
-use Twins qw(configure);
+use Twins qw(configure without_toast);
 
 # The fixture's transactions come from the start of a commit log segment of their own.
 use constant FIRST_XID => 1024 * 1024;
@@ -27,8 +27,8 @@ sub create_table
 		'postgres', qq{
 		DROP TABLE IF EXISTS fixture;
 		CREATE TABLE fixture (id int, same int2, steps int, skewed bigint, at timestamp, price float8,
-			root float4, amount numeric(8,2), loose numeric, code text, url text, body text, token uuid)
-		USING $method});
+			root float4, amount numeric(8,2))
+		USING $method;} . without_toast('fixture', 'loose numeric', 'code text', 'url text', 'body text', 'token uuid'));
 }
 
 # Restarts at an XID of that segment, with its first bytes given.
@@ -67,7 +67,7 @@ if ($folder)
 }
 
 # Pages carry LSNs, which must not lie ahead of this server's WAL.
-$server->safe_psql('postgres', "ALTER TABLE fixture ADD added text DEFAULT 'filled'");
+$server->safe_psql('postgres', without_toast('fixture', "added text DEFAULT 'filled'"));
 copy('regress/fixtures/format-1.table', stop_and_find_file()) or die "cannot install the table: $!";
 system_or_bail('pg_resetwal', '-l', '000000010000000100000000', $server->data_dir);
 restart_at(FIRST_XID + XID_COUNT, slurp_file('regress/fixtures/format-1.xact'));
@@ -114,5 +114,9 @@ is($server->safe_psql('postgres', "SELECT count(*) FROM fixture WHERE (props ->>
 	20000, 'stripes with and without fields are read together');
 $server->safe_psql('postgres', 'DELETE FROM fixture WHERE props IS NOT NULL; ALTER TABLE fixture DROP props');
 is_whole('in format 2');
+$server->safe_psql('postgres', 'UPDATE fixture SET id = id');
+is($server->safe_psql('postgres', 'SELECT pg_column_compression(body) FROM fixture WHERE id = 3002'),
+	'pglz', 'that ALTER TABLE gave it a TOAST table, so an update toasts its large values');
+is_whole('with toasted values');
 
 done_testing();

@@ -5,7 +5,7 @@ use warnings;
 
 use Events qw(start_server);
 use Test::More;
-use Twins qw(both configure twins_agree);
+use Twins qw(both configure twins_agree without_toast);
 
 my $server = start_server('main');
 configure($server, 'autovacuum = off', 'columnar.auto_compact = off', 'shared_buffers = 16MB',
@@ -34,10 +34,7 @@ sub fits_in_memory
 my $create = q{
 	DROP TABLE IF EXISTS c, h;
 	CREATE TABLE c (id int PRIMARY KEY) USING columnar;
-	BEGIN;
-	LOCK c IN SHARE UPDATE EXCLUSIVE MODE; -- leaves it without one, as release 1.0 did
-	ALTER TABLE c ADD body text;
-	COMMIT;
+} . without_toast('c', 'body text') . q{
 	CREATE TABLE h (LIKE c) USING heap;
 };
 

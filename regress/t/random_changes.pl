@@ -17,13 +17,14 @@ configure(
 $server->safe_psql(
 	'postgres', q{
 	CREATE TABLE c (id int PRIMARY KEY, balance int, body text) USING columnar;
+	ALTER TABLE c ALTER body SET STORAGE EXTERNAL;
 	CREATE INDEX ON c (balance);
-	CREATE TABLE h (LIKE c INCLUDING INDEXES) USING heap;
+	CREATE TABLE h (LIKE c INCLUDING INDEXES INCLUDING STORAGE) USING heap;
 	CREATE SEQUENCE loads;
 	CREATE EXTENSION amcheck;
 	CREATE FUNCTION require(ok bool, what text) RETURNS void LANGUAGE plpgsql
 		AS $$ BEGIN ASSERT ok, what; END $$;
-} . both(q{INSERT INTO @ SELECT i, 0, 'b' || i % 9 FROM generate_series(1, 5000) i}));
+} . both(q{INSERT INTO @ SELECT i, 0, repeat('b' || i % 9, CASE WHEN i % 31 = 1 THEN 1500 ELSE 1 END) FROM generate_series(1, 5000) i}));
 my $standby = start_standby($server, 'hot_standby_feedback = on', 'max_standby_streaming_delay = -1');
 
 # Under REPEATABLE READ both twins get the same change, or the transaction is tried again.
@@ -77,6 +78,13 @@ sub start_clients
 		'>&', $output);
 }
 
+sub count_chunks
+{
+	my ($table) = @_;
+	return $server->safe_psql('postgres',
+		"SELECT 'SELECT count(*) FROM ' || reltoastrelid::regclass FROM pg_class WHERE relname = '$table' \\gexec");
+}
+
 append_to_file($server->basedir . '/' . s/@.*//r, "$scripts{$_}\n") for keys %scripts;
 for my $round (1 .. (is_long() ? 60 : 3))
 {
@@ -100,6 +108,7 @@ for my $round (1 .. (is_long() ? 60 : 3))
 	twins_agree($server, "round $round");
 	indexes_agree($server, "round $round");
 	is($server->safe_psql('postgres', 'SELECT sum(balance) FROM c'), 0, "round $round: transfers add up");
+	is(count_chunks('c'), count_chunks('h'), "round $round: no chunk is lost or left behind");
 	$server->wait_for_catchup($standby, 'replay', $server->lsn('flush'));
 	twins_agree($standby, "round $round, standby");
 	indexes_agree($standby, "round $round, standby");

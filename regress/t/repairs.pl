@@ -5,7 +5,7 @@ use warnings;
 use Events qw(start_server digest);
 use PostgreSQL::Test::Utils;
 use Test::More;
-use Twins qw(configure);
+use Twins qw(configure without_toast);
 
 my $server = start_server('main');
 configure($server, 'autovacuum = off', 'columnar.auto_compact = off');
@@ -54,8 +54,7 @@ for my $methods ([qw(heap columnar)], [qw(columnar heap)])
 }
 
 $server->safe_psql(
-	'postgres', q{
-	CREATE TABLE converted (body text) USING columnar;
+	'postgres', 'CREATE TABLE converted () USING columnar;' . without_toast('converted', 'body text') . q{
 	UPDATE pg_class SET relam = (SELECT oid FROM pg_am WHERE amname = 'heap') WHERE relname = 'converted'});
 my $insert = "INSERT INTO converted VALUES ($large)";
 like(($server->psql('postgres', $insert))[2], qr/row is too big/, 'a heap table without a TOAST table');

@@ -81,7 +81,8 @@ chunk_options(int options, bool captured)
 static const Row *
 prepare_insert(FlatRow *flat, Relation rel, TupleTableSlot *slot, int options, bool captured)
 {
-	flat->row = toast_for_insert(rel, read_slot(flat, slot), chunk_options(options, captured));
+	flat->row = toast_slot_for_insert(rel, slot, flat->values, flat->nulls,
+	                                  chunk_options(options, captured));
 	return &flat->row;
 }
 

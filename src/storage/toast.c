@@ -20,6 +20,9 @@
 #define INSERT_INLINE_BYTES ((Size) BLCKSZ)
 #define UPDATE_INLINE_BYTES ((Size) VARATT_SHORT_MAX + VARHDRSZ)
 
+/* An inserted row whose varlenas take no more than this is not looked at further. */
+#define SMALL_ROW_BYTES (TOAST_TUPLE_THRESHOLD / 2)
+
 /* Nothing smaller gains by becoming a pointer. */
 #define POINTER_BYTES MAXALIGN(TOAST_POINTER_SIZE)
 
@@ -294,6 +297,30 @@ toast_for_insert(Relation rel, const Row *row, int options)
 	Row own = as_row_of(rel, row);
 
 	return toast_row(rel, &own, NULL, false, options);
+}
+
+Row
+toast_slot_for_insert(Relation rel, TupleTableSlot *slot, Datum *values, bool *nulls, int options)
+{
+	Row row = {slot->tts_tupleDescriptor, values, nulls};
+	Size bytes = 0;
+
+	slot_getallattrs(slot);
+	for (int i = 0; i < row.desc->natts; i++)
+	{
+		Form_pg_attribute attribute = TupleDescAttr(row.desc, i);
+		Datum value = slot->tts_values[i];
+
+		nulls[i] = slot->tts_isnull[i] || attribute->attisdropped;
+		if (nulls[i])
+			value = 0;
+		else if (attribute->attbyval)
+			value = vector_normalize_datum(value, attribute->attlen);
+		else if (attribute->attlen == -1)
+			bytes += datum_is_toasted(value) ? BLCKSZ : VARSIZE_ANY(DatumGetPointer(value));
+		values[i] = value;
+	}
+	return bytes <= SMALL_ROW_BYTES ? row : toast_for_insert(rel, &row, options);
 }
 
 Row

@@ -8,7 +8,7 @@ use Exporter 'import';
 use PostgreSQL::Test::Cluster;
 use Test::More;
 
-our @EXPORT_OK = qw(both configure start_standby twins_agree indexes_agree is_long);
+our @EXPORT_OK = qw(both configure start_standby twins_agree indexes_agree is_long without_toast);
 
 sub is_long
 {
@@ -20,6 +20,14 @@ sub both
 {
 	my ($sql) = @_;
 	return join '', map { ($sql =~ s/@/$_/gr) . ";\n" } qw(h c);
+}
+
+# Adds columns so that the table gets no TOAST table, as in release 1.0.
+sub without_toast
+{
+	my ($table, @columns) = @_;
+	return "BEGIN; LOCK $table IN SHARE UPDATE EXCLUSIVE MODE; ALTER TABLE $table "
+	  . join(', ', map { "ADD $_" } @columns) . '; COMMIT;';
 }
 
 sub configure
