@@ -64,9 +64,11 @@ typedef struct BlockProof
 	uint32 end;     /* the stripe's rows before this position come from blocks up to this one */
 	uint16 extras;
 	uint16 flags;
+	int32 buffer; /* the shared buffer that had the page: only a guess at where to find it */
+	uint32 reserved;
 } BlockProof;
 
 StaticAssertDecl(sizeof(LedgerHeader) == 40, "ledger header layout");
-StaticAssertDecl(sizeof(BlockProof) == 24, "block proof layout");
+StaticAssertDecl(sizeof(BlockProof) == 32, "block proof layout");
 
 #endif

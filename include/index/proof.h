@@ -47,6 +47,16 @@ extern void heap_access_start(HeapAccess *heap, Relation rel);
 /* Pins and share-locks a block, after pruning it if that is asked for and worth while. */
 extern Buffer heap_access_lock(const HeapAccess *heap, BlockNumber block, bool prune);
 
+/*
+ * The same without pruning, for a block that has a proof. Looking a page up in the buffer table
+ * costs more than the rest of its proof, so this tries the proof's buffer first.
+ */
+extern Buffer heap_access_lock_again(const HeapAccess *heap, BlockNumber block,
+                                     const BlockProof *proof);
+
+/* Starts fetching what that will touch into the processor's cache. */
+extern void heap_access_expect(const BlockProof *proof);
+
 /* Copies the bits of the blocks [first, end), which one page of the map has. */
 extern void heap_access_read_map(HeapAccess *heap, BlockNumber first, BlockNumber end);
 

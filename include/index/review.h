@@ -9,8 +9,12 @@
 /* A range is due for the worker once this share of its blocks would be read faster after it. */
 #define OUTDATED_SHARE 64
 
-/* A stripe is due to be copied anew once this share of its rows is dead or lacking. */
+/*
+ * A stripe is due to be copied anew once this share of its rows is stale. A tuple that it lacks
+ * counts several times, since every scan has to fetch it.
+ */
 #define STALE_SHARE 32
+#define EXTRA_ROW_WEIGHT 4
 
 typedef enum ReviewMode
 {

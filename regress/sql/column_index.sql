@@ -87,7 +87,7 @@ SELECT served('TABLE t');
 ROLLBACK;
 SELECT columnar.compact('i');
 VACUUM t;
-UPDATE t SET amount = -1, note = 'changed' WHERE id % 100 = 0;
+UPDATE t SET amount = -1, note = 'changed' WHERE id % 400 = 100;
 TABLE state;
 VACUUM t;
 TABLE state;

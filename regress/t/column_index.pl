@@ -32,8 +32,8 @@ sub is_sound
 	is(digest($server, 'postgres', 't') . query("SELECT * FROM columnar.verify('i')"), heap_digest(), $what);
 }
 
-query("UPDATE t SET body = 'x' WHERE id % 100 = 0; INSERT INTO t SELECT generate_series(4001, 5000)");
-is(query('SELECT current_fraction < 0.5 FROM columnar.indexes'), 't', 'writers leave the index alone');
+query("UPDATE t SET body = 'x' WHERE id % 400 = 0; INSERT INTO t SELECT generate_series(4001, 5000)");
+is(query('SELECT current_fraction < 0.9 FROM columnar.indexes'), 't', 'writers leave the index alone');
 query('SELECT count(body) FROM t');
 ok($server->poll_query_until('postgres', 'SELECT current_fraction = 1 FROM columnar.indexes'),
 	'a reader has the worker refresh it');

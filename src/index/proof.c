@@ -17,6 +17,8 @@
 #include "access/visibilitymap.h"
 #include "access/xact.h"
 #include "miscadmin.h"
+#include "pgstat.h"
+#include "storage/buf_internals.h"
 #include "utils/guc.h"
 
 static const struct config_enum_entry check_names[] = {
@@ -60,6 +62,34 @@ heap_access_lock(const HeapAccess *heap, BlockNumber block, bool prune)
 		heap_page_prune_opt(heap->rel, buffer);
 	LockBuffer(buffer, BUFFER_LOCK_SHARE);
 	return buffer;
+}
+
+static inline bool
+is_shared_buffer(Buffer buffer)
+{
+	return buffer > 0 && buffer <= NBuffers;
+}
+
+Buffer
+heap_access_lock_again(const HeapAccess *heap, BlockNumber block, const BlockProof *proof)
+{
+	CHECK_FOR_INTERRUPTS();
+	if (!is_shared_buffer(proof->buffer) || RelationUsesLocalBuffers(heap->rel) ||
+	    !ReadRecentBuffer(compat_file_locator(heap->rel), MAIN_FORKNUM, block, proof->buffer))
+		return heap_access_lock(heap, block, false);
+	pgstat_count_buffer_read(heap->rel);
+	pgstat_count_buffer_hit(heap->rel);
+	LockBuffer(proof->buffer, BUFFER_LOCK_SHARE);
+	return proof->buffer;
+}
+
+void
+heap_access_expect(const BlockProof *proof)
+{
+	if (!is_shared_buffer(proof->buffer))
+		return;
+	__builtin_prefetch(GetBufferDescriptor(proof->buffer - 1), 1);
+	__builtin_prefetch(BufferGetPage(proof->buffer));
 }
 
 void
@@ -176,7 +206,8 @@ BlockProof
 proof_make(const HeapAccess *heap, Buffer buffer, bool own_commits, PageTuples *live)
 {
 	BlockProof proof = {.lsn = RelationNeedsWAL(heap->rel) ? BufferGetLSNAtomic(buffer) : 0,
-	                    .flags = PROOF_SETTLED};
+	                    .flags = PROOF_SETTLED,
+	                    .buffer = buffer};
 	BlockNumber block = BufferGetBlockNumber(buffer);
 	OffsetNumber last = heap_access_prefetch(buffer);
 

@@ -57,7 +57,7 @@ renew_range(Refresh *refresh, const RangeEntry *entry)
 
 	Review review = review_range(&refresh->heap, range, REVIEW_RENEW);
 	const LedgerHeader *header = &review.ledger.header;
-	uint64 stale = header->dead_rows + header->extra_rows;
+	uint64 stale = header->dead_rows + (uint64) header->extra_rows * EXTRA_ROW_WEIGHT;
 	bool lazy = refresh->effort == REFRESH_WHEN_DUE;
 
 	/* The ledger is no use past the heap's end, and keeps a scan from taking the range whole. */

@@ -65,6 +65,7 @@ look_at_block(Reviewer *reviewer, BlockNumber block, BlockProof *proof, PageTupl
 	          (distrust && proof_by_map(heap, reviewer->range, block));
 	if (distrust || !*proved)
 		*proof = proof_make(heap, buffer, false, tuples);
+	proof->buffer = buffer;
 	UnlockReleaseBuffer(buffer);
 	return distrust || !*proved;
 }

@@ -13,6 +13,8 @@
 #include "access/heapam.h"
 #include "utils/memutils.h"
 
+#define PREFETCH_BLOCKS 12
+
 static void
 list_visible(const ColumnScan *scan, Buffer buffer, PageTuples *visible)
 {
@@ -118,13 +120,16 @@ judge_covered_block(ColumnScan *scan, BlockNumber block, PageTuples *tuples)
 	const OffsetNumber *extras = claim->extras;
 
 	claim->extras += proof->extras;
+	if (claim->end - block > PREFETCH_BLOCKS &&
+	    !proof_by_map(heap, scan->range, block + PREFETCH_BLOCKS))
+		heap_access_expect(proof + PREFETCH_BLOCKS);
 	if (may_trust_map(scan) && proof_by_map(heap, scan->range, block))
 	{
 		scan->counters[SOURCE_BLOCKS_BY_MAP]++;
 		return InvalidBuffer;
 	}
 
-	Buffer buffer = heap_access_lock(heap, block, false);
+	Buffer buffer = heap_access_lock_again(heap, block, proof);
 	bool proved =
 		proof_by_page(heap, scan->range, buffer) &&
 		PROOF_CHECK(CHECK_SNAPSHOT, proof->newest < heap_access_widen(heap, scan->snapshot->xmin));
