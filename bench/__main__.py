@@ -13,6 +13,7 @@ from bench.harness import COLUMNAR, DUCKDB, ENGINES, SERVER_SETTINGS, Harness, p
 from bench.report import Report, figure_table
 from bench.suites import (
     analyst,
+    column_index,
     costs,
     events,
     replication,
@@ -46,6 +47,7 @@ SUITES: dict[str, Mapping[str, Part]] = {
     "tpcds": tpcds.PARTS,
     "events": events.PARTS,
     "replication": replication.PARTS,
+    "column_index": column_index.PARTS,
     "costs": costs.PARTS,
 }
 

@@ -1,4 +1,4 @@
-"""Load the same rows into a heap and a columnar table, and show sizes and times side by side."""
+"""Load the same rows into a heap table, one with a column index, and a columnar table. Compare."""
 
 import argparse
 import signal
@@ -6,7 +6,7 @@ import subprocess
 import sys
 from collections.abc import Mapping
 
-from bench.harness import COLUMNAR, HEAP, progress, table_megabytes
+from bench.harness import COLUMNAR, HEAP, progress
 from bench.orders import COLUMNS, generated_rows
 from bench.report import format_number, markdown_table
 from bench.session import Session, connect_postgres
@@ -14,7 +14,8 @@ from bench.timing import disagreement, time_query
 from scripts.postgres import CommandError, Installation, Server, exit_with, scratch_folder
 
 SETTINGS = {"shared_buffers": "1GB", "work_mem": "64MB", "fsync": "off", "max_wal_size": "4GB"}
-TABLES = {HEAP: "orders_heap", COLUMNAR: "orders"}
+INDEX = "column index"
+TABLES = {HEAP: "orders_heap", INDEX: "orders_indexed", COLUMNAR: "orders"}
 
 QUERIES = {
     "Total of one year": "SELECT count(*), sum(total) FROM {}"
@@ -32,7 +33,8 @@ CHANGES = [
 
 def table_row(name: str, values: Mapping[str, float], unit: str) -> list[str]:
     cells = [format_number(values[engine], unit) for engine in TABLES]
-    return [name, *cells, format_number(values[HEAP] / values[COLUMNAR], "x")]
+    gains = [format_number(values[HEAP] / values[engine], "x") for engine in (INDEX, COLUMNAR)]
+    return [name, *cells, ", ".join(gains)]
 
 
 def compare_queries(session: Session) -> list[list[str]]:
@@ -41,8 +43,9 @@ def compare_queries(session: Session) -> list[list[str]]:
         progress(name)
         runs = {engine: list(time_query(session, query.format(table), 3, engine == HEAP))[-1]
                 for engine, table in TABLES.items()}
-        if difference := disagreement(runs[HEAP][1], runs[COLUMNAR][1]):
-            raise CommandError(f"{name}: heap and columnar disagree: {difference}")
+        for engine in (INDEX, COLUMNAR):
+            if difference := disagreement(runs[HEAP][1], runs[engine][1]):
+                raise CommandError(f"{name}: heap and {engine} disagree: {difference}")
         rows.append(table_row(name, {engine: run[0] for engine, run in runs.items()}, "ms"))
     return rows
 
@@ -53,19 +56,23 @@ def demonstrate(session: Session, rows: int) -> None:
     source = generated_rows(f"generate_series(1, {rows}) k", 0)
     for engine, table in TABLES.items():
         progress(f"loading {rows:,} orders into {engine}")
-        session.execute(f"CREATE TABLE {table} ({columns}) USING {engine}",
+        method = COLUMNAR if engine == COLUMNAR else HEAP
+        session.execute(f"CREATE TABLE {table} ({columns}) USING {method}",
                         f"INSERT INTO {table} {source}", f"VACUUM ANALYZE {table}")
-    sizes = {engine: table_megabytes(session, table) for engine, table in TABLES.items()}
+    session.execute(f"CREATE INDEX ON {TABLES[INDEX]} USING columnstore (columnar.all_columns())")
+    sizes = {engine: session.number(f"SELECT pg_total_relation_size('{table}')") / 2**20
+             for engine, table in TABLES.items()}
     fresh = [table_row("Size", sizes, "MB"), *compare_queries(session)]
     progress("updating 2% of the rows and deleting 5%")
     session.execute(*(change.format(table) for table in TABLES.values() for change in CHANGES))
     changed = compare_queries(session)
     print()
     print(markdown_table([
-        [f"{rows:,} orders", HEAP, COLUMNAR, "gain"], *fresh,
-        ["After updating 2% and deleting 5%:", "", "", ""], *changed,
+        [f"{rows:,} orders", *TABLES, "gains"], *fresh,
+        ["After updating 2% and deleting 5%:", "", "", "", ""], *changed,
     ]))
-    print("Both tables gave the same answers.")
+    print("All three gave the same answers. Pick the index for a table that should stay heap,")
+    print("and a columnar table for the least space and for speed right after changes.")
 
 
 def main() -> int:
@@ -85,7 +92,7 @@ def main() -> int:
             if not arguments.psql:
                 print('"make demo PSQL=1" leaves you in psql with these tables.')
                 return 0
-            print(f"The tables are {' and '.join(TABLES.values())}. Quitting removes the cluster.")
+            print(f"The tables are {', '.join(TABLES.values())}. Quitting removes the cluster.")
             sys.stdout.flush()
             signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C cancels psql's query
             return subprocess.call(["psql", "-X"], **server.process_options())

@@ -1,6 +1,8 @@
 """The kinds of test, and how one test of each kind is run."""
 
 import difflib
+import os
+import re
 import shutil
 import subprocess
 from collections.abc import Callable, Mapping
@@ -36,6 +38,13 @@ TWIN_MODES: dict[str, dict[str, str]] = {
         "min_parallel_table_scan_size": "0",
     },
 }
+
+# With COLUMNAR_TEST_LONG it also runs on heap tables, which get fresh column indexes after loads.
+INDEX_EVERY_TABLE = CHECKOUT / "regress/t/lib/index_every_table.sql"
+NOT_INDEXED = "-- no column indexes:"
+REFRESH_INDEXES = "CALL column_indexes.refresh();"
+LOAD = re.compile(r"^INSERT INTO [^;$\\]*;\n(?=[A-Z])", re.MULTILINE)
+REFRESH_OUTPUT = re.compile(rf"^{re.escape(REFRESH_INDEXES)}\n(CALL|ERROR: .*)\n", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -106,16 +115,20 @@ def run_decoding(job: Job) -> str:
         server.start(SERVER_SETTINGS)
 
 
-def twin_output(job: Job, access_method: str, mode: dict[str, str]) -> str:
+def twin_output(job: Job, access_method: str, mode: dict[str, str], indexed: bool = False) -> str:
     """What psql prints for the script in a fresh database, errors included."""
     job.server.sql("DROP DATABASE IF EXISTS twin (FORCE)", "CREATE DATABASE twin")
     job.server.sql("CREATE EXTENSION columnar", database="twin")
     settings = {"default_table_access_method": access_method, "statement_timeout": "5min", **mode}
     options = " ".join(f"-c {name}={value}" for name, value in settings.items())
-    with job.file.open() as script:
-        # Read from standard input, psql leaves the file's name out of its messages.
-        return run("sh", "-c", "psql -X --echo-all -v HIDE_TABLEAM=on -d twin 2>&1",
-                   stdin=script, **job.server.process_options(PGOPTIONS=options))
+    script = job.file.read_text()
+    if indexed:
+        job.server.sql(INDEX_EVERY_TABLE.read_text(), database="twin")
+        script = LOAD.sub(lambda load: f"{load[0]}{REFRESH_INDEXES}\n", script)
+    # Read from standard input, psql leaves the file's name out of its messages.
+    output = run("sh", "-c", "psql -X --echo-all -v HIDE_TABLEAM=on -d twin 2>&1",
+                 input=script, **job.server.process_options(PGOPTIONS=options))
+    return REFRESH_OUTPUT.sub("", output)
 
 
 def run_twin(job: Job) -> str:
@@ -132,6 +145,9 @@ def run_twin(job: Job) -> str:
     for name, mode in TWIN_MODES.items():
         if (actual := twin_output(job, "columnar", mode)) != expected:
             return difference(expected, actual, "heap", f"columnar ({name})")
+    if os.environ.get("COLUMNAR_TEST_LONG") and NOT_INDEXED not in job.file.read_text() and \
+            (actual := twin_output(job, "heap", {}, indexed=True)) != expected:
+        return difference(expected, actual, "heap", "heap with column indexes")
     return ""
 
 

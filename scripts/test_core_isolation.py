@@ -1,6 +1,7 @@
 """Run PostgreSQL's isolation specs on columnar tables, and check the list in docs/differences.md.
 
-Each spec runs twice: as it is, with its rows in the delta store, and with them moved into stripes.
+Each spec runs as it is, with its rows in the delta store; with them moved into stripes; and on heap
+tables that have column indexes.
 """
 
 import argparse
@@ -17,14 +18,23 @@ from scripts.postgres import (
     make_folder,
     scratch_folder,
 )
-from scripts.suites import RESULTS, SERVER_SETTINGS
+from scripts.suites import INDEX_EVERY_TABLE, REFRESH_INDEXES, RESULTS, SERVER_SETTINGS
 
 DATABASE = "isolation_regression"
 MANUAL = CHECKOUT / "docs/differences.md"
 
 # A spec's own setup blocks end where its teardown or its first session starts.
 END_OF_SETUP = re.compile(r"^(teardown|session)\b", re.MULTILINE)
-MOVE_TO_STRIPES = "setup { DO 'BEGIN PERFORM columnar.compact(rel) FROM columnar.options; END' }\n"
+
+# By where the rows are: the tables' access method, and what ends the setup.
+PLACES = {
+    "delta": ("columnar", ""),
+    "stripes": ("columnar", "DO 'BEGIN PERFORM columnar.compact(rel) FROM columnar.options; END'"),
+    "indexes": ("heap", REFRESH_INDEXES),
+}
+
+# They show a plan, or the indexes of a table.
+DIFFER_WITH_INDEXES: set[str] = set()
 
 
 def documented_tests() -> set[str]:
@@ -41,21 +51,24 @@ def reset(server: Server) -> None:
     server.sql(f"DROP DATABASE IF EXISTS {DATABASE} (FORCE)", f"CREATE DATABASE {DATABASE}")
 
 
-def differs(server: Server, suite: Path, name: str, in_stripes: bool) -> bool:
+def differs(server: Server, suite: Path, name: str, place: str) -> bool:
     """Whether the spec prints something else than on heap. The difference is kept."""
     text = (suite / "specs" / f"{name}.spec").read_text()
-    if in_stripes:
-        text = END_OF_SETUP.sub(lambda start: MOVE_TO_STRIPES + start[0], text, count=1)
+    method, setup = PLACES[place]
+    if setup:
+        text = END_OF_SETUP.sub(lambda start: f"setup {{ {setup} }}\n{start[0]}", text, count=1)
     folder = make_folder(server.folder / "job")
     (folder / "specs").mkdir()
     (folder / "specs" / f"{name}.spec").write_text(text)
     (folder / "expected").symlink_to(suite / "expected")
     reset(server)
+    if method == "heap":
+        server.sql(INDEX_EVERY_TABLE.read_text(), database=DATABASE)
 
     installation = server.installation
     driver = installation.relocated(installation.test_tools / "isolation/pg_isolation_regress")
     options = server.process_options(
-        folder, PGOPTIONS="-c default_table_access_method=columnar",
+        folder, PGOPTIONS=f"-c default_table_access_method={method}",
         PGISOLATIONTIMEOUT="10", PG_TEST_TIMEOUT_DEFAULT="10",
     )
     done = subprocess.run(
@@ -64,7 +77,7 @@ def differs(server: Server, suite: Path, name: str, in_stripes: bool) -> bool:
     )
     if done.returncode:
         diffs = folder / "regression.diffs"
-        kept = RESULTS / f"core-{name}{'-stripes' if in_stripes else ''}.diff"
+        kept = RESULTS / f"core-{name}-{place}.diff"
         kept.write_text(diffs.read_text() if diffs.exists() else done.stdout + done.stderr)
     shutil.rmtree(folder)
     return done.returncode != 0
@@ -74,6 +87,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("source", type=Path, help="PostgreSQL's source")
     parser.add_argument("specs", nargs="*", help="the specs to run, instead of its whole schedule")
+    parser.add_argument("--places", nargs="+", default=list(PLACES), choices=PLACES)
     arguments = parser.parse_args()
     original = arguments.source / "src/test/isolation"
     schedule = (original / "isolation_schedule").read_text()
@@ -81,7 +95,6 @@ def main() -> int:
     if unknown := set(arguments.specs) - set(scheduled):
         parser.error(f"no such spec: {', '.join(sorted(unknown))}")
     specs = arguments.specs or scheduled
-    expected = documented_tests() & set(specs)
     surprises = 0
     RESULTS.mkdir(exist_ok=True)
 
@@ -92,15 +105,17 @@ def main() -> int:
         server = Server(installation, scratch / "server")
         with server.running(SERVER_SETTINGS):
             server.sql("CREATE EXTENSION columnar", database="template1")
-            for in_stripes, place in ((False, "the delta store"), (True, "stripes")):
-                found = {name for name in specs if differs(server, suite, name, in_stripes)}
+            for place in arguments.places:
+                listed = DIFFER_WITH_INDEXES if place == "indexes" else documented_tests()
+                expected = listed & set(specs)
+                found = {name for name in specs if differs(server, suite, name, place)}
                 print(f"With rows in {place}, {len(found)} of {len(specs)} specs differ.")
                 for name in sorted(found ^ expected):
                     what = "differs, but is not" if name in found else "is as on heap, but is"
-                    print(f"    {name} {what} listed in {MANUAL.relative_to(CHECKOUT)}")
+                    print(f"    {name} {what} listed as different")
                 surprises += len(found ^ expected)
 
-    print(f"{2 * len(specs) - surprises} passed, {surprises} failed")
+    print(f"{len(arguments.places) * len(specs) - surprises} passed, {surprises} failed")
     return 1 if surprises else 0
 
 

@@ -20,6 +20,8 @@ MATCHES_TWIN = """SELECT NOT EXISTS (TABLE events EXCEPT ALL TABLE events_heap)
     AND NOT EXISTS (TABLE events_heap EXCEPT ALL TABLE events)
     AND NOT EXISTS (SELECT FROM columnar.verify('events'))"""
 OPTIONS = "TABLE columnar.options"
+INDEX_IS_CURRENT = """SELECT current_fraction = 1 AND NOT EXISTS (SELECT FROM columnar.verify(index))
+    FROM columnar.indexes"""
 
 
 def expect(server: Server, what: str, query: str, expected: str = "t") -> None:
@@ -51,6 +53,7 @@ def main() -> int:
                 input=(CHECKOUT / "regress/t/lib/events.sql").read_text())
             old.sql("BEGIN", "DELETE FROM events WHERE id % 3 = 0", "ROLLBACK")
             expect(old, "the table has marks pending and delta rows", UNSETTLED)
+            old.sql("CREATE INDEX ON events_heap USING columnstore (columnar.all_columns())")
             options = old.sql(OPTIONS)
             old.stop()
 
@@ -59,6 +62,7 @@ def main() -> int:
 
         with new.running({}):
             expect(new, "so it has after the upgrade", UNSETTLED)
+            expect(new, "the twin's column index is kept", INDEX_IS_CURRENT)
             expect(new, "its rows are those of its heap twin", MATCHES_TWIN)
             expect(new, "its options are kept", OPTIONS, options)
             for table in ("events", "events_heap"):

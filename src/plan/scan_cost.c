@@ -23,6 +23,10 @@
 /* The correlation that leaves as much to read as a sort column does: a vector of each stripe. */
 #define SORTED_CORRELATION 0.99995
 
+/* For one heap block under a column index. One that is not all-visible may have changed. */
+#define COST_PROVE_BY_MAP (2 * NANOSECOND)
+#define COST_PROVE_BY_PAGE (0.25 * seq_page_cost)
+
 double
 scan_cost_correlation(PlannerInfo *root, const Var *column)
 {
@@ -187,6 +191,30 @@ count_bytes(PlannerInfo *root, const RelOptInfo *rel, const Bitmapset *columns)
 	return bytes;
 }
 
+/* The pages that hold the columns: the table's own, or its column index's. */
+static double
+stored_pages(PlannerInfo *root, const RelOptInfo *rel, const Bitmapset *used)
+{
+	const Source *source = relations_source(root, rel);
+	Oid table = root->simple_rte_array[rel->relid]->relid;
+	Oid index = source->on_heap ? source->index_for(table, used) : InvalidOid;
+	ListCell *cell;
+
+	foreach(cell, rel->indexlist)
+		if (lfirst_node(IndexOptInfo, cell)->indexoid == index)
+			return lfirst_node(IndexOptInfo, cell)->pages;
+	return rel->pages;
+}
+
+/* What it takes to know that a column index is current. No zone map spares a block that. */
+static Cost
+proving_cost(PlannerInfo *root, const RelOptInfo *rel)
+{
+	if (!relations_source(root, rel)->on_heap)
+		return 0;
+	return rel->pages * (COST_PROVE_BY_MAP + (1 - rel->allvisfrac) * COST_PROVE_BY_PAGE);
+}
+
 Cost
 scan_cost_reading(PlannerInfo *root, const RelOptInfo *rel, const Bitmapset *filtered,
                   const Bitmapset *used)
@@ -202,13 +230,13 @@ scan_cost_reading(PlannerInfo *root, const RelOptInfo *rel, const Bitmapset *fil
 	               late_rows * count_bytes(root, rel, used);
 	Cost decoding =
 		(read * (early + 0.25) + late_values) * COST_DECODE_VALUE + bytes * COST_DECODE_BYTE;
-	Cost pages = seq_page_cost * rel->pages * (read * early + late_values) /
+	Cost pages = seq_page_cost * stored_pages(root, rel, used) * (read * early + late_values) /
 	             Max(rel->tuples * rel->max_attr, 1);
 	Cost filtering =
 		read * (plan_exprs_cost(root, rel->baserestrictinfo) - plan_subplan_excess(root, rel)) +
 		rel->tuples / ROWS_PER_GROUP * COST_VISIT_GROUP;
 
-	return decoding + pages + filtering;
+	return proving_cost(root, rel) + decoding + pages + filtering;
 }
 
 /* The partitions of a table share the charge. */
@@ -303,6 +331,7 @@ scan_cost_core_path(PlannerInfo *root, Path *path, int columns)
 	/* A small table keeps core's prices here too. */
 	if (partitions_total_tuples(root, path->parent) <= ROWS_PER_GROUP)
 		return;
-	charge_fetches(path, fetched_columns(root, path, columns));
+	if (!relations_source(root, path->parent)->on_heap)
+		charge_fetches(path, fetched_columns(root, path, columns));
 	charge_worker_start(root, path);
 }
