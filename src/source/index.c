@@ -323,7 +323,10 @@ next_batch(SourceScan *state)
 		CHECK_FOR_INTERRUPTS();
 		MemoryContextReset(scan->batch_context);
 		if (scan->claim.stage == CLAIM_DONE && !take_claim(scan))
+		{
+			index_rows_reset(scan);
 			return NULL;
+		}
 		scan->gave_heap_rows = false;
 		batch = step(scan);
 	}

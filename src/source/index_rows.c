@@ -1,81 +1,161 @@
 /*
  * Turns heap tuples into batches: those that a column index lacks, and those whose stripe was
- * replaced while it was being read.
+ * replaced while it was being read. As in a sequential scan, a tuple stays in its pinned page and
+ * is taken apart only as far as it is read, so a row that a filter removes costs no more than
+ * there.
  */
 #include "source/index.h"
 
 #include "index/catalog.h"
-#include "vector/row_collector.h"
 
 #include "access/heapam.h"
 #include "utils/datum.h"
+#include "utils/memutils.h"
 #include "utils/snapmgr.h"
+
+/* Half of the ring of buffers through which a large table is read. */
+#define MAX_PINS 16
+
+/* So few tuples of a block are copied, or the pins would make for tiny batches. */
+#define MAX_COPIED_TUPLES 4
+
+typedef struct HeapColumn
+{
+	int16 length;
+	bool by_value;
+	char alignment;
+	bool wanted;
+	Datum *values; /* these are made when the first batch gets this far */
+	bool *nulls;
+	Vector vector;
+} HeapColumn;
+
+typedef struct HeapRow
+{
+	HeapTupleHeader tuple;
+	uint32 offset;  /* of its next value */
+	uint16 stepped; /* columns before that */
+	ItemPointerData tid;
+} HeapRow;
 
 typedef struct HeapRows
 {
-	Batch batch;      /* has every column of the table, but can load only those that are wanted */
-	Batch *collected; /* has only those; NULL until the batch is handed out */
-	RowCollector *collector;
+	Batch batch;
+	bool handed_out;
 	int count;
-	ItemPointerData tids[VECTOR_SIZE];
-
-	int wanted;
-	AttrNumber last_attno;
-	AttrNumber *attnos; /* by column of the collector */
-	int *places;        /* the reverse */
-	TupleTableSlot *tuple_slot;
-	TupleTableSlot *narrow_slot;
+	Size toasted_bytes;
+	HeapRow rows[VECTOR_SIZE];
+	int pin_count;
+	Buffer pins[MAX_PINS];
+	MemoryContext copies;
 
 	Buffer buffer; /* of the queue; invalid if that is empty */
 	PageTuples queue;
 	int taken;
+
+	TupleDesc desc;
+	int prepared; /* the columns before this one have lanes if they are wanted */
+	HeapColumn columns[FLEXIBLE_ARRAY_MEMBER];
 } HeapRows;
 
-static const Vector *
-load_column(Batch *batch, int column)
+/* Takes a tuple apart up to a column, and keeps the values that are wanted. */
+static inline void
+step_to_column(HeapRows *rows, int row, int last)
 {
-	HeapRows *rows = batch->owner;
+	HeapRow *state = &rows->rows[row];
+	HeapTupleHeader tuple = state->tuple;
+	const bits8 *present = tuple->t_infomask & HEAP_HASNULL ? tuple->t_bits : NULL;
+	char *data = (char *) tuple + tuple->t_hoff;
+	int stored = Min(HeapTupleHeaderGetNatts(tuple), last + 1);
+	Size offset = state->offset;
+	int i = state->stepped;
 
-	Assert(rows->attnos[rows->places[column]] == column + 1);
-	selection_follow(&rows->collected->selection, &batch->selection);
-	return batch_column_stored(rows->collected, rows->places[column]);
+	for (; i < stored; i++)
+	{
+		HeapColumn *column = &rows->columns[i];
+		bool isnull = present != NULL && att_isnull(i, present);
+
+		if (column->wanted)
+			column->nulls[row] = isnull;
+		if (isnull)
+			continue;
+		offset = att_align_pointer(offset, column->alignment, column->length, data + offset);
+		if (column->wanted)
+			column->values[row] = fetch_att(data + offset, column->by_value, column->length);
+		offset = att_addlength_pointer(offset, column->length, data + offset);
+	}
+	for (; i <= last; i++)
+		if (rows->columns[i].wanted)
+			rows->columns[i].values[row] =
+				getmissingattr(rows->desc, i + 1, &rows->columns[i].nulls[row]);
+	state->offset = offset;
+	state->stepped = i;
 }
 
-static TupleDesc
-describe_wanted(HeapRows *rows, TupleDesc table, const Bitmapset *columns)
+static void
+prepare_lanes(HeapRows *rows, int last)
 {
-	bool whole_row = bms_is_member(COLUMN_MEMBER(InvalidAttrNumber), columns);
+	for (; rows->prepared <= last; rows->prepared++)
+	{
+		HeapColumn *column = &rows->columns[rows->prepared];
 
-	rows->attnos = palloc(table->natts * sizeof(AttrNumber));
-	rows->places = palloc0(table->natts * sizeof(int));
-	for (int attno = 1; attno <= table->natts; attno++)
-		if (whole_row || bms_is_member(COLUMN_MEMBER(attno), columns))
-		{
-			rows->places[attno - 1] = rows->wanted;
-			rows->attnos[rows->wanted++] = rows->last_attno = (AttrNumber) attno;
-		}
+		if (!column->wanted)
+			continue;
+		column->values =
+			MemoryContextAllocZero(GetMemoryChunkContext(rows), VECTOR_SIZE * sizeof(Datum));
+		column->nulls = MemoryContextAllocZero(GetMemoryChunkContext(rows), VECTOR_SIZE);
+	}
+}
 
-	TupleDesc desc = CreateTemplateTupleDesc(rows->wanted);
+static const Vector *
+load_column(Batch *batch, int index)
+{
+	HeapRows *rows = batch->owner;
+	HeapColumn *column = &rows->columns[index];
+	bool has_nulls = false;
+	bool toasted = false;
 
-	for (int i = 0; i < rows->wanted; i++)
-		TupleDescCopyEntry(desc, (AttrNumber) (i + 1), table, rows->attnos[i]);
-	return desc;
+	Assert(column->wanted);
+	prepare_lanes(rows, index);
+	for (int i = 0; i < batch->selection.count; i++)
+	{
+		int row = batch->selection.rows[i];
+
+		step_to_column(rows, row, index);
+		if (column->nulls[row])
+			has_nulls = true;
+		else if (column->by_value)
+			column->values[row] = vector_normalize_datum(column->values[row], column->length);
+		else if (column->length == -1)
+			toasted |= datum_is_toasted(column->values[row]);
+	}
+	column->vector = (Vector){
+		.datums = column->values, .nulls = has_nulls ? column->nulls : NULL, .toasted = toasted};
+	return &column->vector;
 }
 
 static HeapRows *
 create_rows(const ColumnScan *scan)
 {
 	MemoryContext caller = MemoryContextSwitchTo(scan->context);
-	HeapRows *rows = palloc0(sizeof(HeapRows));
+	TupleDesc desc = RelationGetDescr(scan->heap.rel);
+	HeapRows *rows = palloc0(offsetof(HeapRows, columns) + desc->natts * sizeof(HeapColumn));
+	bool whole_row = bms_is_member(COLUMN_MEMBER(InvalidAttrNumber), scan->columns);
 
-	/* A slot need not release a copy. */
-	TupleDesc table = CreateTupleDescCopyConstr(RelationGetDescr(scan->heap.rel));
-	TupleDesc narrow = describe_wanted(rows, table, scan->columns);
+	batch_init(&rows->batch, desc->natts, load_column, rows);
+	rows->desc = desc;
+	rows->copies = AllocSetContextCreate(scan->context, "heap tuples", ALLOCSET_DEFAULT_SIZES);
+	for (int i = 0; i < desc->natts; i++)
+	{
+		Form_pg_attribute attribute = TupleDescAttr(desc, i);
 
-	batch_init(&rows->batch, table->natts, load_column, rows);
-	rows->collector = row_collector_create(narrow);
-	rows->tuple_slot = MakeSingleTupleTableSlot(table, &TTSOpsHeapTuple);
-	rows->narrow_slot = ExecStoreAllNullTuple(MakeSingleTupleTableSlot(narrow, &TTSOpsVirtual));
+		rows->columns[i] = (HeapColumn){
+			.length = attribute->attlen,
+			.by_value = attribute->attbyval,
+			.alignment = attribute->attalign,
+			.wanted = !attribute->attisdropped &&
+		              (whole_row || bms_is_member(COLUMN_MEMBER(i + 1), scan->columns))};
+	}
 	MemoryContextSwitchTo(caller);
 	return rows;
 }
@@ -92,35 +172,52 @@ index_rows_queue(ColumnScan *scan, Buffer buffer, const PageTuples *tuples)
 	memcpy(rows->queue.offsets, tuples->offsets, tuples->count * sizeof(OffsetNumber));
 }
 
+/* What the wanted values of a row take once they are expanded. */
+static Size
+measure_row(HeapRows *rows, int row)
+{
+	Size bytes = 0;
+
+	prepare_lanes(rows, rows->desc->natts - 1);
+	step_to_column(rows, row, rows->desc->natts - 1);
+	for (int i = 0; i < rows->desc->natts; i++)
+	{
+		const HeapColumn *column = &rows->columns[i];
+
+		if (column->wanted && column->length == -1 && !column->nulls[row])
+			bytes += datum_raw_size(column->values[row]);
+	}
+	return bytes;
+}
+
 /* Returns whether there is room for another. */
 static inline bool
-add_tuple(HeapRows *rows, HeapTuple tuple)
+add_tuple(HeapRows *rows, const HeapTupleData *tuple, bool copy)
 {
-	TupleTableSlot *slot = rows->tuple_slot;
+	HeapTupleHeader data = tuple->t_data;
 
-	if (rows->wanted > 0)
-		slot_getsomeattrs(ExecStoreHeapTuple(tuple, slot, false), rows->last_attno);
-	for (int i = 0; i < rows->wanted; i++)
-	{
-		rows->narrow_slot->tts_values[i] = slot->tts_values[rows->attnos[i] - 1];
-		rows->narrow_slot->tts_isnull[i] = slot->tts_isnull[rows->attnos[i] - 1];
-	}
-	rows->tids[rows->count++] = tuple->t_self;
-	return row_collector_add(rows->collector, rows->narrow_slot);
+	if (copy)
+		data = memcpy(MemoryContextAlloc(rows->copies, tuple->t_len), data, tuple->t_len);
+	rows->rows[rows->count] = (HeapRow){.tuple = data, .tid = tuple->t_self};
+	if (unlikely(HeapTupleHasExternal(tuple)))
+		rows->toasted_bytes += measure_row(rows, rows->count);
+	return ++rows->count < VECTOR_SIZE && rows->toasted_bytes <= BATCH_TOASTED_BYTES;
 }
 
 static void
 start_batch(HeapRows *rows)
 {
-	row_collector_reset(rows->collector);
-	rows->collected = NULL;
+	while (rows->pin_count > 0)
+		ReleaseBuffer(rows->pins[--rows->pin_count]);
+	MemoryContextReset(rows->copies);
+	rows->handed_out = false;
 	rows->count = 0;
+	rows->toasted_bytes = 0;
 }
 
 static void
-release_block(HeapRows *rows)
+empty_queue(HeapRows *rows)
 {
-	ExecClearTuple(rows->tuple_slot);
 	if (rows->buffer != InvalidBuffer)
 		ReleaseBuffer(rows->buffer);
 	rows->buffer = InvalidBuffer;
@@ -131,16 +228,19 @@ index_rows_collect(ColumnScan *scan)
 {
 	HeapRows *rows = scan->rows;
 
-	if (rows != NULL && rows->collected != NULL)
+	if (rows != NULL && rows->handed_out)
 		start_batch(rows);
 	if (rows == NULL || rows->buffer == InvalidBuffer)
 		return false;
 
 	Page page = BufferGetPage(rows->buffer);
 	BlockNumber block = BufferGetBlockNumber(rows->buffer);
+	bool copy = rows->queue.count <= MAX_COPIED_TUPLES;
 	HeapTupleData tuple;
 	bool room = true;
 
+	if (!copy)
+		IncrBufferRefCount(rows->pins[rows->pin_count++] = rows->buffer);
 	while (room && rows->taken < rows->queue.count)
 	{
 		OffsetNumber offset = rows->queue.offsets[rows->taken++];
@@ -149,11 +249,11 @@ index_rows_collect(ColumnScan *scan)
 		if (offset < FirstOffsetNumber || offset > PageGetMaxOffsetNumber(page) ||
 		    !heap_access_tuple(&scan->heap, page, block, offset, &tuple))
 			blob_corrupt(&scan->range->blob, 0, psprintf("no heap tuple (%u,%u)", block, offset));
-		room = add_tuple(rows, &tuple);
+		room = add_tuple(rows, &tuple, copy);
 	}
 	if (rows->taken == rows->queue.count)
-		release_block(rows);
-	return !room;
+		empty_queue(rows);
+	return !room || rows->pin_count == MAX_PINS;
 }
 
 Batch *
@@ -161,16 +261,16 @@ index_rows_batch(ColumnScan *scan)
 {
 	HeapRows *rows = scan->rows;
 
-	if (rows == NULL || rows->count == 0 || rows->collected != NULL)
+	if (rows == NULL || rows->count == 0 || rows->handed_out)
 		return NULL;
-	rows->collected = row_collector_batch(rows->collector);
+	rows->handed_out = true;
 	return batch_restart(&rows->batch, rows->count);
 }
 
 ItemPointerData
 index_rows_tid(const ColumnScan *scan, int row)
 {
-	return scan->rows->tids[row];
+	return scan->rows->rows[row].tid;
 }
 
 void
@@ -178,7 +278,7 @@ index_rows_reset(ColumnScan *scan)
 {
 	if (scan->rows == NULL)
 		return;
-	release_block(scan->rows);
+	empty_queue(scan->rows);
 	start_batch(scan->rows);
 }
 
