@@ -202,6 +202,23 @@
 #define compat_is_autovacuum_worker() IsAutoVacuumWorkerProcess()
 #endif
 
+/* Need pgstat.h and executor/executor.h. Whether a ConstrCheck is applied is a choice from 18 on.
+ */
+#if PG_VERSION_NUM >= 160000
+#define compat_count_update(rel, hot) pgstat_count_heap_update(rel, hot, false)
+#define compat_insert_index_entries(info, slot, estate, update)                                    \
+	ExecInsertIndexTuples(info, slot, estate, update, false, NULL, NIL, false)
+#else
+#define compat_count_update(rel, hot) pgstat_count_heap_update(rel, hot)
+#define compat_insert_index_entries(info, slot, estate, update)                                    \
+	ExecInsertIndexTuples(info, slot, estate, update, false, NULL, NIL)
+#endif
+#if PG_VERSION_NUM >= 180000
+#define compat_is_enforced(check) ((check)->ccenforced)
+#else
+#define compat_is_enforced(check) true
+#endif
+
 /* Lock attempts that do not wait. Need storage/lmgr.h. */
 #if PG_VERSION_NUM >= 180000
 #define compat_try_lock_tuple(rel, tid, mode) ConditionalLockTuple(rel, tid, mode, false)

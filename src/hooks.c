@@ -14,6 +14,7 @@
 #include "plan/cte_path.h"
 #include "plan/forms.h"
 #include "plan/jit.h"
+#include "plan/modify_plan.h"
 #include "plan/nodes.h"
 #include "plan/partitions.h"
 #include "plan/set_operations.h"
@@ -89,6 +90,7 @@ on_executor_start(QueryDesc *query, int eflags)
 	jit_reconsider(query);
 	next_start(query, eflags);
 	am_on_plan_start(query, eflags);
+	modify_plan_insert_node(query);
 }
 
 /* Only now is it known whether the client wants all rows. */

@@ -17,7 +17,13 @@ extern int worker_idle_timeout;
 extern void worker_init(void);
 
 /* Called for every row that is written or ended. */
-extern void worker_note_write(Relation rel, RowNumber row);
+extern void worker_note_writes(Relation rel, RowNumber last, uint32 count);
+
+static inline void
+worker_note_write(Relation rel, RowNumber row)
+{
+	worker_note_writes(rel, row, 1);
+}
 
 /* Starts the worker when this transaction commits, unless one is running. */
 extern void worker_request(void);

@@ -41,6 +41,15 @@ chain_flags(RowNumber root, RowNumber row)
 extern void chain_extend(Relation rel, RowNumber root, RowNumber row, RowNumber successor,
                          CommandId cid);
 
+struct RowList;
+
+/*
+ * All of that, with the marks, for ascending rows and successors: mark_runs_end() for index-free
+ * updates. It also stops at a row whose chain is full.
+ */
+extern uint32 chain_update_rows(Relation rel, const struct RowList *list,
+                                const RowNumber *successors, Mark mark);
+
 /*
  * version_fetch() for an index entry: reads the chain's version that the snapshot sees. A dirty
  * snapshot gets the older of two that it sees. `all_dead` speaks for the whole chain.

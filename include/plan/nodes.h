@@ -51,6 +51,7 @@ extern NodeKind scan_kind, probe_kind, hash_join_kind, aggregate_kind, topn_kind
 extern bool plan_enable_custom_scan;
 extern bool plan_enable_cte_inlining;
 extern bool plan_enable_decorrelation;
+extern bool plan_enable_insert, plan_enable_update, plan_enable_delete;
 extern bool plan_enable_key_filter;
 extern bool plan_enable_late_fetch;
 extern bool plan_enable_membership_joins;

@@ -15,6 +15,13 @@ extern void load_init(void);
 extern RowNumber load_insert(Relation rel, const Row *row, CommandId cid, bool frozen, int coming);
 
 /*
+ * The same for a batch's selected rows, whose column i is attribute i + 1 in the form that a Row
+ * has. Sets their numbers, which ascend.
+ */
+extern void load_insert_batch(Relation rel, Batch *batch, CommandId cid, bool frozen,
+                              RowNumber *numbers);
+
+/*
  * Tells that this command keeps no TID of the rows that it inserts, except for indexes and
  * triggers. Without those, a load sorts its rows by giving them other numbers.
  */

@@ -15,6 +15,16 @@
 #define STRIPE_MAX_RAW_BYTES ((Size) 80 * 1024 * 1024)
 #define LARGE_ROW_WEIGHT 4
 
+/* What a row counts toward that, besides its by-reference values. */
+static inline Size
+stripe_lane_bytes(int natts)
+{
+	return natts * (sizeof(Datum) + sizeof(bool)) + sizeof(uint32);
+}
+
+/* Fewer rows than this make a poor stripe, unless they are large. */
+#define MIN_STRIPE_ROWS 1000
+
 typedef struct StripeBuilder StripeBuilder;
 
 /* The options that apply to a table's file, also while it is the new file of a rewrite. */
@@ -36,6 +46,13 @@ extern void builder_set_sorting(StripeBuilder *builder, BuilderSorting sorting);
 
 /* Row numbers ascend, and lie within STRIPE_MAX_SPAN of each other. */
 extern void builder_append(StripeBuilder *builder, RowNumber number, Origin origin, const Row *row);
+
+/*
+ * Appends up to `count` of a batch's selected rows, from its `first` on, with consecutive numbers.
+ * Returns how many the limit on rows allowed. None may be larger than a page.
+ */
+extern uint32 builder_append_batch(StripeBuilder *builder, RowNumber number, Origin origin,
+                                   Batch *batch, int first, uint32 count);
 
 extern uint32 builder_rows(const StripeBuilder *builder);
 extern Size builder_raw_bytes(const StripeBuilder *builder);

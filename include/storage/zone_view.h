@@ -6,6 +6,7 @@
 #define COLUMNAR_STORAGE_ZONE_VIEW_H
 
 #include "codec/zone.h"
+#include "storage/row_number.h"
 
 /*
  * A stripe or chunk group that a scan is about to enter. In a sorted stripe it may also be a
@@ -39,6 +40,9 @@ extern void zone_view_prefer(const ZoneView *view, int column, bool largest);
 
 /* A column's zone map, valid until the visitor returns, or NULL if there is none. */
 extern const Zone *zone_view_column(const ZoneView *view, int column);
+
+/* Whether the rows of a stripe or chunk group are numbered from *first on, without a gap. */
+extern bool zone_view_is_range(const ZoneView *view, RowNumber *first);
 
 /* False if no column of these rows has a toasted value. */
 extern bool zone_view_has_toasted(const ZoneView *view);

@@ -38,12 +38,12 @@ worker_lock_tag(void)
 
 /* The row numbers catch the many connections that each write too little to be counted. */
 void
-worker_note_write(Relation rel, RowNumber row)
+worker_note_writes(Relation rel, RowNumber last, uint32 count)
 {
 	uint32 interval = Min(compact_delta_rows, WRITES_PER_LOOK);
 
 	if (!wanted && !RelationUsesLocalBuffers(rel))
-		wanted = ++writes >= interval || (row + 1) % interval == 0;
+		wanted = (writes += count) >= interval || (last + 1) % interval < count;
 }
 
 void

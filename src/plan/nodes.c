@@ -20,6 +20,9 @@ static NodeKind *const kinds[] = {&cte_kind,       &scan_kind,      &probe_kind,
 bool plan_enable_custom_scan = true;
 bool plan_enable_cte_inlining = true;
 bool plan_enable_decorrelation = true;
+bool plan_enable_delete = true;
+bool plan_enable_insert = true;
+bool plan_enable_update = true;
 bool plan_enable_key_filter = true;
 bool plan_enable_late_fetch = true;
 bool plan_enable_membership_joins = true;
@@ -52,6 +55,9 @@ plan_init(void)
 	              &plan_enable_membership_joins);
 	define_switch("columnar.enable_set_operations", "groupings in place of set operations",
 	              &plan_enable_set_operations);
+	define_switch("columnar.enable_insert", "ColumnarInsert", &plan_enable_insert);
+	define_switch("columnar.enable_update", "ColumnarUpdate", &plan_enable_update);
+	define_switch("columnar.enable_delete", "ColumnarDelete", &plan_enable_delete);
 	for (Size i = 0; i < lengthof(kinds); i++)
 	{
 		define_switch(kinds[i]->setting, kinds[i]->plan_methods->CustomName, &kinds[i]->enabled);

@@ -7,8 +7,10 @@
 #include "storage/directory.h"
 #include "storage/meta.h"
 #include "storage/stripe_builder.h"
+#include "vector/scaled.h"
 
 #include "access/genam.h"
+#include "access/htup_details.h"
 #include "access/xact.h"
 #include "utils/hsearch.h"
 #include "utils/memutils.h"
@@ -17,8 +19,7 @@
 #define BULK_ROWS 256
 #define BULK_BYTES ((Size) 48 * 1024)
 
-/* Fewer rows than this make a poor stripe, unless they are large. */
-#define MIN_STRIPE_ROWS 1000
+/* So many bytes make a stripe, of however few rows. */
 #define MIN_STRIPE_BYTES ((Size) 512 * 1024)
 
 #define FIRST_RESERVATION 1024
@@ -275,6 +276,98 @@ load_insert(Relation rel, const Row *row, CommandId cid, bool frozen, int coming
 	if (load->builder != NULL)
 		return buffer_row(load, rel, row, size);
 	return delta_insert(rel, row, stamp(load), 0);
+}
+
+/* No selected row's delta form is larger. */
+static Size
+bound_row_size(TupleDesc desc, Batch *batch)
+{
+	Size size = sizeof(uint16) + BITMAPLEN(desc->natts);
+
+	for (int i = 0; i < desc->natts; i++)
+	{
+		const Vector *vector = batch_column_stored(batch, i);
+		int length = TupleDescAttr(desc, i)->attlen;
+		Size largest = vector->lanes != LANES_DATUM ? SCALED_NUMERIC_SIZE : Max(length, 0);
+
+		for (int j = 0; length < 0 && vector->lanes == LANES_DATUM && j < batch->selection.count;
+		     j++)
+		{
+			int row = batch->selection.rows[j];
+
+			if (!vector_is_null(vector, row))
+				largest = Max(largest,
+				              vector_value_size(vector->datums[vector_lane(vector, row)], length));
+		}
+		size += largest;
+	}
+	return size;
+}
+
+static RowNumber
+insert_from_batch(Relation rel, Batch *batch, int position, CommandId cid, bool frozen)
+{
+	int row = batch->selection.rows[position];
+	Datum values[MaxHeapAttributeNumber];
+	bool nulls[MaxHeapAttributeNumber];
+
+	for (int i = 0; i < batch->ncolumns; i++)
+	{
+		const Vector *vector = batch_column_stored(batch, i);
+
+		nulls[i] = vector_is_null(vector, row);
+		values[i] = nulls[i] ? 0 : vector_datum(vector, row);
+	}
+	return load_insert(rel, &(Row){RelationGetDescr(rel), values, nulls}, cid, frozen,
+	                   batch->selection.count - position);
+}
+
+/* Buffers some rows from `first` on, none of them larger than `size`. Returns how many. */
+static uint32
+buffer_rows(Load *load, Relation rel, Batch *batch, int first, Size size, RowNumber *numbers)
+{
+	Size row_bytes = size + stripe_lane_bytes(batch->ncolumns);
+	uint32 count = Min(batch->selection.count - first, (int) (CHECK_BYTES / row_bytes));
+
+	/* The builder would take their sum for one large row, and weigh it. */
+	reserve_number(load, rel, count * row_bytes / LARGE_ROW_WEIGHT);
+
+	RowNumber number = load->reservation.first + buffered_rows(load);
+	Size before = builder_raw_bytes(load->builder);
+
+	count = builder_append_batch(load->builder, number, stamp(load), batch, first,
+	                             Min(count, load->reservation.last + 1 - number));
+	for (uint32 i = 0; i < count; i++)
+		numbers[i] = number + i;
+	load->rows += count;
+	unchecked_bytes += builder_raw_bytes(load->builder) - before;
+	if (unchecked_bytes > CHECK_BYTES)
+		limit_memory();
+	return count;
+}
+
+void
+load_insert_batch(Relation rel, Batch *batch, CommandId cid, bool frozen, RowNumber *numbers)
+{
+	Size size = bound_row_size(RelationGetDescr(rel), batch);
+	MemoryContext context =
+		AllocSetContextCreate(CurrentMemoryContext, "columnar batch", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(context);
+
+	for (int done = 0; done < batch->selection.count; MemoryContextReset(context))
+	{
+		Load *load = open_load(rel, (Origin){GetCurrentTransactionId(), cid}, frozen);
+
+		if (load->builder != NULL && size <= DELTA_MAX_ROW_SIZE)
+			done += (int) buffer_rows(load, rel, batch, done, size, numbers + done);
+		else
+		{
+			numbers[done] = insert_from_batch(rel, batch, done, cid, frozen);
+			done++;
+		}
+	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(context);
 }
 
 void

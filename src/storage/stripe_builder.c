@@ -3,19 +3,14 @@
  */
 #include "storage/stripe_builder.h"
 
-#include "codec/fields.h"
-#include "codec/toasted.h"
 #include "storage/bitmap.h"
-#include "storage/blob.h"
 #include "storage/directory.h"
-#include "storage/meta.h"
 #include "storage/permutation.h"
 #include "storage/space.h"
 #include "storage/stripe_order.h"
+#include "storage/stripe_writer.h"
+#include "vector/scaled.h"
 
-#include "access/transam.h"
-#include "catalog/pg_type_d.h"
-#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
 #define FIRST_CAPACITY 64
@@ -106,16 +101,10 @@ builder_reset(StripeBuilder *builder)
 	resetStringInfo(&builder->runs);
 }
 
-static Size
-lane_bytes(const StripeBuilder *builder)
-{
-	return builder->desc->natts * (sizeof(Datum) + sizeof(bool)) + sizeof(uint32);
-}
-
 static void
 grow(StripeBuilder *builder)
 {
-	uint32 most = STRIPE_MAX_RAW_BYTES / lane_bytes(builder) + 1;
+	uint32 most = STRIPE_MAX_RAW_BYTES / stripe_lane_bytes(builder->desc->natts) + 1;
 	uint32 capacity = Max(FIRST_CAPACITY, builder->capacity * 2);
 
 	if (builder->capacity < most)
@@ -155,9 +144,9 @@ keep_value(StripeBuilder *builder, BuilderColumn *column, Form_pg_attribute attr
 }
 
 static void
-note_origin(StripeBuilder *builder, Origin origin)
+note_origin(StripeBuilder *builder, Origin origin, uint32 count)
 {
-	OriginRun run = {builder->rows + 1, origin};
+	OriginRun run = {builder->rows + count, origin};
 
 	if (builder->rows > 0)
 	{
@@ -202,9 +191,63 @@ builder_append(StripeBuilder *builder, RowNumber number, Origin origin, const Ro
 		column->nulls[position] = row->nulls[i];
 	}
 	builder->offsets[position] = number - builder->first_row;
-	builder->raw_bytes = before + weigh(builder->raw_bytes - before) + lane_bytes(builder);
-	note_origin(builder, origin);
+	builder->raw_bytes =
+		before + weigh(builder->raw_bytes - before) + stripe_lane_bytes(builder->desc->natts);
+	note_origin(builder, origin, 1);
 	builder->rows++;
+}
+
+static void
+append_vector(StripeBuilder *builder, int index, const Vector *vector, const uint16 *rows,
+              uint32 count)
+{
+	Form_pg_attribute attribute = TupleDescAttr(builder->desc, index);
+	BuilderColumn *column = &builder->columns[index];
+	Datum *values = column->values + builder->rows;
+	bool *nulls = column->nulls + builder->rows;
+	int32 numeric[SCALED_NUMERIC_SIZE / sizeof(int32)];
+
+	for (uint32 i = 0; i < count; i++)
+		nulls[i] = vector_is_null(vector, rows[i]);
+	for (uint32 i = 0; vector->lanes == LANES_DATUM && i < count; i++)
+		values[i] = nulls[i] ? 0 : vector->datums[vector_lane(vector, rows[i])];
+	for (uint32 i = 0; !attribute->attbyval && i < count; i++)
+	{
+		uint32 lane = vector_lane(vector, rows[i]);
+
+		if (!nulls[i] && vector->lanes != LANES_DATUM)
+		{
+			scaled_write_numeric(vector->lanes == LANES_SCALED ? vector->integers[lane]
+			                                                   : vector->wide[lane],
+			                     vector->scale, (char *) numeric);
+			values[i] = PointerGetDatum(numeric);
+		}
+		values[i] = nulls[i] ? 0 : keep_value(builder, column, attribute, values[i]);
+	}
+}
+
+uint32
+builder_append_batch(StripeBuilder *builder, RowNumber number, Origin origin, Batch *batch,
+                     int first, uint32 count)
+{
+	uint32 position = builder->rows;
+
+	Assert(position < (uint32) builder->options.stripe_row_limit &&
+	       (position == 0 || number == builder->first_row + builder->offsets[position - 1] + 1));
+	count = Min(count, builder->options.stripe_row_limit - position);
+	while (position + count > builder->capacity)
+		grow(builder);
+	if (position == 0)
+		builder->first_row = number;
+	for (int i = 0; i < builder->desc->natts; i++)
+		append_vector(builder, i, batch_column_stored(batch, i), batch->selection.rows + first,
+		              count);
+	for (uint32 i = 0; i < count; i++)
+		builder->offsets[position + i] = number + i - builder->first_row;
+	builder->raw_bytes += count * stripe_lane_bytes(builder->desc->natts);
+	note_origin(builder, origin, count);
+	builder->rows += count;
+	return count;
 }
 
 uint32
@@ -241,17 +284,6 @@ builder_row(StripeBuilder *builder, uint32 position)
 		builder->row_nulls[i] = builder->columns[i].nulls[position];
 	}
 	return (Row){builder->desc, builder->row_values, builder->row_nulls};
-}
-
-/* Cuts each chunk group into equal vectors, so that any group size is honoured closely. */
-static SegmentShape
-choose_shape(const StripeBuilder *builder)
-{
-	int group_rows = builder->options.chunk_group_row_limit;
-	int vectors = (group_rows + VECTOR_SIZE - 1) / VECTOR_SIZE;
-
-	return (SegmentShape){
-		.rows = builder->rows, .vector_rows = group_rows / vectors, .group_vectors = vectors};
 }
 
 static void
@@ -308,104 +340,30 @@ arrange_column(const StripeBuilder *builder, int column, const uint32 *ranks, Bu
 	return room;
 }
 
-/* Returns the format that the segment needs. */
-static uint32
-encode_column(const StripeBuilder *builder, int column, const BuilderColumn *rows,
-              const SegmentShape *shape, StringInfo out)
-{
-	List *keys = builder->options.order_by;
-	Oid type_id = TupleDescAttr(builder->desc, column)->atttypid;
-	ColumnType type = row_column_type(builder->desc, column);
-	SegmentOptions options = {.compression = builder->options.compression,
-	                          .compression_level = builder->options.compression_level,
-	                          .bloom = bms_is_member(column + 1, builder->options.bloom_columns),
-	                          .vector_zones = keys != NIL && abs(linitial_int(keys)) == column + 1};
-
-	const bool *nulls = toasted_hide(&type, shape, rows->values, rows->nulls);
-	bool has_fields =
-		(type_id >= FirstGenbkiObjectId ? getBaseType(type_id) : type_id) == JSONBOID &&
-		fields_encode(&type, shape, &options, rows->values, nulls, out);
-
-	if (!has_fields)
-		segment_encode(&type, shape, &options, rows->values, nulls, out);
-	if (nulls == rows->nulls)
-		return has_fields ? FORMAT_FIELDS : FORMAT_FIRST;
-	toasted_append(shape, rows->values, rows->nulls, out);
-	return FORMAT_TOASTED;
-}
-
-/* A stripe's bytes are its header with offsets and keys, its runs, its bitmap, and each segment. */
-#define LEADING_PARTS 3
-
-typedef struct EncodedStripe
-{
-	StripeHeader header;
-	StringInfoData *parts;
-	int part_count;
-	uint32 format; /* that it needs */
-} EncodedStripe;
-
-/* Fills the first part, once the others are done. */
 static void
-encode_header(EncodedStripe *stripe, List *keys)
+encode_stripe(const StripeBuilder *builder, EncodedStripe *stripe)
 {
-	StringInfo out = &stripe->parts[0];
-	uint64 offset = sizeof(StripeHeader) +
-	                (stripe_segment_count(&stripe->header) + 1) * sizeof(uint64) +
-	                list_length(keys) * sizeof(int16);
-
-	appendBinaryStringInfo(out, (const char *) &stripe->header, sizeof(StripeHeader));
-	for (int i = 1; i < stripe->part_count; i++)
-	{
-		offset += stripe->parts[i].len;
-		if (i + 1 >= LEADING_PARTS)
-			appendBinaryStringInfo(out, (const char *) &offset, sizeof(offset));
-	}
-	for (int i = 0; i < list_length(keys); i++)
-		appendBinaryStringInfo(out, (const char *) &(int16){(int16) list_nth_int(keys, i)},
-		                       sizeof(int16));
-}
-
-static EncodedStripe
-encode_stripe(const StripeBuilder *builder)
-{
-	List *keys = builder->options.order_by;
 	const uint32 *ranks = sort_rows(builder);
 	bool permuted = ranks != NULL && builder->sorting == SORTING_KEEPS_NUMBERS;
-	EncodedStripe stripe = {.header = {.kind = STRIPE_PLAIN,
-	                                   .natts = builder->desc->natts,
-	                                   .flags = permuted ? STRIPE_PERMUTED : 0,
-	                                   .shape = choose_shape(builder),
-	                                   .first_row = builder->first_row,
-	                                   .span = builder->offsets[builder->rows - 1] + 1,
-	                                   .run_count = builder->runs.len / sizeof(OriginRun),
-	                                   .key_count = list_length(keys)},
-	                        .format = keys != NIL ? FORMAT_SORTED : FORMAT_FIRST};
-	StripeHeader *header = &stripe.header;
+	StripeHeader *header = &stripe->header;
 	BuilderColumn room = {0};
 
-	Assert(builder->sorting != SORTING_RENUMBERS || header->run_count == 1);
-	stripe.part_count = LEADING_PARTS + stripe_segment_count(header);
-	stripe.parts = palloc(stripe.part_count * sizeof(StringInfoData));
-	for (int i = 0; i < stripe.part_count; i++)
-		initStringInfo(&stripe.parts[i]);
-	stripe.parts[1] = builder->runs;
+	Assert(builder->sorting != SORTING_RENUMBERS || builder->runs.len == sizeof(OriginRun));
+	encoded_begin(stripe, builder->desc, &builder->options,
+	              encoded_shape(&builder->options, builder->rows), permuted);
+	header->first_row = builder->first_row;
+	header->span = builder->offsets[builder->rows - 1] + 1;
+	*encoded_runs(stripe) = builder->runs;
 	if (header->span != builder->rows)
-		encode_row_numbers(builder, &stripe.parts[2]);
-	header->bitmap_bytes = stripe.parts[2].len;
+		encode_row_numbers(builder, encoded_bitmap(stripe));
 	for (int i = 0; i < header->natts; i++)
 	{
-		uint32 needed = encode_column(builder, i, arrange_column(builder, i, ranks, &room),
-		                              &header->shape, &stripe.parts[LEADING_PARTS + i]);
+		const BuilderColumn *column = arrange_column(builder, i, ranks, &room);
 
-		stripe.format = Max(stripe.format, needed);
-		if (toasted_in_encoded(stripe.parts[LEADING_PARTS + i].data))
-			header->flags |= STRIPE_HAS_TOASTED;
+		encoded_set_column(stripe, i, column->values, column->nulls);
 	}
 	if (permuted)
-		permutation_encode(ranks, &header->shape, &stripe.parts[LEADING_PARTS + header->natts]);
-	encode_header(&stripe, keys);
-	return stripe;
+		permutation_encode(ranks, &header->shape, encoded_segment(stripe, header->natts));
 }
 
 RangeEntry
@@ -414,24 +372,12 @@ builder_write(StripeBuilder *builder, Relation rel, RowNumber first, RowNumber l
 	MemoryContext context =
 		AllocSetContextCreate(CurrentMemoryContext, "columnar encoding", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(context);
-	EncodedStripe stripe = encode_stripe(builder);
-	const OriginRun *run = (const OriginRun *) builder->runs.data;
-	bool frozen = run->end == builder->rows && run->origin.xid == FrozenTransactionId;
-	RangeEntry entry = {.kind = ENTRY_STRIPE,
-	                    .flags = (frozen ? ENTRY_FROZEN : 0) |
-	                             (stripe.header.flags & STRIPE_PERMUTED ? ENTRY_PERMUTED : 0),
-	                    .first = first,
-	                    .last = last,
-	                    .blob_id = meta_new_blob_id(rel),
-	                    .rows = builder->rows,
-	                    .raw_kilobytes = (builder->raw_bytes + 1023) / 1024};
+	EncodedStripe stripe;
 
-	Assert(builder->rows > 0 && first <= builder->first_row &&
-	       builder->first_row + builder->offsets[builder->rows - 1] <= last);
-	if (stripe.format > FORMAT_FIRST)
-		meta_require_format(rel, stripe.format);
-	space_begin_claim(rel);
-	entry.block = blob_write(rel, entry.blob_id, stripe.parts, stripe.part_count);
+	encode_stripe(builder, &stripe);
+
+	RangeEntry entry = encoded_write(&stripe, rel, first, last, builder->raw_bytes);
+
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(context);
 	return entry;

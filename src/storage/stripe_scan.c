@@ -232,6 +232,22 @@ group_rows(const StripeScan *scan)
 	return (uint32) shape->vector_rows * shape->group_vectors;
 }
 
+bool
+zone_view_is_range(const ZoneView *view, RowNumber *first)
+{
+	const Stripe *stripe = view->scan != NULL ? &view->scan->stripe : NULL;
+	RowNumber last;
+
+	if (stripe == NULL || (view->group != SEGMENT_WHOLE && stripe_is_permuted(stripe)))
+		return false;
+
+	uint32 rank = view->group == SEGMENT_WHOLE ? 0 : view->group * group_rows(view->scan);
+
+	row_set_select(&stripe->rows, rank, 1, first);
+	row_set_select(&stripe->rows, rank + view->rows - 1, 1, &last);
+	return last - *first + 1 == view->rows;
+}
+
 /* Whether the mask is known for every position. Until it is, it leaves out too few. */
 static bool
 mask_is_whole(const StripeScan *scan)

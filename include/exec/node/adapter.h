@@ -13,4 +13,7 @@ extern NodeOutput *adapter_install(PlanState *state);
 /* The input of an adapter's output, or NULL for a vectorized node's. */
 extern BatchInput *adapter_input(const NodeOutput *output);
 
+/* Whether a plan would give a consumer of batches any that were not collected from rows. */
+extern bool adapter_has_batches(PlanState *state);
+
 #endif

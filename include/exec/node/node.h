@@ -37,11 +37,20 @@ typedef struct ColumnFilter
 	bool largest_first;
 } ColumnFilter;
 
+/* Where a scan has such rows. */
+typedef struct ZoneOrigin
+{
+	Relation rel;
+	const struct ZoneView *view;
+	const AttrNumber *attnos; /* that each output column repeats, or 0 */
+} ZoneOrigin;
+
 /*
  * Offered `rows` rows that are all visible and pass every filter, as one zone map per output
  * column (NULL where there is none). Returns true if it has accounted for them.
  */
-typedef bool (*ZoneConsumer)(void *arg, uint32 rows, const Zone *const *zones);
+typedef bool (*ZoneConsumer)(void *arg, uint32 rows, const Zone *const *zones,
+                             const ZoneOrigin *origin);
 
 typedef struct BatchNode BatchNode;
 
@@ -117,6 +126,9 @@ extern BatchInput *input_create(PlanState *state);
 
 /* Initializes `plan` and adds it to the node's custom_ps. */
 extern BatchInput *input_begin(BatchNode *node, Plan *plan, int eflags);
+
+/* The same for a child that is initialized already. */
+extern BatchInput *input_adopt(BatchNode *node, PlanState *state);
 
 /*
  * Declares that the node stops reading the input when its own consumer stops, as a join does with

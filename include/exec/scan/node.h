@@ -91,6 +91,7 @@ typedef struct ScanNode
 	void *consumer_arg;
 	List *consumer_columns;
 	const Zone **consumer_zones;
+	AttrNumber *consumer_attnos;
 
 	struct SlotScan *slots; /* see slots.c */
 } ScanNode;

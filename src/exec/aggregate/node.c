@@ -138,7 +138,7 @@ agg_push_filter(BatchNode *base, int column, ColumnFilter *filter)
 }
 
 static bool
-consume_zones(void *arg, uint32 rows, const Zone *const *zones)
+consume_zones(void *arg, uint32 rows, const Zone *const *zones, const ZoneOrigin *origin)
 {
 	AggNode *node = arg;
 

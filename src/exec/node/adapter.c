@@ -14,14 +14,14 @@ typedef struct Adapter
 	BatchInput *input;
 } Adapter;
 
-static bool
-has_batches(PlanState *state)
+bool
+adapter_has_batches(PlanState *state)
 {
 	const BatchRoute *route = route_of_state(state);
 	ListCell *cell;
 
 	foreach(cell, route != NULL ? route->children(state) : NIL)
-		if (has_batches(lfirst(cell)))
+		if (adapter_has_batches(lfirst(cell)))
 			return true;
 	return node_is_vectorized(state);
 }
@@ -64,7 +64,7 @@ adapter_exec(PlanState *state)
 NodeOutput *
 adapter_install(PlanState *state)
 {
-	if (!has_batches(state) || !reads_only_columns(state->plan))
+	if (!adapter_has_batches(state) || !reads_only_columns(state->plan))
 		return NULL;
 
 	Adapter *adapter = palloc(sizeof(Adapter));

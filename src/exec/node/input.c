@@ -95,16 +95,21 @@ input_create(PlanState *state)
 }
 
 BatchInput *
-input_begin(BatchNode *node, Plan *plan, int eflags)
+input_adopt(BatchNode *node, PlanState *state)
 {
-	eflags &= ~(EXEC_FLAG_BACKWARD | EXEC_FLAG_MARK);
-
-	BatchInput *input = input_create(ExecInitNode(plan, node->css.ss.ps.state, eflags));
+	BatchInput *input = input_create(state);
 
 	input->parent = &node->css.ss.ps;
 	node->css.custom_ps = lappend(node->css.custom_ps, input->state);
 	node->output->inputs = lappend(node->output->inputs, input);
 	return input;
+}
+
+BatchInput *
+input_begin(BatchNode *node, Plan *plan, int eflags)
+{
+	eflags &= ~(EXEC_FLAG_BACKWARD | EXEC_FLAG_MARK);
+	return input_adopt(node, ExecInitNode(plan, node->css.ss.ps.state, eflags));
 }
 
 void

@@ -79,7 +79,8 @@ summarize(ScanNode *scan, const ZoneView *view)
 	foreach(cell, scan->consumer_columns)
 		scan->consumer_zones[foreach_current_index(cell)] =
 			column_zone(scan, view, lfirst_int(cell));
-	if (!scan->consumer(scan->consumer_arg, view->rows, scan->consumer_zones))
+	if (!scan->consumer(scan->consumer_arg, view->rows, scan->consumer_zones,
+	                    &(ZoneOrigin){scan->columns.rel, view, scan->consumer_attnos}))
 		return false;
 	scan->current->counters[COUNTER_SUMMARIZED_ROWS] += view->rows;
 	return true;
@@ -219,6 +220,10 @@ scan_offer_zones(BatchNode *node, ZoneConsumer consumer, void *arg, List *column
 	scan->consumer_arg = arg;
 	scan->consumer_columns = columns;
 	scan->consumer_zones = palloc(list_length(columns) * sizeof(Zone *));
+	scan->consumer_attnos = palloc0(list_length(columns) * sizeof(AttrNumber));
+	for (int i = 0; i < list_length(columns); i++)
+		if (list_nth_int(columns, i) >= 0)
+			scan->consumer_attnos[i] = scan->columns.attnos[list_nth_int(columns, i)];
 }
 
 /* WHERE CURRENT OF looks for a cursor's row in the scan tuple. */

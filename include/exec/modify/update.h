@@ -1,0 +1,35 @@
+/*
+ * What the two files of ColumnarUpdate share.
+ */
+#ifndef COLUMNAR_EXEC_MODIFY_UPDATE_H
+#define COLUMNAR_EXEC_MODIFY_UPDATE_H
+
+#include "exec/modify/versions.h"
+
+/*
+ * Ends a batch of new versions before the first that core must make: one that violates a
+ * constraint, or has large values to store or release. Unless `whole_rows`, only assigned columns
+ * are weighed.
+ */
+extern void update_keep_simple(ModifyNode *node, Batch *batch, bool whole_rows);
+
+/* Whether the table's indexes get entries for the new versions. */
+static inline bool
+update_needs_entries(const Target *target)
+{
+	return target_has_indexes(target) && target->changes_index;
+}
+
+/*
+ * Ends up to `count` victims, from the first that is not done, in favour of these successors.
+ * Returns how many were free. The caller advances victims->done.
+ */
+extern uint32 update_mark(ModifyNode *node, uint32 count, const RowNumber *successors);
+
+/*
+ * If the next victims are most of a stripe, updates them by writing one stripe that takes the other
+ * columns' bytes. Returns whether it did.
+ */
+extern bool update_stripe(ModifyNode *node);
+
+#endif

@@ -1,0 +1,137 @@
+/*
+ * ColumnarUpdate, where it puts the new versions together vector by vector.
+ */
+#include "exec/modify/update.h"
+
+#include "mvcc/chain.h"
+#include "storage/load.h"
+
+#include "access/heaptoast.h"
+
+static void
+keep_untoasted(Selection *rows, const Vector *vector)
+{
+	for (int i = 0; vector->toasted && i < rows->count; i++)
+		if (vector_toasted_bytes(vector, rows->rows[i]) > 0)
+			rows->count = i;
+}
+
+/* `widths` has, by place in the selection, the bytes of the columns before. */
+static void
+keep_narrow(Selection *rows, const Vector *vector, Size *widths)
+{
+	for (int i = 0; vector->lanes == LANES_DATUM && i < rows->count; i++)
+	{
+		int row = rows->rows[i];
+
+		if (!vector_is_null(vector, row))
+			widths[i] += VARSIZE_ANY(DatumGetPointer(vector->datums[vector_lane(vector, row)]));
+		if (widths[i] > TOAST_TUPLE_THRESHOLD)
+			rows->count = i;
+	}
+}
+
+void
+update_keep_simple(ModifyNode *node, Batch *batch, bool whole_rows)
+{
+	const Target *target = node->victims->target;
+	TupleDesc desc = RelationGetDescr(target->rel);
+	bool has_toast_table = OidIsValid(target->rel->rd_rel->reltoastrelid);
+	Selection *rows = &batch->selection;
+	Size widths[VECTOR_SIZE];
+
+	memset(widths, 0, rows->count * sizeof(Size));
+	for (int i = 0; i < desc->natts && rows->count > 0; i++)
+	{
+		bool assigned = target->sources[i] >= 0;
+
+		if (TupleDescAttr(desc, i)->attlen != -1 || !(assigned || whole_rows))
+			continue;
+		if (has_toast_table)
+			keep_narrow(rows, batch_column_stored(batch, i), widths);
+		if (assigned)
+			keep_untoasted(rows, batch_column_stored(batch, i));
+		if (assigned && has_toast_table)
+			keep_untoasted(rows, batch_column_stored(versions_old(node->versions), i));
+	}
+	target_keep_valid(target, batch);
+}
+
+uint32
+update_mark(ModifyNode *node, uint32 count, const RowNumber *successors)
+{
+	const Target *target = node->victims->target;
+	RowList rows = victims_list(node->victims, count);
+	Mark mark = target_mark(target, MARK_UPDATE);
+	uint32 ended = target_has_indexes(target) && !target->changes_index
+	                   ? chain_update_rows(target->rel, &rows, successors, mark)
+	                   : mark_runs_end(target->rel, rows, successors, mark);
+
+	if (ended > 0)
+		modify_count(node, target, ended, successors[ended - 1]);
+	return ended;
+}
+
+/* Decoding a vector costs as much as fetching a few of its values, which is what core would do. */
+static bool
+victims_lie_together(const Victims *victims)
+{
+	const RowNumber *rows = victims->rows + victims->done;
+
+	return victims->distinct - victims->done >= MODIFY_MIN_ROWS &&
+	       rows[MODIFY_MIN_ROWS - 1] - rows[0] < VECTOR_SIZE;
+}
+
+/* Updates the next victims that are stored together. False if it stopped short of one. */
+static bool
+update_batch(ModifyNode *node)
+{
+	Victims *victims = node->victims;
+	Target *target = victims->target;
+	Batch *batch = versions_read(node->versions, victims->done, victims->distinct);
+	int offered = batch->selection.count;
+	RowNumber successors[VECTOR_SIZE];
+
+	batch->selection.count =
+		(int) mark_runs_count_free(target->rel, victims_list(victims, offered));
+	update_keep_simple(node, batch, true);
+
+	uint32 count = batch->selection.count;
+
+	if (count == 0)
+		return false;
+	load_insert_batch(target->rel, batch, target->cid, false, successors);
+
+	uint32 ended = update_mark(node, count, successors);
+
+	/* Someone got in meanwhile. No snapshot sees what one command adds and ends. */
+	mark_runs_add(target->rel, (RowList){.rows = successors + ended, .count = count - ended}, NULL,
+	              target_mark(target, MARK_DELETE));
+	batch->selection.count = (int) ended;
+	if (update_needs_entries(target))
+		target_index(target, batch, successors);
+	victims->done += ended;
+	return (int) ended == offered;
+}
+
+static void
+update_victims(ModifyNode *node)
+{
+	const Victims *victims = node->victims;
+
+	while (victims_lie_together(victims) && (update_stripe(node) || update_batch(node)))
+		;
+}
+
+void
+update_begin(ModifyNode *node)
+{
+	node->victims = victims_create(node, update_victims);
+	node->versions = versions_create(node->victims);
+}
+
+Batch *
+update_next(BatchNode *base)
+{
+	return victims_next((ModifyNode *) base);
+}

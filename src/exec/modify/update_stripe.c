@@ -1,0 +1,230 @@
+/*
+ * ColumnarUpdate where most of a stripe changes. The successor stripe has a row for each of the
+ * old one's, so the columns that the statement does not assign are the same bytes.
+ *
+ * The successors' numbers are reserved, the victims are marked, and then the stripe is written with
+ * just the marked rows present. No other code runs in between, so only other transactions meet the
+ * reservation, and they wait for this one.
+ */
+#include "exec/modify/update.h"
+
+#include "storage/directory.h"
+#include "storage/row.h"
+#include "storage/stripe_builder.h"
+#include "storage/stripe_copy.h"
+
+#include "access/heaptoast.h"
+#include "access/xact.h"
+#include "utils/memutils.h"
+
+/* Each try looks at all the stripe's victims, so there are few between rows that core takes. */
+#define MAX_TRIES 3
+
+typedef struct Successor
+{
+	Stripe old;
+	uint32 count;  /* of the victims, from the first that is not done */
+	uint32 *ranks; /* by victim */
+	int *columns;  /* as stripe_copy_begin() takes them */
+	StripeCopy *copy;
+} Successor;
+
+/* The other rows leave holes, which take room until the next compaction. */
+static bool
+is_most(uint32 victims, uint32 rows)
+{
+	return victims >= rows - rows / 4;
+}
+
+/* How many of the next `count` victims come before the first that core must update. */
+static uint32
+count_simple(ModifyNode *node, uint32 count)
+{
+	const Victims *victims = node->victims;
+	uint32 end = victims->done + count;
+
+	for (uint32 next = victims->done; next < end;)
+	{
+		Batch *batch = versions_read(node->versions, next, end);
+		int offered = batch->selection.count;
+
+		update_keep_simple(node, batch, false);
+		next += batch->selection.count;
+		if (batch->selection.count < offered)
+			return next - victims->done;
+	}
+	return count;
+}
+
+/* A hole repeats the victim before it, which widens no range and breaks no run. */
+static void
+set_assigned_column(Victims *victims, const Successor *successor, int column)
+{
+	uint32 rows = successor->old.rows.count;
+	Datum *values = palloc(rows * sizeof(Datum));
+	bool *nulls = palloc(rows);
+	uint32 indexes[VECTOR_SIZE];
+	uint32 victim = 0;
+	Selection all;
+
+	for (uint32 first = 0; first < rows; first += VECTOR_SIZE)
+	{
+		selection_fill(&all, (int) Min(rows - first, VECTOR_SIZE));
+		for (int row = 0; row < all.count; row++)
+		{
+			victim += victim + 1 < successor->count && successor->ranks[victim + 1] == first + row;
+			indexes[row] = victims->done + victim;
+		}
+
+		const Vector *vector =
+			victims_column(victims, victims->target->sources[column], indexes, &all);
+
+		for (int row = 0; row < all.count; row++)
+		{
+			nulls[first + row] = vector_is_null(vector, row);
+			values[first + row] = nulls[first + row] ? 0 : vector_datum(vector, row);
+		}
+	}
+	stripe_copy_set(successor->copy, column, values, nulls);
+}
+
+static void
+set_columns(Victims *victims, const Successor *successor)
+{
+	TupleDesc desc = RelationGetDescr(victims->target->rel);
+	MemoryContext context =
+		AllocSetContextCreate(CurrentMemoryContext, "columnar column", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(context);
+
+	for (int i = 0; i < desc->natts; i++)
+	{
+		bool isnull = true;
+
+		if (victims->target->sources[i] >= 0)
+			set_assigned_column(victims, successor, i);
+		else if (successor->columns[i] < 0)
+		{
+			Datum value =
+				TupleDescAttr(desc, i)->attisdropped ? 0 : row_missing_value(desc, i, &isnull);
+
+			stripe_copy_fill(successor->copy, i, value, isnull);
+		}
+		MemoryContextReset(context);
+	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(context);
+}
+
+/* False if the stripe was replaced. */
+static bool
+read_old_stripe(const Victims *victims, const RangeEntry *entry, Successor *successor)
+{
+	const Target *target = victims->target;
+	TupleDesc desc = RelationGetDescr(target->rel);
+
+	if (!stripe_open(&successor->old, target->rel, entry))
+		return false;
+	successor->ranks = palloc(successor->count * sizeof(uint32));
+	for (uint32 i = 0; i < successor->count; i++)
+		successor->ranks[i] = row_set_rank(&successor->old.rows, victims->rows[victims->done + i]);
+	successor->columns = palloc(desc->natts * sizeof(int));
+	for (int i = 0; i < desc->natts; i++)
+		successor->columns[i] = target->sources[i] < 0 && i < successor->old.header.natts &&
+		                                !TupleDescAttr(desc, i)->attisdropped
+		                            ? i
+		                            : -1;
+	successor->copy = stripe_copy_begin(&successor->old, target->rel, successor->columns, true);
+	return successor->copy != NULL;
+}
+
+static void
+index_successors(ModifyNode *node, uint32 count, const RowNumber *numbers)
+{
+	const Victims *victims = node->victims;
+
+	for (uint32 indexed = 0; indexed < count;)
+	{
+		Batch *batch =
+			versions_read(node->versions, victims->done + indexed, victims->done + count);
+
+		target_index(victims->target, batch, numbers + indexed);
+		indexed += batch->selection.count;
+	}
+}
+
+/* Returns how many of the victims it has updated. */
+static uint32
+write_successor(ModifyNode *node, Successor *successor)
+{
+	Victims *victims = node->victims;
+	Origin origin = {GetCurrentTransactionId(), victims->target->cid};
+	RowNumber first = stripe_copy_reserve(successor->copy, origin);
+
+	if (first == ROW_NUMBER_END)
+		return 0;
+
+	RowNumber *numbers = palloc(successor->count * sizeof(RowNumber));
+	uint64 *present = palloc0(BITS_WORDS(successor->old.rows.count) * sizeof(uint64));
+
+	for (uint32 i = 0; i < successor->count; i++)
+		numbers[i] = first + successor->ranks[i];
+
+	uint32 ended = update_mark(node, successor->count, numbers);
+
+	for (uint32 i = 0; i < ended; i++)
+		bits_set(present, successor->ranks[i]);
+	set_columns(victims, successor);
+	stripe_copy_install(successor->copy, origin, present);
+	if (update_needs_entries(victims->target))
+		index_successors(node, ended, numbers);
+	return ended;
+}
+
+/* Rows that are wide enough for TOAST go one by one, which moves their values out once. */
+static bool
+is_candidate(Victims *victims, RangeEntry *entry, uint32 *count)
+{
+	Relation rel = victims->target->rel;
+	RowList rest = victims_list(victims, victims->distinct - victims->done);
+
+	if (!directory_next(rel, row_list_at(&rest, 0), entry) || entry->kind != ENTRY_STRIPE)
+		return false;
+	*count = row_list_rank(&rest, entry->last + 1);
+	if (!is_most(*count, entry->rows) || entry->rows < MIN_STRIPE_ROWS ||
+	    (OidIsValid(rel->rd_rel->reltoastrelid) &&
+	     (uint64) entry->raw_kilobytes * 1024 / entry->rows >
+	         TOAST_TUPLE_THRESHOLD + stripe_lane_bytes(RelationGetNumberOfAttributes(rel))))
+		return false;
+	victims->tries = victims->tried == entry->blob_id ? victims->tries + 1 : 1;
+	victims->tried = entry->blob_id;
+	return victims->tries <= MAX_TRIES;
+}
+
+bool
+update_stripe(ModifyNode *node)
+{
+	Victims *victims = node->victims;
+	Successor successor;
+	RangeEntry entry;
+
+	if (!is_candidate(victims, &entry, &successor.count))
+		return false;
+	successor.count =
+		mark_runs_count_free(victims->target->rel, victims_list(victims, successor.count));
+	if (is_most(successor.count, entry.rows))
+		successor.count = count_simple(node, successor.count);
+	if (!is_most(successor.count, entry.rows))
+		return false;
+
+	MemoryContext context =
+		AllocSetContextCreate(CurrentMemoryContext, "columnar successor", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(context);
+	uint32 ended =
+		read_old_stripe(victims, &entry, &successor) ? write_successor(node, &successor) : 0;
+
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(context);
+	node->whole_rows += ended;
+	victims->done += ended;
+	return ended > 0;
+}
