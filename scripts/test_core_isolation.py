@@ -33,8 +33,15 @@ PLACES = {
     "indexes": ("heap", REFRESH_INDEXES),
 }
 
-# They show a plan, or the indexes of a table.
-DIFFER_WITH_INDEXES: set[str] = set()
+DIFFER_WITH_INDEXES = {
+    "drop-index-concurrently-1": "shows a plan",
+    "stats": "the scans count as the index's",
+    "eval-plan-qual": "shows a plan",
+    "merge-join": "shows a plan",
+    "intra-grant-inplace": "shows relhasindex",
+    "read-only-anomaly-2": "any CREATE INDEX counts the rows, and lookups become scans",
+    "read-only-anomaly-3": "likewise",
+}
 
 
 def documented_tests() -> set[str]:
@@ -106,7 +113,7 @@ def main() -> int:
         with server.running(SERVER_SETTINGS):
             server.sql("CREATE EXTENSION columnar", database="template1")
             for place in arguments.places:
-                listed = DIFFER_WITH_INDEXES if place == "indexes" else documented_tests()
+                listed = set(DIFFER_WITH_INDEXES) if place == "indexes" else documented_tests()
                 expected = listed & set(specs)
                 found = {name for name in specs if differs(server, suite, name, place)}
                 print(f"With rows in {place}, {len(found)} of {len(specs)} specs differ.")

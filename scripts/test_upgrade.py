@@ -20,8 +20,8 @@ MATCHES_TWIN = """SELECT NOT EXISTS (TABLE events EXCEPT ALL TABLE events_heap)
     AND NOT EXISTS (TABLE events_heap EXCEPT ALL TABLE events)
     AND NOT EXISTS (SELECT FROM columnar.verify('events'))"""
 OPTIONS = "TABLE columnar.options"
-INDEX_IS_CURRENT = """SELECT current_fraction = 1 AND NOT EXISTS (SELECT FROM columnar.verify(index))
-    FROM columnar.indexes"""
+INDEX_IS_CURRENT = """SELECT current_fraction = 1
+    AND NOT EXISTS (SELECT FROM columnar.verify(index)) FROM columnar.indexes"""
 
 
 def expect(server: Server, what: str, query: str, expected: str = "t") -> None:

@@ -58,6 +58,8 @@ init_shared(Relation rel, void *memory)
 {
 	SharedClaims *shared = memory;
 
+	/* A serializable writer must meet the lock if it adds a block that the scan will not read. */
+	PredicateLockRelation(rel, GetActiveSnapshot());
 	pg_atomic_init_u32(&shared->taken, 0);
 	shared->blocks = RelationGetNumberOfBlocks(rel);
 }
