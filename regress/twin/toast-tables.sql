@@ -83,6 +83,7 @@ DELETE FROM doc WHERE id = 400 RETURNING md5(body);
 SELECT * FROM moved('doc');
 BEGIN;
 DELETE FROM doc WHERE id < 1000;
+INSERT INTO doc (id, body) SELECT -i, noise(i, 300) FROM generate_series(1, 8) i;
 SELECT * FROM moved('doc');
 ROLLBACK;
 INSERT INTO doc (id, body) VALUES (500, noise(1, 600)), (4000, noise(2, 600)) ON CONFLICT DO NOTHING;

@@ -63,7 +63,7 @@ load_column(Batch *output, int column)
 	const Expr *expr = list_nth_node(TargetEntry, tlist, column)->expr;
 
 	if (column < node->ninput)
-		return vector_repeat(batch_column(node->source, column), node->expansion->origins,
+		return vector_repeat(batch_column_stored(node->source, column), node->expansion->origins,
 		                     output->size,
 		                     MemoryContextAlloc(node->output_memory, sizeof(Repeated)));
 	if (column == node->ninput && set_function_columns(node->members.function) > 1)
