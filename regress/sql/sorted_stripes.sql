@@ -57,6 +57,16 @@ FROM (SELECT attname || direction FROM pg_attribute, unnest('{"", " DESC"}'::tex
       WHERE attrelid = 'kinds'::regclass AND attnum > 0
       UNION ALL VALUES ('mood DESC, word, real DESC'), ('flag, mixed DESC, small, span')) k (keys);
 
+-- Toasted keys are not read: they follow the others, in the order in which they came.
+CREATE TEMP TABLE long (id int PRIMARY KEY, body text) USING columnar WITH (columnar.order_by = body);
+INSERT INTO long SELECT i, repeat(md5(i::text), CASE WHEN i % 100 = 0 THEN 1000 ELSE 1 END) FROM generate_series(1, 1500) i;
+SELECT columnar.compact('long');
+SELECT id, length(body) FROM long OFFSET 1498;
+SET columnar.enable_custom_scan = off;
+SELECT count(*), sum(length(body)) FROM long WHERE starts_with(body, md5(id::text));
+RESET columnar.enable_custom_scan;
+SELECT * FROM columnar.verify('long');
+
 -- A TID that was seen stays its row's: through RETURNING, a trigger, or a guess during the load.
 CREATE TEMP TABLE seen (tid tid, n int) USING heap;
 CREATE TEMP TABLE s (n int) USING columnar WITH (columnar.order_by = 'n DESC');
@@ -149,7 +159,8 @@ FETCH ABSOLUTE 3000 FROM scrolled;
 SELECT columnar.set_options('c', order_by => '{body}'), columnar.compact('c');
 FETCH BACKWARD 2 FROM scrolled;
 FETCH 3 FROM scrolled;
-FETCH LAST FROM scrolled;
+MOVE LAST IN scrolled;
+FETCH FIRST FROM scrolled;
 COMMIT;
 
 -- A scan reads on, with no row lost or repeated, while its stripe is replaced again and again.
@@ -176,12 +187,17 @@ BEGIN
     RETURN true;
 END $$;
 SELECT read_while_sorting('TABLE c', 900);
+SET columnar.stripe_row_limit = 12000;
 SET columnar.enable_custom_scan = off;
-SELECT read_while_sorting('TABLE c', 1700);
+SELECT resort('body'), read_while_sorting('TABLE c', 1900);
 RESET columnar.enable_custom_scan;
+
+-- So does a top-N that reads from the stripe's end. A volatile condition would keep it from that.
+ALTER FUNCTION disturb STABLE;
 SELECT resort('k');
-SELECT (SELECT array_agg(id) FROM (SELECT id FROM c WHERE disturb(id, 700) >= 0 ORDER BY k DESC, id LIMIT 6000) q) =
+SELECT (SELECT array_agg(id) FROM (SELECT id FROM c WHERE disturb(id, 1500) >= 0 ORDER BY k DESC, id LIMIT 6000) q) =
        (SELECT array_agg(id) FROM (SELECT id FROM h ORDER BY k DESC, id LIMIT 6000) q) AS backward;
+SET columnar.stripe_row_limit = 4000;
 TABLE state;
 
 -- Parallel scans and index builds.

@@ -40,9 +40,8 @@ my %operations = (
 	],
 	'chain' => [ $fill . $chains . 'VACUUM c;', q{UPDATE @ SET body = 'u' WHERE id IN (40, 41)} ],
 	'compaction' => [ $fill . $churn, q{SELECT columnar.compact('c')} ],
-	'merge' => [ $fill . both(q{DELETE FROM @ WHERE id % 3 > 0}), q{SELECT columnar.compact('c')} ],
-	'sort' => [
-		$fill . "ALTER TABLE c SET (columnar.order_by = 'body DESC');",
+	'merge' => [
+		$fill . both(q{DELETE FROM @ WHERE id % 3 > 0}) . "ALTER TABLE c SET (columnar.order_by = 'body DESC');",
 		q{SELECT columnar.compact('c')}
 	],
 	'shrink' => [

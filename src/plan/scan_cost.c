@@ -20,8 +20,7 @@
 
 #include <math.h>
 
-/* The correlation that leaves as much to read as a sort column does: a vector of each stripe. */
-#define SORTED_CORRELATION 0.99995
+#define ROWS_PER_STRIPE 131072.0
 
 /* For one heap block under a column index. One that is not all-visible may have changed. */
 #define COST_PROVE_BY_MAP (2 * NANOSECOND)
@@ -69,15 +68,27 @@ compared_column(const RestrictInfo *restriction, List **calls)
 	return NULL;
 }
 
-/* A sorted table's statistics do not show its order, which holds within each stripe only. */
+/*
+ * The share of the rows that a condition on this column reads beyond those that pass it; 1 if it
+ * skips nothing. Statistics go by row number, so they do not show how sorting has moved the rows
+ * within each stripe.
+ */
 static double
-zone_correlation(PlannerInfo *root, const Var *column)
+surplus_share(PlannerInfo *root, const RelOptInfo *rel, const Var *column)
 {
-	Oid relid = root->simple_rte_array[column->varno]->relid;
+	Oid relid = root->simple_rte_array[rel->relid]->relid;
+	AttrNumber sort_column = am_oid_is_columnar(relid) ? am_sort_column(relid) : InvalidAttrNumber;
+	bool is_sorted = sort_column != InvalidAttrNumber;
 
-	if (am_oid_is_columnar(relid) && am_sort_column(relid) == column->varattno)
-		return SORTED_CORRELATION;
-	return fabs(scan_cost_correlation(root, column));
+	if (is_sorted && column->varattno == sort_column)
+		return VECTOR_SIZE / Min(rel->tuples, ROWS_PER_STRIPE);
+
+	double correlation = fabs(scan_cost_correlation(root, column));
+
+	if (correlation < PRUNING_CORRELATION)
+		return 1;
+	return sqrt(1 - Min(correlation * correlation, 1)) +
+	       (is_sorted ? ROWS_PER_STRIPE : ROWS_PER_GROUP) / rel->tuples;
 }
 
 /* The share of the rows that zone maps do not rule out. */
@@ -85,7 +96,7 @@ static double
 unpruned_share(PlannerInfo *root, const RelOptInfo *rel)
 {
 	List *pruning = NIL;
-	double disorder = 1;
+	double least = 1;
 	ListCell *cell;
 
 	if (rel->tuples <= ROWS_PER_GROUP)
@@ -94,17 +105,16 @@ unpruned_share(PlannerInfo *root, const RelOptInfo *rel)
 	{
 		List *calls;
 		Var *column = compared_column(lfirst(cell), &calls);
-		double correlation = column != NULL ? zone_correlation(root, column) : 0;
+		double surplus = column != NULL ? surplus_share(root, rel, column) : 1;
 
-		if (correlation < PRUNING_CORRELATION)
+		if (surplus >= 1)
 			continue;
 		pruning = lappend(pruning, lfirst(cell));
-		disorder = Min(disorder, sqrt(1 - Min(correlation * correlation, 1)));
+		least = Min(least, surplus);
 	}
 	if (pruning == NIL)
 		return 1;
-	return Min(1, clauselist_selectivity(root, pruning, 0, JOIN_INNER, NULL) + disorder +
-	                  ROWS_PER_GROUP / rel->tuples);
+	return Min(1, clauselist_selectivity(root, pruning, 0, JOIN_INNER, NULL) + least);
 }
 
 /*

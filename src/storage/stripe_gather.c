@@ -57,12 +57,16 @@ open_window(StripeGather *gather)
 bool
 stripe_gather_next(StripeGather *gather, Batch *batch)
 {
+	/* What toasted values expand to is known only by position, and one may be huge. */
+	uint32 most =
+		gather->stripe->header.flags & STRIPE_HAS_TOASTED ? 1 : gather->stripe->batch_rows;
+
 	while (gather->next < gather->end && !gather->replaced)
 	{
 		if (gather->next == gather->window_end)
 			open_window(gather);
 		gather->batch_start = gather->next;
-		batch->size = (int) Min(gather->stripe->batch_rows, gather->window_end - gather->next);
+		batch->size = (int) Min(most, gather->window_end - gather->next);
 		gather->next += batch->size;
 		row_mask_select(gather->mask, gather->batch_start, batch->size, &batch->selection);
 		if (batch->selection.count > 0)
@@ -81,7 +85,6 @@ collect_batch(StripeGather *gather, GatheredColumn *column, Form_pg_attribute at
 	Datum original = 0;
 	Datum copy = 0;
 
-	column->vector.toasted |= vector->toasted;
 	column->vector.toasted |= vector->toasted;
 	for (int i = 0; i < selection->count; i++)
 	{
