@@ -39,8 +39,10 @@ DIFFER_WITH_INDEXES = {
     "eval-plan-qual": "shows a plan",
     "merge-join": "shows a plan",
     "intra-grant-inplace": "shows relhasindex",
+    "partition-drop-index-locking": "shows the locks on indexes",
     "read-only-anomaly-2": "any CREATE INDEX counts the rows, and lookups become scans",
     "read-only-anomaly-3": "likewise",
+    "serializable-parallel": "likewise",
 }
 
 

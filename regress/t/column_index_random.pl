@@ -155,13 +155,15 @@ $server->safe_psql(
 	INSERT INTO t SELECT 0, 0, 'tail' FROM generate_series(1, 5000);
 	SELECT columnar.compact('t_index');
 	ALTER INDEX t_index SET (auto_compact = off);
+	ALTER INDEX u_index SET (auto_compact = off);
 	DELETE FROM t WHERE id = 0;
 	VACUUM t;
 	SELECT require(agrees('t'), 'wrong answer');
 	INSERT INTO noticed SELECT needed_checks('{heap_end}')});
-for my $round (1 .. 15)
+for my $round (1 .. 40)
 {
-	last if !unnoticed();
+	my @left = unnoticed() or last;
+	note "not noticed yet: @left";
 	my $written;
 	start_clients($server, 5, $round, \$written, $sabotage, sort keys %scripts)->finish;
 	unlike($written, qr/ERROR/, "sabotage, round $round: readers with every check are right");
