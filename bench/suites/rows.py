@@ -7,6 +7,7 @@ from bench.harness import COLUMNAR, HEAP, Harness, prewarm, progress
 from bench.memory import client_memory
 from bench.orders import INSERT_ROW, REPLACE_ROW, load_orders, pgbench
 from bench.report import Figure, Report, describe, ratio
+from bench.statements import STATEMENT_PARTS
 from bench.session import Session
 from bench.sorted_table import measure_order
 
@@ -181,4 +182,5 @@ PARTS = {
     "snapshot": measure_snapshot,
     "locks": measure_locks,
     "order": measure_order,
+    **STATEMENT_PARTS,
 }

@@ -1,0 +1,85 @@
+-- When the modifying nodes take whole stripes, and what they leave behind. The twin scripts
+-- modify-batches and modify-joins compare their answers with heap's.
+CREATE EXTENSION amcheck;
+SET default_table_access_method = columnar;
+SET columnar.stripe_row_limit = 2000;
+SET columnar.chunk_group_row_limit = 1000;
+
+-- What the node has done, or NULLs if there is none.
+CREATE FUNCTION run(statement text, OUT node text, OUT batched int, OUT whole int) LANGUAGE plpgsql AS $$
+DECLARE plan jsonb;
+BEGIN
+	EXECUTE 'EXPLAIN (ANALYZE, VERBOSE, FORMAT JSON) ' || statement INTO plan;
+	plan := jsonb_path_query_first(plan, 'strict $.** ? (exists (@."Rows Changed in Batches"))');
+	node := plan->>'Custom Plan Provider';
+	batched := plan->'Rows Changed in Batches';
+	whole := plan->'Rows Not Decoded';
+END $$;
+
+CREATE TABLE model USING heap AS
+SELECT g id, g * 7919 % 6000 mixed, 'v' || g % 30 AS name, jsonb_build_object('k', g) doc
+FROM generate_series(1, 6000) g;
+CREATE TABLE seed AS TABLE model;
+CREATE TABLE source WITH (columnar.auto_compact = off) AS SELECT * FROM seed WHERE id + 0 > 0;
+ANALYZE source;
+
+EXPLAIN (VERBOSE, COSTS OFF) UPDATE source SET mixed = id + 1;
+
+-- A stripe is copied only if it is what the target's options would make.
+SELECT what, done.* FROM (VALUES
+	('alike', 'WITH (columnar.auto_compact = off) AS TABLE source'),
+	('constant', 'AS SELECT name, 1 one FROM source'),
+	('range', 'AS SELECT * FROM source WHERE id > 1500'),
+	('computed', 'AS SELECT id + 1 FROM source'),
+	('compression', 'WITH (columnar.compression = none) AS TABLE source'),
+	('bloom', 'WITH (columnar.bloom_columns = name) AS TABLE source'),
+	('groups', 'WITH (columnar.chunk_group_row_limit = 2000) AS TABLE source'),
+	('ordered', 'WITH (columnar.order_by = mixed) AS TABLE source'),
+	('on heap', 'USING heap AS TABLE source')) v (what, statement),
+	run(format('CREATE TABLE %I %s', what, statement)) done;
+
+-- Counters, and the settings.
+BEGIN;
+SELECT * FROM run('UPDATE alike SET mixed = 0 WHERE id % 5 > 0 OR id > 4000');
+SELECT * FROM run('UPDATE alike SET mixed = 1 WHERE id % 2 = 0');
+SELECT * FROM run('INSERT INTO constant SELECT name, 2 FROM source');
+SELECT * FROM run('DELETE FROM range WHERE id > 2500');
+SELECT relname, n_tup_upd, n_tup_del FROM pg_stat_xact_user_tables
+WHERE relname IN ('alike', 'range') ORDER BY 1;
+SET LOCAL columnar.enable_insert = off;
+SET LOCAL columnar.enable_update = off;
+SET LOCAL columnar.enable_delete = off;
+SELECT (run(s)).node FROM unnest(ARRAY['INSERT INTO alike TABLE source', 'UPDATE alike SET id = 0',
+                                       'DELETE FROM alike']) s;
+ROLLBACK;
+
+-- Successors of sorted stripes with a permutation, which have index-free versions and holes.
+CREATE TABLE sorted (LIKE source, PRIMARY KEY (id)) WITH (columnar.order_by = mixed, columnar.auto_compact = off);
+CREATE INDEX ON sorted (name);
+SELECT * FROM run('INSERT INTO sorted TABLE source');
+ANALYZE sorted;
+SET enable_indexscan = off;
+SET enable_bitmapscan = off;
+CREATE FUNCTION on_both(statement text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE report text := run(format(statement, 'sorted'));
+BEGIN
+	EXECUTE format(statement, 'model');
+	PERFORM bt_index_check(indexrelid, true) FROM pg_index WHERE indrelid = 'sorted'::regclass;
+	ASSERT NOT EXISTS (SELECT FROM columnar.verify('sorted'));
+	ASSERT NOT EXISTS ((TABLE sorted EXCEPT ALL TABLE model) UNION ALL (TABLE model EXCEPT ALL TABLE sorted));
+	RETURN report;
+END $$;
+BEGIN;
+SELECT on_both($$UPDATE %s SET doc = jsonb_build_object('j', mixed) WHERE id %% 10 > 0$$);
+SELECT on_both($$UPDATE %s SET name = 'w' || id %% 7 WHERE id %% 10 > 0$$);
+SELECT n_tup_upd, n_tup_hot_upd FROM pg_stat_xact_user_tables WHERE relname = 'sorted';
+COMMIT;
+SELECT on_both('UPDATE %s SET mixed = -id WHERE id %% 10 > 0');
+SELECT on_both('UPDATE %s SET mixed = mixed + 1 WHERE id %% 3 = 0');
+VACUUM sorted;
+SELECT on_both('UPDATE %s SET doc = NULL') IS NOT NULL AS agrees;
+SELECT on_both('DELETE FROM %s WHERE mixed < -3000') IS NOT NULL AS agrees;
+RESET enable_indexscan;
+SET enable_seqscan = off;
+SELECT count(*) = (SELECT count(*) FROM model) AS all_found
+FROM model m WHERE (SELECT s::text FROM sorted s WHERE s.id = m.id) = m::text;
