@@ -300,7 +300,7 @@ key_differs(const Image *old, const Image *new, const Bitmapset *key)
 	return false;
 }
 
-/* A key is logged only if the new tuple does not show it: it has changed, or is out of line. */
+/* As on heap, a key is logged only if it has changed or is out of line. */
 static HeapTuple
 identity_for_update(Relation rel, RowPlace *old, const Image *new, bool key_changed)
 {
@@ -357,11 +357,11 @@ void
 capture_update(Relation rel, RowPlace *old, const Row *row, bool key_changed)
 {
 	Image new = image_of(row);
+	HeapTuple identity = identity_for_update(rel, old, &new, key_changed);
 
 	if (has_external(&new))
 		new = inline_small_values(rel, &new);
-	capture_record_update(rel, identity_for_update(rel, old, &new, key_changed),
-	                      form_new_tuple(rel, new));
+	capture_record_update(rel, identity, form_new_tuple(rel, new));
 }
 
 /* To the decoder it is a speculative insertion that lost, which is how heap drops a stored row. */
