@@ -104,6 +104,19 @@ sub stored_version
 	return unpack 'x52 L', $bytes;
 }
 
+configure($server, 'wal_level = logical', 'max_replication_slots = 1');
+is( $server->safe_psql(
+		'postgres', q{
+		SELECT FROM pg_create_logical_replication_slot('fixture', 'test_decoding');
+		ALTER TABLE fixture REPLICA IDENTITY FULL;
+		UPDATE fixture SET id = id WHERE id = 1;
+		SELECT data ~ 'UPDATE: old-key: id.integer.:1 .*filled.* new-tuple: id.integer.:1 .*filled'
+		FROM pg_logical_slot_get_changes('fixture', NULL, NULL) WHERE data LIKE 'table %';
+		SELECT FROM pg_drop_replication_slot('fixture')}),
+	't',
+	'its changes are captured');
+$server->append_conf('postgresql.conf', 'wal_level = replica');
+
 is(stored_version(), 1, 'a table that needs nothing new stays in format 1');
 $server->safe_psql(
 	'postgres', q{

@@ -73,6 +73,8 @@ INSERT INTO statements (ordered, text) VALUES
 	(false, $$UPDATE %1$s SET amount = amount + 1 WHERE id BETWEEN %2$s AND %3$s$$),
 	(false, $$UPDATE %1$s SET id = id + 2000 * %4$s WHERE id BETWEEN %2$s AND %3$s AND id %% 4 = 0$$),
 	(false, $$UPDATE %1$s SET amount = 0 WHERE big IS NOT NULL$$),
+	(false, $$INSERT INTO %1$s (id, code, big) SELECT id + 2000 * %4$s, code || %4$s, big FROM %1$s
+		WHERE id BETWEEN %2$s AND %3$s$$),
 	(false, $$DELETE FROM %1$s WHERE id BETWEEN %2$s AND %3$s$$),
 	(false, $$MERGE INTO %1$s t USING ($ROWS) s (i, code, amount, big) ON id = i
 		WHEN MATCHED AND i %% 3 = 0 THEN DELETE WHEN MATCHED THEN UPDATE SET big = s.big
