@@ -33,6 +33,12 @@ typedef struct FieldRequest
 
 	const Selection *rows; /* that of the batch which is asked */
 	FieldKind kind;        /* of the answer */
+
+	/*
+	 * Set with a stored kind if some rows have other values at the path, unless `repeated`. For the
+	 * rows in which the answer is NULL, this is what FIELD_DOCUMENT would give.
+	 */
+	const Vector *rest;
 } FieldRequest;
 
 /* NULL if the column must be loaded whole. */

@@ -244,12 +244,15 @@ compare_answer(const Sample *sample, const FieldRequest *request, const Vector *
 		JsonValue found;
 		bool exists =
 			!sample->nulls[row] && follow_path(sample->values[row], request->path, &expected);
+		const Vector *documents = request->kind == FIELD_DOCUMENT ? answer
+		                          : vector_is_null(answer, row)   ? request->rest
+		                                                          : NULL;
 
-		if (request->kind != FIELD_DOCUMENT)
+		if (documents == NULL)
 			CHECK(vector_is_null(answer, row) != exists);
 		else if (!sample->nulls[row])
 		{
-			CHECK(follow_path(vector_datum(answer, row), request->path, &found) == exists);
+			CHECK(follow_path(vector_datum(documents, row), request->path, &found) == exists);
 			CHECK(!exists ||
 			      (found.type == expected.type && bytes_equal(found.bytes, expected.bytes)));
 		}

@@ -331,6 +331,19 @@ answer_request(SegmentReader *reader, uint32 vector, FieldRequest *request)
 		return fields_residuals(reader, vector, request->rows);
 	if (request->repeated)
 		return NULL;
+
+	field = pg_rightmost_one_pos64(wanted);
+
+	const FieldEntry *entry = &fields_table(reader)->entries[field];
+
+	/* Where the only field is NULL, the residual is complete. */
+	if (wanted == UINT64CONST(1) << field && entry->path_size == request->path.size &&
+	    (request->kinds >> entry->kind & 1) != 0)
+	{
+		request->kind = entry->kind;
+		request->rest = fields_residuals(reader, vector, request->rows);
+		return fields_values(reader, field, vector, request->rows);
+	}
 	return merge_vector(reader, vector, request->rows, wanted, &reader->fields->part);
 }
 

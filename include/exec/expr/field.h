@@ -38,6 +38,9 @@ extern BoolExpr *field_split_containment(Expr *expr);
 /* field_value.c: the type of a stored kind. */
 extern Oid field_kind_type(FieldKind kind);
 
+/* As field_use_rewrite(), for an answer with a `rest`, which is read as the next column. */
+extern Expr *field_use_rewrite_with_rest(const FieldUse *use, FieldKind kind);
+
 /* These set `values`, for an access that gives the path's value in one form or tests it. */
 extern void field_use_as_text(FieldUse *use);
 extern void field_use_as_jsonb(FieldUse *use);

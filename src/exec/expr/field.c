@@ -12,7 +12,8 @@ typedef struct FieldNode
 	FieldUse *use;
 	int column;
 	VectorExpr *variants[FIELD_DOCUMENT + 1]; /* those for fields are compiled on first use */
-	Batch answer;                             /* presents the answer in the column's place */
+	VectorExpr *with_rest[FIELD_DOCUMENT];
+	Batch answer; /* presents the answer in the column's place */
 } FieldNode;
 
 /* A variant may read other values through the same Var. */
@@ -63,7 +64,7 @@ integers_fit(const FieldUse *use, const Vector *values, const Selection *rows)
 
 /* Most batches are as full as the one before, and need no copy of their selection. */
 static Batch *
-present_answer(FieldNode *node, const Batch *batch, const Vector *values)
+present_answer(FieldNode *node, const Batch *batch, const Vector *values, const Vector *rest)
 {
 	Batch *answer = &node->answer;
 
@@ -71,6 +72,7 @@ present_answer(FieldNode *node, const Batch *batch, const Vector *values)
 		selection_copy(&answer->selection, &batch->selection);
 	answer->size = batch->size;
 	answer->columns[node->column] = values;
+	answer->columns[node->column + 1] = rest;
 	return answer;
 }
 
@@ -90,15 +92,22 @@ choose_variant(FieldNode *node, Batch **batch, const Selection *rows, bool filte
 	if (values != NULL && request.kind == FIELD_INTEGER && !integers_fit(node->use, values, rows))
 	{
 		request.kinds = 0;
+		request.rest = NULL;
 		values = batch_field(*batch, node->column, &request);
 	}
 	if (values == NULL)
 		return node->variants[FIELD_DOCUMENT];
-	if (node->variants[request.kind] == NULL)
-		node->variants[request.kind] =
-			field_add_variant(node->base.scope, field_use_rewrite(node->use, request.kind), false);
-	*batch = present_answer(node, *batch, values);
-	return node->variants[request.kind];
+
+	bool has_rest = request.rest != NULL;
+	VectorExpr **variant = &(has_rest ? node->with_rest : node->variants)[request.kind];
+
+	if (*variant == NULL)
+		*variant = field_add_variant(node->base.scope,
+		                             has_rest ? field_use_rewrite_with_rest(node->use, request.kind)
+		                                      : field_use_rewrite(node->use, request.kind),
+		                             false);
+	*batch = present_answer(node, *batch, values, request.rest);
+	return *variant;
 }
 
 static const Vector *
@@ -126,6 +135,6 @@ field_compile(ExprScope *scope, FieldUse *use)
 	node->use = use;
 	node->column = use->column->varattno - 1;
 	node->variants[FIELD_DOCUMENT] = field_compile_variant(scope, use->whole, false);
-	batch_init(&node->answer, node->column + 1, NULL, NULL);
+	batch_init(&node->answer, node->column + 2, NULL, NULL);
 	return &node->base;
 }

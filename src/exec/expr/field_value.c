@@ -38,6 +38,13 @@ field_as(const FieldUse *use, Oid type)
 	return &var->xpr;
 }
 
+static Const *
+make_constant(Oid type, Datum value)
+{
+	return makeConst(type, -1, get_typcollation(type), get_typlen(type), value, false,
+	                 get_typbyval(type));
+}
+
 static Expr *
 cast_by(Oid function, Expr *arg)
 {
@@ -126,6 +133,38 @@ field_use_as_null_test(FieldUse *use, NullTestType type)
 		use->values[kind] = make_null_test(use, kind, type);
 }
 
+static Expr *
+make_choice(const FieldUse *use, FieldKind kind, Expr *if_present, Expr *otherwise)
+{
+	CaseExpr *choice = makeNode(CaseExpr);
+	CaseWhen *present = makeNode(CaseWhen);
+
+	present->expr = make_null_test(use, kind, IS_NOT_NULL);
+	present->result = if_present;
+	choice->casetype = exprType((Node *) otherwise);
+	choice->casecollid = exprCollation((Node *) otherwise);
+	choice->args = list_make1(present);
+	choice->defresult = otherwise;
+	return &choice->xpr;
+}
+
+static Node *
+read_next_column(Node *node, void *context)
+{
+	Node *copy = expression_tree_mutator(node, read_next_column, context);
+
+	if (copy != NULL && IsA(copy, Var))
+		((Var *) copy)->varattno++;
+	return copy;
+}
+
+Expr *
+field_use_rewrite_with_rest(const FieldUse *use, FieldKind kind)
+{
+	return make_choice(use, kind, field_use_rewrite(use, kind),
+	                   (Expr *) read_next_column((Node *) use->whole, NULL));
+}
+
 void
 field_use_as_type_name(FieldUse *use)
 {
@@ -135,19 +174,9 @@ field_use_as_type_name(FieldUse *use)
 	                                                  [FIELD_BOOLEAN] = "boolean"};
 
 	for (FieldKind kind = 0; kind < FIELD_DOCUMENT; kind++)
-	{
-		CaseExpr *choice = makeNode(CaseExpr);
-		CaseWhen *present = makeNode(CaseWhen);
-
-		present->expr = make_null_test(use, kind, IS_NOT_NULL);
-		present->result = (Expr *) makeConst(TEXTOID, -1, DEFAULT_COLLATION_OID, -1,
-		                                     CStringGetTextDatum(names[kind]), false, false);
-		choice->casetype = TEXTOID;
-		choice->casecollid = DEFAULT_COLLATION_OID;
-		choice->args = list_make1(present);
-		choice->defresult = (Expr *) makeNullConst(TEXTOID, -1, DEFAULT_COLLATION_OID);
-		use->values[kind] = &choice->xpr;
-	}
+		use->values[kind] =
+			make_choice(use, kind, &make_constant(TEXTOID, CStringGetTextDatum(names[kind]))->xpr,
+		                (Expr *) makeNullConst(TEXTOID, -1, DEFAULT_COLLATION_OID));
 }
 
 /* False if no field of the kind holds such a scalar. */
@@ -169,13 +198,6 @@ scalar_as_kind(JsonValue scalar, FieldKind kind, Datum *value)
 	else
 		return false;
 	return true;
-}
-
-static Const *
-make_constant(Oid type, Datum value)
-{
-	return makeConst(type, -1, get_typcollation(type), get_typlen(type), value, false,
-	                 get_typbyval(type));
 }
 
 /* jsonb orders scalars of one kind as their SQL type does, and strings by the default collation. */
