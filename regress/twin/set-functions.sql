@@ -33,6 +33,12 @@ SELECT e, e ->> 'a', count(*) FROM post, jsonb_array_elements(props -> 'list') e
 WHERE id <> 11000 GROUP BY 1 ORDER BY 1;
 SELECT count(*) FROM post, jsonb_array_elements_text(props -> 'list') e
 WHERE id < 9000 AND e::int > 1 AND e ~ '^\d$';
+-- A test of the member guards a cheaper one that reads a third table.
+SET join_collapse_limit = 1;
+SELECT count(*) FROM post p JOIN post q USING (id) JOIN jsonb_array_elements_text(p.props -> 'list') e
+ON (e = '0' OR e = '1' OR e = '2' OR e = '3' OR e = '4' OR e = '5')
+    AND e::int < length(q.tags[1]) WHERE p.id < 9000;
+RESET join_collapse_limit;
 
 SELECT unnest(amounts) > 2, count(*) FROM post GROUP BY 1 ORDER BY 1;
 SELECT jsonb_object_keys(props), id % 2, count(*) FROM post GROUP BY 1, 2 ORDER BY 1, 2; -- runs: any plan
