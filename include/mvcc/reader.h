@@ -67,8 +67,10 @@ extern RowNumber reader_range_start(Relation rel, RowNumber row);
 extern void reader_init_shared(Relation rel, SharedReader *shared);
 extern void reader_attach_shared(Reader *reader, SharedReader *shared);
 
-/* From then on, a sorted stripe's rows come as they are stored, or last vector first. */
 extern void reader_set_visitor(Reader *reader, ZoneVisitor visitor, void *arg);
+
+/* Lets a sorted stripe's rows come as they are stored, or last vector first, which is faster. */
+extern void reader_allow_any_order(Reader *reader, bool allowed);
 
 /*
  * The next batch with a visible row, or NULL at the end. Its column i is the table's attribute

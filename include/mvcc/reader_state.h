@@ -62,6 +62,7 @@ struct Reader
 	MemoryContext batch_context;
 
 	bool started;
+	bool any_order;
 	bool counted;       /* whether it shows in the table's statistics */
 	RowNumber position; /* the first row number not yet entered */
 	RowNumber end;      /* of its range, or of its claim in a parallel scan */

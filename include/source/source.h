@@ -29,6 +29,13 @@ typedef enum SourceCounter
 	SOURCE_COUNTERS
 } SourceCounter;
 
+typedef enum SourceOrder
+{
+	SOURCE_ANY_ORDER,
+	SOURCE_NEWEST_FIRST, /* a hint */
+	SOURCE_TID_ORDER     /* that of the table's own scan; not for a source on heap */
+} SourceOrder;
+
 /* One scan's state, which each kind of source defines for itself. */
 typedef void SourceScan;
 
@@ -64,8 +71,8 @@ typedef struct Source
 	/* Turns to another relation and zeroes the figures, or returns false if it cannot. */
 	bool (*move)(SourceScan *scan, Relation rel);
 
-	/* Starts from the beginning, alone if `shared` is NULL. `newest_first` is a hint. */
-	void (*start)(SourceScan *scan, void *shared, bool newest_first);
+	/* Starts from the beginning, alone if `shared` is NULL. */
+	void (*start)(SourceScan *scan, void *shared, SourceOrder order);
 
 	/* The next batch with a visible row, or NULL at the end. Column i is attribute i + 1. */
 	Batch *(*next)(SourceScan *scan);

@@ -153,15 +153,28 @@ ANALYZE c;
 SELECT reltuples FROM pg_class WHERE oid = 'c'::regclass;
 
 -- A cursor that scrolls goes by row number, so that sorting again does not disturb it.
-BEGIN;
-DECLARE scrolled SCROLL CURSOR FOR SELECT id, k FROM c;
-FETCH ABSOLUTE 3000 FROM scrolled;
-SELECT columnar.set_options('c', order_by => '{body}'), columnar.compact('c');
-FETCH BACKWARD 2 FROM scrolled;
-FETCH 3 FROM scrolled;
-MOVE LAST IN scrolled;
-FETCH FIRST FROM scrolled;
-COMMIT;
+CREATE FUNCTION scrolls(condition text, keys text) RETURNS int LANGUAGE plpgsql AS $$
+DECLARE
+    scrolled refcursor;
+    wanted int[];
+    found_id int;
+    place int;
+BEGIN
+    EXECUTE 'SELECT array_agg(id ORDER BY ctid) FROM c WHERE ' || condition INTO wanted;
+    OPEN scrolled SCROLL FOR EXECUTE 'SELECT id FROM c WHERE ' || condition;
+    FOR place IN 1..cardinality(wanted) / 2 LOOP
+        FETCH scrolled INTO found_id;
+        ASSERT found_id = wanted[place];
+    END LOOP;
+    PERFORM columnar.set_options('c', order_by => ARRAY[keys]), columnar.compact('c');
+    FOREACH place IN ARRAY ARRAY[cardinality(wanted) / 2 - 1, cardinality(wanted), 1, 20, 19] LOOP
+        FETCH ABSOLUTE place FROM scrolled INTO found_id;
+        ASSERT found_id = wanted[place];
+    END LOOP;
+    CLOSE scrolled;
+    RETURN cardinality(wanted);
+END $$;
+SELECT scrolls('k = 7', 'k DESC'), scrolls('k < 150', 'price'), scrolls('true', 'body');
 
 -- A scan reads on, with no row lost or repeated, while its stripe is replaced again and again.
 CREATE FUNCTION resort(keys text) RETURNS void LANGUAGE sql AS $$

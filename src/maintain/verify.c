@@ -274,6 +274,7 @@ check_large_values(Verify *verify)
 		reader_begin_as(verify->rel, GetActiveSnapshot(), RelationGetDescr(verify->rel), false);
 
 	reader_set_visitor(reader, has_toasted, NULL);
+	reader_allow_any_order(reader, true);
 	for (Batch *batch; (batch = reader_next(reader)) != NULL;)
 		toast_verify_batch(verify->rel, batch);
 	reader_end(reader);

@@ -161,6 +161,12 @@ reader_set_visitor(Reader *reader, ZoneVisitor visitor, void *arg)
 	reader->visitor_arg = arg;
 }
 
+void
+reader_allow_any_order(Reader *reader, bool allowed)
+{
+	reader->any_order = allowed;
+}
+
 static void
 count_rows(Reader *reader, uint32 rows)
 {
@@ -173,6 +179,9 @@ reader_visit(void *arg, const ZoneView *view)
 {
 	Reader *reader = arg;
 
+	/* The passes that gather a stripe's columns read rows that the visitor has judged already. */
+	if (view->scan != NULL && reader->stripe.active && reader->stripe.gathers)
+		return true;
 	if (reader->visitor == NULL || reader->visitor(reader->visitor_arg, view))
 		return true;
 

@@ -3,6 +3,8 @@
  */
 #include "mvcc/reader_state.h"
 
+#include "storage/row_mask.h"
+
 #include "utils/memutils.h"
 
 static const Vector *
@@ -139,6 +141,31 @@ update_stats(Reader *reader)
 	reader->stats.groups_skipped = counts->groups_skipped;
 }
 
+/*
+ * Has the visitor judge a permuted stripe as it is stored, and returns a mask that also leaves out
+ * the rows that it skipped. NULL if the stripe was replaced.
+ */
+static const uint64 *
+leave_out_skipped(Reader *reader, uint32 first, uint32 end, const uint64 *mask)
+{
+	CurrentStripe *current = &reader->stripe;
+	const Selection *rows = &reader->batch.selection;
+	MemoryContext caller = MemoryContextSwitchTo(reader->range_context);
+	uint64 *wider = row_mask_create(current->opened.rows.count);
+
+	MemoryContextSwitchTo(caller);
+	bits_fill(wider, first, end, true);
+	stripe_scan_begin(&current->scan, &current->opened, first, end, mask);
+	while (stripe_scan_next(&current->scan, &reader->batch))
+	{
+		const uint32 *ranks = stripe_scan_ranks(&current->scan);
+
+		for (int i = 0; i < rows->count; i++)
+			bits_fill(wider, ranks[rows->rows[i]], ranks[rows->rows[i]] + 1, false);
+	}
+	return current->scan.replaced ? NULL : wider;
+}
+
 void
 reader_enter_stripe(Reader *reader, const RangeEntry *entry)
 {
@@ -163,8 +190,11 @@ reader_enter_stripe(Reader *reader, const RangeEntry *entry)
 
 	reader->settled = !hidden.has_pending;
 	if (mask != NULL)
-		reader->stats.hidden_rows += bits_count(mask, first, end);
-	current->gathers = reader->visitor == NULL && stripe_is_permuted(&current->opened);
+		reader->stats.hidden_rows += row_mask_count(mask, first, end);
+	current->gathers = !reader->any_order && stripe_is_permuted(&current->opened);
+	if (current->gathers && reader->visitor != NULL &&
+	    (mask = leave_out_skipped(reader, first, end, mask)) == NULL)
+		return;
 	if (current->gathers)
 		stripe_gather_begin(&current->gather, &current->opened, first, end, mask);
 	current->active =
@@ -204,5 +234,8 @@ reader_next_in_stripe(Reader *reader)
 	reader->has_numbers = false;
 	if (!found)
 		leave_stripe(reader);
-	return found;
+
+	/* What the visitor learned from the last zone map does not hold for gathered rows. */
+	return found &&
+	       (!current->gathers || reader_visit(reader, &(ZoneView){.rows = reader->batch.size}));
 }

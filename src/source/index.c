@@ -133,7 +133,7 @@ move_scan(SourceScan *scan, Relation rel)
 }
 
 static void
-start_scan(SourceScan *state, void *shared, bool newest_first)
+start_scan(SourceScan *state, void *shared, SourceOrder order)
 {
 	ColumnScan *scan = state;
 	MemoryContext caller = MemoryContextSwitchTo(scan->context);
@@ -143,7 +143,7 @@ start_scan(SourceScan *state, void *shared, bool newest_first)
 	index_rows_reset(scan);
 	scan->serializable = CheckForSerializableConflictOutNeeded(scan->heap.rel, scan->snapshot);
 	scan->claim.stage = CLAIM_DONE;
-	scan->newest_first = newest_first;
+	scan->newest_first = order == SOURCE_NEWEST_FIRST;
 	scan->shared = shared != NULL ? shared : &scan->alone;
 	if (shared == NULL)
 	{

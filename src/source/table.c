@@ -65,12 +65,14 @@ move_scan(SourceScan *state, Relation rel)
 }
 
 static void
-start_scan(SourceScan *state, void *memory, bool newest_first)
+start_scan(SourceScan *state, void *memory, SourceOrder order)
 {
 	TableScan *scan = state;
 	SharedTableScan *shared = memory;
+	bool newest_first = order == SOURCE_NEWEST_FIRST;
 
 	scan->windows = NULL;
+	reader_allow_any_order(scan->reader, order != SOURCE_TID_ORDER);
 	reader_attach_shared(scan->reader, shared != NULL && !newest_first ? &shared->reader : NULL);
 	if (!newest_first)
 		return;

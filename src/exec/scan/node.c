@@ -133,6 +133,15 @@ apply_filters(void *arg, Batch *batch)
 	scan->current->counters[COUNTER_FILTERED_ROWS] += offered - batch->selection.count;
 }
 
+/* A cursor that turns around goes on in the table's own scan, from the row that it has come to. */
+static SourceOrder
+wanted_order(const ScanNode *scan)
+{
+	if (scan->slots != NULL)
+		return SOURCE_TID_ORDER;
+	return scan->newest_first ? SOURCE_NEWEST_FIRST : SOURCE_ANY_ORDER;
+}
+
 static void
 start_reading(ScanNode *scan)
 {
@@ -154,7 +163,7 @@ start_reading(ScanNode *scan)
 		MemoryContextSwitchTo(caller);
 	}
 	columns->source->start(columns->scan, shared != NULL ? shared->source : NULL,
-	                       scan->newest_first);
+	                       wanted_order(scan));
 }
 
 static Batch *
