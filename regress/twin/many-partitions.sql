@@ -36,6 +36,18 @@ SELECT at, count(*) FROM day JOIN wanted USING (at) GROUP BY 1 ORDER BY 1; -- ru
 SELECT shift, (SELECT count(*) FROM day WHERE at / 100 + shift IN (-3, 0, 7, 8) OR at + 1 IS NULL) FROM generate_series(0, 2) shift;
 SELECT shift, (SELECT count(*) FROM day WHERE at + shift BETWEEN 100 AND 700) FROM generate_series(-1, 1) shift;
 
+-- One node expands the arrays of all partitions, whatever the order of their columns.
+-- runs: ColumnarExpand
+CREATE TABLE post (at int, tags text[]) PARTITION BY RANGE (at);
+CREATE TABLE post_early PARTITION OF post FOR VALUES FROM (0) TO (400);
+CREATE TABLE post_late (tags text[], at int);
+ALTER TABLE post ATTACH PARTITION post_late FOR VALUES FROM (400) TO (900);
+INSERT INTO post SELECT i % 900, (ARRAY['a', 'b' || i % 3, NULL])[1:i % 4] FROM generate_series(1, 12000) i;
+ANALYZE post;
+SELECT tag, count(*), sum(at) FROM (SELECT at, unnest(tags) AS tag FROM post) p GROUP BY 1 ORDER BY 1;
+SELECT unnest(tags), count(*) FROM post WHERE at > today() GROUP BY 1 ORDER BY 1;
+-- runs: ColumnarAgg
+
 -- An enum's bounds are not in the order of their numbers.
 CREATE TYPE size AS ENUM ('huge');
 ALTER TYPE size ADD VALUE 'small' BEFORE 'huge';

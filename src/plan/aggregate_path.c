@@ -447,7 +447,7 @@ static Cost
 reading_cost(const Path *input)
 {
 	return Min(plan_input_cost(input), input->total_cost) +
-	       (plan_delivers_batches(input) ? 0 : COST_AGGREGATE_STARTUP);
+	       (plan_delivers_batches(input) ? 0 : COST_AGGREGATE_STARTUP + core_paths_row_risk(input));
 }
 
 /* Each process returns `groups`, before HAVING. With `shared`, they are disjoint. */

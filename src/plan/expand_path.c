@@ -10,6 +10,7 @@
 #include "plan/cost.h"
 #include "plan/join_columns.h"
 #include "plan/join_plan.h"
+#include "plan/partitions.h"
 
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
@@ -168,8 +169,15 @@ static Path *
 replace_project_set(PlannerInfo *root, Path *path)
 {
 	ExpandShape shape = {0};
+	Path *hoisted = partitions_hoist_project_set(root, path);
 	ListCell *cell;
 
+	if (hoisted != NULL)
+	{
+		Path *replaced = replace_project_set(root, hoisted);
+
+		return replaced != hoisted ? replaced : path;
+	}
 	if (IsA(path, ProjectionPath))
 	{
 		Path *below = ((ProjectionPath *) path)->subpath;
