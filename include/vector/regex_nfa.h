@@ -58,4 +58,7 @@ extern Nfa *nfa_compile(Bytes pattern, bool ignore_case, Oid collation);
 /* ASCII characters that every match contains in a row, perhaps none. */
 extern Bytes nfa_required_literal(const Nfa *nfa);
 
+/* Those that every match begins with, if it makes no difference what comes before them. */
+extern Bytes nfa_required_prefix(const Nfa *nfa);
+
 #endif

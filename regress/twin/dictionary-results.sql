@@ -1,6 +1,8 @@
 -- Results for dictionary entries, and for pairs of them, become a dictionary that outlasts a stripe.
 -- Groups on uuids, and extremes of strings, keep what they know in the group.
 SET max_parallel_workers_per_gather = 0;
+-- A stand-in, which the real collation hides on a server that has ICU.
+CREATE COLLATION "en-x-icu" FROM "C";
 CREATE TABLE visit (id int, kind text, place varchar, url text, person uuid, amount numeric, wide text);
 SELECT format($$
   INSERT INTO visit

@@ -1,6 +1,8 @@
 -- ORDER BY of all rows, deep offsets, ties and DISTINCT ON, in memory and on disk.
 \set VERBOSITY terse
 CREATE TYPE mood AS ENUM ('sad', 'calm', 'glad');
+-- A stand-in, which the real collation hides on a server that has ICU.
+CREATE COLLATION "en-x-icu" FROM "C";
 CREATE TABLE item (id int, small int2, big int8, ratio float8, price numeric, loose numeric, city text, url text COLLATE "C",
   name text COLLATE "en-x-icu", code char(6), key uuid, at timestamptz, span interval, tags int[], mood mood, flag bool);
 INSERT INTO item SELECT i, nullif(i * 31 % 200 - 100, 7),

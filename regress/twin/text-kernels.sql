@@ -2,6 +2,10 @@
 -- as a dictionary, under a libc collation, the C collation and two of ICU's.
 \set VERBOSITY terse
 SET max_parallel_workers_per_gather = 0;
+-- Stand-ins, which the real collations hide on a server that has ICU.
+CREATE COLLATION "en-x-icu" FROM "C";
+CREATE COLLATION "el-x-icu" FROM "C";
+CREATE COLLATION "tr-x-icu" FROM "C";
 CREATE TABLE words (id int, flat text, repeated text, padded char(9), at timestamp, number int8, amount numeric, key uuid);
 INSERT INTO words
 SELECT i, a || b || c, c || a, left(c, 9), timestamp '1999-12-25' + i * interval '127 min', (i - 900) * 10 ^ (i % 16),
@@ -34,7 +38,7 @@ FROM unnest(ARRAY[
 SELECT e, digest(e) FROM unnest(ARRAY[
   $$repeated ~* 'é|FOO' COLLATE "C"$$, $$padded ~ 'a +$'$$, $$flat SIMILAR TO '%(a|b){3}_'$$, $$regexp_like(flat, 'b,')$$,
   $$flat ~* 'i' COLLATE "tr-x-icu"$$, $$flat ~ (SELECT 'g/')$$, $$CASE WHEN id < 0 THEN flat ~ '(' END$$,
-  $$flat ~ ANY ('{^a,z$}')$$]) e;
+  $$flat LIKE '%o_b%'$$, $$flat NOT ILIKE '%A_%_'$$, $$flat LIKE 'ab%\__a%'$$, $$flat ~ ANY ('{^a,z$}')$$]) e;
 
 SELECT e, digest(e) FROM unnest(ARRAY['flat', 'repeated']) subject, unnest(ARRAY[
   $$upper(%s)$$, $$upper(%s COLLATE "C")$$, $$upper(%s COLLATE "en-x-icu")$$, $$upper(%s COLLATE "el-x-icu")$$,

@@ -2,6 +2,8 @@
 -- of a dictionary under a collation.
 \set VERBOSITY terse
 SET max_parallel_workers_per_gather = 0;
+-- A stand-in, which the real collation hides on a server that has ICU.
+CREATE COLLATION "en-x-icu" FROM "C";
 CREATE TABLE pairs (id int, a_key uuid, b_key uuid, a_span interval, b_span interval, a_host inet, b_host inet,
   a_amount numeric, b_amount numeric, a_at timestamptz, b_at timestamptz);
 WITH v AS (SELECT * FROM unnest(
@@ -40,6 +42,10 @@ END$$;
 SELECT e, digest(e) FROM unnest('{key,span,host,amount}'::text[]) c, unnest('{<,<=,=,<>,>=,>}'::text[]) op,
   format('a_%s %s b_%1$s', c, op) e;
 SELECT e, digest(e) FROM unnest('{<<,<<=,>>,>>=,&&}'::text[]) op, format('a_host %s b_host', op) e;
+SELECT e, digest(e) FROM unnest(ARRAY[
+  'family(%s) * 1000 + masklen(%1$s)', 'host(%s)', 'network(%s)', 'set_masklen(%s, 13)', 'set_masklen(%s::cidr, 7)',
+  'set_masklen(%s::cidr, -1)', 'set_masklen(%s, 100)', 'set_masklen(%s, -2)']) f,
+  format(f, 'CASE WHEN id % 2 = 0 THEN a_host ELSE b_host END') e;
 SELECT e, digest(e) FROM unnest(ARRAY[
   $$a_key > '00000000000000008000000000000000'$$, $$a_key IN ('000000000000000000000000000000ff', 'ffffffffffffffffffffffffffffffff')$$,
   $$a_key NOT IN (SELECT b_key FROM pairs WHERE id < 14)$$, $$greatest(a_key, b_key)$$, $$a_key IS DISTINCT FROM b_key$$,

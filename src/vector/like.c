@@ -20,45 +20,34 @@
 struct LikePattern
 {
 	CaseMap *fold; /* NULL if case matters */
-	bool exact;    /* false if a _ was taken for a %, so that a match is only a candidate */
+
+	/*
+	 * NULL unless a _ was taken for a %, so that a match is only a candidate. It is then the
+	 * pattern with each _ taken for itself, which is what its author mostly meant, and whose
+	 * matches count.
+	 */
+	const LikePattern *narrowed;
 	Bytes longest_inner;
 	int nparts; /* the literals around the wildcards; only the first and last may be empty */
 	Bytes parts[FLEXIBLE_ARRAY_MEMBER];
 };
 
-LikePattern *
-like_compile(Bytes source, CaseMap *fold)
+/* NULL if it ends in an escape. `other` is the wildcard besides %, and stands for the same. */
+static LikePattern *
+split_pattern(Bytes source, Size wildcards, char other, bool *met_other)
 {
-	Size wildcards = 0;
-
-	if (fold != NULL)
-	{
-		char *lower = source.size <= FOLD_MAX_SIZE ? palloc(CASE_MAP_ROOM(source.size)) : NULL;
-		int64 size = lower != NULL ? case_map_apply(fold, source, lower) : -1;
-
-		if (size < 0)
-			return NULL;
-		source = (Bytes){lower, size};
-	}
-	for (Size i = 0; i < source.size; i++)
-		wildcards += source.data[i] == '%' || source.data[i] == '_';
-	if (wildcards > VECTOR_SIZE)
-		return NULL;
-
 	LikePattern *pattern = palloc0(sizeof(LikePattern) + (wildcards + 1) * sizeof(Bytes));
 	char *literals = palloc(source.size);
 	Bytes *part = pattern->parts;
 
-	pattern->fold = fold;
-	pattern->exact = true;
 	part->data = literals;
 	for (Size i = 0; i < source.size; i++)
 	{
 		char byte = source.data[i];
 
-		if (byte == '%' || byte == '_')
+		if (byte == '%' || byte == other)
 		{
-			pattern->exact &= byte == '%';
+			*met_other |= byte != '%';
 			if (part != pattern->parts && part->size > pattern->longest_inner.size)
 				pattern->longest_inner = *part;
 			if (part == pattern->parts || part->size > 0)
@@ -71,6 +60,35 @@ like_compile(Bytes source, CaseMap *fold)
 		part->size++;
 	}
 	pattern->nparts = (int) (part - pattern->parts) + 1;
+	return pattern;
+}
+
+LikePattern *
+like_compile(Bytes source, CaseMap *fold)
+{
+	Size wildcards = 0;
+	bool has_underscore = false;
+
+	if (fold != NULL)
+	{
+		char *lower = source.size <= FOLD_MAX_SIZE ? palloc(CASE_MAP_ROOM(source.size)) : NULL;
+		int64 size = lower != NULL ? case_map_apply(fold, source, lower) : -1;
+
+		if (size < 0)
+			return NULL;
+		source = (Bytes){lower, size};
+	}
+	for (Size i = 0; i < source.size; i++)
+		wildcards += source.data[i] == '%' || source.data[i] == '_';
+
+	LikePattern *pattern =
+		wildcards <= VECTOR_SIZE ? split_pattern(source, wildcards, '_', &has_underscore) : NULL;
+
+	if (pattern == NULL)
+		return NULL;
+	pattern->fold = fold;
+	if (has_underscore)
+		pattern->narrowed = split_pattern(source, wildcards, '%', &has_underscore);
 	return pattern;
 }
 
@@ -228,7 +246,7 @@ like_select(const LikePattern *pattern, const Vector *vector, const Selection *r
 		}
 		if (judged && !like_matches(pattern, string))
 			continue;
-		if (judged && pattern->exact)
+		if (judged && (pattern->narrowed == NULL || like_matches(pattern->narrowed, string)))
 			matches->rows[nmatches++] = row;
 		else
 			unsure->rows[nunsure++] = row;

@@ -42,6 +42,7 @@ struct Regex
 
 	const Nfa *nfa; /* NULL if the pattern has no kernel */
 	Bytes literal;
+	Bytes prefix;
 	uint8 byte_colors[256]; /* COLOR_UNKNOWN within a multibyte character */
 
 	/* Made at first use, because planning only asks whether there is a kernel. */
@@ -70,6 +71,7 @@ regex_create(Bytes pattern, int flags, Oid collation)
 	if (regex->nfa != NULL)
 	{
 		regex->literal = nfa_required_literal(regex->nfa);
+		regex->prefix = nfa_required_prefix(regex->nfa);
 		memcpy(regex->byte_colors, regex->nfa->colors,
 		       GetDatabaseEncoding() == PG_UTF8 ? HIGHBIT : 256);
 
@@ -222,8 +224,13 @@ run(Regex *regex, Bytes string, Size idle, uint32 *earliest)
 	const uint8 *colors = regex->byte_colors;
 	const uint8 *at = (const uint8 *) string.data;
 	const uint8 *end = at + string.size;
-	const uint8 *last_idle = at;
 	Size state = step(regex, regex->start, COLOR_BEGIN);
+
+	/* With a prefix, the search starts out idle and stays so until it comes to that. */
+	if (regex->prefix.size > 0)
+		at = (const uint8 *) text_find(string.data, string.data + string.size, regex->prefix);
+
+	const uint8 *last_idle = at;
 
 	*earliest = 0;
 	while (state > STATE_FAILED)
@@ -314,20 +321,24 @@ regex_ends(Regex *regex, const RegexSubject *subject, int *start, int last_start
 	if (regex->start == STATE_UNKNOWN)
 		create_table(regex);
 
+	const uint16 *table = regex->next;
 	const uint8 *colors = regex->nfa->colors;
 	int count = 0;
 
 	Assert(regex->flags & REGEX_ANCHORED);
 	for (int first = *start; first <= last_start && count == 0; first++)
 	{
-		uint16 state = step(regex, regex->start, colors[subject->characters[first]]);
+		Size state = step(regex, regex->start, colors[subject->characters[first]]);
 
 		/* The final state is reached by reading the character after the match. */
 		for (int place = first; place <= last_end && state > STATE_FAILED; place++)
 		{
-			state = step(regex, state, colors[subject->characters[place + 1]]);
+			int color = colors[subject->characters[place + 1]];
+			Size next = (table + color)[state];
+
+			state = likely(next != STATE_UNKNOWN) ? next : step(regex, state, color);
 			ends[count] = place;
-			count += state > STATE_FAILED && regex->next[state + COLOR_ANY];
+			count += (table + COLOR_ANY)[state]; /* 0 for the states without a row */
 		}
 		if (state == STATE_UNKNOWN)
 			return -1;

@@ -186,3 +186,26 @@ nfa_required_literal(const Nfa *nfa)
 	}
 	return (Bytes){longest, longest_size};
 }
+
+Bytes
+nfa_required_prefix(const Nfa *nfa)
+{
+	char *prefix = palloc(MAX_LITERAL_SIZE);
+	int first = -1;
+	bool after_any = false;
+	bool after_begin = false;
+
+	for (int i = nfa->first_arcs[nfa->initial]; i < nfa->first_arcs[nfa->initial + 1]; i++)
+	{
+		NfaArc arc = nfa->arcs[i];
+
+		if (arc.to == nfa->initial)
+			continue;
+		if (first >= 0 && arc.to != first)
+			return (Bytes){prefix, 0};
+		first = arc.to;
+		after_any |= arc.color == COLOR_ANY;
+		after_begin |= arc.color == COLOR_BEGIN;
+	}
+	return (Bytes){prefix, after_any && after_begin ? follow_chain(nfa, first, prefix) : 0};
+}

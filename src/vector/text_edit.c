@@ -26,6 +26,34 @@ count_fields(const char *at, const char *end, Bytes delimiter)
 	return count;
 }
 
+/* The place after the delimiter's next `count` occurrences, or NULL if there are fewer. */
+static inline const char *
+skip_fields(const char *at, const char *end, Bytes delimiter, int64 count)
+{
+	const uint64 ones = UINT64CONST(0x0101010101010101);
+	const uint64 low_bits = 0x7F * ones;
+
+	/* Fields are short, so a word at a time beats a search for each. */
+	for (; delimiter.size == 1 && count > 0 && end - at >= 8; at += 8)
+	{
+		uint64 differing = bytes_load64(at) ^ (uint8) delimiter.data[0] * ones;
+		uint64 found = ~(((differing & low_bits) + low_bits) | differing | low_bits);
+		int64 here = (int64) ((found >> 7) * ones >> 56);
+
+		if (here >= count)
+		{
+			while (--count > 0)
+				found &= found - 1;
+			return at + __builtin_ctzll(found) / 8 + 1;
+		}
+		count -= here;
+	}
+	for (; count > 0; count--, at += delimiter.size)
+		if ((at = text_find(at, end, delimiter)) == end)
+			return NULL;
+	return at;
+}
+
 Vector *
 text_fields(const Vector *vector, Bytes delimiter, int field, const Selection *rows,
             LaneBuffer *out)
@@ -40,10 +68,9 @@ text_fields(const Vector *vector, Bytes delimiter, int field, const Selection *r
 		const char *end = at + string.size;
 		int64 skip = field > 0 ? field - 1 : count_fields(at, end, delimiter) + field;
 
-		for (; skip > 0 && at < end; skip--)
-			if ((at = text_find(at, end, delimiter)) < end)
-				at += delimiter.size;
-		out->integers[row] = text_lane(at, skip == 0 ? text_find(at, end, delimiter) - at : 0);
+		at = skip >= 0 ? skip_fields(at, end, delimiter, skip) : NULL;
+		out->integers[row] =
+			at != NULL ? text_lane(at, text_find(at, end, delimiter) - at) : text_lane(end, 0);
 	}
 	return lanes_publish(out);
 }

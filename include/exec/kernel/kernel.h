@@ -99,6 +99,10 @@ extern bool compare_bounds(const Call *call, int subject, int scale, LaneRange *
 extern const KernelFamily kernels_uuid_compare, kernels_interval_compare, kernels_inet_compare,
 	kernels_subnet;
 
+/* network.c */
+extern const KernelFamily kernels_address_family, kernels_mask_length, kernels_host,
+	kernels_mask; /* the operation is whether to clear the host's bits */
+
 /* bucket.c */
 extern const KernelFamily kernels_bucket;
 

@@ -256,12 +256,22 @@ compute_missing(EntriesNode *node, const uint32 *codes, const Selection *rows)
 	const Vector *column = node->inputs[0].vector;
 	bool in_runs = node->nothrow && (rows->count >= VECTOR_SIZE / 2 || node->size <= RUN_ENTRIES);
 	uint32 missing[VECTOR_SIZE];
+	const uint8 *states = node->states;
 	Selection examples;
+	int unknown = 0;
 
 	Assert(!in_runs || node->ninputs == 1);
-	examples.count = 0;
+
+	/* Without a branch, which a dictionary that is still new would mispredict. */
 	foreach_row(row, rows)
 	{
+		examples.rows[unknown] = row;
+		unknown += states[codes[row]] == ENTRY_UNKNOWN;
+	}
+	examples.count = 0;
+	for (int i = 0; i < unknown; i++)
+	{
+		int row = examples.rows[i];
 		uint32 code = codes[row];
 
 		if (node->states[code] != ENTRY_UNKNOWN || row >= node->base.scope->row_end)

@@ -236,6 +236,12 @@ static const Kernel kernels[] = {
 	{F_NETWORK_SUP, COMPARE_GREATER, &kernels_subnet},
 	{F_NETWORK_SUPEQ, COMPARE_AT_LEAST, &kernels_subnet},
 	{F_NETWORK_OVERLAP, COMPARE_AT_MOST | COMPARE_GREATER, &kernels_subnet},
+	{F_FAMILY, 0, &kernels_address_family},
+	{F_MASKLEN, 0, &kernels_mask_length},
+	{F_HOST, 0, &kernels_host},
+	{F_NETWORK, true, &kernels_mask},
+	{F_SET_MASKLEN_INET_INT4, false, &kernels_mask},
+	{F_SET_MASKLEN_CIDR_INT4, true, &kernels_mask},
 
 	{F_JSONB_OBJECT_FIELD, false, &kernels_json_member},
 	{F_JSONB_OBJECT_FIELD_TEXT, true, &kernels_json_member},
