@@ -17,7 +17,8 @@ TOTALS = "SELECT tenant, count(*), sum(amount), max(at) FROM usage {} GROUP BY 1
 def rows_query(rows: int) -> str:
     return f"""SELECT n, timestamptz '2026-01-01 00:00Z' + n * interval '1 s',
             abs(hashint4(n) % {TENANTS}), 'kind ' || abs(hashint4(n + 1) % 20),
-            round(abs(hashint4(n + 2) % 100000) / 100.0, 2), 'note ' || abs(hashint4(n + 3) % 100000)
+            round(abs(hashint4(n + 2) % 100000) / 100.0, 2),
+            'note ' || abs(hashint4(n + 3) % 100000)
         FROM generate_series(1, {rows}) n"""
 
 

@@ -32,6 +32,6 @@ extern void stripe_gather_init(StripeGather *gather, StripeScan *scan, MemoryCon
 extern void stripe_gather_begin(StripeGather *gather, const Stripe *stripe, uint32 first,
                                 uint32 end, const uint64 *mask);
 extern bool stripe_gather_next(StripeGather *gather, Batch *batch);
-extern const Vector *stripe_gather_decode(StripeGather *gather, int column);
+extern const Vector *stripe_gather_decode(StripeGather *gather, int number);
 
 #endif

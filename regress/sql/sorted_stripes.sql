@@ -213,6 +213,21 @@ SELECT (SELECT array_agg(id) FROM (SELECT id FROM c WHERE disturb(id, 1500) >= 0
 SET columnar.stripe_row_limit = 4000;
 TABLE state;
 
+-- Statements that take whole chunk groups or stripes, with and without a permutation.
+SELECT resort('k');
+CALL on_both('DELETE FROM @ WHERE k < 60');
+CALL on_both('UPDATE @ SET price = price + 1');
+CALL on_both('UPDATE @ SET k = id % 150');
+CALL on_both('INSERT INTO @ SELECT -id - 1, 149 - k, body, price FROM @');
+SELECT agreed('TABLE @'), agreed('SELECT * FROM @ WHERE k = 7'), agreed('SELECT * FROM @ WHERE id = 5001');
+SELECT problems, amcheck FROM state;
+CREATE TEMP TABLE bare USING columnar WITH (columnar.order_by = 'price DESC') AS TABLE c;
+UPDATE bare SET price = -price, late = NULL;
+SELECT count(*), sum(id) FROM bare WHERE price = -100
+UNION SELECT count(*), sum(id) FROM h WHERE price = 100;
+VACUUM bare;
+SELECT sorted_fraction, (SELECT count(*) FROM columnar.verify('bare')) AS problems FROM columnar.table_status('bare');
+
 -- Parallel scans and index builds.
 CREATE TABLE shared (LIKE h) USING columnar WITH (columnar.order_by = 'k DESC', columnar.auto_compact = off);
 CREATE UNIQUE INDEX early ON shared (id);
