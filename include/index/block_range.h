@@ -86,12 +86,23 @@ block_range_key(BlockRange *range, TupleKey key, uint32 position, uint32 *value)
 	return true;
 }
 
+/* Whether a tuple with this xmin, inserted before `next_xid`, must be older than the stripe. */
+static inline bool
+block_range_postdates(const BlockRange *range, TransactionId xmin, FullTransactionId next_xid)
+{
+	uint64 copied = range->ledger.header.copied_xid;
+	uint64 next = U64FromFullTransactionId(next_xid);
+
+	return next <= copied || (uint32) (xmin - (TransactionId) copied) >= next - copied;
+}
+
 /*
  * Sets the mask's bits for those of the block's rows that are none of `tuples`, and clears the
- * others. Leaves in `tuples` those that the stripe lacks, or no longer gives.
+ * others. Leaves in `tuples` those that the stripe lacks, or no longer gives. `next_xid` follows
+ * the inserters of them all.
  */
-extern void block_range_match(BlockRange *range, BlockNumber block, PageTuples *tuples,
-                              uint64 *mask);
+extern void block_range_match(BlockRange *range, BlockNumber block, FullTransactionId next_xid,
+                              PageTuples *tuples, uint64 *mask);
 
 /* Reports the blocks of the ledger and of the stripe. */
 extern void block_range_visit_blocks(const BlockRange *range, BlockVisitor visit, void *arg);

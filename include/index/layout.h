@@ -13,6 +13,7 @@
  * - Ranges do not overlap, and each lies within one page of the visibility map.
  * - A stripe holds only tuples whose insertion has committed, or commits if the file's creation
  *   does. Such a transaction never reuses a line pointer, so offset and xmin identify the tuple.
+ *   But XIDs wrap around, so an xmin that has been handed out again since the copy does not.
  * - Whoever writes holds ShareUpdateExclusiveLock or more, on the table and on the index.
  */
 #ifndef COLUMNAR_INDEX_LAYOUT_H
@@ -31,7 +32,7 @@ typedef enum TupleKey
 {
 	KEY_BLOCK,
 	KEY_OFFSET,
-	KEY_XMIN, /* raw, so that freezing leaves it alone */
+	KEY_XMIN, /* raw, so that freezing leaves it alone; 0 if it is no use */
 	TUPLE_KEYS
 } TupleKey;
 
@@ -41,7 +42,8 @@ typedef enum TupleKey
  */
 typedef struct LedgerHeader
 {
-	uint64 stripe_id; /* 0 if the range had no live tuple when it was copied */
+	uint64 stripe_id;  /* 0 if the range had no live tuple when it was copied */
+	uint64 copied_xid; /* the next XID, with its epoch, when the copy began */
 	XLogRecPtr map_lsn;
 	BlockNumber stripe_block;
 	Oid heap_file; /* LSNs prove nothing of another file */
@@ -68,7 +70,7 @@ typedef struct BlockProof
 	uint32 reserved;
 } BlockProof;
 
-StaticAssertDecl(sizeof(LedgerHeader) == 40, "ledger header layout");
+StaticAssertDecl(sizeof(LedgerHeader) == 48, "ledger header layout");
 StaticAssertDecl(sizeof(BlockProof) == 32, "block proof layout");
 
 #endif

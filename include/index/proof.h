@@ -19,6 +19,7 @@ typedef enum ProofCheck
 	CHECK_SETTLED,
 	CHECK_SNAPSHOT,
 	CHECK_XMIN,
+	CHECK_EPOCH,
 	CHECK_HEAP_END
 } ProofCheck;
 

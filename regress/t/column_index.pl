@@ -81,4 +81,26 @@ for my $block (0, 1, 4)
 query('REINDEX INDEX i');
 is_sound('REINDEX repairs it');
 
+# An epoch later, the XID of a frozen tuple puts another version in the same place.
+my $xid = query(q{
+	CREATE TABLE wrapped (version int, pad char(900)) WITH (fillfactor = 10);
+	INSERT INTO wrapped VALUES (1, '');
+	DO 'BEGIN FOR i IN 1 .. 20 LOOP PERFORM txid_current(); COMMIT; END LOOP; END';
+	UPDATE wrapped SET version = 2 RETURNING xmin;
+	VACUUM FREEZE});
+$server->stop;
+$server->command_ok([ 'pg_resetwal', '-e1', '-x' . ($xid - 10), $server->data_dir ], 'the next epoch');
+$server->start;
+is( query(qq{
+	CREATE INDEX ON wrapped USING columnstore (columnar.all_columns()) WITH (auto_compact = off);
+	UPDATE wrapped SET version = 3;
+	DO 'BEGIN WHILE txid_current() % 2 ^ 32::numeric < $xid - 1 LOOP COMMIT; END LOOP; END';
+	SET columnar.enable_custom_scan = off;
+	UPDATE wrapped SET version = 4 RETURNING ctid, xmin;
+	RESET columnar.enable_custom_scan;
+	SELECT version FROM wrapped;
+	SET columnar.debug_skip_check = epoch;
+	SELECT version FROM wrapped}),
+	"(0,2)|$xid\n4\n2", 'the new version is read, and without the check the old one');
+
 done_testing();

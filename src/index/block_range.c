@@ -198,7 +198,8 @@ find_tuple(BlockRange *range, uint32 *position, uint32 end, OffsetNumber offset,
 }
 
 void
-block_range_match(BlockRange *range, BlockNumber block, PageTuples *tuples, uint64 *mask)
+block_range_match(BlockRange *range, BlockNumber block, FullTransactionId next_xid,
+                  PageTuples *tuples, uint64 *mask)
 {
 	uint32 position = block_range_position(range, block);
 	uint32 end = block_range_position(range, block + 1);
@@ -207,7 +208,8 @@ block_range_match(BlockRange *range, BlockNumber block, PageTuples *tuples, uint
 	bits_fill(mask, position, end, true);
 	for (int i = 0; i < tuples->count; i++)
 	{
-		if (find_tuple(range, &position, end, tuples->offsets[i], tuples->xmins[i]))
+		if (find_tuple(range, &position, end, tuples->offsets[i], tuples->xmins[i]) &&
+		    PROOF_CHECK(CHECK_EPOCH, block_range_postdates(range, tuples->xmins[i], next_xid)))
 		{
 			mask[position / 64] &= ~(UINT64CONST(1) << (position % 64));
 			position++;

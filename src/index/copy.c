@@ -9,10 +9,12 @@
 #include "storage/stripe_builder.h"
 
 #include "access/detoast.h"
+#include "access/xact.h"
 #include "commands/progress.h"
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "utils/memutils.h"
+#include "utils/snapmgr.h"
 
 #define BLOCKS_PER_POLL 64
 
@@ -29,6 +31,7 @@ typedef struct Copy
 	/* The range being made. */
 	StripeBuilder *builder;
 	BlockNumber first;
+	TransactionId oldest_running; /* or older */
 	Ledger ledger;
 } Copy;
 
@@ -76,12 +79,28 @@ stored_value(Form_pg_attribute attribute, Datum value)
 	return value;
 }
 
+/*
+ * A frozen tuple may be from an earlier epoch, and have the XID of a transaction that was running
+ * when the copy began. That one may yet put another tuple in its place.
+ */
+static TransactionId
+identifying_xmin(const Copy *copy, HeapTuple tuple, TransactionId xmin)
+{
+	TransactionId next = (TransactionId) copy->ledger.header.copied_xid;
+
+	if (HeapTupleHeaderXminFrozen(tuple->t_data) &&
+	    xmin - copy->oldest_running < next - copy->oldest_running &&
+	    !TransactionIdIsCurrentTransactionId(xmin))
+		return InvalidTransactionId;
+	return xmin;
+}
+
 static void
 append_tuple(Copy *copy, HeapTuple tuple, TransactionId xmin)
 {
 	uint32 keys[TUPLE_KEYS] = {[KEY_BLOCK] = ItemPointerGetBlockNumber(&tuple->t_self),
 	                           [KEY_OFFSET] = ItemPointerGetOffsetNumber(&tuple->t_self),
-	                           [KEY_XMIN] = xmin};
+	                           [KEY_XMIN] = identifying_xmin(copy, tuple, xmin)};
 
 	heap_deform_tuple(tuple, RelationGetDescr(copy->refresh->table), copy->values, copy->nulls);
 	for (int i = 0; i < copy->natts; i++)
@@ -171,6 +190,8 @@ copy_range(Copy *copy, BlockNumber first, BlockNumber limit)
 	heap_access_read_map(&refresh->heap, first, limit);
 	copy->first = first;
 	copy->ledger.header = proof_begin_ledger(&refresh->heap);
+	copy->oldest_running = RecentXmin;
+	copy->ledger.header.copied_xid = U64FromFullTransactionId(ReadNextFullTransactionId());
 	while (end < limit && append_block(copy, end))
 		if (++end % BLOCKS_PER_POLL == 0 && !refresh_proceed(refresh, false))
 			return end;

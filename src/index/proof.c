@@ -21,12 +21,17 @@
 #include "storage/buf_internals.h"
 #include "utils/guc.h"
 
-static const struct config_enum_entry check_names[] = {
-	{"none", CHECK_NONE, false},         {"map_bit", CHECK_MAP_BIT, false},
-	{"map_lsn", CHECK_MAP_LSN, false},   {"page_lsn", CHECK_PAGE_LSN, false},
-	{"logged", CHECK_LOGGED, false},     {"settled", CHECK_SETTLED, false},
-	{"snapshot", CHECK_SNAPSHOT, false}, {"xmin", CHECK_XMIN, false},
-	{"heap_end", CHECK_HEAP_END, false}, {NULL, 0, false}};
+static const struct config_enum_entry check_names[] = {{"none", CHECK_NONE, false},
+                                                       {"map_bit", CHECK_MAP_BIT, false},
+                                                       {"map_lsn", CHECK_MAP_LSN, false},
+                                                       {"page_lsn", CHECK_PAGE_LSN, false},
+                                                       {"logged", CHECK_LOGGED, false},
+                                                       {"settled", CHECK_SETTLED, false},
+                                                       {"snapshot", CHECK_SNAPSHOT, false},
+                                                       {"xmin", CHECK_XMIN, false},
+                                                       {"epoch", CHECK_EPOCH, false},
+                                                       {"heap_end", CHECK_HEAP_END, false},
+                                                       {NULL, 0, false}};
 
 int proof_skipped_check = CHECK_NONE;
 

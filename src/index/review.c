@@ -70,6 +70,32 @@ look_at_block(Reviewer *reviewer, BlockNumber block, BlockProof *proof, PageTupl
 	return distrust || !*proved;
 }
 
+/* Raises an error unless the old ledger gives exactly these tuples for a block. */
+static void
+check_tuples(const Reviewer *reviewer, BlockNumber block, const PageTuples *live)
+{
+	BlockRange *range = reviewer->range;
+	const OffsetNumber *extra = reviewer->old_extras;
+	const OffsetNumber *extras_end = extra + range->ledger.proofs[block - range->first].extras;
+	uint32 end = block_range_position(range, block + 1);
+	uint32 position = bits_find(range->ledger.dead, block_range_position(range, block), end, false);
+	uint32 offset;
+	int found = 0;
+
+	for (; found < live->count; found++)
+	{
+		if (extra < extras_end && *extra == live->offsets[found])
+			extra++;
+		else if (position < end && block_range_key(range, KEY_OFFSET, position, &offset) &&
+		         offset == live->offsets[found])
+			position = bits_find(range->ledger.dead, position + 1, end, false);
+		else
+			break;
+	}
+	if ((found < live->count || extra < extras_end || position < end) && !range->replaced)
+		blob_corrupt(&range->blob, 0, psprintf("wrong tuples for heap block %u", block));
+}
+
 static void
 review_block(Reviewer *reviewer, BlockNumber block)
 {
@@ -84,14 +110,14 @@ review_block(Reviewer *reviewer, BlockNumber block)
 
 	if (look_at_block(reviewer, block, &proof, &tuples, &proved))
 	{
-		block_range_match(range, block, &tuples, result->ledger.dead);
+		if (proved && (proof.flags & PROOF_SETTLED))
+			check_tuples(reviewer, block, &tuples);
+		block_range_match(range, block, ReadNextFullTransactionId(), &tuples, result->ledger.dead);
 		agrees = ledgers_agree(reviewer, block, &tuples);
 		extras = tuples.offsets;
 		proof.end = old->end;
 		proof.extras = tuples.count;
 	}
-	if (proved && !agrees && (proof.flags & PROOF_SETTLED) && !range->replaced)
-		blob_corrupt(&range->blob, 0, psprintf("wrong tuples for heap block %u", block));
 	proof_enter(reviewer->heap, block, &proof, &result->ledger.header);
 	if (proof.extras > 0)
 		appendBinaryStringInfo(&reviewer->extras, (const char *) extras,
@@ -118,6 +144,7 @@ review_range(HeapAccess *heap, BlockRange *range, ReviewMode mode)
 	heap_access_read_map(heap, range->first, range->end);
 	ledger->header = proof_begin_ledger(heap);
 	ledger->header.stripe_id = range->ledger.header.stripe_id;
+	ledger->header.copied_xid = range->ledger.header.copied_xid;
 	ledger->header.stripe_block = range->ledger.header.stripe_block;
 	ledger->proofs = palloc((range->end - range->first) * sizeof(BlockProof));
 	ledger->dead =
@@ -252,7 +279,9 @@ compare_row(Comparison *comparison, uint32 position, int row)
 	HeapTupleData tuple;
 	bool found = keys[KEY_OFFSET] <= PageGetMaxOffsetNumber(page) &&
 	             heap_access_tuple(comparison->heap, page, block, keys[KEY_OFFSET], &tuple) &&
-	             HeapTupleHeaderGetRawXmin(tuple.t_data) == keys[KEY_XMIN];
+	             HeapTupleHeaderGetRawXmin(tuple.t_data) == keys[KEY_XMIN] &&
+	             TransactionIdIsValid(keys[KEY_XMIN]) &&
+	             block_range_postdates(range, keys[KEY_XMIN], ReadNextFullTransactionId());
 
 	LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
 	if (found)

@@ -104,7 +104,7 @@ match_block(ColumnScan *scan, BlockNumber block, const BlockProof *proof, PageTu
 	Size live = proof->end - first - bits_count(claim->mask, first, proof->end);
 	int visible = tuples->count;
 
-	block_range_match(scan->range, block, tuples, claim->mask);
+	block_range_match(scan->range, block, scan->heap.next_xid, tuples, claim->mask);
 	scan->counters[SOURCE_BLOCKS_BY_TUPLE]++;
 	claim->outdated += RelationNeedsWAL(scan->heap.rel) || tuples->count != proof->extras ||
 	                   (Size) (visible - tuples->count) != live;
