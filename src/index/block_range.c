@@ -184,17 +184,29 @@ block_range_decode_key(BlockRange *range, TupleKey key, uint32 position)
 	return true;
 }
 
-/* Advances `position` past the rows before an offset. Returns whether it is then at the tuple. */
+/* Advances `position` past the rows before an offset. Returns whether it is then at that offset. */
 static inline bool
-find_tuple(BlockRange *range, uint32 *position, uint32 end, OffsetNumber offset, TransactionId xmin)
+find_offset(BlockRange *range, uint32 *position, uint32 end, OffsetNumber offset)
 {
 	uint32 value = InvalidOffsetNumber;
 
 	while (*position < end && block_range_key(range, KEY_OFFSET, *position, &value) &&
 	       value < offset)
 		(*position)++;
-	return value == offset && block_range_key(range, KEY_XMIN, *position, &value) &&
-	       PROOF_CHECK(CHECK_XMIN, value == xmin);
+	return value == offset;
+}
+
+static inline bool
+is_same_tuple(BlockRange *range, uint32 position, TransactionId xmin, FullTransactionId next_xid)
+{
+	uint32 stored;
+
+	if (!block_range_key(range, KEY_XMIN, position, &stored))
+		return false;
+
+	bool unambiguous = PROOF_CHECK(CHECK_EPOCH, block_range_postdates(range, xmin, next_xid));
+
+	return PROOF_CHECK(CHECK_XMIN, stored == xmin && unambiguous);
 }
 
 void
@@ -208,8 +220,8 @@ block_range_match(BlockRange *range, BlockNumber block, FullTransactionId next_x
 	bits_fill(mask, position, end, true);
 	for (int i = 0; i < tuples->count; i++)
 	{
-		if (find_tuple(range, &position, end, tuples->offsets[i], tuples->xmins[i]) &&
-		    PROOF_CHECK(CHECK_EPOCH, block_range_postdates(range, tuples->xmins[i], next_xid)))
+		if (find_offset(range, &position, end, tuples->offsets[i]) &&
+		    is_same_tuple(range, position, tuples->xmins[i], next_xid))
 		{
 			mask[position / 64] &= ~(UINT64CONST(1) << (position % 64));
 			position++;
