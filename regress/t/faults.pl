@@ -19,6 +19,7 @@ my $create = q{
 	CREATE TABLE h (LIKE c) USING heap;
 };
 my $fill = both(q{INSERT INTO @ SELECT i, 'b' || i % 50 FROM generate_series(1, 3700) i});
+my $stripes = both(q{COPY @ (id) FROM PROGRAM 'seq 3000'}) . 'ANALYZE c;';
 my $chains = both(q{UPDATE @ SET body = 'c' WHERE id % 40 = 0}) x 2;
 my $churn = $chains . both(q{DELETE FROM @ WHERE id % 3 = 0 AND id < 1700 OR id > 3650})
   . both(q{INSERT INTO @ VALUES (0, repeat('wide', 3000))});
@@ -39,6 +40,9 @@ my %operations = (
 		q{UPDATE @ SET body = 'u' WHERE id IN (1, 101, 201)}
 	],
 	'chain' => [ $fill . $chains . 'VACUUM c;', q{UPDATE @ SET body = 'u' WHERE id IN (40, 41)} ],
+	'bulk update' => [ $stripes, q{UPDATE @ SET body = 'u' WHERE id % 9 > 0 AND id + 0 < 1500} ],
+	'bulk delete' => [ $stripes, q{DELETE FROM @ WHERE id % 3 > 0} ],
+	'bulk insert' => [ $stripes . 'ALTER TABLE c DROP CONSTRAINT c_pkey;', q{INSERT INTO @ TABLE @} ],
 	'compaction' => [ $fill . $churn, q{SELECT columnar.compact('c')} ],
 	'merge' => [
 		$fill . both(q{DELETE FROM @ WHERE id % 3 > 0}) . "ALTER TABLE c SET (columnar.order_by = 'body DESC');",
