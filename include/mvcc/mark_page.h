@@ -76,6 +76,9 @@ extern int mark_page_find(const MarkView *view, int i, uint16 offset);
 /* The last mark before `i` that covers the row, or -1. */
 extern int mark_page_find_before(const MarkView *view, int i, uint16 offset);
 
+/* For a caller who will soon look for the row's link. */
+extern void mark_page_prefetch_link(const MarkView *view, LinkKind kind, uint16 offset);
+
 extern StoredLinks mark_page_links(const MarkView *view, LinkKind kind);
 
 /* The target of a row's folded link, or the row itself if it has none. */

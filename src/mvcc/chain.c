@@ -20,6 +20,7 @@ follow(const MarkView *view, RowNumber root, Snapshot snapshot, Mark *ender)
 	uint16 offset = root % WINDOW_ROWS;
 
 	mark_page_prefetch(view);
+	mark_page_prefetch_link(view, LINKS_REDIRECTS, offset);
 	for (int i = view->header->count; (i = mark_page_find_before(view, i, offset)) >= 0;)
 	{
 		Mark mark = mark_view_mark_at(view, i, offset);

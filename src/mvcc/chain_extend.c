@@ -72,6 +72,8 @@ has_room(Relation rel, RowNumber root)
 
 	bool full = is_full(&view, root % WINDOW_ROWS);
 
+	/* The link will go here. */
+	__builtin_prefetch(mark_view_mark(&view, view.header->count), 1);
 	UnlockReleaseBuffer(view.buffer);
 	return !full;
 }

@@ -166,6 +166,9 @@ list_rank(const LinkList *list, uint32 offset)
 	uint32 low = 0;
 	uint32 high = list->count;
 
+	/* New versions come in order. */
+	if (high == 0 || link_offset(list->items[high - 1]) < offset)
+		return high;
 	while (low < high)
 	{
 		uint32 middle = (low + high) / 2;
@@ -183,8 +186,10 @@ static uint32
 make_room(LinkList *list, uint32 first, uint32 end, uint32 count)
 {
 	uint32 from = list_rank(list, first);
-	uint32 to = list_rank(list, end);
+	uint32 to = from;
 
+	while (to < list->count && link_offset(list->items[to]) < end)
+		to++;
 	reserve(list, list->count - (to - from) + count);
 	if (from + count != to)
 		memmove(&list->items[from + count], &list->items[to], (list->count - to) * sizeof(uint64));

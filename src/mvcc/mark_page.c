@@ -164,14 +164,43 @@ mark_page_find_before_body(const MarkView *view, int i, uint16 offset)
 SIMD_KERNEL(int, mark_page_find_before, (const MarkView *view, int i, uint16 offset),
             (view, i, offset));
 
+static inline const char *
+table_start(const MarkView *view, LinkKind kind)
+{
+	const uint16 *bytes = view->header->link_bytes;
+
+	return (const char *) view->rows - bytes[LINKS_ROOTS] -
+	       (kind == LINKS_ROOTS ? 0 : bytes[LINKS_REDIRECTS]);
+}
+
+/* Guesses that most rows have a link, so that the table starts with a bit for each. */
+void
+mark_page_prefetch_link(const MarkView *view, LinkKind kind, uint16 offset)
+{
+	const MarkPage *header = view->header;
+	uint32 bytes = header->link_bytes[kind];
+
+	if (bytes == 0)
+		return;
+
+	const char *start = table_start(view, kind);
+	uint32 span = (uint16) (header->last - header->first) + 1;
+	uint32 before = (uint16) (offset - header->first);
+	uint32 front = Min(sizeof(LinkHeader) + span / 8, bytes / 8);
+	const char *distance = start + front + (bytes - front) * before / span;
+
+	for (uint32 i = 0; i < Min(before / 8, front) + CACHE_LINE; i += CACHE_LINE)
+		__builtin_prefetch(start + i);
+	__builtin_prefetch(distance - CACHE_LINE / 2);
+	__builtin_prefetch(distance + CACHE_LINE / 2);
+}
+
 StoredLinks
 mark_page_links(const MarkView *view, LinkKind kind)
 {
-	const uint16 *bytes = view->header->link_bytes;
-	const char *end = (const char *) view->rows - (kind == LINKS_ROOTS ? 0 : bytes[LINKS_ROOTS]);
 	StoredLinks links;
 
-	if (!links_open(&links, end - bytes[kind], bytes[kind]) ||
+	if (!links_open(&links, table_start(view, kind), view->header->link_bytes[kind]) ||
 	    (links.count > 0 && (links.first < view->header->first || links.last > view->header->last)))
 		page_corrupt(view->rel, BufferGetBlockNumber(view->buffer), "malformed table of links");
 	return links;

@@ -52,6 +52,10 @@ collect(RowMarks *marks, Relation rel, MarksWanted wanted)
 	BlockNumber next = marks->view.header->overflow;
 
 	mark_page_prefetch(&marks->view);
+
+	/* Whoever asks for locks is likely to update the row next. */
+	if (wanted == MARKS_WITH_LOCKS)
+		mark_page_prefetch_link(&marks->view, LINKS_ROOTS, marks->row % WINDOW_ROWS);
 	marks->dead = mark_page_is_dead(&marks->view, marks->row % WINDOW_ROWS);
 	collect_page(marks, &marks->view, wanted);
 	while (wanted == MARKS_WITH_LOCKS && next != InvalidBlockNumber)
@@ -115,15 +119,16 @@ find_run(const MarkView *view, uint16 offset, const Mark *mark)
 
 	for (int i = count - 1; i >= Max(0, count - USUAL_MARKS); i--)
 	{
+		/* A root's links must stay in order. */
+		if ((mark->flags & MARK_LEADS) && mark_view_covers(view, i, offset))
+			break;
+		if (view->rows[i].first + view->rows[i].more + 1 != offset)
+			continue;
+
 		Mark next = mark_advance(*mark_view_mark(view, i), view->rows[i].more + 1);
 
-		if (view->rows[i].first + view->rows[i].more + 1 == offset &&
-		    memcmp(&next, mark, sizeof(Mark)) == 0)
+		if (memcmp(&next, mark, sizeof(Mark)) == 0)
 			return i;
-
-		/* A root's links must stay in order. */
-		if ((next.flags & MARK_LEADS) && mark_view_covers(view, i, offset))
-			break;
 	}
 	return count;
 }
