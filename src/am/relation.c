@@ -6,7 +6,7 @@
 #include "am/am.h"
 #include "maintain/rewrite.h"
 #include "maintain/vacuum.h"
-#include "mvcc/mark_layout.h"
+#include "mvcc/mark_page.h"
 #include "storage/load.h"
 #include "storage/meta.h"
 #include "storage/options.h"
@@ -30,8 +30,9 @@
 typedef RelFileNode RelFileLocator;
 #endif
 
-/* Planning must stay quick, so only a directory of this many leaves is counted. */
+/* Planning must stay quick, so only so many directory leaves and windows are counted. */
 #define MAX_COUNTED_LEAVES 32
+#define MAX_COUNTED_WINDOWS 100
 
 /* Like heap, assume that a table which was never analyzed will not stay smaller than this. */
 #define MIN_UNANALYZED_PAGES 10
@@ -115,16 +116,25 @@ count_stored_rows(Relation rel)
 	return -1;
 }
 
+/* A window's first mark page speaks for it. Folded links stay for good, and hide no row. */
 double
 am_count_marked_rows(Oid relid)
 {
 	Relation rel = table_open(relid, NoLock);
-	RangeEntry entries[TREE_NODE_ENTRIES];
-	int pages =
-		meta_exists(rel) ? tree_read(rel, MARK_TREE_ROOT, 0, entries, TREE_NODE_ENTRIES) : 0;
+	int windows = 0;
+	int marked = 0;
+	MarkView view;
 
+	for (RowNumber row = 0; windows < MAX_COUNTED_WINDOWS &&
+	                        mark_page_lock(&view, rel, row, ROW_NUMBER_END, BUFFER_LOCK_SHARE);
+	     windows++)
+	{
+		marked += view.header->count > 0 || view.dead.count > 0;
+		row = view.base + WINDOW_ROWS;
+		UnlockReleaseBuffer(view.buffer);
+	}
 	table_close(rel, NoLock);
-	return pages < (int) TREE_NODE_ENTRIES / 2 ? (double) pages * WINDOW_ROWS : INFINITY;
+	return windows < MAX_COUNTED_WINDOWS ? (double) marked * WINDOW_ROWS : INFINITY;
 }
 
 AttrNumber

@@ -4,6 +4,7 @@
 #include "codec/segment_index.h"
 
 #include "codec/field_table.h"
+#include "codec/segment_guess.h"
 #include "codec/toasted_list.h"
 #include "codec/zone_map.h"
 
@@ -259,6 +260,25 @@ segment_fetch(const SegmentIndex *index, SegmentSource *source, const ColumnType
 
 	input_free(&input);
 	return fetched;
+}
+
+int
+segment_guess_reads(const SegmentIndex *index, uint32 row, uint32 *offsets)
+{
+	const SegmentLayout *layout = &index->layout;
+	uint32 vector = row / layout->vector_rows;
+	uint32 first = vector * layout->vector_rows;
+	uint32 number = layout->dictionary_blocks + vector;
+	uint32 start = segment_block_offset(index, number);
+	uint64 size = segment_block_offset(index, number + 1) - start;
+	BlockKind kind = index->directory[number].kind;
+
+	offsets[0] =
+		start + size * (row - first) / Min(layout->vector_rows, layout->header.rows - first);
+	offsets[1] = start;
+
+	/* Strings are found by the lengths that their block starts with. */
+	return size == 0 ? 0 : kind == BLOCK_BYTES || kind == BLOCK_SYMBOLS ? 2 : 1;
 }
 
 uint64

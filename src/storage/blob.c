@@ -5,6 +5,7 @@
 
 #include "storage/change.h"
 #include "storage/directory.h"
+#include "storage/prefetch.h"
 #include "storage/space.h"
 
 #include "miscadmin.h"
@@ -192,7 +193,9 @@ blob_read(const Blob *blob, uint64 offset, Size length, void *out)
 
 		if (buffer == InvalidBuffer)
 			return false;
-		memcpy(out, (char *) buffer_body(buffer) + within, part);
+
+		/* gcc would inline a memcpy() of bounded size as an instruction that is slow to start. */
+		memmove(out, (char *) buffer_body(buffer) + within, part);
 		UnlockReleaseBuffer(buffer);
 		out = (char *) out + part;
 		offset += part;
@@ -226,6 +229,14 @@ blob_copy(const Blob *blob, uint64 id, BlockNumber lowest)
 		pfree(parts[i].data);
 	pfree(parts);
 	return block;
+}
+
+void
+blob_prefetch(const Blob *blob, uint64 offset)
+{
+	offset += header_size(blob->header.extent_count);
+	page_prefetch(blob->rel, block_of_page(blob, offset / PAGE_BODY_SIZE),
+	              PAGE_BODY_OFFSET + offset % PAGE_BODY_SIZE);
 }
 
 void

@@ -6,6 +6,7 @@
 #include "storage/delta.h"
 #include "storage/directory.h"
 #include "storage/load.h"
+#include "storage/prefetch.h"
 #include "storage/stripe_cache.h"
 
 #include "access/xact.h"
@@ -209,6 +210,9 @@ values_from_segments(Stripe *stripe, uint32 position, const FetchRequest *reques
 {
 	bool large = stripe->batch_rows < stripe->header.shape.vector_rows;
 
+	for (int i = request->first + 1; i < request->end && !by_vector; i++)
+		if (request->want_all || bms_is_member(i + 1, request->wanted))
+			stripe_cache_prefetch(stripe, i, position);
 	for (int i = request->first; i < request->end; i++)
 	{
 		Datum *value = &request->values[i];

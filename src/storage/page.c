@@ -3,9 +3,11 @@
  */
 #include "storage/page.h"
 
+#include "storage/prefetch.h"
 #include "vector/simd.h"
 
 #include "pgstat.h"
+#include "storage/buf_internals.h"
 #include "storage/lmgr.h"
 
 /*
@@ -106,6 +108,18 @@ known_buffer(uint32 identity)
 	const KnownPage *known = &known_pages[identity % KNOWN_PAGES];
 
 	return known->identity == identity ? known->buffer : InvalidBuffer;
+}
+
+void
+page_prefetch(Relation rel, BlockNumber block, Size offset)
+{
+	Buffer buffer = known_buffer(page_identity(rel, block));
+
+	if (buffer <= InvalidBuffer)
+		return;
+	__builtin_prefetch(GetBufferDescriptor(buffer - 1), 1);
+	__builtin_prefetch(page_tag(BufferGetPage(buffer)));
+	__builtin_prefetch(BufferGetPage(buffer) + offset);
 }
 
 Buffer

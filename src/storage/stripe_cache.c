@@ -4,7 +4,9 @@
  */
 #include "storage/stripe_cache.h"
 
+#include "codec/segment_guess.h"
 #include "storage/permutation.h"
+#include "storage/prefetch.h"
 #include "storage/row.h"
 
 #include "lib/ilist.h"
@@ -228,4 +230,17 @@ stripe_cache_fetch(Stripe *stripe, TupleDesc desc, int column, uint32 position, 
 		*state = fresh;
 	}
 	return fetch_from_segment(entry_of(stripe), state, column, position, value, isnull);
+}
+
+void
+stripe_cache_prefetch(Stripe *stripe, int column, uint32 position)
+{
+	const SegmentIndex *index =
+		column < stripe->header.natts ? entry_of(stripe)->columns[column].index : NULL;
+	uint32 offsets[2];
+
+	if (index == NULL)
+		return;
+	for (int i = segment_guess_reads(index, position, offsets); i > 0; i--)
+		blob_prefetch(&stripe->blob, stripe->offsets[column] + offsets[i - 1]);
 }
