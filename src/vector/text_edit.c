@@ -70,7 +70,7 @@ text_fields(const Vector *vector, Bytes delimiter, int field, const Selection *r
 
 		at = skip >= 0 ? skip_fields(at, end, delimiter, skip) : NULL;
 		out->integers[row] =
-			at != NULL ? text_lane(at, text_find(at, end, delimiter) - at) : text_lane(end, 0);
+			at != NULL ? text_lane(at, text_find(at, end, delimiter) - at) : text_lane("", 0);
 	}
 	return lanes_publish(out);
 }

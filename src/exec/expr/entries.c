@@ -257,7 +257,7 @@ compute_missing(EntriesNode *node, const uint32 *codes, const Selection *rows)
 	bool in_runs = node->nothrow && (rows->count >= VECTOR_SIZE / 2 || node->size <= RUN_ENTRIES);
 	uint32 missing[VECTOR_SIZE];
 	const uint8 *states = node->states;
-	Selection examples;
+	Selection examples = {0};
 	int unknown = 0;
 
 	Assert(!in_runs || node->ninputs == 1);
@@ -268,7 +268,6 @@ compute_missing(EntriesNode *node, const uint32 *codes, const Selection *rows)
 		examples.rows[unknown] = row;
 		unknown += states[codes[row]] == ENTRY_UNKNOWN;
 	}
-	examples.count = 0;
 	for (int i = 0; i < unknown; i++)
 	{
 		int row = examples.rows[i];
