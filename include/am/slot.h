@@ -14,6 +14,9 @@ extern const TupleTableSlotOps RowSlotOps;
 /* Makes the slot stand for a stored row. */
 extern void slot_store_place(TupleTableSlot *slot, Relation rel, const RowPlace *place);
 
+/* The same for a row that was just locked. If the slot has decoded it already, the values stay. */
+extern void slot_store_locked(TupleTableSlot *slot, Relation rel, const RowPlace *place);
+
 /* Says which row the values in a slot of any kind are. */
 extern void slot_identify(TupleTableSlot *slot, Relation rel, RowNumber row);
 

@@ -356,7 +356,7 @@ lock_row(Relation rel, ItemPointer tid, Snapshot snapshot, TupleTableSlot *slot,
 
 	/* Callers read the slot after a failure too, and expect their TID to follow the chain. */
 	if (claim.place.entry.kind != 0)
-		slot_store_place(slot, rel, &claim.place);
+		slot_store_locked(slot, rel, &claim.place);
 	if (failure->traversed)
 		row_number_to_tid(claim.row, tid);
 	return result;

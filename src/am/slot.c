@@ -26,6 +26,7 @@ typedef struct RowSlot
 	VirtualTupleTableSlot base;
 	Identity identity;
 	Relation rel; /* while columns remain to be decoded */
+	bool whole;   /* it has materialized all the columns of its stored row */
 	bool limited;
 	const Bitmapset *columns;
 	MemoryContext context; /* of the decoded values */
@@ -66,6 +67,7 @@ slot_clear(TupleTableSlot *base)
 	TTSOpsVirtual.clear(base);
 	slot->identity.stored = false;
 	slot->rel = NULL;
+	slot->whole = false;
 }
 
 static void
@@ -154,9 +156,14 @@ slot_is_current(TupleTableSlot *slot)
 static void
 slot_materialize(TupleTableSlot *base)
 {
+	RowSlot *slot = (RowSlot *) base;
+
 	slot_getallattrs(base);
 	TTSOpsVirtual.materialize(base);
-	((RowSlot *) base)->rel = NULL;
+	if (slot->rel != NULL)
+		slot->whole =
+			!slot->limited && slot->edit_copy == NULL && !slot->identity.place.provisional;
+	slot->rel = NULL;
 }
 
 static void
@@ -239,8 +246,10 @@ slot_identify(TupleTableSlot *slot, Relation rel, RowNumber row)
 
 	row_number_to_tid(row, &slot->tts_tid);
 	slot->tts_tableOid = RelationGetRelid(rel);
-	if (state != NULL)
-		state->identity = (Identity){.stored = true, .place.row = row};
+	if (state == NULL)
+		return;
+	state->identity = (Identity){.stored = true, .place.row = row};
+	state->whole = false;
 }
 
 void
@@ -270,6 +279,19 @@ slot_store_place(TupleTableSlot *slot, Relation rel, const RowPlace *place)
 	state->identity.has_origin = place->entry.kind != 0;
 	state->rel = rel;
 	slot->tts_flags &= ~TTS_FLAG_EMPTY;
+}
+
+/* A subscription materializes each row that it is to change, locks it, and reads it again. */
+void
+slot_store_locked(TupleTableSlot *slot, Relation rel, const RowPlace *place)
+{
+	RowSlot *state = row_slot(slot);
+
+	if (state != NULL && state->whole && state->identity.place.row == place->row &&
+	    slot->tts_tableOid == RelationGetRelid(rel))
+		state->identity = (Identity){.stored = true, .has_origin = true, .place = *place};
+	else
+		slot_store_place(slot, rel, place);
 }
 
 void
