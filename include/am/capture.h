@@ -9,7 +9,7 @@
 #define COLUMNAR_AM_CAPTURE_H
 
 #include "am/capture_record.h"
-#include "storage/fetch.h"
+#include "mvcc/row_lock.h"
 #include "storage/row.h"
 
 #include "nodes/nodes.h"
@@ -33,13 +33,13 @@ extern void capture_settle(Relation rel, uint32 token, bool succeeded);
 /* capture_insert() for one of many rows. It is logged by capture_record_flush() at the latest. */
 extern void capture_insert_among(CaptureBatch *batch, Relation rel, const Row *row);
 
-/* `key_changed` is false only if no column of any unique index has changed. */
-extern void capture_update(Relation rel, RowPlace *old, const Row *row, bool key_changed);
+/* `old` is the claim that has just ended the previous version. */
+extern void capture_update(RowClaim *old, const Row *row);
 
 /* For a row that was stored, but whose update then failed: has its chunks forgotten. */
 extern void capture_abandon(Relation rel, const Row *row);
 
 /* `moved` says that an update takes the row to another partition. */
-extern void capture_delete(Relation rel, RowPlace *old, bool moved);
+extern void capture_delete(RowClaim *old, bool moved);
 
 #endif

@@ -49,6 +49,12 @@ $primary->safe_psql('postgres', both('DELETE FROM @') . 'VACUUM c');
 change($primary, 200);
 $primary->safe_psql('postgres', 'VACUUM FULL c');
 change($primary, 300);
+my $dropped = $primary->safe_psql(
+	'postgres', q{
+	CREATE TABLE gone USING columnar AS SELECT 1 AS id;
+	SELECT pg_relation_filepath('gone');
+	BEGIN; TRUNCATE gone; INSERT INTO gone VALUES (2); TRUNCATE gone; INSERT INTO gone VALUES (3); COMMIT;
+	DROP TABLE gone});
 $primary->stop('immediate');
 $primary->start;
 twins_agree($primary, 'after a crash');
@@ -60,6 +66,7 @@ is( $primary->safe_psql(
 	'the slot has every change from before the crash');
 
 $primary->wait_for_catchup($standby);
+ok(!-e $_->data_dir . "/${dropped}_fsm", $_->name . ' keeps no map of a file that is gone') for $primary, $standby;
 $standby->promote;
 change($primary, 400);
 change($standby, 500);

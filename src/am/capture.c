@@ -11,9 +11,11 @@
 #include "access/sysattr.h"
 #include "access/tableam.h"
 #include "access/toast_internals.h"
+#include "access/xact.h"
 #include "catalog/pg_publication.h"
 #include "miscadmin.h"
 #include "utils/datum.h"
+#include "utils/memutils.h"
 
 /* Values outside these sizes gain nothing by compression, or cannot shrink to fit a record. */
 #define MIN_COMPRESSED_VALUE 32
@@ -26,6 +28,22 @@ typedef struct Image
 	Datum *values;
 	bool *nulls;
 } Image;
+
+/* The statement whose old rows were read last. It keeps its table from changing shape. */
+typedef struct OldRows
+{
+	FullTransactionId top_xid; /* whose memory the fetcher is in */
+	TransactionId xid;
+	CommandId cid;
+	Oid relid;
+	int count;
+	Fetcher *fetcher;
+} OldRows;
+
+/* A statement that has changed this many rows is expected to go on. */
+#define ROWS_BEFORE_FETCHER 8
+
+static OldRows old_rows;
 
 /* The speculative insertion that was logged last. */
 static uint32 logged_token = 0;
@@ -246,21 +264,44 @@ identity_key(Relation rel)
 	return key;
 }
 
+/* Lets a statement that changes many rows decode them by vectors. NULL for its first few. */
+static Fetcher *
+statement_fetcher(const RowClaim *claim)
+{
+	OldRows now = {.top_xid = GetTopFullTransactionId(),
+	               .xid = GetCurrentTransactionId(),
+	               .cid = claim->cid,
+	               .relid = RelationGetRelid(claim->rel)};
+
+	if (!FullTransactionIdEquals(old_rows.top_xid, now.top_xid))
+		old_rows = now;
+	else if (old_rows.xid != now.xid || old_rows.cid != now.cid || old_rows.relid != now.relid)
+	{
+		if (old_rows.fetcher != NULL)
+			fetcher_destroy(old_rows.fetcher);
+		old_rows = now;
+	}
+	if (old_rows.fetcher == NULL && ++old_rows.count > ROWS_BEFORE_FETCHER)
+		old_rows.fetcher = fetcher_create(TopTransactionContext, RelationGetDescr(claim->rel));
+	return old_rows.fetcher;
+}
+
 /* The columns of `key`, or all if it is NULL. The decoder cannot follow a TOAST pointer. */
 static Image
-fetch_old_values(Relation rel, RowPlace *old, const Bitmapset *key)
+fetch_old_values(RowClaim *old, const Bitmapset *key)
 {
-	TupleDesc desc = RelationGetDescr(rel);
+	TupleDesc desc = RelationGetDescr(old->rel);
 	Image image = {desc, palloc(desc->natts * sizeof(Datum)), palloc(desc->natts * sizeof(bool))};
 	FetchRequest request = {.desc = desc,
 	                        .end = key != NULL ? bms_prev_member(key, -1) : desc->natts,
 	                        .wanted = key,
 	                        .want_all = key == NULL,
 	                        .values = image.values,
-	                        .nulls = image.nulls};
+	                        .nulls = image.nulls,
+	                        .fetcher = statement_fetcher(old)};
 
 	memset(image.nulls, true, desc->natts * sizeof(bool));
-	fetch_values(rel, old, &request);
+	fetch_values(old->rel, &old->place, &request);
 	for (int i = 0; i < request.end; i++)
 		if (is_external(&image, i))
 			image.values[i] = PointerGetDatum(detoast_external_attr(varlena_at(&image, i)));
@@ -302,10 +343,15 @@ key_differs(const Image *old, const Image *new, const Bitmapset *key)
 
 /* As on heap, a key is logged only if it has changed or is out of line. */
 static HeapTuple
-identity_for_update(Relation rel, RowPlace *old, const Image *new, bool key_changed)
+identity_for_update(RowClaim *old, const Image *new)
 {
+	Relation rel = old->rel;
+
+	/* A weaker lock means that no column of any unique index has changed. */
+	bool key_changed = old->mode == LockTupleExclusive;
+
 	if (rel->rd_rel->relreplident == REPLICA_IDENTITY_FULL)
-		return form_old_tuple(rel, fetch_old_values(rel, old, NULL));
+		return form_old_tuple(rel, fetch_old_values(old, NULL));
 	if (!key_changed && !has_external(new))
 		return NULL;
 
@@ -315,7 +361,7 @@ identity_for_update(Relation rel, RowPlace *old, const Image *new, bool key_chan
 	if (key == NULL || (!key_changed && !external))
 		return NULL;
 
-	Image before = fetch_old_values(rel, old, key);
+	Image before = fetch_old_values(old, key);
 
 	return external || key_differs(&before, new, key) ? form_old_tuple(rel, before) : NULL;
 }
@@ -354,10 +400,11 @@ capture_insert_among(CaptureBatch *batch, Relation rel, const Row *row)
 }
 
 void
-capture_update(Relation rel, RowPlace *old, const Row *row, bool key_changed)
+capture_update(RowClaim *old, const Row *row)
 {
+	Relation rel = old->rel;
 	Image new = image_of(row);
-	HeapTuple identity = identity_for_update(rel, old, &new, key_changed);
+	HeapTuple identity = identity_for_update(old, &new);
 
 	if (has_external(&new))
 		new = inline_small_values(rel, &new);
@@ -377,12 +424,12 @@ capture_abandon(Relation rel, const Row *row)
 }
 
 void
-capture_delete(Relation rel, RowPlace *old, bool moved)
+capture_delete(RowClaim *old, bool moved)
 {
+	Relation rel = old->rel;
 	bool whole = rel->rd_rel->relreplident == REPLICA_IDENTITY_FULL;
 	Bitmapset *key = whole ? NULL : identity_key(rel);
 
 	capture_record_delete(
-		rel, whole || key != NULL ? form_old_tuple(rel, fetch_old_values(rel, old, key)) : NULL,
-		moved);
+		rel, whole || key != NULL ? form_old_tuple(rel, fetch_old_values(old, key)) : NULL, moved);
 }

@@ -207,7 +207,7 @@ delete_row(Relation rel, ItemPointer tid, CommandId cid, Snapshot snapshot, Snap
 	TM_Result result = row_delete(&claim, moved);
 
 	if (captured && result == TM_Ok)
-		capture_delete(rel, &claim.place, moved);
+		capture_delete(&claim, moved);
 	if (result == TM_Ok)
 		toast_for_delete(rel, &claim.place);
 	end_write(caller);
@@ -315,7 +315,7 @@ update_row(Relation rel, ItemPointer tid, TupleTableSlot *slot, CommandId cid, S
 
 		result = row_finish_update(&claim, successor, kind == UPDATE_OF_UNINDEXED);
 		if (captured && result == TM_Ok)
-			capture_update(rel, &claim.place, row, claim.mode == LockTupleExclusive);
+			capture_update(&claim, row);
 		else if (captured)
 			capture_abandon(rel, row);
 		if (result == TM_Ok)

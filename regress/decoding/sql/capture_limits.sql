@@ -37,6 +37,21 @@ INSERT INTO quiet VALUES (6);
 TABLE changes;
 ALTER TABLE quiet SET (columnar.capture = sometimes);
 
+-- A cached plan follows the option, which decides whether it changes rows in batches.
+CREATE TABLE many WITH (columnar.capture = off) AS SELECT generate_series(1, 2000) AS id;
+PREPARE change_all AS UPDATE many SET id = -id;
+EXECUTE change_all;
+ALTER TABLE many RESET (columnar.capture);
+EXECUTE change_all;
+ALTER TABLE many SET (columnar.capture = off);
+EXECUTE change_all;
+
+-- Decoding resets the caches under a load that is in progress.
+CREATE TABLE copied WITH (columnar.capture = off) AS
+SELECT data FROM generate_series(1, 2) i, pg_logical_slot_peek_changes('limits', NULL, 10000 * i);
+SELECT split_part(data, ' id', 1), count(*) FROM copied WHERE data LIKE 'table %' GROUP BY 1;
+SELECT count(*) FROM changes;
+
 -- Partitions follow their ancestors.
 CREATE TABLE parent (id int PRIMARY KEY) PARTITION BY RANGE (id);
 CREATE TABLE middle PARTITION OF parent DEFAULT PARTITION BY RANGE (id);

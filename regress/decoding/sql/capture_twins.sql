@@ -209,6 +209,48 @@ CALL work(:steps);
 COMMIT;
 SELECT compare();
 
+-- Defaults, triggers and foreign keys write other tables between a statement's rows and their chunks.
+SELECT FROM pg_logical_emit_message(true, 'ordered', '');
+CALL on_both($$
+	CREATE TABLE @.log (note text);
+	CREATE FUNCTION @.note() RETURNS text LANGUAGE sql AS 'INSERT INTO @.log VALUES (large(3)) RETURNING note';
+	CREATE FUNCTION @.audit() RETURNS trigger LANGUAGE plpgsql
+	AS 'BEGIN PERFORM @.note(); RETURN coalesce(NEW, OLD); END';
+	CREATE TABLE @.parent (id int PRIMARY KEY, note text DEFAULT @.note());
+	COPY @.parent (id) FROM PROGRAM 'seq 3';
+	CREATE TRIGGER before BEFORE INSERT OR DELETE ON @.parent FOR EACH ROW EXECUTE FUNCTION @.audit();
+	CREATE TRIGGER after AFTER INSERT OR DELETE ON @.parent FOR EACH ROW EXECUTE FUNCTION @.audit();
+	COPY @.parent (id) FROM PROGRAM 'seq 4 6';
+	CREATE TABLE @.child (id int REFERENCES @.parent ON DELETE CASCADE, note text);
+	ALTER TABLE @.child REPLICA IDENTITY FULL;
+	INSERT INTO @.child SELECT i, large(i) FROM generate_series(1, 6) i;
+	CREATE MATERIALIZED VIEW @.view AS SELECT * FROM @.child ORDER BY id;
+	CREATE UNIQUE INDEX ON @.view (id);
+	DELETE FROM @.parent WHERE id = 1;
+	REFRESH MATERIALIZED VIEW @.view;
+	DELETE FROM @.parent WHERE id = 2;
+	REFRESH MATERIALIZED VIEW CONCURRENTLY @.view$$);
+SELECT compare();
+
+-- A large statement decodes its old rows by vectors, here of sorted stripes that lack a column.
+CALL on_both($$
+	CREATE TABLE @.sorted (id int PRIMARY KEY, spare text, rank int, doc jsonb, big text);
+	ALTER TABLE @.sorted REPLICA IDENTITY FULL$$);
+ALTER TABLE c.sorted SET (columnar.order_by = rank);
+BEGIN;
+SELECT FROM pg_logical_emit_message(true, 'any order', '');
+CALL on_both($$
+	INSERT INTO @.sorted SELECT i, 's' || i, nullif(draw(i, 0, 50), 0), jsonb_build_object('n', i / 4.0),
+		CASE WHEN i % 300 = 0 THEN large(i) END FROM generate_series(1, 2500) i;
+	ALTER TABLE @.sorted DROP spare, ADD added text DEFAULT 'filled';
+	DELETE FROM @.sorted WHERE rank < 10;
+	UPDATE @.sorted SET added = NULL, big = big || '.' WHERE rank < 20;
+	ALTER TABLE @.sorted ADD later int DEFAULT 1, REPLICA IDENTITY DEFAULT;
+	UPDATE @.sorted SET id = -id, big = big || '.' WHERE rank > 40;
+	DELETE FROM @.sorted$$);
+COMMIT;
+SELECT compare();
+
 -- pgoutput streams a running transaction. After the XID and the table's OID, the bytes are heap's.
 CREATE PUBLICATION twins FOR TABLE h.keyed, c.keyed;
 SELECT FROM pg_create_logical_replication_slot('streamed', 'pgoutput');
