@@ -32,6 +32,12 @@ extern bool version_read(RowVersion *version, Relation rel, RowNumber row);
 /* Whether an update that has not aborted gave it a successor with no index entries. */
 extern bool version_has_index_free_successor(const RowVersion *version);
 
+/*
+ * Whether the command that added it also ended it: it was the successor of an update that lost its
+ * row. No snapshot sees it, however old, and its large values have no chunks.
+ */
+extern bool version_was_taken_back(const RowVersion *version);
+
 /* For a dirty snapshot this also reports whom to wait for. */
 extern bool version_is_visible(RowVersion *version, Relation rel, Snapshot snapshot);
 

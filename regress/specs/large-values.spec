@@ -41,6 +41,15 @@ step win		{ INSERT INTO t VALUES (2, 0, repeat('w', 7000)); }
 step open		{ SELECT pg_advisory_unlock(1); }
 step vacuum		{ VACUUM t; }
 step rewrite	{ VACUUM FULL t; }
+step index		{ CREATE INDEX ON t (md5(body)); }
+step xid		{ SELECT pg_current_xact_id() IS NOT NULL AS has_xid; }
+step overtake	{ UPDATE t SET n = 10; }
+step block
+{
+	DO $$ BEGIN
+		EXECUTE (SELECT 'REINDEX TABLE ' || reltoastrelid::regclass FROM pg_class WHERE oid = 't'::regclass);
+	END $$;
+}
 
 session second
 step count		{ UPDATE t SET n = n + 1 WHERE id = 1; }
@@ -49,10 +58,21 @@ step lose		{ INSERT INTO t VALUES (2, 0, repeat('l', 8000)) ON CONFLICT DO NOTHI
 step snapshot	{ BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1 AS taken; }
 step show		{ SELECT id, n, left(body, 1), length(body), moved_values() FROM t ORDER BY id; }
 step read		{ SELECT id, n, left(body, 1), length(body) FROM t; COMMIT; }
+step change		{ UPDATE t SET body = repeat('c', 9000); }
 teardown		{ RESET test.pause; }
+
+session third
+step hold		{ BEGIN; SELECT pg_current_xact_id() IS NOT NULL AS has_xid; }
+step release	{ COMMIT; }
 
 permutation begin replace count commit show
 permutation begin replace count abort show
 permutation close pause lose win open show
 permutation snapshot replace delete vacuum read
 permutation snapshot replace rewrite read
+
+# An update loses its row after it has stored the new version, whose chunks it then takes back.
+permutation hold begin block change overtake commit index rewrite release show
+
+# The chunks go with a deletion whose XID is older than that of the update before it.
+permutation begin xid hold count delete commit vacuum rewrite release show

@@ -129,7 +129,8 @@ belongs_in_index(const RowScan *scan, IndexInfo *info, bool *alive)
 	*alive = true;
 	if (IsMVCCSnapshot(scan->base.rs_snapshot) || reader_batch_is_settled(scan->reader))
 		return true;
-	if (!version_read(&version, rel, scan->row) || version_is_dead(&version, GlobalVisTestFor(rel)))
+	if (!version_read(&version, rel, scan->row) || version_was_taken_back(&version) ||
+	    version_is_dead(&version, GlobalVisTestFor(rel)))
 		return false;
 	if (version_has_index_free_successor(&version))
 	{

@@ -20,6 +20,7 @@
 #include "access/tableam.h"
 #include "access/xact.h"
 #include "commands/progress.h"
+#include "miscadmin.h"
 #include "pgstat.h"
 #include "storage/procarray.h"
 #include "utils/hsearch.h"
@@ -29,6 +30,8 @@
 typedef struct Link
 {
 	RowNumber old_successor;
+	RowNumber old_predecessor; /* ROW_NUMBER_END unless the update has committed */
+	bool leads_to_dead;
 	RowNumber predecessor; /* new numbers, ROW_NUMBER_END until copied */
 	RowNumber successor;
 	Mark mark;
@@ -62,8 +65,17 @@ enter_link(Rewrite *rewrite, RowNumber old_successor)
 	Link *link = hash_search(rewrite->links, &old_successor, HASH_ENTER, &found);
 
 	if (!found)
-		link->predecessor = link->successor = ROW_NUMBER_END;
+		*link = (Link){.old_successor = old_successor,
+		               .old_predecessor = ROW_NUMBER_END,
+		               .predecessor = ROW_NUMBER_END,
+		               .successor = ROW_NUMBER_END};
 	return link;
+}
+
+static Link *
+find_link(const Rewrite *rewrite, RowNumber old_successor)
+{
+	return hash_search(rewrite->links, &old_successor, HASH_FIND, NULL);
 }
 
 static void
@@ -73,10 +85,58 @@ note_successors(void *arg, const MarkView *view)
 	{
 		const Mark *mark = mark_view_mark(view, i);
 
-		if (mark->action == MARK_UPDATE && !is_behind(arg, mark->xid))
-			for (int more = 0; more <= view->rows[i].more; more++)
-				enter_link(arg, mark_successor(mark) + more);
+		if (mark->action != MARK_UPDATE || is_behind(arg, mark->xid))
+			continue;
+		for (int more = 0; more <= view->rows[i].more; more++)
+		{
+			Link *link = enter_link(arg, mark_successor(mark) + more);
+
+			if (xid_state(mark->xid) == XID_COMMITTED)
+				link->old_predecessor = view->base + view->rows[i].first + more;
+		}
 	}
+}
+
+static bool
+is_needed(const Rewrite *rewrite, RowNumber old_number, RowVersion *version)
+{
+	if (!version_read(version, rewrite->old_rel, old_number) || version_was_taken_back(version) ||
+	    is_behind(rewrite, version->ender.xid))
+		return false;
+
+	const Link *link = version->ender.action == MARK_UPDATE
+	                       ? find_link(rewrite, mark_successor(&version->ender))
+	                       : NULL;
+
+	return link == NULL || !link->leads_to_dead;
+}
+
+/*
+ * XIDs need not be in the order of their commits, so a version can be behind the horizon before
+ * those that it replaced are. Nobody sees these either, and the chunks that they shared may be
+ * gone.
+ */
+static void
+find_dead_chains(Rewrite *rewrite)
+{
+	MemoryContext caller = MemoryContextSwitchTo(rewrite->row_context);
+	HASH_SEQ_STATUS scan;
+	RowVersion version;
+	Link *link;
+
+	hash_seq_init(&scan, rewrite->links);
+	while ((link = hash_seq_search(&scan)) != NULL)
+	{
+		CHECK_FOR_INTERRUPTS();
+		MemoryContextReset(rewrite->row_context);
+		if (link->old_predecessor == ROW_NUMBER_END ||
+		    is_needed(rewrite, link->old_successor, &version))
+			continue;
+		for (; link != NULL && !link->leads_to_dead;
+		     link = find_link(rewrite, link->old_predecessor))
+			link->leads_to_dead = true;
+	}
+	MemoryContextSwitchTo(caller);
 }
 
 static void
@@ -120,7 +180,7 @@ static void
 carry_marks(Rewrite *rewrite, const RowVersion *version, RowNumber number)
 {
 	const Mark *ender = &version->ender;
-	Link *link = hash_search(rewrite->links, &version->place.row, HASH_FIND, NULL);
+	Link *link = find_link(rewrite, version->place.row);
 
 	if (link != NULL)
 		link->successor = number;
@@ -144,8 +204,7 @@ carry_marks(Rewrite *rewrite, const RowVersion *version, RowNumber number)
 static bool
 read_kept(Rewrite *rewrite, RowNumber old_number, RowVersion *version)
 {
-	bool kept = version_read(version, rewrite->old_rel, old_number) &&
-	            !is_behind(rewrite, version->ender.xid);
+	bool kept = is_needed(rewrite, old_number, version);
 
 	rewrite->removed += !kept;
 	return kept;
@@ -235,6 +294,7 @@ rewrite_table(Relation old_rel, Relation new_rel, Relation index, bool use_sort,
 	rewrite.builder = builder_create(RelationGetDescr(new_rel), &rewrite.options);
 	builder_set_sorting(rewrite.builder, index != NULL ? SORTING_KEEPS_NUMBERS : SORTING_IS_DONE);
 	mark_tidy_visit(old_rel, note_successors, &rewrite);
+	find_dead_chains(&rewrite);
 	if (index != NULL)
 		rewrite_order_by_index(old_rel, index, use_sort, keeps_row, copy_row, &rewrite);
 	else

@@ -112,6 +112,14 @@ version_has_index_free_successor(const RowVersion *version)
 	return (version->ender.flags & MARK_INDEX_FREE) && xid_state(version->ender.xid) != XID_ABORTED;
 }
 
+bool
+version_was_taken_back(const RowVersion *version)
+{
+	return version->ender.action == MARK_DELETE &&
+	       version->ender.xid == version->place.origin.xid &&
+	       version->ender.cid == version->place.origin.cid;
+}
+
 /* Each XID's state is asked for once, since it can change between two questions. */
 static bool
 is_visible_dirty(RowVersion *version, Snapshot snapshot)
