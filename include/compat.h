@@ -228,4 +228,11 @@
 #define compat_try_wait_for_xact(xid) ConditionalXactLockTableWait(xid)
 #endif
 
+/* An UPDATE's assigned columns, by result relation. From 18, those that were pruned have none. */
+#if PG_VERSION_NUM >= 180000
+#define compat_assigned_columns(state) ((state)->mt_updateColnosLists)
+#else
+#define compat_assigned_columns(state) (((ModifyTable *) (state)->ps.plan)->updateColnosLists)
+#endif
+
 #endif

@@ -96,6 +96,9 @@ INSERT INTO parted SELECT id + 2000, kind FROM feed; -- fails: no partition of r
 INSERT INTO parted_1 TABLE feed; -- fails: violates partition constraint
 UPDATE parted SET kind = kind + 1; -- runs: ColumnarUpdate
 UPDATE parted SET id = id + 150; -- runs: ColumnarUpdate
+-- Partitions that are pruned as the plan starts do not count among the result relations.
+UPDATE parted SET kind = kind + 1 WHERE id >= length(current_date::text) * 370; -- runs: ColumnarUpdate
+UPDATE parted SET id = id + 1 WHERE id >= length(current_date::text) * 370; -- runs: ColumnarUpdate
 UPDATE parted SET kind = kind * 7; -- fails: parted_4_kind_check
 UPDATE parted p SET name = f.name FROM feed f WHERE f.id * 37 % 7000 = p.id; -- runs: ColumnarUpdate
 DELETE FROM parted WHERE id BETWEEN 1000 AND 6500; -- runs: ColumnarDelete

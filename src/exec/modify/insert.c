@@ -102,7 +102,9 @@ insert_rows(ModifyNode *node, int left)
 	Target *target = route_next_row(node);
 	RowNumber *numbers = node->inserter->numbers;
 
-	if (!target->batched)
+	/* A partition that has just been detached has no bounds to tell which rows are its own. */
+	if (!target->batched ||
+	    (node->inserter->routed != NULL && !target->rel->rd_rel->relispartition))
 		return 0;
 
 	Batch *batch = view_rows(node, target, left);

@@ -8,6 +8,7 @@
 #include "am/capture.h"
 #include "exec/modify/node.h"
 #include "exec/node/row_former.h"
+#include "storage/load.h"
 
 #include "access/sysattr.h"
 #include "access/xact.h"
@@ -80,7 +81,7 @@ source_of(const Target *target, const ModifyTableState *table, int column)
 		                  NameStr(attribute->attname)) -
 		       1;
 
-	List *lists = ((ModifyTable *) table->ps.plan)->updateColnosLists;
+	List *lists = compat_assigned_columns(table);
 
 	foreach(cell, (List *) list_nth(lists, (int) (target->info - table->resultRelInfo)))
 		if (lfirst_int(cell) == column + 1)
@@ -202,6 +203,8 @@ target_init(Target *target, PlanState *node, const ModifyTableState *table)
 	if (!(table != NULL ? modify_serves(table, target->info) : am_is_columnar(target->rel)) ||
 	    capture_begin(target->rel, target->command))
 		return;
+	if (table == NULL)
+		load_note_unseen(target->cid);
 	target->scope = expr_scope_create(node);
 	target->batched = target->command == CMD_DELETE ||
 	                  (find_sources(target, node, table) &&
