@@ -41,7 +41,7 @@ typedef struct SegmentHeader
 	uint32 rows;
 	uint32 dictionary_size;
 	uint32 toasted_offset; /* of the list of toasted values, if there is one */
-	uint32 reserved;
+	uint32 longest;        /* size of the largest value, or 0 as release 1.0 wrote it */
 	uint64 raw_bytes;
 	uint32 bound_size;   /* bytes that each zone map has for each of its bounds */
 	uint32 index_size;   /* bytes from the directory on that readers keep in memory */

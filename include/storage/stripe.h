@@ -64,6 +64,9 @@ typedef struct StripeSegment
 
 extern void stripe_segment(const Stripe *stripe, int column, StripeSegment *segment);
 
+/* Sets a size that no value of such a column exceeds, as it is stored in a row. */
+extern bool stripe_bound_values(const Stripe *stripe, int column, Size *size);
+
 /* Decodes one column's vectors, from stripe to stripe. */
 typedef struct StripeColumn
 {

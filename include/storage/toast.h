@@ -36,6 +36,24 @@ extern const Row *toast_fetch_old(Relation rel, RowPlace *place);
 /* As toast_for_insert(), but the result shares the pointers of `old` that the row still has. */
 extern Row toast_for_update(Relation rel, const Row *row, const Row *old, int options);
 
+/* The varlenas of a row, as far as they decide whether an update toasts it. */
+typedef struct RowWeight
+{
+	Size bytes;
+	Size largest; /* of those that may be toasted */
+} RowWeight;
+
+static inline void
+toast_weigh(RowWeight *weight, Form_pg_attribute attribute, Size size)
+{
+	weight->bytes += size;
+	if (attribute->attstorage != TYPSTORAGE_PLAIN)
+		weight->largest = Max(weight->largest, size);
+}
+
+/* Whether toast_for_update() may compress or move a value of such a row. */
+extern bool toast_is_heavy(Relation rel, RowWeight weight);
+
 /* Deletes the chunks of `ended` that `kept` does not share. Either may be NULL. */
 extern void toast_release(Relation rel, const Row *ended, const Row *kept);
 

@@ -5,8 +5,12 @@ SET default_table_access_method = columnar;
 SET columnar.stripe_row_limit = 2000;
 SET columnar.chunk_group_row_limit = 1000;
 
+-- The tables are temporary, so that neither the worker nor autovacuum changes their stripes.
+SET search_path = pg_temp, public;
+
 -- What the node has done, or NULLs if there is none.
-CREATE FUNCTION run(statement text, OUT node text, OUT batched int, OUT whole int) LANGUAGE plpgsql AS $$
+CREATE FUNCTION public.run(statement text, OUT node text, OUT batched int, OUT whole int)
+LANGUAGE plpgsql AS $$
 DECLARE plan jsonb;
 BEGIN
 	EXECUTE 'EXPLAIN (ANALYZE, VERBOSE, FORMAT JSON) ' || statement INTO plan;
@@ -38,6 +42,25 @@ SELECT what, done.* FROM (VALUES
 	('on heap', 'USING heap AS TABLE source')) v (what, statement),
 	run(format('CREATE TABLE %I %s', what, statement)) done;
 
+-- Nobody has seen the TIDs of a new table, so its sorted rows need no permutation.
+SELECT count(*) < 300 AS by_ctid
+FROM (SELECT mixed < lag(mixed) OVER (ORDER BY ctid) falls FROM ordered) s WHERE falls;
+
+-- The first update toasts a stripe's few large values. Many short values are no obstacle.
+CREATE TABLE outliers WITH (columnar.auto_compact = off) AS
+SELECT id, 0 n, repeat('ab', CASE id WHEN 1900 THEN 3000 ELSE 1 END) body,
+       jsonb_build_object('k', id, 'v', CASE id WHEN 2100 THEN repeat('ab', 3000) END) doc
+FROM source;
+SELECT format('CREATE TABLE broad AS SELECT id, %s FROM source',
+              string_agg(format('rpad(name, 60) c%s', i), ', '))
+FROM generate_series(1, 40) i \gset make_
+:make_format;
+ANALYZE outliers, broad;
+SELECT * FROM run('UPDATE outliers SET n = 1');
+SELECT id FROM outliers WHERE coalesce(pg_column_compression(body), pg_column_compression(doc)) > '' ORDER BY 1;
+SELECT batched FROM run('UPDATE outliers SET n = 2');
+SELECT * FROM run('UPDATE broad SET id = -id');
+
 -- Counters, and the settings.
 BEGIN;
 SELECT * FROM run('UPDATE alike SET mixed = 0 WHERE id % 5 > 0 OR id > 4000');
@@ -60,7 +83,7 @@ SELECT * FROM run('INSERT INTO sorted TABLE source');
 ANALYZE sorted;
 SET enable_indexscan = off;
 SET enable_bitmapscan = off;
-CREATE FUNCTION on_both(statement text) RETURNS text LANGUAGE plpgsql AS $$
+CREATE FUNCTION public.on_both(statement text) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE report text := run(format(statement, 'sorted'));
 BEGIN
 	EXECUTE format(statement, 'model');

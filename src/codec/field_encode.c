@@ -235,8 +235,14 @@ amend_header(const Values *documents, StringInfo out)
 	header.flags |= SEGMENT_HAS_FIELDS;
 	header.raw_bytes = 0;
 	for (uint32 row = 0; row < documents->count; row++)
-		if (!values_is_null(documents, row))
-			header.raw_bytes += VARSIZE_ANY(DatumGetPointer(documents->datums[row]));
+	{
+		Size size = values_is_null(documents, row)
+		                ? 0
+		                : VARSIZE_ANY(DatumGetPointer(documents->datums[row]));
+
+		header.raw_bytes += size;
+		header.longest = Max(header.longest, size);
+	}
 	memcpy(out->data, &header, sizeof(header));
 }
 

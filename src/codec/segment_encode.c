@@ -48,17 +48,22 @@ try_scaling(Values *values)
 	values->integers = integers;
 }
 
-static uint64
-count_raw_bytes(const ColumnType *type, const Values *values, uint32 present)
+static void
+measure_values(const ColumnType *type, const Values *values, uint32 present, SegmentHeader *header)
 {
-	uint64 total = 0;
+	uint64 total = (uint64) present * Max(type->length, 0);
+	Size longest = Max(type->length, 0);
 
-	if (type->length > 0)
-		return (uint64) present * type->length;
-	for (uint32 row = 0; row < values->count; row++)
-		if (!values_is_null(values, row))
-			total += vector_value_size(values->datums[row], type->length);
-	return total;
+	for (uint32 row = 0; type->length < 0 && row < values->count; row++)
+	{
+		Size size =
+			values_is_null(values, row) ? 0 : vector_value_size(values->datums[row], type->length);
+
+		total += size;
+		longest = Max(longest, size);
+	}
+	header->raw_bytes = total;
+	header->longest = longest;
 }
 
 /* Returns whether one of the blocks has a frame. */
@@ -163,7 +168,7 @@ write_segment(SegmentWriter *writer, const Values *datums)
 	Values values = *datums;
 	Dictionary dictionary = {0};
 
-	header->raw_bytes = count_raw_bytes(type, datums, present);
+	measure_values(type, datums, present, header);
 	if (type->order == ORDER_NUMERIC)
 		try_scaling(&values);
 	else if (!type->by_value)

@@ -76,6 +76,7 @@ toasted_append(const SegmentShape *shape, const Datum *values, const bool *nulls
 		memcpy(out->data + next_entry, &entry, sizeof(entry));
 		next_entry += sizeof(entry);
 		header.raw_bytes += entry.size;
+		header.longest = Max(header.longest, entry.size);
 	}
 	memcpy(out->data, &header, sizeof(header));
 }

@@ -3,8 +3,11 @@
  */
 #include "storage/stripe.h"
 
+#include "codec/segment_format.h"
+
 #include "access/htup_details.h"
 #include "access/transam.h"
+#include "utils/memutils.h"
 
 /* Rows are decoded together up to about this raw size. */
 #define BATCH_KILOBYTES (16 * 1024)
@@ -179,6 +182,17 @@ stripe_segment(const Stripe *stripe, int column, StripeSegment *segment)
 	                                      .corrupt = report_segment},
 	                           .blob = &stripe->blob,
 	                           .start = start};
+}
+
+bool
+stripe_bound_values(const Stripe *stripe, int column, Size *size)
+{
+	SegmentHeader header;
+
+	if (!blob_read(&stripe->blob, stripe->offsets[column], sizeof(header), &header))
+		return false;
+	*size = header.longest > 0 ? header.longest : Min(header.raw_bytes, MaxAllocSize);
+	return true;
 }
 
 SegmentReader *

@@ -331,6 +331,16 @@ toast_for_update(Relation rel, const Row *row, const Row *old, int options)
 	return toast_row(rel, &own, old, true, options);
 }
 
+bool
+toast_is_heavy(Relation rel, RowWeight weight)
+{
+	Size target = RelationGetToastTupleTarget(rel, TOAST_TUPLE_TARGET);
+
+	return OidIsValid(rel->rd_rel->reltoastrelid) && weight.bytes > TOAST_TUPLE_THRESHOLD &&
+	       ((weight.largest > UPDATE_INLINE_BYTES && weight.bytes > target) ||
+	        (weight.largest > POINTER_BYTES && weight.bytes > DELTA_MAX_ROW_SIZE));
+}
+
 const Row *
 toast_fetch_old(Relation rel, RowPlace *place)
 {

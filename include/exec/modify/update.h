@@ -5,13 +5,14 @@
 #define COLUMNAR_EXEC_MODIFY_UPDATE_H
 
 #include "exec/modify/versions.h"
+#include "storage/toast.h"
 
 /*
  * Ends a batch of new versions before the first that core must make: one that violates a
- * constraint, or has large values to store or release. Unless `whole_rows`, only assigned columns
- * are weighed.
+ * constraint, or has large values to store or release. `kept` is the most that the columns which
+ * are not assigned weigh in any row. If it is NULL, they are decoded and weighed.
  */
-extern void update_keep_simple(ModifyNode *node, Batch *batch, bool whole_rows);
+extern void update_keep_simple(ModifyNode *node, Batch *batch, const RowWeight *kept);
 
 /* Whether the table's indexes get entries for the new versions. */
 static inline bool

@@ -6,8 +6,6 @@
 #include "mvcc/chain.h"
 #include "storage/load.h"
 
-#include "access/heaptoast.h"
-
 static void
 keep_untoasted(Selection *rows, const Vector *vector)
 {
@@ -16,44 +14,57 @@ keep_untoasted(Selection *rows, const Vector *vector)
 			rows->count = i;
 }
 
-/* `widths` has, by place in the selection, the bytes of the columns before. */
+/* `weights` go by place in the selection. */
 static void
-keep_narrow(Selection *rows, const Vector *vector, Size *widths)
+weigh_column(Batch *batch, int column, Form_pg_attribute attribute, RowWeight *weights)
 {
+	const Selection *rows = &batch->selection;
+	const Vector *vector = batch_column_stored(batch, column);
+
 	for (int i = 0; vector->lanes == LANES_DATUM && i < rows->count; i++)
 	{
 		int row = rows->rows[i];
 
 		if (!vector_is_null(vector, row))
-			widths[i] += VARSIZE_ANY(DatumGetPointer(vector->datums[vector_lane(vector, row)]));
-		if (widths[i] > TOAST_TUPLE_THRESHOLD)
-			rows->count = i;
+			toast_weigh(&weights[i], attribute,
+			            VARSIZE_ANY(DatumGetPointer(vector->datums[vector_lane(vector, row)])));
 	}
 }
 
+static void
+keep_light(const Target *target, Batch *batch, const RowWeight *kept)
+{
+	TupleDesc desc = RelationGetDescr(target->rel);
+	Selection *rows = &batch->selection;
+	RowWeight weights[VECTOR_SIZE];
+
+	for (int i = 0; i < rows->count; i++)
+		weights[i] = kept != NULL ? *kept : (RowWeight){0};
+	for (int i = 0; i < desc->natts && rows->count > 0; i++)
+		if (TupleDescAttr(desc, i)->attlen == -1 && (kept == NULL || target->sources[i] >= 0))
+			weigh_column(batch, i, TupleDescAttr(desc, i), weights);
+	for (int i = 0; i < rows->count; i++)
+		if (toast_is_heavy(target->rel, weights[i]))
+			rows->count = i;
+}
+
 void
-update_keep_simple(ModifyNode *node, Batch *batch, bool whole_rows)
+update_keep_simple(ModifyNode *node, Batch *batch, const RowWeight *kept)
 {
 	const Target *target = node->victims->target;
-	TupleDesc desc = RelationGetDescr(target->rel);
 	bool has_toast_table = OidIsValid(target->rel->rd_rel->reltoastrelid);
 	Selection *rows = &batch->selection;
-	Size widths[VECTOR_SIZE];
 
-	memset(widths, 0, rows->count * sizeof(Size));
-	for (int i = 0; i < desc->natts && rows->count > 0; i++)
+	for (int i = -1; rows->count > 0 && (i = bms_next_member(target->assigned, i)) >= 0;)
 	{
-		bool assigned = target->sources[i] >= 0;
-
-		if (TupleDescAttr(desc, i)->attlen != -1 || !(assigned || whole_rows))
+		if (TupleDescAttr(RelationGetDescr(target->rel), i)->attlen != -1)
 			continue;
+		keep_untoasted(rows, batch_column_stored(batch, i));
 		if (has_toast_table)
-			keep_narrow(rows, batch_column_stored(batch, i), widths);
-		if (assigned)
-			keep_untoasted(rows, batch_column_stored(batch, i));
-		if (assigned && has_toast_table)
 			keep_untoasted(rows, batch_column_stored(versions_old(node->versions), i));
 	}
+	if (has_toast_table)
+		keep_light(target, batch, kept);
 	target_keep_valid(target, batch);
 }
 
@@ -94,7 +105,7 @@ update_batch(ModifyNode *node)
 
 	batch->selection.count =
 		(int) mark_runs_count_free(target->rel, victims_list(victims, offered));
-	update_keep_simple(node, batch, true);
+	update_keep_simple(node, batch, NULL);
 
 	uint32 count = batch->selection.count;
 

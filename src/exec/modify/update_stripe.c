@@ -11,9 +11,9 @@
 #include "storage/directory.h"
 #include "storage/row.h"
 #include "storage/stripe_builder.h"
+#include "storage/stripe_cache.h"
 #include "storage/stripe_copy.h"
 
-#include "access/heaptoast.h"
 #include "access/xact.h"
 #include "utils/memutils.h"
 
@@ -36,19 +36,50 @@ is_most(uint32 victims, uint32 rows)
 	return victims >= rows - rows / 4;
 }
 
+/* Whether the stripe's headers prove that the columns to be copied make no row heavy. */
+static bool
+copies_are_light(const Target *target, const RangeEntry *entry, RowWeight *weight)
+{
+	TupleDesc desc = RelationGetDescr(target->rel);
+	const Stripe *stripe = stripe_cache_get(target->rel, entry);
+
+	*weight = (RowWeight){0};
+	for (int i = 0; stripe != NULL && i < desc->natts; i++)
+	{
+		Form_pg_attribute attribute = TupleDescAttr(desc, i);
+		Size size = 0;
+
+		if (attribute->attlen != -1 || attribute->attisdropped || target->sources[i] >= 0)
+			continue;
+		if (i >= stripe->header.natts)
+		{
+			bool isnull;
+			Datum value = row_missing_value(desc, i, &isnull);
+
+			size = isnull ? 0 : VARSIZE_ANY(DatumGetPointer(value));
+		}
+		else if (!stripe_bound_values(stripe, i, &size))
+			return false;
+		toast_weigh(weight, attribute, size);
+	}
+	return stripe != NULL && !toast_is_heavy(target->rel, *weight);
+}
+
 /* How many of the next `count` victims come before the first that core must update. */
 static uint32
-count_simple(ModifyNode *node, uint32 count)
+count_simple(ModifyNode *node, const RangeEntry *entry, uint32 count)
 {
 	const Victims *victims = node->victims;
 	uint32 end = victims->done + count;
+	RowWeight weight;
+	const RowWeight *kept = copies_are_light(victims->target, entry, &weight) ? &weight : NULL;
 
 	for (uint32 next = victims->done; next < end;)
 	{
 		Batch *batch = versions_read(node->versions, next, end);
 		int offered = batch->selection.count;
 
-		update_keep_simple(node, batch, false);
+		update_keep_simple(node, batch, kept);
 		next += batch->selection.count;
 		if (batch->selection.count < offered)
 			return next - victims->done;
@@ -180,7 +211,6 @@ write_successor(ModifyNode *node, Successor *successor)
 	return ended;
 }
 
-/* Rows that are wide enough for TOAST go one by one, which moves their values out once. */
 static bool
 is_candidate(Victims *victims, RangeEntry *entry, uint32 *count)
 {
@@ -190,10 +220,7 @@ is_candidate(Victims *victims, RangeEntry *entry, uint32 *count)
 	if (!directory_next(rel, row_list_at(&rest, 0), entry) || entry->kind != ENTRY_STRIPE)
 		return false;
 	*count = row_list_rank(&rest, entry->last + 1);
-	if (!is_most(*count, entry->rows) || entry->rows < MIN_STRIPE_ROWS ||
-	    (OidIsValid(rel->rd_rel->reltoastrelid) &&
-	     (uint64) entry->raw_kilobytes * 1024 / entry->rows >
-	         TOAST_TUPLE_THRESHOLD + stripe_lane_bytes(RelationGetNumberOfAttributes(rel))))
+	if (!is_most(*count, entry->rows) || entry->rows < MIN_STRIPE_ROWS)
 		return false;
 	victims->tries = victims->tried == entry->blob_id ? victims->tries + 1 : 1;
 	victims->tried = entry->blob_id;
@@ -212,7 +239,7 @@ update_stripe(ModifyNode *node)
 	successor.count =
 		mark_runs_count_free(victims->target->rel, victims_list(victims, successor.count));
 	if (is_most(successor.count, entry.rows))
-		successor.count = count_simple(node, successor.count);
+		successor.count = count_simple(node, &entry, successor.count);
 	if (!is_most(successor.count, entry.rows))
 		return false;
 
