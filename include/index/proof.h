@@ -55,7 +55,14 @@ extern Buffer heap_access_lock(const HeapAccess *heap, BlockNumber block, bool p
 extern Buffer heap_access_lock_again(const HeapAccess *heap, BlockNumber block,
                                      const BlockProof *proof);
 
-/* Starts fetching what that will touch into the processor's cache. */
+/*
+ * Reads the LSN of such a block without a pin or a lock on its page, which would cost several times
+ * as much. False unless the proof's buffer has the block, and nobody has that pinned.
+ */
+extern bool heap_access_peek(const HeapAccess *heap, BlockNumber block, const BlockProof *proof,
+                             XLogRecPtr *lsn);
+
+/* Starts fetching what those will touch into the processor's cache. */
 extern void heap_access_expect(const BlockProof *proof);
 
 /* Copies the bits of the blocks [first, end), which one page of the map has. */
@@ -102,8 +109,9 @@ extern OffsetNumber heap_access_prefetch(Buffer buffer);
 extern bool proof_by_map(const HeapAccess *heap, const BlockRange *range, BlockNumber block);
 extern bool proof_by_map_of_all(const HeapAccess *heap, const BlockRange *range);
 
-/* Whether the ledger's rows are still the live tuples of a locked block. */
-extern bool proof_by_page(const HeapAccess *heap, const BlockRange *range, Buffer buffer);
+/* Whether the ledger's rows are still the live tuples of a block that has this LSN. */
+extern bool proof_by_lsn(const HeapAccess *heap, const BlockRange *range, BlockNumber block,
+                         XLogRecPtr lsn);
 
 /*
  * Lists the live tuples of a locked block, and returns its proof but for `end`, `extras` and

@@ -9,7 +9,8 @@
  * that LSN speaks only for a block on which none was running.
  *
  * Neither LSN moves while changes are not logged. A file can be in that state only from its
- * creation on, so it is enough to record no LSN then, and to record the file.
+ * creation on, so it is enough to record no LSN then, and to record the file. The same goes for
+ * COPY FREEZE, which adds tuples to a block and leaves its bit set.
  */
 #include "index/proof.h"
 
@@ -86,6 +87,40 @@ heap_access_lock_again(const HeapAccess *heap, BlockNumber block, const BlockPro
 	pgstat_count_buffer_hit(heap->rel);
 	LockBuffer(proof->buffer, BUFFER_LOCK_SHARE);
 	return proof->buffer;
+}
+
+/* A buffer's tag starts with the file's locator, under names that differ between versions. */
+static inline bool
+is_tag_of(const BufferTag *tag, Relation rel, BlockNumber block)
+{
+	StaticAssertStmt(offsetof(BufferTag, forkNum) == sizeof(compat_file_locator(rel)),
+	                 "buffer tag layout");
+	return tag->blockNum == block && tag->forkNum == MAIN_FORKNUM &&
+	       memcmp(tag, &compat_file_locator(rel), sizeof(compat_file_locator(rel))) == 0;
+}
+
+/* Only a holder of a pin changes a page, and nobody gets one while the buffer's header is locked.
+ */
+bool
+heap_access_peek(const HeapAccess *heap, BlockNumber block, const BlockProof *proof,
+                 XLogRecPtr *lsn)
+{
+	if (!is_shared_buffer(proof->buffer) || RelationUsesLocalBuffers(heap->rel))
+		return false;
+
+	BufferDesc *header = GetBufferDescriptor(proof->buffer - 1);
+
+	if (header->tag.blockNum != block)
+		return false;
+
+	uint32 state = LockBufHdr(header);
+	bool idle = (state & BM_VALID) && BUF_STATE_GET_REFCOUNT(state) == 0 &&
+	            is_tag_of(&header->tag, heap->rel, block);
+
+	if (idle)
+		*lsn = PageGetLSN(BufferGetPage(proof->buffer));
+	UnlockBufHdr(header, state);
+	return idle;
 }
 
 void
@@ -178,12 +213,12 @@ proof_by_map_of_all(const HeapAccess *heap, const BlockRange *range)
 }
 
 bool
-proof_by_page(const HeapAccess *heap, const BlockRange *range, Buffer buffer)
+proof_by_lsn(const HeapAccess *heap, const BlockRange *range, BlockNumber block, XLogRecPtr lsn)
 {
-	const BlockProof *proof = &range->ledger.proofs[BufferGetBlockNumber(buffer) - range->first];
+	const BlockProof *proof = &range->ledger.proofs[block - range->first];
 
 	return PROOF_CHECK(CHECK_LOGGED, proof->lsn != InvalidXLogRecPtr) &&
-	       PROOF_CHECK(CHECK_PAGE_LSN, proof->lsn == BufferGetLSNAtomic(buffer)) &&
+	       PROOF_CHECK(CHECK_PAGE_LSN, proof->lsn == lsn) &&
 	       PROOF_CHECK(CHECK_SETTLED, proof->flags & PROOF_SETTLED) && is_same_file(heap, range);
 }
 
@@ -246,8 +281,12 @@ proof_make(const HeapAccess *heap, Buffer buffer, bool own_commits, PageTuples *
 LedgerHeader
 proof_begin_ledger(const HeapAccess *heap)
 {
-	return (LedgerHeader){.map_lsn = RelationNeedsWAL(heap->rel) ? heap->map_lsn : 0,
-	                      .heap_file = compat_file_number(heap->rel)};
+	Relation rel = heap->rel;
+	bool may_load_frozen = rel->rd_createSubid != InvalidSubTransactionId ||
+	                       compat_new_file_subtransaction(rel) != InvalidSubTransactionId;
+
+	return (LedgerHeader){.map_lsn = RelationNeedsWAL(rel) && !may_load_frozen ? heap->map_lsn : 0,
+	                      .heap_file = compat_file_number(rel)};
 }
 
 void

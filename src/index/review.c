@@ -61,7 +61,7 @@ look_at_block(Reviewer *reviewer, BlockNumber block, BlockProof *proof, PageTupl
 	/* The map must be as new as the page, if the page is to contradict it. */
 	if (distrust)
 		heap_access_read_map(heap, block, block + 1);
-	*proved = proof_by_page(heap, reviewer->range, buffer) ||
+	*proved = proof_by_lsn(heap, reviewer->range, block, BufferGetLSNAtomic(buffer)) ||
 	          (distrust && proof_by_map(heap, reviewer->range, block));
 	if (distrust || !*proved)
 		*proof = proof_make(heap, buffer, false, tuples);

@@ -95,6 +95,21 @@ index_claim_begin(ColumnScan *scan, BlockNumber first, BlockNumber end, const Ra
 		cover_claim(scan);
 }
 
+/* The second way. Returns whether it serves. */
+static inline bool
+serve_by_lsn(ColumnScan *scan, BlockNumber block, const BlockProof *proof, XLogRecPtr lsn)
+{
+	const HeapAccess *heap = &scan->heap;
+
+	if (!proof_by_lsn(heap, scan->range, block, lsn) ||
+	    !PROOF_CHECK(CHECK_SNAPSHOT, proof->newest < heap_access_widen(heap, scan->snapshot->xmin)))
+		return false;
+	scan->counters[SOURCE_BLOCKS_BY_LSN]++;
+	scan->claim.outdated +=
+		may_trust_map(scan) && proof->extras == 0 && heap_access_is_all_visible(heap, block);
+	return true;
+}
+
 /* The third way. Leaves in `tuples` those that the stripe lacks. */
 static void
 match_block(ColumnScan *scan, BlockNumber block, const BlockProof *proof, PageTuples *tuples)
@@ -118,6 +133,7 @@ judge_covered_block(ColumnScan *scan, BlockNumber block, PageTuples *tuples)
 	const HeapAccess *heap = &scan->heap;
 	const BlockProof *proof = &scan->range->ledger.proofs[block - scan->range->first];
 	const OffsetNumber *extras = claim->extras;
+	XLogRecPtr lsn;
 
 	claim->extras += proof->extras;
 	if (claim->end - block > PREFETCH_BLOCKS &&
@@ -128,11 +144,12 @@ judge_covered_block(ColumnScan *scan, BlockNumber block, PageTuples *tuples)
 		scan->counters[SOURCE_BLOCKS_BY_MAP]++;
 		return InvalidBuffer;
 	}
+	if (proof->extras == 0 && heap_access_peek(heap, block, proof, &lsn) &&
+	    serve_by_lsn(scan, block, proof, lsn))
+		return InvalidBuffer;
 
 	Buffer buffer = heap_access_lock_again(heap, block, proof);
-	bool proved =
-		proof_by_page(heap, scan->range, buffer) &&
-		PROOF_CHECK(CHECK_SNAPSHOT, proof->newest < heap_access_widen(heap, scan->snapshot->xmin));
+	bool proved = serve_by_lsn(scan, block, proof, BufferGetLSNAtomic(buffer));
 
 	if (!proved)
 		list_visible(scan, buffer, tuples);
@@ -142,9 +159,6 @@ judge_covered_block(ColumnScan *scan, BlockNumber block, PageTuples *tuples)
 		match_block(scan, block, proof, tuples);
 		return buffer;
 	}
-	scan->counters[SOURCE_BLOCKS_BY_LSN]++;
-	claim->outdated +=
-		may_trust_map(scan) && proof->extras == 0 && heap_access_is_all_visible(heap, block);
 	for (tuples->count = 0; tuples->count < proof->extras; tuples->count++)
 		tuples->offsets[tuples->count] = extras[tuples->count];
 	return buffer;
