@@ -3,6 +3,7 @@
  */
 #include "plan/scan_path.h"
 
+#include "am/am.h"
 #include "exec/scan/node.h"
 #include "plan/core_paths.h"
 #include "plan/nodes.h"
@@ -17,6 +18,9 @@
 #include "parser/parsetree.h"
 
 #define ATTRIBUTE_BIT(attno) ((attno) -FirstLowInvalidHeapAttributeNumber)
+
+/* The share of a heap table's rows up to which a column index finds whole ones faster. */
+#define WHOLE_ROWS_SHARE 0.5
 
 static int
 compare_columns(const ListCell *a, const ListCell *b)
@@ -143,6 +147,42 @@ has_cheap_lookup(const RelOptInfo *rel)
 	       path->total_cost < COST_SCAN_STARTUP;
 }
 
+/* Whether any of our nodes could stand on a scan of the query's table. */
+static bool
+may_have_batch_consumer(PlannerInfo *root)
+{
+	const Query *query = root->parse;
+
+	return root->parent_root != NULL || bms_membership(root->all_baserels) != BMS_SINGLETON ||
+	       query->hasAggs || query->hasWindowFuncs || query->hasTargetSRFs ||
+	       query->groupClause != NIL || query->distinctClause != NIL || query->sortClause != NIL ||
+	       (query->resultRelation > 0 &&
+	        am_oid_is_columnar(planner_rt_fetch(query->resultRelation, root)->relid));
+}
+
+/*
+ * Heap hands out a whole row as it lies in the page, which no row that is put together from columns
+ * can match. Core's costs do not show that, since they charge nothing for taking a row apart.
+ */
+static bool
+hands_on_heap_rows(PlannerInfo *root, const RelOptInfo *rel)
+{
+	int columns = 0;
+	ListCell *cell;
+
+	if (!relations_source(root, rel)->on_heap || rel->rows <= rel->tuples * WHOLE_ROWS_SHARE ||
+	    partitions_total_tuples(root, rel) <= ROWS_PER_GROUP || may_have_batch_consumer(root))
+		return false;
+	foreach(cell, root->processed_tlist)
+	{
+		const Var *column = (Var *) lfirst_node(TargetEntry, cell)->expr;
+
+		if (!IsA(column, Var) || column->varattno != ++columns)
+			return false;
+	}
+	return columns == rel->max_attr;
+}
+
 static int
 count_workers(RelOptInfo *rel)
 {
@@ -164,7 +204,8 @@ offer_scans(PlannerInfo *root, RelOptInfo *rel)
 
 	Bitmapset *used = used_columns(rel, &filtered);
 
-	if (!has_cheap_lookup(rel) && !needs_core_scan(root, rel, used))
+	if (!has_cheap_lookup(rel) && !hands_on_heap_rows(root, rel) &&
+	    !needs_core_scan(root, rel, used))
 	{
 		Cost reading = scan_cost_reading(root, rel, filtered, used);
 		int workers = count_workers(rel);

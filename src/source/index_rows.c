@@ -21,9 +21,6 @@
 
 typedef struct HeapColumn
 {
-	int16 length;
-	bool by_value;
-	char alignment;
 	bool wanted;
 	Datum *values; /* these are made when the first batch gets this far */
 	bool *nulls;
@@ -33,8 +30,8 @@ typedef struct HeapColumn
 typedef struct HeapRow
 {
 	HeapTupleHeader tuple;
-	uint32 offset;  /* of its next value */
-	uint16 stepped; /* columns before that */
+	const char *next; /* the end of the last value that was stepped over */
+	uint16 complete;  /* the columns before this one are known to have values in the tuple */
 	ItemPointerData tid;
 } HeapRow;
 
@@ -43,6 +40,7 @@ typedef struct HeapRows
 	Batch batch;
 	bool handed_out;
 	int count;
+	int stepped; /* columns, in every selected row */
 	Size toasted_bytes;
 	HeapRow rows[VECTOR_SIZE];
 	int pin_count;
@@ -54,84 +52,110 @@ typedef struct HeapRows
 	int taken;
 
 	TupleDesc desc;
-	int prepared; /* the columns before this one have lanes if they are wanted */
+	Datum *row_values; /* for measuring one row; NULL if no wanted column can be toasted */
+	bool *row_nulls;
 	HeapColumn columns[FLEXIBLE_ARRAY_MEMBER];
 } HeapRows;
 
-/* Takes a tuple apart up to a column, and keeps the values that are wanted. */
-static inline void
-step_to_column(HeapRows *rows, int row, int last)
+static inline bool
+has_value(const HeapRow *row, int index)
 {
-	HeapRow *state = &rows->rows[row];
-	HeapTupleHeader tuple = state->tuple;
-	const bits8 *present = tuple->t_infomask & HEAP_HASNULL ? tuple->t_bits : NULL;
-	char *data = (char *) tuple + tuple->t_hoff;
-	int stored = Min(HeapTupleHeaderGetNatts(tuple), last + 1);
-	Size offset = state->offset;
-	int i = state->stepped;
-
-	for (; i < stored; i++)
-	{
-		HeapColumn *column = &rows->columns[i];
-		bool isnull = present != NULL && att_isnull(i, present);
-
-		if (column->wanted)
-			column->nulls[row] = isnull;
-		if (isnull)
-			continue;
-		offset = att_align_pointer(offset, column->alignment, column->length, data + offset);
-		if (column->wanted)
-			column->values[row] = fetch_att(data + offset, column->by_value, column->length);
-		offset = att_addlength_pointer(offset, column->length, data + offset);
-	}
-	for (; i <= last; i++)
-		if (rows->columns[i].wanted)
-			rows->columns[i].values[row] =
-				getmissingattr(rows->desc, i + 1, &rows->columns[i].nulls[row]);
-	state->offset = offset;
-	state->stepped = i;
+	return likely(index < row->complete) ||
+	       (index < HeapTupleHeaderGetNatts(row->tuple) && !att_isnull(index, row->tuple->t_bits));
 }
 
 static void
-prepare_lanes(HeapRows *rows, int last)
+keep_absent(HeapRows *rows, int index, int row)
 {
-	for (; rows->prepared <= last; rows->prepared++)
-	{
-		HeapColumn *column = &rows->columns[rows->prepared];
+	HeapColumn *column = &rows->columns[index];
+	Form_pg_attribute attribute = TupleDescAttr(rows->desc, index);
+	bool isnull = true;
+	Datum value = index < HeapTupleHeaderGetNatts(rows->rows[row].tuple)
+	                  ? 0
+	                  : getmissingattr(rows->desc, index + 1, &isnull);
 
-		if (!column->wanted)
+	column->nulls[row] = isnull;
+	column->values[row] =
+		attribute->attbyval ? vector_normalize_datum(value, attribute->attlen) : value;
+	if (isnull)
+		column->vector.nulls = column->nulls;
+	else if (attribute->attlen == -1)
+		column->vector.toasted |= datum_is_toasted(value);
+}
+
+/* Steps every selected row over one column. The callers make a loop for each common layout. */
+static pg_attribute_always_inline void
+step_rows(HeapRows *rows, int index, int length, bool by_value)
+{
+	HeapColumn *column = &rows->columns[index];
+	const Selection *selection = &rows->batch.selection;
+	Size alignment = att_align_nominal(1, TupleDescAttr(rows->desc, index)->attalign);
+	Datum *values = column->values;
+	bool toasted = false;
+
+	for (int i = 0, count = selection->count; i < count; i++)
+	{
+		int row = selection->rows[i];
+		HeapRow *state = &rows->rows[row];
+		const char *data = state->next;
+
+		if (!has_value(state, index))
+		{
+			if (values != NULL)
+				keep_absent(rows, index, row);
 			continue;
-		column->values =
-			MemoryContextAllocZero(GetMemoryChunkContext(rows), VECTOR_SIZE * sizeof(Datum));
-		column->nulls = MemoryContextAllocZero(GetMemoryChunkContext(rows), VECTOR_SIZE);
+		}
+		if (length == -1 && VARATT_IS_SHORT(data) && !VARATT_IS_EXTERNAL(data))
+			state->next = data + VARSIZE_SHORT(data);
+		else
+		{
+			if (length != -1 || !VARATT_NOT_PAD_BYTE(data))
+				data = (const char *) TYPEALIGN(alignment, data);
+			state->next = att_addlength_pointer(data, length, data);
+			toasted |= length == -1 && datum_is_toasted(PointerGetDatum(data));
+		}
+		if (values != NULL)
+			values[row] = by_value ? vector_normalize_datum(fetch_att(data, true, length), length)
+			                       : PointerGetDatum(data);
 	}
+	column->vector.toasted |= toasted;
+}
+
+static void
+step_column(HeapRows *rows, int index)
+{
+	HeapColumn *column = &rows->columns[index];
+	Form_pg_attribute attribute = TupleDescAttr(rows->desc, index);
+
+	if (column->wanted && column->values == NULL)
+	{
+		MemoryContext context = GetMemoryChunkContext(rows);
+
+		column->values = MemoryContextAllocZero(context, VECTOR_SIZE * sizeof(Datum));
+		column->nulls = MemoryContextAllocZero(context, VECTOR_SIZE);
+	}
+	if (column->vector.nulls != NULL)
+		memset(column->nulls, false, VECTOR_SIZE);
+	column->vector = (Vector){.datums = column->values};
+	if (attribute->attlen == -1)
+		step_rows(rows, index, -1, false);
+	else if (attribute->attbyval && attribute->attlen == sizeof(int64))
+		step_rows(rows, index, sizeof(int64), true);
+	else if (attribute->attbyval && attribute->attlen == sizeof(int32))
+		step_rows(rows, index, sizeof(int32), true);
+	else
+		step_rows(rows, index, attribute->attlen, attribute->attbyval);
 }
 
 static const Vector *
 load_column(Batch *batch, int index)
 {
 	HeapRows *rows = batch->owner;
-	HeapColumn *column = &rows->columns[index];
-	bool has_nulls = false;
-	bool toasted = false;
 
-	Assert(column->wanted);
-	prepare_lanes(rows, index);
-	for (int i = 0; i < batch->selection.count; i++)
-	{
-		int row = batch->selection.rows[i];
-
-		step_to_column(rows, row, index);
-		if (column->nulls[row])
-			has_nulls = true;
-		else if (column->by_value)
-			column->values[row] = vector_normalize_datum(column->values[row], column->length);
-		else if (column->length == -1)
-			toasted |= datum_is_toasted(column->values[row]);
-	}
-	column->vector = (Vector){
-		.datums = column->values, .nulls = has_nulls ? column->nulls : NULL, .toasted = toasted};
-	return &column->vector;
+	Assert(rows->columns[index].wanted);
+	while (rows->stepped <= index)
+		step_column(rows, rows->stepped++);
+	return &rows->columns[index].vector;
 }
 
 static HeapRows *
@@ -149,12 +173,13 @@ create_rows(const ColumnScan *scan)
 	{
 		Form_pg_attribute attribute = TupleDescAttr(desc, i);
 
-		rows->columns[i] = (HeapColumn){
-			.length = attribute->attlen,
-			.by_value = attribute->attbyval,
-			.alignment = attribute->attalign,
-			.wanted = !attribute->attisdropped &&
-		              (whole_row || bms_is_member(COLUMN_MEMBER(i + 1), scan->columns))};
+		rows->columns[i].wanted = !attribute->attisdropped &&
+		                          (whole_row || bms_is_member(COLUMN_MEMBER(i + 1), scan->columns));
+		if (rows->columns[i].wanted && attribute->attlen == -1 && rows->row_values == NULL)
+		{
+			rows->row_values = palloc(desc->natts * sizeof(Datum));
+			rows->row_nulls = palloc(desc->natts * sizeof(bool));
+		}
 	}
 	MemoryContextSwitchTo(caller);
 	return rows;
@@ -174,33 +199,33 @@ index_rows_queue(ColumnScan *scan, Buffer buffer, const PageTuples *tuples)
 
 /* What the wanted values of a row take once they are expanded. */
 static Size
-measure_row(HeapRows *rows, int row)
+measure_row(HeapRows *rows, HeapTuple tuple)
 {
 	Size bytes = 0;
 
-	prepare_lanes(rows, rows->desc->natts - 1);
-	step_to_column(rows, row, rows->desc->natts - 1);
+	heap_deform_tuple(tuple, rows->desc, rows->row_values, rows->row_nulls);
 	for (int i = 0; i < rows->desc->natts; i++)
-	{
-		const HeapColumn *column = &rows->columns[i];
-
-		if (column->wanted && column->length == -1 && !column->nulls[row])
-			bytes += datum_raw_size(column->values[row]);
-	}
+		if (rows->columns[i].wanted && TupleDescAttr(rows->desc, i)->attlen == -1 &&
+		    !rows->row_nulls[i])
+			bytes += datum_raw_size(rows->row_values[i]);
 	return bytes;
 }
 
 /* Returns whether there is room for another. */
 static inline bool
-add_tuple(HeapRows *rows, const HeapTupleData *tuple, bool copy)
+add_tuple(HeapRows *rows, HeapTuple tuple, bool copy)
 {
 	HeapTupleHeader data = tuple->t_data;
 
 	if (copy)
 		data = memcpy(MemoryContextAlloc(rows->copies, tuple->t_len), data, tuple->t_len);
-	rows->rows[rows->count] = (HeapRow){.tuple = data, .tid = tuple->t_self};
-	if (unlikely(HeapTupleHasExternal(tuple)))
-		rows->toasted_bytes += measure_row(rows, rows->count);
+	rows->rows[rows->count] =
+		(HeapRow){.tuple = data,
+	              .next = (char *) data + data->t_hoff,
+	              .complete = HeapTupleHasNulls(tuple) ? 0 : HeapTupleHeaderGetNatts(data),
+	              .tid = tuple->t_self};
+	if (unlikely(HeapTupleHasExternal(tuple)) && rows->row_values != NULL)
+		rows->toasted_bytes += measure_row(rows, tuple);
 	return ++rows->count < VECTOR_SIZE && rows->toasted_bytes <= BATCH_TOASTED_BYTES;
 }
 
@@ -211,7 +236,7 @@ start_batch(HeapRows *rows)
 		ReleaseBuffer(rows->pins[--rows->pin_count]);
 	MemoryContextReset(rows->copies);
 	rows->handed_out = false;
-	rows->count = 0;
+	rows->count = rows->stepped = 0;
 	rows->toasted_bytes = 0;
 }
 
