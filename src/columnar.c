@@ -7,6 +7,7 @@
 #include "vector/simd.h"
 
 #include "utils/guc.h"
+#include "utils/plancache.h"
 
 PG_MODULE_MAGIC;
 
@@ -20,4 +21,7 @@ _PG_init(void)
 	plan_init();
 	hooks_install();
 	MarkGUCPrefixReserved("columnar");
+
+	/* A column index loads the library in mid-planning, too late for that plan to be rewritten. */
+	ResetPlanCache();
 }
