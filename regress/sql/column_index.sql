@@ -62,6 +62,10 @@ DROP INDEX CONCURRENTLY named;
 EXPLAIN (COSTS OFF) SELECT * FROM t WHERE id = 5;
 SELECT served('SELECT xmin FROM t');
 
+-- Heap is faster at handing most of its rows to a client whole.
+SELECT query, ways(query) <> 'no index' AS by_index FROM unnest(ARRAY['TABLE t', 'SELECT * FROM t WHERE grp > 0',
+  'SELECT * FROM t WHERE grp = 0', 'SELECT id, grp FROM t', 'TABLE t ORDER BY amount']) query;
+
 CREATE VIEW state AS SELECT served('SELECT ctid, t FROM t'), stripes, stored_rows, stale_rows,
   round(current_fraction::numeric, 1) AS current, (SELECT count(*) FROM columnar.verify(index)) AS problems
   FROM columnar.indexes WHERE index::text = 'i';
@@ -161,6 +165,43 @@ REINDEX INDEX i;
 SELECT served('TABLE t');
 COMMIT;
 SELECT served, stored_rows, problems FROM state;
+
+-- COPY FREEZE adds tuples to a block without clearing its bit in the visibility map.
+BEGIN;
+CREATE TABLE frozen (id int) WITH (autovacuum_enabled = off);
+COPY frozen FROM stdin (FREEZE);
+1
+\.
+CREATE INDEX frozen_index ON frozen USING columnstore (id);
+COPY frozen FROM stdin (FREEZE);
+2
+\.
+COMMIT;
+SELECT served('TABLE frozen');
+BEGIN;
+TRUNCATE frozen;
+COPY frozen FROM stdin (FREEZE);
+3
+\.
+SELECT columnar.compact('frozen_index');
+COPY frozen FROM stdin (FREEZE);
+4
+\.
+COMMIT;
+SELECT served('TABLE frozen');
+
+-- Heap tuples of every layout, short or with NULLs, are taken apart; a type changes its order.
+CREATE TABLE layout (a bool, b int8, c text, d int2, e name, f text, g "char", h interval, i int, j text, k macaddr)
+  WITH (autovacuum_enabled = off);
+CREATE INDEX layout_index ON layout USING columnstore (columnar.all_columns());
+INSERT INTO layout SELECT nullif(n % 3, 0) = 1, -n, repeat('c', nullif(n % 150, 7)), -n, nullif(n % 5, 0), repeat('f', n % 11 * 300),
+  chr(65 + n % 9), n * interval '1 s', nullif(n - 200, 9), n, '01:02:03:04:05:06' FROM generate_series(1, 400) n;
+ALTER TABLE layout DROP j, ADD l int2 DEFAULT -3, ADD m text DEFAULT 'missing', ADD n float4;
+UPDATE layout SET l = NULL, n = 1 WHERE b % 4 = 0;
+SELECT served('TABLE layout'), served('SELECT m, k, c FROM layout WHERE d < -100 AND i < 100 AND l < 0');
+SELECT columnar.compact('layout_index');
+ALTER TABLE layout ALTER i TYPE oid;
+SELECT served('SELECT i FROM layout WHERE i > 1000');
 
 -- Out-of-line values are fetched for visible rows only: the others' chunks are gone.
 CREATE TABLE doc (id int, body text) WITH (autovacuum_enabled = off);

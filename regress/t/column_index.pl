@@ -19,17 +19,14 @@ sub query
 	return $server->safe_psql('postgres', shift);
 }
 
-sub heap_digest
-{
-	return query('SET columnar.enable_custom_scan = off;
-		SELECT count(*), sum(hashtextextended(t::text, 0)) FROM t');
-}
+my $digest = 'SELECT count(*), sum(hashtextextended(t::text, 0)) FROM t';
 
 sub is_sound
 {
 	my ($what) = @_;
 	local $Test::Builder::Level = $Test::Builder::Level + 1;
-	is(digest($server, 'postgres', 't') . query("SELECT * FROM columnar.verify('i')"), heap_digest(), $what);
+	like(query("$digest; SELECT * FROM columnar.verify('i'); SET columnar.enable_custom_scan = off; $digest"),
+		qr/\A(.+)\n\1\z/, $what);
 }
 
 query("UPDATE t SET body = 'x' WHERE id % 400 = 0; INSERT INTO t SELECT generate_series(4001, 5000)");
@@ -45,13 +42,14 @@ query('ALTER INDEX i SET (auto_compact = off)');
 my $step = 1;
 for (my $failed = 1; $failed; $step += 3)
 {
-	query("UPDATE t SET body = $step WHERE id IN (1, 3000)");
-	$failed = $server->psql('postgres', "SET columnar.debug_fault_step = $step; SELECT columnar.compact('i')");
+	$failed = $server->psql(
+		'postgres', "UPDATE t SET body = $step WHERE id IN (1, 3000);
+		SET columnar.debug_fault_step = $step; SELECT columnar.compact('i')");
 	is_sound("a fault at step $step");
 }
 cmp_ok($step, '>', 12, 'the faults came within the refresh');
 
-my $rows = heap_digest();
+my $rows = query($digest);
 my $dump = $server->basedir . '/dump';
 query('CREATE DATABASE restored');
 $server->command_ok([ 'pg_dump', '--no-sync', '-Fc', '-f', $dump, 'postgres' ], 'dumps');
@@ -60,28 +58,25 @@ is(digest($server, 'restored', 't'), $rows, 'the restored table has the rows');
 is($server->safe_psql('restored', 'SELECT index, stripes, stale_rows FROM columnar.indexes'),
 	'i|3|0', 'and the index, with its options');
 
-# The meta page, the directory and a stripe.
-for my $block (0, 1, 4)
-{
-	query('REINDEX INDEX i');
-	my $path = $server->data_dir . '/' . query("SELECT pg_relation_filepath('i')");
-	$server->stop;
-	open(my $file, '+<:raw', $path) or die "$path: $!";
-	seek($file, $block * 8192 + 60, 0);
-	print {$file} 'damage';
-	close($file);
-	$server->start;
+# The library loads while the first query is planned. That plan uses the index, and is not kept.
+like(
+	query(q{
+	PREPARE first AS SELECT id FROM t INTERSECT SELECT length(body) FROM t;
+	EXPLAIN EXECUTE first;
+	\echo again
+	EXPLAIN EXECUTE first}),
+	qr/SetOp.*Column Index.*again(?!.*SetOp).*Column Index/s,
+	'a statement that was prepared first is rewritten from its second run on');
 
-	my (undef, undef, $error) = $server->psql('postgres', 'SELECT max(body) FROM t');
-	like($error, qr/block $block of column index "i" is damaged.*\nHINT: .*REINDEX/, "block $block: a query says so");
-	like(query("SELECT * FROM columnar.verify('i')"), qr/block $block of/, "block $block: so does verify");
-	query('BEGIN; INSERT INTO t VALUES (0); ROLLBACK');
-	is(heap_digest(), $rows, "block $block: the table can be written and read");
-}
-query('REINDEX INDEX i');
-is_sound('REINDEX repairs it');
+# What follows needs the server stopped: damage to the meta page, the directory and a stripe.
+my %paths = map {
+	$_ => query(
+		"CREATE TABLE t$_ AS TABLE t;
+		CREATE INDEX i$_ ON t$_ USING columnstore (columnar.all_columns()) WITH (auto_compact = off);
+		SELECT pg_relation_filepath('i$_')")
+} (0, 1, 4);
 
-# An epoch later, the XID of a frozen tuple puts another version in the same place.
+# And an epoch later, the XID of a frozen tuple puts another version in the same place.
 my $xid = query(q{
 	CREATE TABLE wrapped (version int, pad char(900)) WITH (fillfactor = 10);
 	INSERT INTO wrapped VALUES (1, '');
@@ -90,6 +85,13 @@ my $xid = query(q{
 	VACUUM FREEZE});
 $server->stop;
 $server->command_ok([ 'pg_resetwal', '-e1', '-x' . ($xid - 10), $server->data_dir ], 'the next epoch');
+for my $block (keys %paths)
+{
+	open(my $file, '+<:raw', $server->data_dir . "/$paths{$block}") or die "$paths{$block}: $!";
+	seek($file, $block * 8192 + 60, 0);
+	print {$file} 'damage';
+	close($file);
+}
 $server->start;
 is( query(qq{
 	CREATE INDEX ON wrapped USING columnstore (columnar.all_columns()) WITH (auto_compact = off);
@@ -102,5 +104,21 @@ is( query(qq{
 	SET columnar.debug_skip_check = epoch;
 	SELECT version FROM wrapped}),
 	"(0,2)|$xid\n4\n2", 'the new version is read, and without the check the old one');
+
+for my $block (sort keys %paths)
+{
+	my (undef, undef, $error) = $server->psql('postgres', "SELECT max(body) FROM t$block");
+	like($error, qr/block $block of column index "i$block" is damaged.*\nHINT: .*REINDEX/,
+		"block $block: a query says so");
+	like(query("SELECT * FROM columnar.verify('i$block')"), qr/block $block of/, "block $block: so does verify");
+
+	my $read = $digest =~ s/FROM t/FROM t$block t/r;
+	is( query(
+			"BEGIN; INSERT INTO t$block VALUES (0); ROLLBACK;
+			SET columnar.enable_custom_scan = off; $read; RESET ALL;
+			REINDEX INDEX i$block; $read; SELECT * FROM columnar.verify('i$block')"),
+		"$rows\n$rows",
+		"block $block: the table can be written and read, and REINDEX repairs the index");
+}
 
 done_testing();

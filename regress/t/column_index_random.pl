@@ -1,6 +1,7 @@
 # Writers, vacuums, refreshes and crashes work on heap tables with column indexes, while readers on
 # the primary and on a standby compare the index's answer with a sequential scan's in one snapshot.
-# Then the same readers must find a wrong answer with each one of the index's checks taken out.
+# Then the same readers must find a wrong answer with each one of the index's checks taken out: in
+# scripted situations, and in the long variant under the random load too.
 use strict;
 use warnings;
 
@@ -8,6 +9,7 @@ use Events qw(start_server);
 use IPC::Run;
 use PostgreSQL::Test::Utils;
 use Test::More;
+use Time::HiRes qw(sleep);
 use Twins qw(configure start_standby is_long);
 
 my @checks = qw(map_bit map_lsn page_lsn logged settled snapshot xmin heap_end);
@@ -86,7 +88,7 @@ sub start_clients
 	my @files = map { ('-f', $server->basedir . "/$_") } @names;
 	return IPC::Run::start(
 		[
-			'pgbench', '-n', "-c$clients", '-T2', "--random-seed=$seed", '--max-tries=1000', @files,
+			'pgbench', '-n', "-c$clients", '-T' . (is_long() ? 2 : 1), "--random-seed=$seed", '--max-tries=1000', @files,
 			$node->connstr('postgres')
 		],
 		'>&', $output);
@@ -116,7 +118,7 @@ for my $round (1 .. (is_long() ? 60 : 2))
 
 	if ($killed)
 	{
-		sleep 1;
+		sleep(is_long() ? 1 : 0.6);
 		$server->stop('immediate');
 	}
 	my $succeeded = $writers->finish;
@@ -149,25 +151,53 @@ sub unnoticed
 	return grep { !$noticed{$_} } @checks;
 }
 
-# VACUUM cuts the file only when nobody else is at the table, so that is done between rounds.
+# VACUUM cuts the file only when nobody else is at the table, so that is not left to chance.
 $server->safe_psql(
 	'postgres', qq{
+	CREATE FUNCTION notice(name text) RETURNS void LANGUAGE sql AS \$\$
+		SELECT require(agrees('t') AND agrees('u'), 'wrong answer');
+		INSERT INTO noticed SELECT needed_checks(ARRAY[name]) \$\$;
 	INSERT INTO t SELECT 0, 0, 'tail' FROM generate_series(1, 5000);
 	SELECT columnar.compact('t_index');
 	ALTER INDEX t_index SET (auto_compact = off);
 	ALTER INDEX u_index SET (auto_compact = off);
 	DELETE FROM t WHERE id = 0;
 	VACUUM t;
-	SELECT require(agrees('t'), 'wrong answer');
-	INSERT INTO noticed SELECT needed_checks('{heap_end}')});
-for my $round (1 .. 40)
+	SELECT notice('heap_end')});
+if (is_long())
 {
-	my @left = unnoticed() or last;
-	note "not noticed yet: @left";
-	my $written;
-	start_clients($server, 5, $round, \$written, $sabotage, sort keys %scripts)->finish;
-	unlike($written, qr/ERROR/, "sabotage, round $round: readers with every check are right");
+	for my $round (1 .. 40)
+	{
+		my @left = unnoticed() or last;
+		note "not noticed yet: @left";
+		my $written;
+		start_clients($server, 5, $round, \$written, $sabotage, sort keys %scripts)->finish;
+		unlike($written, qr/ERROR/, "sabotage, round $round: readers with every check are right");
+	}
+	is(join(' ', unnoticed()), '', 'without any one check, a reader under load is wrong');
 }
+
+# An update of the only row is heap-only, and takes the line pointer of the last version but one.
+my $change = 'UPDATE t SET balance = balance + 1';
+my $refresh = "SELECT columnar.compact('t_index')";
+my $prune = 'VACUUM (INDEX_CLEANUP off) t';
+$server->safe_psql(
+	'postgres', qq{
+	DELETE FROM noticed WHERE name <> 'heap_end';
+	TRUNCATE t;
+	INSERT INTO t VALUES (1, 1, '');
+	$change; VACUUM t;
+	$change; SELECT notice('map_bit'), notice('page_lsn');
+	$prune; SELECT notice('map_lsn');
+	$change; SELECT notice('xmin');
+	BEGIN; $change; $refresh; SELECT notice('settled'); COMMIT;
+	BEGIN ISOLATION LEVEL REPEATABLE READ;
+	SELECT 1;
+	\\! psql -X "@{[ $server->connstr('postgres') ]}" -c "$change" -c "$refresh"
+	SELECT notice('snapshot');
+	COMMIT;
+	UPDATE u SET balance = balance + 1 WHERE id = 1;
+	SELECT notice('logged')});
 is(join(' ', unnoticed()), '', 'without any one check, a reader is wrong');
 
 done_testing();
