@@ -14,11 +14,16 @@ from scripts.postgres import CHECKOUT, Server, configuration, make_folder, run
 
 RESULTS = CHECKOUT / "results"
 
+# An automatic ANALYZE changes plans, and its snapshot keeps dead rows, at no predictable time.
 SERVER_SETTINGS = {
+    "autovacuum": "off",
     "fsync": "off",
     "wal_consistency_checking": "generic",
     "max_prepared_transactions": "10",
 }
+
+# TAP tests compare no plans, and turn autovacuum off themselves where it is in the way.
+TAP_SETTINGS = SERVER_SETTINGS | {"autovacuum": "on"}
 
 # No checkpoint comes during a test of decoding, so that a crash has all its WAL replayed.
 DECODING_SETTINGS = SERVER_SETTINGS | {
@@ -151,7 +156,7 @@ def run_twin(job: Job) -> str:
     return ""
 
 
-def run_tap(job: Job, server_settings: Mapping[str, str] = SERVER_SETTINGS) -> str:
+def run_tap(job: Job, server_settings: Mapping[str, str] = TAP_SETTINGS) -> str:
     """Run a Perl test, which starts servers of its own. Their logs are kept."""
     settings = job.folder / "extra.conf"
     settings.write_text(configuration(server_settings))
