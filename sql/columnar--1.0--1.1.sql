@@ -52,6 +52,7 @@ COMMENT ON ACCESS METHOD columnstore IS 'a copy by column of a heap table, for v
 
 CREATE OPERATOR CLASS any_ops DEFAULT FOR TYPE "any" USING columnstore AS STORAGE "any";
 COMMENT ON OPERATOR CLASS any_ops USING columnstore IS 'lets a column index hold a column of any type';
+COMMENT ON OPERATOR FAMILY any_ops USING columnstore IS 'has no operators: a column index is read, never searched';
 
 CREATE FUNCTION all_columns() RETURNS boolean
     LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN true;
