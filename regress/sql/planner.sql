@@ -61,6 +61,7 @@ CREATE TABLE wide (id int, body text, note text) PARTITION BY LIST ((id % 20));
 DO $$ BEGIN FOR i IN 0..19 LOOP
   EXECUTE format('CREATE TABLE wide_%s PARTITION OF wide FOR VALUES IN (%1$s) USING columnar', i);
 END LOOP; END $$;
+ALTER TABLE wide ALTER body SET STORAGE PLAIN;
 INSERT INTO wide SELECT i, repeat('x', CASE WHEN i < 20 THEN 1000000 END), 'n' FROM generate_series(0, 20000) i;
 ANALYZE wide;
 CREATE FUNCTION slot_megabytes() RETURNS numeric LANGUAGE sql VOLATILE AS
