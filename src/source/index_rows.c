@@ -65,21 +65,19 @@ has_value(const HeapRow *row, int index)
 }
 
 static void
-keep_absent(HeapRows *rows, int index, int row)
+keep_absent(HeapRows *rows, int index, int row, int length, bool by_value)
 {
 	HeapColumn *column = &rows->columns[index];
-	Form_pg_attribute attribute = TupleDescAttr(rows->desc, index);
 	bool isnull = true;
 	Datum value = index < HeapTupleHeaderGetNatts(rows->rows[row].tuple)
 	                  ? 0
 	                  : getmissingattr(rows->desc, index + 1, &isnull);
 
 	column->nulls[row] = isnull;
-	column->values[row] =
-		attribute->attbyval ? vector_normalize_datum(value, attribute->attlen) : value;
+	column->values[row] = by_value ? vector_normalize_datum(value, length) : value;
 	if (isnull)
 		column->vector.nulls = column->nulls;
-	else if (attribute->attlen == -1)
+	else if (length == -1)
 		column->vector.toasted |= datum_is_toasted(value);
 }
 
@@ -102,7 +100,7 @@ step_rows(HeapRows *rows, int index, int length, bool by_value)
 		if (!has_value(state, index))
 		{
 			if (values != NULL)
-				keep_absent(rows, index, row);
+				keep_absent(rows, index, row, length, by_value);
 			continue;
 		}
 		if (length == -1 && VARATT_IS_SHORT(data) && !VARATT_IS_EXTERNAL(data))
