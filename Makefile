@@ -35,7 +35,7 @@ WERROR = -Werror
 PG_CFLAGS = -std=gnu11 -fvisibility=hidden -Wall -Wextra $(WERROR) -Wno-unused-parameter \
 	-Wno-declaration-after-statement
 SHLIB_LINK := $(call pkg_config,--libs-only-L) -lroaring -lzstd -llz4
-EXTRA_CLEAN = $(UNIT_OBJS) $(OBJS:.o=.d) $(UNIT_OBJS:.o=.d) columnar_unit.so .built-with
+EXTRA_CLEAN = $(UNIT_OBJS) $(OBJS:.o=.d) $(UNIT_OBJS:.o=.d) columnar_unit.so columnar_rival.so .built-with
 
 # No function here is worth inlining into JIT-compiled expressions.
 override with_llvm = no
@@ -72,11 +72,14 @@ src/vector/%.o src/codec/%.o: override CFLAGS += -O3
 columnar_unit.so: $(UNIT_OBJS) $(filter src/codec/% src/vector/%,$(OBJS))
 	$(CC) $(CFLAGS) -shared -o $@ $^ $(LDFLAGS) $(LDFLAGS_SL) $(SHLIB_LINK)
 
+columnar_rival.so: regress/rival/rival.c .built-with
+	$(CC) $(CFLAGS) $(CPPFLAGS) -shared -o $@ $< $(LDFLAGS) $(LDFLAGS_SL)
+
 .PHONY: objects install-unit
 objects: $(OBJS) $(UNIT_OBJS)
 
-install-unit: columnar_unit.so installdirs
-	$(INSTALL_SHLIB) $< '$(DESTDIR)$(pkglibdir)/'
+install-unit: columnar_unit.so columnar_rival.so installdirs
+	$(INSTALL_SHLIB) $(filter %.so,$^) '$(DESTDIR)$(pkglibdir)/'
 
 -include $(OBJS:.o=.d) $(UNIT_OBJS:.o=.d)
 

@@ -16,7 +16,8 @@ option = $(if $(2),--$(1) $(foreach word,$(2),'$(word)'))
 
 .NOTPARALLEL:
 .PHONY: prerequisites test test-long test-sanitize test-assert test-fuzz test-versions $(versions) \
-	test-core-isolation test-core-decoding test-upgrade test-aarch64 test-packages demo bench lint dist deb
+	test-core-isolation test-core-decoding test-upgrade test-citus test-aarch64 test-packages \
+	demo bench lint dist deb
 
 prerequisites:
 	@scripts/install-packages
@@ -62,6 +63,9 @@ $(versions): test-pg%:
 test-upgrade: prerequisites
 	@MAKEFLAGS=CC=gcc $(PYTHON) -m scripts.test_upgrade \
 		$(call conda_pg_config,15) $(call conda_pg_config,18)
+
+test-citus: prerequisites
+	@$(PYTHON) -m scripts.test_citus --build $(BUILD)
 
 test-aarch64:
 	@scripts/install-packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross

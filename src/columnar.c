@@ -2,6 +2,7 @@
  * The library's entry point.
  */
 #include "am/am.h"
+#include "citus.h"
 #include "hooks.h"
 #include "plan/nodes.h"
 #include "vector/simd.h"
@@ -16,6 +17,7 @@ PGDLLEXPORT void _PG_init(void);
 void
 _PG_init(void)
 {
+	citus_init();
 	simd_init();
 	am_init();
 	plan_init();

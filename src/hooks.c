@@ -8,6 +8,7 @@
 
 #include "am/hooks.h"
 #include "am/option_ddl.h"
+#include "citus.h"
 #include "exec/node/demand.h"
 #include "maintain/upkeep.h"
 #include "plan/column_values.h"
@@ -39,6 +40,9 @@ static object_access_hook_type next_object_access;
 static PlannedStmt *
 on_planner(Query *query, const char *text, int options, ParamListInfo parameters)
 {
+	/* Citus turns the query back into SQL for its shards, whose planning comes here again. */
+	if (citus_plans(query))
+		return next_planner(query, text, options, parameters);
 	set_operations_rewrite(query);
 	cte_choose(query);
 

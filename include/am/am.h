@@ -19,6 +19,9 @@ extern bool am_is_columnar(Relation rel);
 /* The same for a relation that need not be open, from the system cache. */
 extern bool am_oid_is_columnar(Oid relid);
 
+/* The same for a table access method, or InvalidOid. Its name does not tell: Citus's has it too. */
+extern bool am_method_is_ours(Oid method);
+
 /*
  * About how many rows of a locked columnar table lie near one that was deleted, updated or locked.
  * It takes no long look, and answers infinity if they are very many.

@@ -27,6 +27,9 @@ extern List *option_change_add(List *changes, OptionId option, int value, List *
 /* Adds the change that a storage parameter of WITH, SET or RESET asks for. Checks its value. */
 extern List *option_change_parse(List *changes, DefElem *parameter, bool reset);
 
+/* The parameters of a SET that makes these changes, none of which resets an option of the table. */
+extern char *option_changes_deparse(List *changes);
+
 /* Reads "name", "name ASC" or "name DESC". The name is left as it is written. */
 extern OptionColumn *option_column_with_direction(const char *text);
 

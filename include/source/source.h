@@ -93,7 +93,7 @@ typedef struct Source
 	void (*fetch)(Relation rel, ItemPointer tid, TupleTableSlot *slot);
 } Source;
 
-/* The source of the relation's own rows, or NULL. */
+/* The source of the relation's own rows, or NULL. A table that Citus has sharded has none. */
 extern const Source *source_find(Oid relid);
 
 /* The source that the planner found. A heap table keeps it, even if its index has gone since. */

@@ -63,6 +63,23 @@ am_is_columnar(Relation rel)
 }
 
 bool
+am_method_is_ours(Oid method)
+{
+	if (!OidIsValid(method) || method == HEAP_TABLE_AM_OID)
+		return false;
+
+	HeapTuple tuple = SearchSysCache1(AMOID, ObjectIdGetDatum(method));
+
+	if (!HeapTupleIsValid(tuple))
+		return false;
+
+	Oid handler = ((Form_pg_am) GETSTRUCT(tuple))->amhandler;
+
+	ReleaseSysCache(tuple);
+	return DatumGetPointer(OidFunctionCall0(handler)) == (Pointer) &routine;
+}
+
+bool
 am_oid_is_columnar(Oid relid)
 {
 	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
@@ -74,15 +91,5 @@ am_oid_is_columnar(Oid relid)
 	Oid method = RELKIND_HAS_TABLE_AM(class->relkind) ? class->relam : InvalidOid;
 
 	ReleaseSysCache(tuple);
-	if (!OidIsValid(method) || method == HEAP_TABLE_AM_OID)
-		return false;
-
-	tuple = SearchSysCache1(AMOID, ObjectIdGetDatum(method));
-	if (!HeapTupleIsValid(tuple))
-		return false;
-
-	Oid handler = ((Form_pg_am) GETSTRUCT(tuple))->amhandler;
-
-	ReleaseSysCache(tuple);
-	return DatumGetPointer(OidFunctionCall0(handler)) == (Pointer) &routine;
+	return am_method_is_ours(method);
 }

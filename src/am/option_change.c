@@ -137,6 +137,44 @@ option_change_parse(List *changes, DefElem *parameter, bool reset)
 		NIL);
 }
 
+static char *
+deparse_columns(List *columns)
+{
+	StringInfoData text;
+	ListCell *cell;
+
+	initStringInfo(&text);
+	foreach(cell, columns)
+	{
+		const OptionColumn *column = lfirst(cell);
+
+		appendStringInfo(&text, "%s%s%s", text.len > 0 ? ", " : "", quote_identifier(column->name),
+		                 column->descending ? " DESC" : "");
+	}
+	return text.data;
+}
+
+char *
+option_changes_deparse(List *changes)
+{
+	StringInfoData text;
+	ListCell *cell;
+
+	initStringInfo(&text);
+	foreach(cell, changes)
+	{
+		const OptionChange *change = lfirst(cell);
+		OptionId option = change->option;
+		const char *value = option >= OPTION_ORDER_BY ? deparse_columns(change->columns)
+		                                              : options_format_value(option, change->value);
+
+		appendStringInfo(&text, "%scolumnar.%s = %s", text.len > 0 ? ", " : "",
+		                 option == OPTION_BLOOM ? "bloom_columns" : options_name(option),
+		                 quote_literal_cstr(value));
+	}
+	return text.data;
+}
+
 static int
 find_column(Relation rel, const char *name)
 {

@@ -9,6 +9,7 @@
 #include "am/am.h"
 #include "am/option_change.h"
 #include "am/sql.h"
+#include "citus.h"
 
 #include "access/htup_details.h"
 #include "access/relation.h"
@@ -143,6 +144,8 @@ prepare_alter(AlterTableStmt *statement)
 
 		List *parameters = castNode(List, command->def);
 
+		if (citus_sets_blank_options(parameters))
+			parameters = NIL;
 		changes = take_parameters(changes, &parameters, command->subtype == AT_ResetRelOptions);
 		command->def = (Node *) parameters;
 		if (parameters == NIL)
@@ -178,10 +181,14 @@ find_definition(Node *statement)
 	/* Where nothing may be written, core raises the error. */
 	if (statement == NULL || XactReadOnly || IsInParallelMode())
 		return NULL;
-	return IsA(statement, CreateStmt) || IsA(statement, CreateTableAsStmt) ||
-	               IsA(statement, AlterTableStmt)
-	           ? statement
-	           : NULL;
+	if (!IsA(statement, CreateStmt) && !IsA(statement, CreateTableAsStmt) &&
+	    !IsA(statement, AlterTableStmt))
+		return NULL;
+
+	/* Preloaded, the library also runs in databases where the name and the options are Citus's. */
+	Oid method = get_am_oid(AM_NAME, true);
+
+	return !OidIsValid(method) || am_method_is_ours(method) ? statement : NULL;
 }
 
 static void

@@ -4,6 +4,7 @@
 #include "am/sql.h"
 
 #include "am/am.h"
+#include "citus.h"
 #include "index/catalog.h"
 #include "index/refresh.h"
 #include "maintain/compact.h"
@@ -15,6 +16,7 @@
 #include "access/htup_details.h"
 #include "access/relation.h"
 #include "access/xlog.h"
+#include "catalog/index.h"
 #include "catalog/namespace.h"
 #include "catalog/objectaddress.h"
 #include "catalog/pg_authid.h"
@@ -108,6 +110,16 @@ sql_check_reach(Relation rel)
 		        errmsg("cannot access temporary or unlogged relations during recovery"));
 }
 
+/* What a function found in the table itself would pass for a statement about its shards. */
+static void
+check_not_sharded(Oid relid)
+{
+	if (citus_has_table(relid))
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+		        errmsg("the rows of table \"%s\" are in its Citus shards", get_rel_name(relid)),
+		        errhint("Call the function through run_command_on_shards()."));
+}
+
 Relation
 sql_open_table(Oid relid, SqlKind kind, SqlRight right, LOCKMODE mode)
 {
@@ -120,6 +132,7 @@ sql_open_table(Oid relid, SqlKind kind, SqlRight right, LOCKMODE mode)
 		        errmsg("relation with OID %u does not exist", relid));
 	sql_check_kind(rel, kind);
 	check_right(relid, right);
+	check_not_sharded(relid);
 	if (am_is_columnar(rel))
 		load_flush(rel);
 	return rel;
@@ -184,6 +197,7 @@ visit_for_owner(Oid relid, LOCKMODE mode, void (*visit)(Relation rel, void *arg)
 	if (colindex_is(relid))
 	{
 		check_right(relid, SQL_MUST_OWN);
+		check_not_sharded(IndexGetRelation(relid, true));
 		sql_visit_indexes(relid, mode, visit, arg);
 	}
 	else

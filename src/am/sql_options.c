@@ -6,9 +6,11 @@
 #include "am/am.h"
 #include "am/option_change.h"
 #include "am/option_ddl.h"
+#include "citus.h"
 
 #include "access/relation.h"
 #include "catalog/pg_type.h"
+#include "executor/spi.h"
 #include "funcapi.h"
 #include "miscadmin.h"
 #include "utils/array.h"
@@ -42,16 +44,10 @@ add_columns(List *changes, Oid relid, OptionId option, ArrayType *names)
 	return option_change_add(changes, option, OPTION_UNSET, columns);
 }
 
-SQL_FUNCTION(columnar_set_options)
+static List *
+changes_from_arguments(FunctionCallInfo fcinfo)
 {
-	if (PG_ARGISNULL(0))
-		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
-		        errmsg("the table must not be null"));
-	PreventCommandIfReadOnly("columnar.set_options()");
-
 	Oid relid = PG_GETARG_OID(0);
-	Relation rel =
-		sql_open_table(relid, SQL_TABLE_OR_PARTITIONED, SQL_MUST_OWN, ShareUpdateExclusiveLock);
 	List *changes = NIL;
 
 	for (int arg = ARG_COMPRESSION; arg < ARG_ORDER_BY; arg++)
@@ -74,7 +70,46 @@ SQL_FUNCTION(columnar_set_options)
 	if (!PG_ARGISNULL(ARG_AUTO_COMPACT))
 		changes =
 			option_change_add(changes, OPTION_AUTO_COMPACT, PG_GETARG_BOOL(ARG_AUTO_COMPACT), NIL);
-	option_changes_apply(rel, changes, true);
+	return changes;
+}
+
+/* Citus sends the text of an ALTER TABLE to the shards, and knows nothing of this function. */
+static void
+alter_sharded_table(Oid relid, List *changes)
+{
+	const char *name = get_rel_name(relid);
+
+	if (changes == NIL || name == NULL)
+		return;
+
+	const char *table =
+		quote_qualified_identifier(get_namespace_name(get_rel_namespace(relid)), name);
+
+	SPI_connect();
+	SPI_execute(psprintf("ALTER TABLE %s SET (%s)", table, option_changes_deparse(changes)), false,
+	            0);
+	SPI_finish();
+}
+
+SQL_FUNCTION(columnar_set_options)
+{
+	if (PG_ARGISNULL(0))
+		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+		        errmsg("the table must not be null"));
+	PreventCommandIfReadOnly("columnar.set_options()");
+
+	Oid relid = PG_GETARG_OID(0);
+
+	if (citus_has_table(relid))
+	{
+		alter_sharded_table(relid, changes_from_arguments(fcinfo));
+		PG_RETURN_VOID();
+	}
+
+	Relation rel =
+		sql_open_table(relid, SQL_TABLE_OR_PARTITIONED, SQL_MUST_OWN, ShareUpdateExclusiveLock);
+
+	option_changes_apply(rel, changes_from_arguments(fcinfo), true);
 	relation_close(rel, NoLock);
 	PG_RETURN_VOID();
 }

@@ -3,6 +3,8 @@
  */
 #include "plan/nodes.h"
 
+#include "citus.h"
+#include "exec/scan/node.h"
 #include "plan/core_paths.h"
 #include "plan/decorrelate.h"
 #include "plan/row_identity.h"
@@ -34,8 +36,9 @@ define_switch(const char *name, const char *what, bool *variable)
 	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
 
 	*variable = true;
-	DefineCustomBoolVariable(name, psprintf("Enables the planner's use of %s.", what), NULL,
-	                         variable, true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
+	DefineCustomBoolVariable(citus_setting_name(name),
+	                         psprintf("Enables the planner's use of %s.", what), NULL, variable,
+	                         true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
 	MemoryContextSwitchTo(caller);
 }
 
@@ -58,6 +61,7 @@ plan_init(void)
 	define_switch("columnar.enable_insert", "ColumnarInsert", &plan_enable_insert);
 	define_switch("columnar.enable_update", "ColumnarUpdate", &plan_enable_update);
 	define_switch("columnar.enable_delete", "ColumnarDelete", &plan_enable_delete);
+	citus_rename_scan(&scan_plan_methods);
 	for (Size i = 0; i < lengthof(kinds); i++)
 	{
 		define_switch(kinds[i]->setting, kinds[i]->plan_methods->CustomName, &kinds[i]->enabled);

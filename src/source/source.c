@@ -4,6 +4,7 @@
 #include "source/source.h"
 
 #include "am/am.h"
+#include "citus.h"
 
 #include "catalog/pg_inherits.h"
 #include "miscadmin.h"
@@ -17,7 +18,7 @@ source_find(Oid relid)
 	{
 		Assert(sources[i] != NULL);
 		if (sources[i]->serves(relid))
-			return sources[i];
+			return citus_has_table(relid) ? NULL : sources[i];
 	}
 	return NULL;
 }

@@ -3,6 +3,7 @@
  */
 #include "storage/options.h"
 
+#include "citus.h"
 #include "codec/segment.h"
 
 #include "access/genam.h"
@@ -170,7 +171,7 @@ options_init(void)
 	for (int option = 0; option <= OPTION_AUTO_COMPACT; option++)
 	{
 		const OptionSpec *spec = &specs[option];
-		char *name = psprintf("columnar.%s", spec->name);
+		const char *name = citus_setting_name(psprintf("columnar.%s", spec->name));
 
 		if (option == OPTION_COMPRESSION)
 			DefineCustomEnumVariable(name, spec->description, NULL, &defaults[option],

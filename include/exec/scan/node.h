@@ -9,7 +9,7 @@
 #include "exec/scan/prune.h"
 #include "source/source.h"
 
-extern const CustomScanMethods scan_plan_methods;
+extern CustomScanMethods scan_plan_methods;
 
 /* The plan's custom_private. */
 typedef enum ScanPrivate

@@ -386,7 +386,7 @@ scan_create_state(CustomScan *plan)
 	return (Node *) scan;
 }
 
-const CustomScanMethods scan_plan_methods = {
+CustomScanMethods scan_plan_methods = {
 	.CustomName = "ColumnarScan",
 	.CreateCustomScanState = scan_create_state,
 };
