@@ -13,6 +13,7 @@ from bench.harness import COLUMNAR, DUCKDB, ENGINES, SERVER_SETTINGS, Harness, p
 from bench.report import Report, figure_table
 from bench.suites import (
     analyst,
+    citus,
     column_index,
     costs,
     events,
@@ -48,6 +49,7 @@ SUITES: dict[str, Mapping[str, Part]] = {
     "events": events.PARTS,
     "replication": replication.PARTS,
     "column_index": column_index.PARTS,
+    "citus": citus.PARTS,
     "costs": costs.PARTS,
 }
 
