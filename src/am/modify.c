@@ -102,6 +102,26 @@ finish_insert(Relation rel, int rows, MemoryContext caller)
 	pgstat_count_heap_insert(rel, rows);
 }
 
+/*
+ * By the time that COPY has parsed a batch, its first rows have left the CPU's cache. A slot leads
+ * to its arrays, and those to its values, so each is asked for a row earlier than the next.
+ */
+static inline void
+prefetch_slots(TupleTableSlot *const *slots, int count)
+{
+	if (count > 3)
+		__builtin_prefetch(slots[3]);
+	if (count > 2)
+	{
+		for (int i = 0; i < slots[2]->tts_nvalid; i += 64 / sizeof(Datum))
+			__builtin_prefetch(&slots[2]->tts_values[i]);
+		__builtin_prefetch(slots[2]->tts_isnull);
+	}
+	for (int i = 0; count > 1 && i < slots[1]->tts_nvalid; i++)
+		if (!TupleDescAttr(slots[1]->tts_tupleDescriptor, i)->attbyval)
+			__builtin_prefetch(DatumGetPointer(slots[1]->tts_values[i]));
+}
+
 static void
 insert_slots(Relation rel, TupleTableSlot **slots, int count, CommandId cid, int options,
              struct BulkInsertStateData *bulk)
@@ -118,6 +138,8 @@ insert_slots(Relation rel, TupleTableSlot **slots, int count, CommandId cid, int
 		load_note_unseen(cid);
 	for (int i = 0; i < count; i++)
 	{
+		prefetch_slots(slots + i, count - i);
+
 		const Row *row = prepare_insert(&flat, rel, slots[i], options, captured);
 		RowNumber number = load_insert(rel, row, cid, options & TABLE_INSERT_FROZEN, count - i);
 
