@@ -9,7 +9,7 @@ use Twins qw(both configure start_standby twins_agree);
 
 my $primary = start_server('primary', allows_streaming => 'logical', extra => ['--data-checksums']);
 configure($primary, 'autovacuum = off', 'columnar.auto_compact = off', 'wal_keep_size = 256MB',
-	'wal_consistency_checking = all');
+	'wal_consistency_checking = all', 'wal_compression = lz4');
 $primary->safe_psql(
 	'postgres', q{
 	CREATE TABLE c (id int PRIMARY KEY, body text) USING columnar;
@@ -38,11 +38,14 @@ unlike(slurp_file("/proc/$replayer/maps"), qr/columnar\.so/, 'a standby replays 
 twins_agree($standby, 'the standby');
 
 my ($file) = $primary->safe_psql('postgres', "SELECT pg_relation_filenode('c')");
-my ($dump) = run_command(
-	[ 'pg_waldump', '-p', $primary->data_dir, '-s', $start, '-e', $primary->lsn('flush') ]);
+my @waldump = ('pg_waldump', '-p', $primary->data_dir, '-s', $start, '-e', $primary->lsn('flush'));
+my ($dump) = run_command(\@waldump);
 is( join(' ', $dump =~ m{^rmgr: Heap.* desc: (\w+) .*/$file fork fsm blk 0 FPW$}mg),
 	'MULTI_INSERT INSERT UPDATE INSERT HEAP_CONFIRM UPDATE DELETE',
 	'pg_waldump describes the records');
+my ($blocks) = run_command([ @waldump, '--bkp-details' ]);
+unlike($blocks, qr{/$file fork fsm .*compression saved}, 'no time is spent on compressing their images');
+like($blocks, qr{fork fsm .*/$file fork main [^\n]*compression saved}s, 'later pages are compressed');
 
 # Truncating the file, and replacing it, meet the block that only replay has made.
 $primary->safe_psql('postgres', both('DELETE FROM @') . 'VACUUM c');

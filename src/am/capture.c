@@ -195,14 +195,19 @@ remedy_for_new_tuple(Relation rel)
 	return "Spread the columns over several tables.";
 }
 
+/* Without a TOAST table, a row may be too large even to be formed, and is measured first. */
 static HeapTuple
 form_new_tuple(Relation rel, Image image)
 {
-	if (tuple_size(&image) > MaxHeapTupleSize)
+	if (OidIsValid(rel->rd_rel->reltoastrelid) || tuple_size(&image) <= MaxHeapTupleSize)
 	{
-		image = compress_values(&image);
-		check_size(rel, tuple_size(&image), new_tuple_limit(&image), remedy_for_new_tuple(rel));
+		HeapTuple tuple = heap_form_tuple(image.desc, image.values, image.nulls);
+
+		if (tuple->t_len <= MaxHeapTupleSize)
+			return tuple;
 	}
+	image = compress_values(&image);
+	check_size(rel, tuple_size(&image), new_tuple_limit(&image), remedy_for_new_tuple(rel));
 	return heap_form_tuple(image.desc, image.values, image.nulls);
 }
 

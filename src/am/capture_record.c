@@ -46,6 +46,24 @@ begin_record(Relation rel, void *fields, Size size)
 	XLogRegisterData(fields, (int) size);
 }
 
+/* Starting zstd on the image's 24 bytes would take several times as long as storing a row. */
+static void
+write_record(RmgrId manager, uint8 kind)
+{
+	int compression = wal_compression;
+
+	wal_compression = WAL_COMPRESSION_NONE;
+	PG_TRY();
+	{
+		XLogInsert(manager, kind);
+	}
+	PG_FINALLY();
+	{
+		wal_compression = compression;
+	}
+	PG_END_TRY();
+}
+
 /* Adds the tuples that are not NULL to a record of RM_HEAP_ID, and writes it. */
 static void
 finish_record(uint8 kind, HeapTuple old, HeapTuple new)
@@ -67,7 +85,7 @@ finish_record(uint8 kind, HeapTuple old, HeapTuple new)
 		XLogRegisterBufData(0, (char *) &after.header, SizeOfHeapHeader);
 		XLogRegisterBufData(0, after.body, after.length);
 	}
-	XLogInsert(RM_HEAP_ID, kind);
+	write_record(RM_HEAP_ID, kind);
 }
 
 static bool
@@ -176,6 +194,6 @@ capture_record_flush(CaptureBatch *batch, Relation rel)
 	begin_record(rel, &fields, SizeOfHeapMultiInsert);
 	XLogRegisterData((char *) offsets, batch->count * (int) sizeof(OffsetNumber));
 	XLogRegisterBufData(0, batch->data, batch->used);
-	XLogInsert(RM_HEAP2_ID, XLOG_HEAP2_MULTI_INSERT);
+	write_record(RM_HEAP2_ID, XLOG_HEAP2_MULTI_INSERT);
 	capture_record_start(batch);
 }
