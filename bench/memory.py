@@ -1,4 +1,4 @@
-"""Watches the private memory of a server's processes."""
+"""Watches the memory of a server's processes."""
 
 import re
 import threading
@@ -8,6 +8,13 @@ from pathlib import Path
 from scripts.postgres import Server
 
 INTERVAL_SECONDS = 0.02
+# PostgreSQL reserves a segment's pages when it creates it, so all of them count.
+SEGMENT = re.compile(r"^(\w+)-(\w+) .*/PostgreSQL\.(\d+)", re.MULTILINE)
+
+
+def private_megabytes(pid: str) -> float:
+    size = re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(size[1]) / 1024 if size else 0
 
 
 class PeakMemory:
@@ -39,8 +46,27 @@ class PeakMemory:
             with suppress(FileNotFoundError, ProcessLookupError):  # it has just exited
                 if not self.title.match(Path(f"/proc/{pid}/cmdline").read_text()):
                     continue
-                if size := re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{pid}/status").read_text()):
-                    self.megabytes = max(self.megabytes or 0, int(size[1]) / 1024)
+                self.megabytes = max(self.megabytes or 0, private_megabytes(pid))
+
+
+class QueryMemory(PeakMemory):
+    """The most that a backend and its workers held together, with their dynamic shared memory."""
+
+    def __init__(self, server: Server, backend: int) -> None:
+        super().__init__(server, f"parallel worker for PID {backend}\\b")
+        self.backend = str(backend)
+
+    def sample(self) -> None:
+        private = 0.0
+        segments: dict[str, int] = {}
+        for pid in self.children.read_text().split():
+            with suppress(FileNotFoundError, ProcessLookupError):
+                title = Path(f"/proc/{pid}/cmdline").read_text()
+                if pid == self.backend or self.title.match(title):
+                    private += private_megabytes(pid)
+                    segments |= {name: int(end, 16) - int(start, 16) for start, end, name
+                                 in SEGMENT.findall(Path(f"/proc/{pid}/maps").read_text())}
+        self.megabytes = max(self.megabytes or 0, private + sum(segments.values()) / 2**20)
 
 
 def client_memory(server: Server) -> PeakMemory:

@@ -9,6 +9,7 @@ from functools import partial
 from bench.harness import COLUMNAR, DUCKDB, HEAP, Dataset, Harness
 from bench.memory import client_memory
 from bench.orders import load_orders
+from bench.processes import measure_cpu, measure_join_memory
 from bench.report import Figure, Report, describe, ratio
 from bench.timing import engine_figures, mean_figure, query_ratios, time_queries, worst_figure
 from bench.tpc_data import tpc_queries, tpch_dataset
@@ -19,6 +20,12 @@ SIMPLE_STATEMENTS = {
     "an update": "UPDATE orders SET total = 1 WHERE id = 5",
     "an aggregate": "SELECT status, sum(total) FROM orders WHERE customer < 99 GROUP BY status",
 }
+
+# Its table holds all orders.
+LARGE_JOIN = """
+    SELECT o_orderpriority, sum(o_totalprice - l_extendedprice), max(o_orderdate - l_shipdate),
+        max(o_custkey + l_partkey)
+    FROM lineitem JOIN orders ON o_orderkey = l_orderkey GROUP BY 1"""
 
 # The engines take turns, so that a slow spell of the machine hits both.
 PLANNING_TURNS = 25
@@ -95,9 +102,19 @@ def measure_tenfold(harness: Harness) -> Report:
     return report
 
 
+def measure_tenfold_cpu(harness: Harness) -> Report:
+    return measure_cpu(replace(harness, scale=10 * harness.scale), workload)
+
+
+def measure_tenfold_memory(harness: Harness) -> Report:
+    return measure_join_memory(harness, tpch_dataset(harness, 10 * harness.scale), LARGE_JOIN)
+
+
 PARTS: dict[str, Part] = {
     "queries": measure_queries,
     "low_memory": partial(measure_low_memory, workload=workload),
     "planning": measure_planning,
     "tenfold": measure_tenfold,
+    "cpu": measure_tenfold_cpu,
+    "join_memory": measure_tenfold_memory,
 }

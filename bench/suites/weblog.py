@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from bench.harness import COLUMNAR, DEFAULT_SETTINGS, DUCKDB, HEAP, Dataset, Harness
+from bench.processes import measure_cpu
 from bench.report import Figure, Report
 from bench.timing import mean_figure, query_ratios, read_queries, time_queries, worst_figure
 from bench.tpc_data import lineitem_dataset, tpc_queries
@@ -71,6 +72,7 @@ PARTS: dict[str, Part] = {
     "queries": partial(measure_engines, workload=workload, mean=1, worst=3),
     "q1": measure_q1,
     "parallel": measure_parallel,
+    "cpu": partial(measure_cpu, workload=workload),
     "growth": partial(measure_growth, workload=workload, bound=12),
     "defaults": measure_defaults,
     "cancel": partial(measure_cancel, workload=workload),

@@ -101,7 +101,8 @@
 #define COST_CACHE_MISS (6 * NANOSECOND)
 #define COST_FILE_ROW (4 * NANOSECOND)
 #define COST_FILE_BYTE (0.4 * NANOSECOND)
-#define COST_EXCHANGE_SETUP (200000 * NANOSECOND)
+#define COST_SHARE_ROW (6 * NANOSECOND)
+#define COST_SHARING_SETUP (0.1 * parallel_setup_cost)
 #define CACHE_BYTES (2.0 * 1024 * 1024)
 
 /* Loop joins: setting one up, and one comparison in sorting its table or in searching that. */
@@ -112,7 +113,7 @@
 /* The share of an input's cost that is spent before a run-time filter can drop a row. */
 #define UNFILTERED_SHARE 0.3
 
-/* What it adds that all processes produce the same rows, competing for memory and cores. */
+/* What each worker adds by building the same table, competing for memory and cores. */
 #define REPEATED_WORK_SHARE 0.4
 
 /* Taking one member out of an array or a jsonb value. */

@@ -13,6 +13,7 @@ typedef struct WordSet
 	int64 max;
 	uint64 count; /* of words measured, with repeats */
 	bool exact;
+	bool shared; /* the bits are not its own, and other processes may be adding to them */
 	uint64 *bits;
 	uint32 nblocks;
 } WordSet;
@@ -22,6 +23,14 @@ extern void word_set_reset(WordSet *set);
 extern void word_set_measure(WordSet *set, const Vector *words, const Selection *rows);
 extern void word_set_allocate(WordSet *set, Size limit, MemoryContext context);
 extern void word_set_add(WordSet *set, const int64 *words, const bool *nulls, uint32 count);
+
+/*
+ * In place of word_set_allocate(), for processes that fill one set. Each adds the others' measures
+ * to its own, and gives the set the same zeroed memory, of the size that word_set_plan() returns.
+ */
+extern void word_set_add_measures(WordSet *set, const WordSet *other);
+extern Size word_set_plan(WordSet *set, Size limit);
+extern void word_set_share(WordSet *set, void *memory);
 
 /* Removes the rows where a flat vector is NULL or has a word that is not in the set. */
 extern void word_set_select(const WordSet *set, const Vector *words, Selection *rows);

@@ -82,13 +82,16 @@ FROM plan('SELECT max(a.code || b.code) FROM sale a JOIN sale b USING (id)', 'Ta
 SELECT plan('SELECT count(*) FROM item i WHERE weight < 0 OR weight < (SELECT sum(qty * 2) FROM sale s WHERE s.item = i.id)', 'Table:');
 RESET work_mem;
 
--- Processes share the build side where they must agree on which of its rows matched.
+-- Processes build one table together, unless that is ruled out.
 SET max_parallel_workers_per_gather = 2;
 SET parallel_setup_cost = 0;
 SET parallel_tuple_cost = 0;
 SET min_parallel_table_scan_size = 0;
+SET enable_parallel_hash = off;
 SELECT plan('SELECT sum(qty) FROM sale s JOIN shop h ON h.id = s.shop', 'Gather|ColumnarHashJoin');
+RESET enable_parallel_hash;
 SELECT plan('SELECT sum(qty) FROM shop h LEFT JOIN sale s ON h.id = s.shop', 'Gather|ColumnarHashJoin');
+SELECT plan('SELECT sum(a.qty + b.qty) FROM sale a JOIN sale b USING (id)', 'Gather|ColumnarHashJoin|Table Rows|Passes');
 SET max_parallel_workers_per_gather = 0;
 
 -- Core keeps joins of heap tables, joins that lock rows, and lookups of a few rows by index.

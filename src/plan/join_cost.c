@@ -154,15 +154,16 @@ join_estimate_path(HashJoinPath *join)
 	double bytes = build_rows * (row_bytes(build) + WORD_INDEX_ROW_BYTES);
 	Cost miss = COST_CACHE_MISS * bytes / (bytes + 4 * CACHE_BYTES);
 
-	Cost startup = plan_input_cost(build) + build->rows * shape->key_cost +
-	               build_rows * (COST_INSERT + miss + row_bytes(build) * COST_STORE_BYTE);
+	Cost startup = plan_input_cost(build) + build->rows * (shape->key_cost + COST_INSERT + miss +
+	                                                       row_bytes(build) * COST_STORE_BYTE);
 
+	if (path->parallel_aware)
+		startup += COST_SHARING_SETUP +
+		           build->rows * (COST_SHARE_ROW + row_bytes(build) * COST_STORE_BYTE);
+	else
+		startup += startup * REPEATED_WORK_SHARE * path->parallel_workers;
 	if (shape->keys == NIL)
 		startup += COST_LOOP_STARTUP + build_rows * log2(build_rows + 1) * COST_SORT_STEP;
-	if (path->parallel_aware)
-		startup += COST_EXCHANGE_SETUP + file_cost(build, build_rows);
-	else if (path->parallel_workers > 0)
-		startup += plan_input_cost(build) * REPEATED_WORK_SHARE;
 
 	Cost input = plan_input_cost(probe);
 	Cost floor = floor_cost(probe, input);
@@ -183,8 +184,8 @@ join_estimate_path(HashJoinPath *join)
 	/* Without keys nothing can be partitioned, and each memory load meets all probe rows. */
 	double loads = bytes / (double) get_hash_memory_limit();
 
-	if (loads > 1)
-		startup += 3 * file_cost(build, build_rows) +
+	if (loads > (path->parallel_aware ? path->parallel_workers + 1 : 1))
+		startup += 3 * file_cost(build, build->rows) +
 		           (3 + (shape->keys == NIL ? loads : 0)) * file_cost(probe, probed);
 	else if (!path->parallel_aware)
 		startup *= shape->build_share;

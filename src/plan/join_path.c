@@ -172,9 +172,12 @@ add_paths(RelOptInfo *joinrel, const JoinShape *shape, Side probe, Side build)
 	foreach(cell, probe.partial)
 	{
 		/* Processes can share marks only on rows that they share. */
-		if (private != NULL && (!marks || enable_parallel_hash))
+		if (private != NULL && !marks)
 			add_partial_path(joinrel,
-			                 create_path(joinrel, shape, lfirst(cell), private, true, marks));
+			                 create_path(joinrel, shape, lfirst(cell), private, true, false));
+		if (private != NULL && enable_parallel_hash)
+			add_partial_path(joinrel,
+			                 create_path(joinrel, shape, lfirst(cell), private, true, true));
 		if (shared != NULL && enable_parallel_hash)
 			add_partial_path(joinrel,
 			                 create_path(joinrel, shape, lfirst(cell), shared, true, true));

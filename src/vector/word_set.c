@@ -12,11 +12,12 @@
 #define BITMAP_SPARE_BITS (1 << 18)
 #define BLOOM_WORDS_PER_BLOCK 4
 #define BLOOM_SPARE_BLOCKS 256
+#define ATOMIC_WRITES 32
 
 void
 word_set_reset(WordSet *set)
 {
-	if (set->bits != NULL)
+	if (set->bits != NULL && !set->shared)
 		pfree(set->bits);
 	*set = (WordSet){.min = PG_INT64_MAX, .max = PG_INT64_MIN};
 }
@@ -39,7 +40,15 @@ word_set_measure(WordSet *set, const Vector *words, const Selection *rows)
 }
 
 void
-word_set_allocate(WordSet *set, Size limit, MemoryContext context)
+word_set_add_measures(WordSet *set, const WordSet *other)
+{
+	set->min = Min(set->min, other->min);
+	set->max = Max(set->max, other->max);
+	set->count += other->count;
+}
+
+Size
+word_set_plan(WordSet *set, Size limit)
 {
 	uint64 span = set->min <= set->max ? (uint64) set->max - (uint64) set->min : 0;
 
@@ -49,7 +58,20 @@ word_set_allocate(WordSet *set, Size limit, MemoryContext context)
 		set->nblocks = (span + 1) / 64 + 1;
 	else
 		set->nblocks = Min(set->count / BLOOM_WORDS_PER_BLOCK, limit / 8) + BLOOM_SPARE_BLOCKS;
-	set->bits = MemoryContextAllocZero(context, set->nblocks * sizeof(uint64));
+	return set->nblocks * sizeof(uint64);
+}
+
+void
+word_set_allocate(WordSet *set, Size limit, MemoryContext context)
+{
+	set->bits = MemoryContextAllocZero(context, word_set_plan(set, limit));
+}
+
+void
+word_set_share(WordSet *set, void *memory)
+{
+	set->bits = memory;
+	set->shared = true;
 }
 
 /* A word's bits all lie in one block, so that a test costs one memory access. */
@@ -67,26 +89,74 @@ bloom_bits(uint64 hash)
 	return one << (hash & 63) | one << (hash >> 6 & 63) | one << (hash >> 12 & 63);
 }
 
+/* The block that a word falls into, and its bits there. */
+SIMD_INLINE uint64 *
+locate_word(const WordSet *set, int64 word, uint64 *bits)
+{
+	uint64 offset = (uint64) word - set->min;
+
+	if (set->exact)
+	{
+		*bits = UINT64CONST(1) << (offset % 64);
+		return &set->bits[offset / 64];
+	}
+
+	uint64 hash = key_hash_word(word);
+
+	*bits = bloom_bits(hash);
+	return &set->bits[bloom_block(hash, set->nblocks)];
+}
+
+/* An atomic write is slow and waits for its cache line, so neighbouring words make one. */
+static void
+add_shared(const WordSet *set, const int64 *words, const bool *nulls, uint32 count)
+{
+	for (uint32 i = 0; i < count;)
+	{
+		uint64 *blocks[ATOMIC_WRITES + 1] = {NULL};
+		uint64 bits[ATOMIC_WRITES + 1] = {0};
+		int writes = 0;
+
+		for (; i < count && writes < ATOMIC_WRITES; i++)
+		{
+			uint64 more;
+
+			if (nulls != NULL && nulls[i])
+				continue;
+
+			uint64 *block = locate_word(set, words[i], &more);
+
+			if (block != blocks[writes])
+			{
+				__builtin_prefetch(block, 1);
+				blocks[++writes] = block;
+			}
+			bits[writes] |= more;
+		}
+		for (int w = 1; w <= writes; w++)
+			if ((bits[w] & ~__atomic_load_n(blocks[w], __ATOMIC_RELAXED)) != 0)
+				__atomic_fetch_or(blocks[w], bits[w], __ATOMIC_RELAXED);
+	}
+}
+
 void
 word_set_add(WordSet *set, const int64 *words, const bool *nulls, uint32 count)
 {
-	for (uint32 i = 0; i < count; i++)
+	const WordSet fixed = *set; /* stores to the bits cannot alias a copy */
+
+	if (set->shared)
 	{
-		if (nulls != NULL && nulls[i])
-			continue;
-		if (set->exact)
-		{
-			uint64 offset = (uint64) words[i] - set->min;
-
-			set->bits[offset / 64] |= UINT64CONST(1) << (offset % 64);
-		}
-		else
-		{
-			uint64 hash = key_hash_word(words[i]);
-
-			set->bits[bloom_block(hash, set->nblocks)] |= bloom_bits(hash);
-		}
+		add_shared(&fixed, words, nulls, count);
+		return;
 	}
+	for (uint32 i = 0; i < count; i++)
+		if (nulls == NULL || !nulls[i])
+		{
+			uint64 bits;
+			uint64 *block = locate_word(&fixed, words[i], &bits);
+
+			*block |= bits;
+		}
 }
 
 SIMD_INLINE int

@@ -3,7 +3,7 @@
  * Rows are numbered from 1.
  *
  * What is stored holds no pointer: a value that is passed by reference is named by its block and
- * its offset there. Only the RowStore knows the addresses, so the rows could lie in shared memory.
+ * its offset there. Only the RowStore knows the addresses, so rows can lie in shared memory.
  */
 #ifndef COLUMNAR_EXEC_BUFFER_STORE_H
 #define COLUMNAR_EXEC_BUFFER_STORE_H
@@ -23,7 +23,8 @@ typedef struct RowStore
 	/* Of the values that are passed by reference. */
 	char **blocks;
 	uint32 nblocks;
-	Size block_size; /* of the last */
+	Size *block_fills; /* the bytes used, of all but the last */
+	Size block_size;   /* of the last */
 	Size block_used;
 } RowStore;
 

@@ -11,7 +11,7 @@
 typedef struct JoinMarks
 {
 	pg_atomic_uint32 *bits;
-	const int64 *ordinals; /* by row of the table, its bit if they are shared; else NULL */
+	bool shared; /* so the bits are not this process's to free */
 } JoinMarks;
 
 static inline Size
@@ -27,29 +27,28 @@ marks_clear(pg_atomic_uint32 *bits, uint64 rows)
 		pg_atomic_init_u32(&bits[i], 0);
 }
 
-static inline uint64
-marks_position(const JoinMarks *marks, uint32 id)
+static inline void
+marks_release(JoinMarks *marks)
 {
-	return marks->ordinals != NULL ? (uint64) marks->ordinals[id] : id;
+	if (marks->bits != NULL && !marks->shared)
+		pfree(marks->bits);
+	*marks = (JoinMarks){0};
 }
 
 static inline bool
 marks_test(const JoinMarks *marks, uint32 id)
 {
-	uint64 position = marks_position(marks, id);
-
-	return pg_atomic_read_u32(&marks->bits[position / 32]) >> (position % 32) & 1;
+	return pg_atomic_read_u32(&marks->bits[id / 32]) >> (id % 32) & 1;
 }
 
 /* True for the one caller, in any process, that marks the row first. */
 static inline bool
 marks_set(JoinMarks *marks, uint32 id)
 {
-	uint64 position = marks_position(marks, id);
-	uint32 bit = 1U << (position % 32);
+	uint32 bit = 1U << (id % 32);
 
 	return !marks_test(marks, id) &&
-	       (pg_atomic_fetch_or_u32(&marks->bits[position / 32], bit) & bit) == 0;
+	       (pg_atomic_fetch_or_u32(&marks->bits[id / 32], bit) & bit) == 0;
 }
 
 #endif

@@ -46,7 +46,7 @@ extern const JoinTraits join_traits[];
  * custom_private:    the JoinKind; for each key or bound whether its right argument is built;
  *                    whether the build side is partial; and whether to push key filters
  *
- * It is parallel-aware if the processes share the build side's rows. A hash join has keys and no
+ * It is parallel-aware if the processes build one table together. A hash join has keys and no
  * bounds. A loop join has no keys; its bounds are inequalities between the two sides.
  */
 extern const CustomScanMethods hash_join_methods;

@@ -9,37 +9,23 @@
 #include "exec/join/match.h"
 #include "exec/node/filter_gate.h"
 
-#include "storage/barrier.h"
-#include "utils/dsa.h"
-
 typedef enum JoinPhase
 {
 	PHASE_BUILD,
 	PHASE_PROBE,
-	PHASE_UNMATCHED,      /* emitting the table's rows that found no partner */
-	PHASE_LAST_UNMATCHED, /* the same for all processes, as the last of them */
+	PHASE_UNMATCHED, /* emitting the table's rows that found no partner */
 	PHASE_DONE
 } JoinPhase;
 
-/* The phases of the barrier. No process waits at it once it may have emitted a row. */
-enum
-{
-	SHARED_WRITING,
-	SHARED_ALLOCATING,
-	SHARED_PROBING,
-	SHARED_DONE
-};
+/* The run-time filters together take at most this share of the join's memory. */
+#define FILTER_MEMORY_DIVISOR 4
 
-typedef struct SharedJoin
+typedef enum JoinSide
 {
-	Barrier barrier;
-	dsm_handle segment;
-	int nparticipants;
-	pg_atomic_flag claimed; /* by the one process that runs a build side that is not partial */
-	pg_atomic_uint64 rows;
-	dsa_pointer marks;
-	SharedFileSet files;
-} SharedJoin;
+	SIDE_BUILD,
+	SIDE_PROBE,
+	SIDES
+} JoinSide;
 
 typedef struct ProbeSide
 {
@@ -57,7 +43,7 @@ typedef struct ProbeSide
 
 /*
  * A build row is stored as the columns that are needed later, then the words of its keys if it has
- * several, its word, and its ordinal if marks are shared.
+ * several, and its word.
  */
 typedef struct BuildSide
 {
@@ -65,11 +51,11 @@ typedef struct BuildSide
 	JoinKeys *keys;
 	int ncolumns;
 	int *stored_as; /* by column of the input, or -1 */
+	int nneeded;
 	int nstored;
 	SpillColumn *types; /* of the stored columns */
 	int word_column;
 	Batch batch;
-	WordBuffer ordinals;
 
 	bool can_throw;    /* so, as in core, it does not run before a probe row needs it */
 	Bitmapset *params; /* that its rows and keys depend on */
@@ -83,12 +69,13 @@ typedef struct JoinSpill
 	ProbeHistory history;
 } JoinSpill;
 
-typedef struct JoinExchange
+typedef struct JoinSharing
 {
-	SharedJoin *shared; /* NULL unless the processes share the build side's rows */
+	struct SharedJoin *shared; /* NULL unless processes build the table together */
+	dsa_area *area;
 	bool build_is_partial;
-	Spill *rows; /* of all processes */
-} JoinExchange;
+	bool probing; /* the others wait for this process's probe rows, or their marks */
+} JoinSharing;
 
 typedef struct JoinFigures
 {
@@ -117,7 +104,7 @@ typedef struct VectorJoin
 	Matcher *matcher;
 
 	JoinSpill spill;
-	JoinExchange exchange;
+	JoinSharing sharing;
 	JoinFigures figures;
 } VectorJoin;
 
@@ -127,10 +114,13 @@ extern Batch *join_next_batch(BatchNode *node);
 /* As input_next() on the probe side, starting with the batch that was peeked at. */
 extern Batch *join_next_probe_input(VectorJoin *join);
 
+/* False if the probe side turns out to be empty, so that nothing needs the table. */
+extern bool join_needs_table(VectorJoin *join);
+
 /* build.c: fills the table from the build side. */
 
-/* Consumes the build side. False if other processes have finished the join. */
-extern bool join_build(VectorJoin *join);
+/* Consumes the build side, in a process that shares nothing. */
+extern void join_build(VectorJoin *join);
 
 /* Appends rows from `from`, or from the input if NULL. False if memory ran out first. */
 extern bool join_fill_table(VectorJoin *join, Spill *from);
@@ -138,23 +128,34 @@ extern bool join_fill_table(VectorJoin *join, Spill *from);
 /* The next stored rows from there. */
 extern Batch *join_next_build_rows(VectorJoin *join, Spill *from);
 
-/* Makes the stored rows ready for probing, with no private mark set. */
+/* Makes the stored rows ready for probing, with no mark set. */
 extern void join_index_table(VectorJoin *join);
 
+extern ChainOrder join_chain_order(const VectorJoin *join);
+extern void join_reset_filters(VectorJoin *join);
 extern void join_clear_table(VectorJoin *join);
 
 /* Adds rows of a batch of stored rows, or of the table if NULL, to the run-time filters. */
 extern void join_feed_filters(VectorJoin *join, const Vector *const *columns, uint32 first,
                               uint32 count);
 
-/* Gives the last process to finish probing the next build rows to look through. */
-extern bool join_next_shared_rows(VectorJoin *join, bool first);
-
 /* spill.c: joins in passes what does not fit in memory. */
 
-/* Moves the table's rows and the rest of `from` to partitions. */
-extern void join_split_build(VectorJoin *join, Spill *from);
-extern void join_feed_filters_from_partitions(VectorJoin *join);
+/* How many partitions to make of the build side, of which `fitting` rows fill a process's memory.
+ */
+extern int join_count_partitions(const VectorJoin *join, double fitting);
+
+/* Moves the table's rows to new partitions, which become the innermost. */
+extern void join_begin_partitions(VectorJoin *join, int count);
+
+/* Adds the rest of `from` to them. */
+extern void join_partition_rest(VectorJoin *join, Spill *from);
+
+/* Ends this process's writing of build rows to partitions that it shares. */
+extern void join_end_partitions(VectorJoin *join);
+
+/* Adds every `step`th partition to the run-time filters. */
+extern void join_feed_filters_from_partitions(VectorJoin *join, int first, int step);
 
 /* Fills the table for the next pass. False if none is left. */
 extern bool join_next_pass(VectorJoin *join);
@@ -162,5 +163,29 @@ extern bool join_next_pass(VectorJoin *join);
 /* The next probe rows of this pass. Their words follow their columns. */
 extern Batch *join_next_probe_partition_rows(VectorJoin *join);
 extern void join_drop_partitions(VectorJoin *join);
+
+/* parallel.c: what processes that build the table together share. */
+
+/* As join_needs_table() and join_build(). False if this process has nothing to do. */
+extern bool join_build_together(VectorJoin *join);
+
+/* For a shared table: whether all other processes have finished probing it too. */
+extern bool join_is_last_to_finish(VectorJoin *join);
+
+/* Makes new partitions those of all processes. */
+extern void join_share_partitions(VectorJoin *join, JoinSide side, Spill *spill);
+
+/* Ends this process's writing. For the probe side, waits until all have ended theirs. */
+extern void join_end_shared_partitions(VectorJoin *join, JoinSide side, Spill *spill);
+extern uint64 join_shared_partition_rows(const VectorJoin *join, JoinSide side, int partition);
+
+/* A partition that no process has taken yet, or a number past the last. */
+extern int join_claim_partition(VectorJoin *join);
+
+extern Size join_estimate_dsm(CustomScanState *state, ParallelContext *context);
+extern void join_initialize_dsm(CustomScanState *state, ParallelContext *context, void *memory);
+extern void join_reinitialize_dsm(CustomScanState *state, ParallelContext *context, void *memory);
+extern void join_initialize_worker(CustomScanState *state, shm_toc *toc, void *memory);
+extern void join_shutdown(CustomScanState *state);
 
 #endif

@@ -5,6 +5,7 @@
 #ifndef COLUMNAR_EXEC_JOIN_TABLE_H
 #define COLUMNAR_EXEC_JOIN_TABLE_H
 
+#include "exec/buffer/crew.h"
 #include "exec/buffer/store.h"
 #include "vector/word_index.h"
 
@@ -22,6 +23,28 @@ extern Size join_table_bytes(const JoinTable *table);
 
 /* Indexes the rows, afresh if they were before. The next three need that. */
 extern void join_table_index(JoinTable *table, ChainOrder order);
+
+/* A table in shared memory. */
+typedef struct SharedTable
+{
+	dsa_pointer rows;
+	int64 min; /* of the words */
+	int64 max;
+	dsa_pointer slots; /* the arrays of the index, if it has them */
+	dsa_pointer ranked_heads;
+	dsa_pointer next;
+} SharedTable;
+
+/*
+ * The members of a crew index their rows together, if the table is to have an index, and then move
+ * the first `ncolumns` columns. Each fills in a SharedTable alike, and is left with no rows.
+ */
+extern void join_table_share_index(JoinTable *table, ChainOrder order, Crew *crew,
+                                   SharedTable *shared);
+extern void join_table_share_rows(JoinTable *table, int ncolumns, Crew *crew, SharedTable *shared);
+
+/* When all have done so, makes the table that one until it is cleared. It takes no more rows. */
+extern void join_table_attach(JoinTable *table, dsa_area *area, const SharedTable *shared);
 
 /* Sets heads[row] to the first row with the word that a flat vector has there, or to 0. */
 extern void join_table_find(const JoinTable *table, const Vector *words, const Selection *rows,

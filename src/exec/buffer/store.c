@@ -5,11 +5,10 @@
  * share a scale. Values that are passed by reference are stored once each for as long as they are
  * few, so that the operators above get a small dictionary.
  */
-#include "exec/buffer/store.h"
+#include "exec/buffer/store_column.h"
 
 #include "vector/arena.h"
 #include "vector/collect.h"
-#include "vector/hash.h"
 #include "vector/lanes.h"
 #include "vector/scaled.h"
 
@@ -17,24 +16,11 @@
 #include "port/pg_bitutils.h"
 #include "utils/memutils.h"
 
-#define MAX_ENTRIES 4096
-#define ENTRY_SLOTS (2 * MAX_ENTRIES)
-
 /* Up to this many rows, a column with too many values for that is its own dictionary. */
 #define MAX_DICTIONARY_ROWS 131072
 
 #define MIN_BLOCK_SIZE ((Size) 8192)
 #define MAX_BLOCK_SIZE ((Size) 8 << 20)
-
-/* A block's number in the upper half, and an offset in the lower. */
-typedef int64 ValuePlace;
-
-typedef struct InternedValues
-{
-	uint32 count;
-	uint16 slots[ENTRY_SLOTS]; /* entry + 1 */
-	ValuePlace entries[MAX_ENTRIES];
-} InternedValues;
 
 struct Gathered
 {
@@ -44,25 +30,6 @@ struct Gathered
 	uint32 codes[VECTOR_SIZE];
 	bool nulls[VECTOR_SIZE];
 };
-
-typedef struct StoreColumn
-{
-	SpillColumn type;
-	int64 *lanes;
-	bool *nulls;
-	bool has_value; /* the first decides what the lanes hold */
-	bool has_toasted;
-	bool scaled;
-	int scale;
-	int64 min;
-	int64 max;
-	InternedValues *dictionary;
-	uint16 *codes; /* by row, while there is a dictionary */
-	uint64 dictionary_id;
-	EntryCache incoming; /* entry + 1 for the entries of a vector's dictionary */
-	Gathered *gathered;
-	Datum *entries; /* of the dictionary that was gathered, as addresses; or NULL */
-} StoreColumn;
 
 RowStore *
 store_create(int ncolumns, const SpillColumn *columns)
@@ -83,9 +50,11 @@ store_create(int ncolumns, const SpillColumn *columns)
 void
 store_reset(RowStore *store)
 {
-	for (int c = 0; c < store->ncolumns && store->capacity > 0; c++)
+	for (int c = 0; c < store->ncolumns; c++)
 	{
-		pfree(store->columns[c].lanes);
+		/* Without a capacity, any lanes are shared ones. */
+		if (store->capacity > 0 && store->columns[c].lanes != NULL)
+			pfree(store->columns[c].lanes);
 		store->columns[c].lanes = NULL;
 	}
 	store->capacity = 0;
@@ -151,9 +120,17 @@ add_block(RowStore *store, Size size)
 	Size most = Min(Max(get_hash_memory_limit() / 16, MIN_BLOCK_SIZE), MAX_BLOCK_SIZE);
 
 	if (store->nblocks == 0)
+	{
 		store->blocks = MemoryContextAlloc(store->row_context, sizeof(char *));
-	else if (pg_popcount32(store->nblocks) == 1)
+		store->block_fills = MemoryContextAlloc(store->row_context, sizeof(Size));
+	}
+	else
+		store->block_fills[store->nblocks - 1] = store->block_used;
+	if (pg_popcount32(store->nblocks) == 1)
+	{
 		store->blocks = repalloc(store->blocks, 2 * sizeof(char *) * store->nblocks);
+		store->block_fills = repalloc(store->block_fills, 2 * sizeof(Size) * store->nblocks);
+	}
 	store->block_size =
 		Max(size, pg_prevpower2_size_t(Min(Max(2 * store->block_size, MIN_BLOCK_SIZE), most)));
 	store->block_used = 0;
@@ -163,7 +140,7 @@ add_block(RowStore *store, Size size)
 static inline Datum
 value_at(const RowStore *store, ValuePlace place)
 {
-	return PointerGetDatum(store->blocks[place >> 32] + (uint32) place);
+	return store_value_at(store->blocks, place);
 }
 
 static inline ValuePlace
@@ -205,21 +182,13 @@ static uint16
 intern_value(RowStore *store, StoreColumn *column, Datum value)
 {
 	InternedValues *dictionary = column->dictionary;
-	Size size = vector_value_size(value, column->type.length);
-	uint32 slot = key_hash_bytes(DatumGetPointer(value), size) % ENTRY_SLOTS;
+	uint16 *slot = store_find_entry(dictionary, store->blocks, value, column->type.length);
 
-	for (; dictionary->slots[slot] != 0; slot = (slot + 1) % ENTRY_SLOTS)
-	{
-		Datum entry = value_at(store, dictionary->entries[dictionary->slots[slot] - 1]);
-
-		if (vector_value_size(entry, column->type.length) == size &&
-		    memcmp(DatumGetPointer(entry), DatumGetPointer(value), size) == 0)
-			return dictionary->slots[slot];
-	}
-	if (dictionary->count == MAX_ENTRIES)
-		return 0;
-	dictionary->entries[dictionary->count++] = copy_value(store, value, size);
-	return dictionary->slots[slot] = dictionary->count;
+	if (*slot != 0 || dictionary->count == MAX_ENTRIES)
+		return *slot;
+	dictionary->entries[dictionary->count++] =
+		copy_value(store, value, vector_value_size(value, column->type.length));
+	return *slot = dictionary->count;
 }
 
 /* Returns how many of the rows it appended before the dictionary was full. */
@@ -310,8 +279,8 @@ append_as_scaled(RowStore *store, StoreColumn *column, const Vector *vector, con
 	return true;
 }
 
-static void
-unscale_column(RowStore *store, StoreColumn *column)
+void
+store_unscale_column(RowStore *store, StoreColumn *column)
 {
 	for (uint32 id = 1; id <= store->count; id++)
 	{
@@ -379,7 +348,7 @@ append_column(RowStore *store, StoreColumn *column, const Vector *vector, const 
 	{
 		if (!vector->toasted && append_as_scaled(store, column, vector, rows))
 			return;
-		unscale_column(store, column);
+		store_unscale_column(store, column);
 	}
 	if (column->dictionary != NULL && vector->lanes == LANES_DATUM)
 		done = append_entries(store, column, vector, rows);
@@ -524,6 +493,14 @@ store_gather_into(RowStore *store, int position, const uint32 *ids, const Select
 		gather_codes(store, column, ids, rows, out);
 	else if (pointers)
 		gather_values(store, column, ids, rows, out);
+	else if (column->offsets != NULL)
+	{
+		const uint32 *offsets = column->offsets;
+		int64 *gathered = out->lanes;
+		uint64 base = column->min;
+
+		GATHER(rows, gathered[row] = (int64) (base + offsets[ids[row]]));
+	}
 	else
 	{
 		int64 *gathered = out->lanes;

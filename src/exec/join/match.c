@@ -262,13 +262,23 @@ pair_chains(Matcher *matcher, int quota)
 	return count;
 }
 
-/* Takes marked rows at a probe row's candidate out of later searches. */
+/*
+ * Takes marked rows at a probe row's candidate out of later searches. Other processes may be doing
+ * the same. Whichever write stands, it skips marked rows only.
+ */
 static inline void
-unlink_marked(Matcher *matcher, uint32 *next, int row, uint32 id)
+unlink_marked(Matcher *matcher, volatile uint32 *next, int row, uint32 id)
 {
 	if (next != NULL)
-		while (next[id] != 0 && marks_test(matcher->spec.marks, next[id]))
-			next[id] = next[next[id]];
+	{
+		uint32 first = next[id];
+		uint32 later = first;
+
+		while (later != 0 && marks_test(matcher->spec.marks, later))
+			later = next[later];
+		if (later != first)
+			next[id] = later;
+	}
 	else if (marks_test(matcher->spec.marks, id))
 		range_drop(matcher->spec.range, row);
 }

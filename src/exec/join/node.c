@@ -1,5 +1,5 @@
 /*
- * ColumnarHashJoin and ColumnarLoopJoin as plan nodes: set-up, rescans, shared memory and EXPLAIN.
+ * ColumnarHashJoin and ColumnarLoopJoin as plan nodes: set-up, rescans and EXPLAIN.
  */
 #include "exec/join/state.h"
 
@@ -88,7 +88,7 @@ lay_out_rows(VectorJoin *join, const CustomScan *plan, List *residual)
 	join->probe.types[join->probe.ncolumns] = WORD_COLUMN;
 
 	join->build.stored_as = palloc(join->build.ncolumns * sizeof(int));
-	join->build.types = palloc((join->build.ncolumns + nkeys + 2) * sizeof(SpillColumn));
+	join->build.types = palloc((join->build.ncolumns + nkeys + 1) * sizeof(SpillColumn));
 	for (int c = 0; c < join->build.ncolumns; c++)
 	{
 		int column = join->probe.ncolumns + c;
@@ -99,10 +99,9 @@ lay_out_rows(VectorJoin *join, const CustomScan *plan, List *residual)
 		join->build.stored_as[c] = count;
 		join->build.types[count++] = spill_column_of(desc, column);
 	}
+	join->build.nneeded = count;
 	join->build.word_column = count + (nkeys > 1 ? nkeys : 0);
 	join->build.nstored = join->build.word_column + 1;
-	if (plan->scan.plan.parallel_aware && join->traits->build != LONE_NONE)
-		join->build.nstored++;
 	while (count < join->build.nstored)
 		join->build.types[count++] = WORD_COLUMN;
 	join->build.batch.columns = palloc(join->build.nstored * sizeof(Vector *));
@@ -170,7 +169,7 @@ join_begin(CustomScanState *state, EState *estate, int eflags)
 	Plan *build = lsecond(plan->custom_plans);
 
 	join->traits = &join_traits[intVal(linitial(plan->custom_private))];
-	join->exchange.build_is_partial = boolVal(lthird(plan->custom_private));
+	join->sharing.build_is_partial = boolVal(lthird(plan->custom_private));
 	join->context = CurrentMemoryContext;
 	join->memory_limit = get_hash_memory_limit();
 	join->probe.ncolumns = list_length(probe->targetlist);
@@ -202,20 +201,11 @@ join_begin(CustomScanState *state, EState *estate, int eflags)
 }
 
 static void
-close_files(VectorJoin *join)
-{
-	join_drop_partitions(join);
-	if (join->exchange.rows != NULL)
-		spill_destroy(join->exchange.rows);
-	join->exchange.rows = NULL;
-}
-
-static void
 join_end(CustomScanState *state)
 {
 	VectorJoin *join = (VectorJoin *) state;
 
-	close_files(join);
+	join_drop_partitions(join);
 	input_end(join->probe.input);
 	input_end(join->build.input);
 }
@@ -229,7 +219,7 @@ join_rescan(CustomScanState *state)
 	if (join->range != NULL && bms_overlap(state->ss.ps.chgParam, join->conditions.params))
 		range_reset(join->range);
 	node_rescan(&join->node);
-	close_files(join);
+	join_drop_partitions(join);
 	matcher_reset(join->matcher);
 	expr_scope_rescan(join->probe.keys->scope);
 	expr_scope_rescan(join->build.keys->scope);
@@ -248,72 +238,6 @@ join_rescan(CustomScanState *state)
 	}
 	else if (join->traits->build != LONE_NONE)
 		join_index_table(join);
-}
-
-static Size
-join_estimate_shared(CustomScanState *state, ParallelContext *context)
-{
-	return sizeof(SharedJoin);
-}
-
-static void
-reset_shared(SharedJoin *shared)
-{
-	BarrierInit(&shared->barrier, 0);
-	pg_atomic_init_flag(&shared->claimed);
-	pg_atomic_init_u64(&shared->rows, 0);
-	shared->marks = InvalidDsaPointer;
-}
-
-/* With no segment there are no workers, and the leader reads the whole build side. */
-static void
-join_initialize_shared(CustomScanState *state, ParallelContext *context, void *memory)
-{
-	SharedJoin *shared = memory;
-
-	if (context->seg == NULL)
-		return;
-	reset_shared(shared);
-	shared->segment = dsm_segment_handle(context->seg);
-	shared->nparticipants = context->nworkers + 1;
-	SharedFileSetInit(&shared->files, context->seg);
-	((VectorJoin *) state)->exchange.shared = shared;
-}
-
-static void
-join_reinitialize_shared(CustomScanState *state, ParallelContext *context, void *memory)
-{
-	VectorJoin *join = (VectorJoin *) state;
-
-	if (join->exchange.shared == NULL)
-		return;
-	close_files(join);
-	SharedFileSetDeleteAll(&join->exchange.shared->files);
-	if (DsaPointerIsValid(join->exchange.shared->marks))
-		dsa_free(state->ss.ps.state->es_query_dsa, join->exchange.shared->marks);
-	reset_shared(join->exchange.shared);
-}
-
-static void
-join_initialize_worker(CustomScanState *state, shm_toc *toc, void *memory)
-{
-	SharedJoin *shared = memory;
-
-	SharedFileSetAttach(&shared->files, dsm_find_mapping(shared->segment));
-	((VectorJoin *) state)->exchange.shared = shared;
-}
-
-static void
-join_shutdown(CustomScanState *state)
-{
-	VectorJoin *join = (VectorJoin *) state;
-
-	if (join->exchange.shared == NULL)
-		return;
-	close_files(join);
-	join->exchange.shared = NULL;
-	join->marks = (JoinMarks){0};
-	join->phase = PHASE_DONE;
 }
 
 static void
@@ -360,9 +284,9 @@ static const CustomExecMethods exec_methods = {
 	.ExecCustomScan = node_exec,
 	.EndCustomScan = join_end,
 	.ReScanCustomScan = join_rescan,
-	.EstimateDSMCustomScan = join_estimate_shared,
-	.InitializeDSMCustomScan = join_initialize_shared,
-	.ReInitializeDSMCustomScan = join_reinitialize_shared,
+	.EstimateDSMCustomScan = join_estimate_dsm,
+	.InitializeDSMCustomScan = join_initialize_dsm,
+	.ReInitializeDSMCustomScan = join_reinitialize_dsm,
 	.InitializeWorkerCustomScan = join_initialize_worker,
 	.ShutdownCustomScan = join_shutdown,
 	.ExplainCustomScan = join_explain,

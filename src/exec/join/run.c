@@ -73,26 +73,22 @@ next_probe_rows(VectorJoin *join)
 	return &join->probe.step;
 }
 
-/* The phase that follows when this process has no probe rows left at all. */
-static JoinPhase
-finish_probing(VectorJoin *join)
-{
-	if (join->exchange.shared != NULL && join->traits->build == LONE_UNMATCHED &&
-	    BarrierArriveAndDetach(&join->exchange.shared->barrier) &&
-	    join_next_shared_rows(join, true))
-		return PHASE_LAST_UNMATCHED;
-	return PHASE_DONE;
-}
-
 static JoinPhase
 finish_pass(VectorJoin *join)
 {
-	return join->spill.spilled && join_next_pass(join) ? PHASE_PROBE : finish_probing(join);
+	return join->spill.spilled && join_next_pass(join) ? PHASE_PROBE : PHASE_DONE;
 }
 
-/* False if the probe side turns out to be empty, so that nothing needs the table. */
+/* Of a shared table, the last process to finish probing emits them. */
 static bool
-needs_table(VectorJoin *join)
+emits_unmatched(VectorJoin *join)
+{
+	return join->traits->build == LONE_UNMATCHED &&
+	       (!join->marks.shared || join_is_last_to_finish(join));
+}
+
+bool
+join_needs_table(VectorJoin *join)
 {
 	if (join->traits->build == LONE_UNMATCHED ||
 	    !(join->build.can_throw ||
@@ -109,10 +105,13 @@ prepare_table(VectorJoin *join)
 {
 	if (join->table_complete)
 		return true;
-	for (int k = 0; k < join->build.keys->count; k++)
-		if (join->probe.filters[k] != NULL)
-			key_filter_reset(join->probe.filters[k]);
-	return needs_table(join) && join_build(join);
+	join_reset_filters(join);
+	if (join->sharing.shared != NULL)
+		return join_build_together(join);
+	if (!join_needs_table(join))
+		return false;
+	join_build(join);
+	return true;
 }
 
 static void
@@ -157,10 +156,7 @@ join_next_batch(BatchNode *node)
 		batch = join->phase == PHASE_PROBE ? probe(join) : matcher_next_unmatched(join->matcher);
 		if (batch != NULL)
 			break;
-		if (join->phase == PHASE_LAST_UNMATCHED)
-			join->phase = join_next_shared_rows(join, false) ? PHASE_LAST_UNMATCHED : PHASE_DONE;
-		else if (join->phase == PHASE_PROBE && join->traits->build == LONE_UNMATCHED &&
-		         join->exchange.shared == NULL)
+		if (join->phase == PHASE_PROBE && emits_unmatched(join))
 			join->phase = PHASE_UNMATCHED;
 		else
 			join->phase = finish_pass(join);

@@ -2,6 +2,9 @@
  * Joins what does not fit in memory. Both sides are partitioned by hash and joined a partition at
  * a time. One that is still too large is partitioned again, unless it holds most of its parent's
  * rows: then a few keys dominate it, and its build rows are joined a memory load at a time.
+ *
+ * Processes that work together all write to the outermost partitions, and then each joins some of
+ * them on its own.
  */
 #include "exec/join/state.h"
 
@@ -17,9 +20,9 @@ typedef struct Level
 	struct Level *parent;
 	Spill *build;
 	Spill *probe; /* NULL until the probe side is partitioned */
+	bool shared[SIDES];
 	Partitioning by;
 	int current;
-	uint64 build_rows;
 } Level;
 
 static int
@@ -28,39 +31,71 @@ next_shift(const Level *level)
 	return level == NULL ? 0 : level->by.shift + pg_leftmost_one_pos32(level->by.count);
 }
 
+static uint64
+partition_rows(const VectorJoin *join, const Level *level, JoinSide side, int partition)
+{
+	if (level->shared[side])
+		return join_shared_partition_rows(join, side, partition);
+	return spill_rows(side == SIDE_BUILD ? level->build : level->probe, partition);
+}
+
+int
+join_count_partitions(const VectorJoin *join, double fitting)
+{
+	const Level *parent = join->spill.level;
+	double expected = parent != NULL
+	                      ? (double) partition_rows(join, parent, SIDE_BUILD, parent->current)
+	                      : input_state(join->build.input)->plan->plan_rows;
+
+	return partition_count(expected / fitting, join->memory_limit);
+}
+
+/*
+ * A loop join has one partition, so each process keeps its own probe rows and meets all build rows,
+ * unless it matters which of those matched.
+ */
 void
-join_split_build(VectorJoin *join, Spill *from)
+join_begin_partitions(VectorJoin *join, int count)
 {
 	Level *parent = join->spill.level;
-	Level *level = palloc0(sizeof(Level));
-	double expected_rows = input_state(join->build.input)->plan->plan_rows;
+	Level *level = palloc(sizeof(Level));
+	bool shared = parent == NULL && join->sharing.shared != NULL;
 
-	if (parent != NULL)
-		expected_rows = (double) spill_rows(parent->build, parent->current);
-	else if (join->exchange.shared != NULL && join->exchange.build_is_partial)
-		expected_rows *= join->exchange.shared->nparticipants;
-	level->parent = parent;
-	level->by.count =
-		partition_count(expected_rows / join_table_rows(join->table), join->memory_limit);
-	level->by.shift = next_shift(parent);
-	level->current = -1;
-	level->build = spill_create(join->build.nstored, join->build.types, level->by.count);
+	*level = (Level){.parent = parent,
+	                 .build = spill_create(join->build.nstored, join->build.types, count),
+	                 .shared[SIDE_BUILD] = shared,
+	                 .shared[SIDE_PROBE] =
+	                     shared && (join->range == NULL || join->traits->build != LONE_NONE),
+	                 .by = {count, next_shift(parent)},
+	                 .current = -1};
 	join->spill.level = level;
-
+	if (shared)
+		join_share_partitions(join, SIDE_BUILD, level->build);
 	partition_write_store(&level->by, level->build, join_table_store(join->table),
 	                      join->build.word_column);
 	join_clear_table(join);
-	for (Batch *batch; (batch = join_next_build_rows(join, from)) != NULL;)
-		partition_write(&level->by, level->build, batch->columns, join->build.word_column,
-		                &batch->selection);
-	for (int p = 0; p < level->by.count; p++)
-		level->build_rows += spill_rows(level->build, p);
 }
 
 void
-join_feed_filters_from_partitions(VectorJoin *join)
+join_partition_rest(VectorJoin *join, Spill *from)
 {
-	for (int p = 0; p < join->spill.level->by.count; p++)
+	Level *level = join->spill.level;
+
+	for (Batch *batch; (batch = join_next_build_rows(join, from)) != NULL;)
+		partition_write(&level->by, level->build, batch->columns, join->build.word_column,
+		                &batch->selection);
+}
+
+void
+join_end_partitions(VectorJoin *join)
+{
+	join_end_shared_partitions(join, SIDE_BUILD, join->spill.level->build);
+}
+
+void
+join_feed_filters_from_partitions(VectorJoin *join, int first, int step)
+{
+	for (int p = first; p < join->spill.level->by.count; p += step)
 	{
 		spill_open(join->spill.level->build, p);
 		for (Batch *batch; (batch = spill_next(join->spill.level->build)) != NULL;)
@@ -89,12 +124,16 @@ static void
 split_probe(VectorJoin *join, Level *level)
 {
 	const Vector **columns = palloc((join->probe.ncolumns + 1) * sizeof(Vector *));
+	bool late = level->shared[SIDE_PROBE] && !join->sharing.probing;
 	Batch *batch;
 
 	level->probe = spill_create(join->probe.ncolumns + 1, join->probe.types, level->by.count);
+	if (level->shared[SIDE_PROBE])
+		join_share_partitions(join, SIDE_PROBE, level->probe);
 	if (level->parent != NULL)
 		spill_open(level->parent->probe, level->parent->current);
-	while ((batch = next_probe_rows(join, level->parent, &columns[join->probe.ncolumns])) != NULL)
+	while (!late &&
+	       (batch = next_probe_rows(join, level->parent, &columns[join->probe.ncolumns])) != NULL)
 	{
 		if (join->traits->probe != LONE_UNMATCHED)
 			word_select_not_null(columns[join->probe.ncolumns], &batch->selection);
@@ -105,6 +144,8 @@ split_probe(VectorJoin *join, Level *level)
 		partition_write(&level->by, level->probe, columns, join->probe.ncolumns, &batch->selection);
 	}
 	pfree(columns);
+	if (level->shared[SIDE_PROBE] && !late)
+		join_end_shared_partitions(join, SIDE_PROBE, level->probe);
 }
 
 static void
@@ -130,11 +171,11 @@ forget_history(VectorJoin *join)
 static bool
 partition_matters(const VectorJoin *join, const Level *level)
 {
-	bool has_build = spill_rows(level->build, level->current) > 0;
-	bool has_probe = spill_rows(level->probe, level->current) > 0;
+	bool has_build = partition_rows(join, level, SIDE_BUILD, level->current) > 0;
+	bool has_probe = partition_rows(join, level, SIDE_PROBE, level->current) > 0;
 
 	if (has_build && !has_probe)
-		return join->traits->build == LONE_UNMATCHED && join->exchange.shared == NULL;
+		return join->traits->build == LONE_UNMATCHED;
 	return has_probe && (has_build || join->traits->probe == LONE_UNMATCHED);
 }
 
@@ -154,7 +195,9 @@ next_partition(VectorJoin *join)
 			spill_discard(level->build, level->current);
 			spill_discard(level->probe, level->current);
 		}
-		if (++level->current == level->by.count)
+		level->current =
+			level->shared[SIDE_PROBE] ? join_claim_partition(join) : level->current + 1;
+		if (level->current >= level->by.count)
 			drop_level(join);
 		else if (partition_matters(join, level))
 		{
@@ -166,10 +209,14 @@ next_partition(VectorJoin *join)
 }
 
 static bool
-worth_splitting(const Level *level)
+worth_splitting(const VectorJoin *join, const Level *level)
 {
+	uint64 all = 0;
+
+	for (int p = 0; p < level->by.count; p++)
+		all += partition_rows(join, level, SIDE_BUILD, p);
 	return next_shift(level) < PARTITION_BITS &&
-	       spill_rows(level->build, level->current) < level->build_rows / 10 * 9;
+	       partition_rows(join, level, SIDE_BUILD, level->current) < all / 10 * 9;
 }
 
 bool
@@ -183,21 +230,24 @@ join_next_pass(VectorJoin *join)
 		if (!resuming && !next_partition(join))
 			return false;
 
-		bool complete = join_fill_table(join, join->spill.level->build);
+		Spill *rows = join->spill.level->build;
+		bool complete = join_fill_table(join, rows);
 
-		if (complete || resuming || !worth_splitting(join->spill.level))
+		if (complete || resuming || !worth_splitting(join, join->spill.level))
 		{
 			history->more_passes = !complete;
 			break;
 		}
-		join_split_build(join, join->spill.level->build);
+		join_begin_partitions(join, join_count_partitions(join, join_table_rows(join->table)));
+		join_partition_rest(join, rows);
 	}
 
 	Level *level = join->spill.level;
 
 	if (history->more_passes && history->bits == NULL && join->traits->probe != LONE_NONE)
-		history->bits = palloc_extended(spill_rows(level->probe, level->current) / 8 + 1,
-		                                MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
+		history->bits =
+			palloc_extended(partition_rows(join, level, SIDE_PROBE, level->current) / 8 + 1,
+		                    MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
 	history->position = 0;
 	join_index_table(join);
 	spill_open(level->probe, level->current);
