@@ -42,7 +42,7 @@
  * A heap table's writers were promised that its column index is free. So a round over those is
  * followed by a pause this many times as long, up to a limit.
  */
-#define INDEX_PAUSE_FACTOR 20
+#define INDEX_PAUSE_FACTOR 40
 #define MAX_INDEX_PAUSE_MS 30000
 
 #define LOCK_TRIES 3
