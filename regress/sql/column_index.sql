@@ -214,6 +214,10 @@ SELECT served($$SELECT id, md5(body) FROM doc WHERE body > '0'$$), stale_rows, t
 FROM columnar.index_status('doc_index');
 SELECT * FROM columnar.verify('doc_index');
 
+-- Small values are expanded in the index, so questions about their storage go to the heap.
+SELECT served('SELECT sum(pg_column_size(body)) FROM doc'),
+  served($$SELECT id FROM (TABLE doc OFFSET 0) d WHERE pg_column_compression(body) IS NULL$$);
+
 -- Other kinds of table
 CREATE UNLOGGED TABLE unlogged AS TABLE wide;
 CREATE TEMP TABLE temporary AS TABLE wide;

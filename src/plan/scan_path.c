@@ -11,11 +11,13 @@
 #include "plan/relations.h"
 
 #include "access/sysattr.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
 #include "optimizer/tlist.h"
 #include "parser/parsetree.h"
+#include "utils/fmgroids.h"
 
 #define ATTRIBUTE_BIT(attno) ((attno) -FirstLowInvalidHeapAttributeNumber)
 
@@ -93,13 +95,39 @@ used_columns(const RelOptInfo *rel, Bitmapset **filtered)
 }
 
 static bool
+calls_storage_function(Node *node, void *context)
+{
+	if (node == NULL)
+		return false;
+
+	Oid function = IsA(node, FuncExpr) ? ((FuncExpr *) node)->funcid : InvalidOid;
+
+	return function == F_PG_COLUMN_SIZE || function == F_PG_COLUMN_COMPRESSION ||
+	       expression_tree_walker(node, calls_storage_function, context);
+}
+
+/* A column index has the heap's values, but not always in the form in which the heap stores them.
+ */
+static bool
+asks_how_values_are_stored(const PlannerInfo *root)
+{
+	for (; root != NULL; root = root->parent_root)
+		if (calls_storage_function((Node *) root->parse->targetList, NULL) ||
+		    calls_storage_function((Node *) root->parse->jointree, NULL) ||
+		    calls_storage_function(root->parse->havingQual, NULL))
+			return true;
+	return false;
+}
+
+static bool
 needs_core_scan(PlannerInfo *root, const RelOptInfo *rel, const Bitmapset *used)
 {
 	const Source *source = relations_source(root, rel);
 	ListCell *cell;
 
 	if (source->on_heap &&
-	    !OidIsValid(source->index_for(planner_rt_fetch(rel->relid, root)->relid, used)))
+	    (!OidIsValid(source->index_for(planner_rt_fetch(rel->relid, root)->relid, used)) ||
+	     asks_how_values_are_stored(root)))
 		return true;
 	for (int attno = rel->min_attr; attno < 0; attno++)
 		if (attno != SelfItemPointerAttributeNumber && attno != TableOidAttributeNumber &&
