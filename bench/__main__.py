@@ -100,6 +100,10 @@ def find_duckdb() -> str:
     return f"{prefix.strip()}/bin/duckdb"
 
 
+def server_settings(arguments: argparse.Namespace) -> dict[str, str]:
+    return SERVER_SETTINGS | dict(setting.split("=", 1) for setting in arguments.set)
+
+
 @contextmanager
 def benchmark_server(folder: Path, arguments: argparse.Namespace) -> Iterator[Server]:
     folder.mkdir(parents=True, exist_ok=True)
@@ -109,7 +113,7 @@ def benchmark_server(folder: Path, arguments: argparse.Namespace) -> Iterator[Se
         server.stop()
     installation.install()
     try:
-        server.start(SERVER_SETTINGS | dict(setting.split("=", 1) for setting in arguments.set))
+        server.start(server_settings(arguments))
         yield server
     finally:
         if arguments.serve:
@@ -157,6 +161,7 @@ def main() -> int:
             stack.enter_context(benchmark_server(folder, arguments)), folder / "files", duckdb,
             [engine for engine in ENGINES if engine in chosen], arguments.queries, arguments.scale,
             arguments.repeat, arguments.duration, arguments.timeout, arguments.explain,
+            server_settings(arguments),
         )
         for database in harness.loaded_databases():
             if arguments.reload and database.endswith(COLUMNAR):

@@ -41,7 +41,7 @@ def compare_queries(session: Session) -> list[list[str]]:
     rows = []
     for name, query in QUERIES.items():
         progress(name)
-        runs = {engine: list(time_query(session, query.format(table), 3, engine == HEAP))[-1]
+        runs = {engine: list(time_query(session, query.format(table), 3))[-1]
                 for engine, table in TABLES.items()}
         for engine in (INDEX, COLUMNAR):
             if difference := disagreement(runs[HEAP][1], runs[engine][1]):

@@ -72,10 +72,16 @@ class Harness:
     duration: int
     timeout: int
     explain: bool
+    settings: dict[str, str]  # the server's
 
     @property
     def access_methods(self) -> list[str]:
         return [engine for engine in self.engines if engine != DUCKDB]
+
+    def restart(self, **changes: str) -> None:
+        """Start the server again, with these settings changed until the next restart."""
+        self.server.stop()
+        self.server.start(self.settings | changes)
 
     def scaled(self, count: int) -> int:
         return max(1, round(count * self.scale))

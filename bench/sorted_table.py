@@ -52,7 +52,7 @@ def measure_order(harness: Harness) -> Report:
         prewarm(session)
         for name, condition in (("one value", "WHERE tenant = 7"), ("all", "")):
             *_, (times[name], answers[name]) = time_query(session, TOTALS.format(condition),
-                                                          harness.repeat, is_heap=False)
+                                                          harness.repeat)
     report.check("totals of one value", answers["one value"],
                  [row for row in answers["all"] if row[0] == "7"])
     report.figures.append(Figure(f"One value of {TENANTS} in the sort column, time against all",

@@ -4,6 +4,7 @@ import math
 import re
 import statistics
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from bench.harness import COLUMNAR, DUCKDB, HEAP, Harness, dialect, progress
@@ -12,8 +13,6 @@ from bench.session import QueryError, QueryTimeout, Rows, Session
 
 # A query is not repeated further once its timed runs have taken this many seconds.
 ENOUGH_SECONDS = 2
-# Heap's first run stands if it took this long: the data was hot, and heap has nothing else to warm.
-SLOW_SECONDS = 1
 # DuckDB divides and averages decimals in floating point.
 TOLERANCE = 1e-9
 
@@ -50,17 +49,43 @@ def disagreement(left: Rows, right: Rows) -> str:
     return ""
 
 
-def time_query(session: Session, query: str, repeat: int,
-               is_heap: bool) -> Iterator[tuple[float, Rows]]:
-    """Yields after each run: the median milliseconds of the runs after the first, the answer."""
-    first, answer = session.timed(query)
-    yield first * 1000, answer
-    if is_heap and first > SLOW_SECONDS:
-        return
+def timed_runs(session: Session, query: str, repeat: int) -> Iterator[float]:
+    """Yields after each run the median milliseconds so far."""
     runs: list[float] = []
     while len(runs) < repeat and sum(runs) < ENOUGH_SECONDS:
         runs.append(session.execute(query))
-        yield statistics.median(runs) * 1000, answer
+        yield statistics.median(runs) * 1000
+
+
+def time_query(session: Session, query: str, repeat: int) -> Iterator[tuple[float, Rows]]:
+    """Yields after each run: the median milliseconds of the runs after the first, the answer."""
+    first, answer = session.timed(query)
+    yield first * 1000, answer
+    for median in timed_runs(session, query, repeat):
+        yield median, answer
+
+
+def time_heap_query(session: Session, query: str, repeat: int) -> Iterator[tuple[float, Rows]]:
+    """The same without JIT and then, if the plan would use it, with it. The better one counts."""
+    (setting,), = session.rows("SHOW jit")
+    best = math.inf
+    answer: Rows = []
+    try:
+        session.execute("SET jit = on")
+        compiles = ["JIT:"] in session.rows(f"EXPLAIN {query}")
+        for jit in ("off", "on") if compiles else ("off",):
+            session.execute(f"SET jit = {jit}")
+            with suppress(QueryTimeout):
+                if best == math.inf:
+                    first, answer = session.timed(query)
+                    yield first * 1000, answer
+                for median in timed_runs(session, query, repeat):
+                    yield min(best, median), answer
+                best = min(best, median)
+    finally:
+        session.execute(f"SET jit = {setting}")
+    if best == math.inf:
+        raise QueryTimeout("every run was cancelled")
 
 
 def time_queries(harness: Harness, sessions: Mapping[str, Session], queries: Mapping[str, str],
@@ -78,8 +103,8 @@ def time_queries(harness: Harness, sessions: Mapping[str, Session], queries: Map
             continue
         times = report.milliseconds[name] = {}
         answers = {}
-        turns = [(contender, time_query(session, dialect(query, contender), harness.repeat,
-                                        contender == HEAP))
+        turns = [(contender, (time_heap_query if contender == HEAP else time_query)(
+                     session, dialect(query, contender), harness.repeat))
                  for contender, session in sessions.items()]
         while turns:
             contender, runs = turns.pop(0)

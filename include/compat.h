@@ -235,4 +235,22 @@
 #define compat_assigned_columns(state) (((ModifyTable *) (state)->ps.plan)->updateColnosLists)
 #endif
 
+/*
+ * Reading for scans. Need storage/buf_internals.h. A ring must hold what a read stream has put
+ * there until it is used; without streams, the server's own size is enough.
+ */
+#define HAS_READ_STREAMS (PG_VERSION_NUM >= 170000)
+#if HAS_READ_STREAMS
+#define compat_read_ring(pages) GetAccessStrategyWithSize(BAS_BULKREAD, (pages) * (BLCKSZ / 1024))
+#else
+#define compat_read_ring(pages) GetAccessStrategy(BAS_BULKREAD)
+#endif
+#if PG_VERSION_NUM >= 160000
+#define compat_init_buffer_tag(tag, rel, block)                                                    \
+	InitBufferTag(&(tag), &(rel)->rd_locator, MAIN_FORKNUM, block)
+#else
+#define compat_init_buffer_tag(tag, rel, block)                                                    \
+	INIT_BUFFERTAG(tag, (rel)->rd_node, MAIN_FORKNUM, block)
+#endif
+
 #endif

@@ -1,5 +1,6 @@
 """Filters and aggregates on TPC-H's lineitem, and what it costs to load and store it."""
 
+import json
 import shlex
 
 from bench.harness import COLUMNAR, DUCKDB, HEAP, Dataset, Harness, progress, table_megabytes
@@ -19,6 +20,8 @@ from bench.workload import Part, measure_copy
 
 RANDOM_TENTH = "hashint8(l_orderkey * 8 + l_linenumber) % 10 = 0"
 MEMORY_BOUND = 256
+STRIPES = 4000
+STRIPE_ROWS = 1000
 
 
 def scan_queries(dataset: Dataset) -> dict[str, str]:
@@ -65,7 +68,7 @@ def measure_size(harness: Harness) -> Report:
     if DUCKDB in harness.engines:
         sizes[DUCKDB] = harness.duckdb_file(dataset).stat().st_size / 2**20
     share = ratio(sizes.get(COLUMNAR), sizes.get(DUCKDB))
-    return Report([Figure("Size against DuckDB's file", share, "x", ("at most", 1),
+    return Report([Figure("Size against DuckDB's file", share, "x", ("at most", 0.7),
                           describe(sizes, "MB"))])
 
 
@@ -114,6 +117,36 @@ def measure_inserts(harness: Harness) -> Report:
     return report
 
 
+def count_page_accesses(harness: Harness, query: str) -> float:
+    """Those of running the query, in a connection that knows nothing of the table yet."""
+    with harness.connect("scratch", COLUMNAR) as session:
+        (plan,), = session.rows(f"EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) {query}")
+    top = json.loads(plan)[0]["Plan"]
+    return float(top["Shared Hit Blocks"] + top["Shared Read Blocks"])
+
+
+def measure_pruning(harness: Harness) -> Report:
+    stripes = harness.scaled(STRIPES)
+    rows = stripes * STRIPE_ROWS
+    query = f"SELECT sum(v) FROM {{}} WHERE id BETWEEN {rows // 2} AND {rows // 2 + 99}"
+    source = f"SELECT id, id % 1000 AS v FROM generate_series(1, {rows}) id"
+    report = Report()
+    with harness.scratch(COLUMNAR) as session:
+        progress(f"loading {stripes} stripes")
+        session.execute(
+            f"SET columnar.stripe_row_limit = {STRIPE_ROWS}", f"CREATE TABLE plain AS {source}",
+            f"CREATE TABLE indexed USING heap AS {source}", "VACUUM indexed",
+            "CREATE INDEX ON indexed USING columnstore (id, v)", "ANALYZE",
+        )
+        for table, kind in (("plain", "a table"), ("indexed", "a column index")):
+            report.figures.append(Figure(
+                f"Page accesses for 100 rows among {stripes:,} stripes of {kind}",
+                count_page_accesses(harness, query.format(table)), "", ("at most", 400)))
+            report.check(f"the sum of {kind}", session.number(query.format(table)),
+                         sum(n % 1000 for n in range(rows // 2, rows // 2 + 100)))
+    return report
+
+
 PARTS: dict[str, Part] = {
     "queries": measure_queries,
     "deleted": measure_deleted,
@@ -121,4 +154,5 @@ PARTS: dict[str, Part] = {
     "copy": lambda harness: measure_copy(harness, lineitem_dataset(harness), 1.1),
     "memory": measure_memory,
     "inserts": measure_inserts,
+    "pruning": measure_pruning,
 }

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 
+from bench.cold import time_cold_queries
 from bench.harness import COLUMNAR, DUCKDB, HEAP, Dataset, Harness
 from bench.memory import client_memory
 from bench.orders import load_orders
@@ -102,6 +103,17 @@ def measure_tenfold(harness: Harness) -> Report:
     return report
 
 
+def measure_cold(harness: Harness) -> Report:
+    """Shared buffers shrink with the scale, so that the tables never fit."""
+    factor = 10 * harness.scale
+    dataset = tpch_dataset(harness, factor)
+    report = time_cold_queries(replace(harness, timeout=4 * harness.timeout), dataset,
+                               tpc_queries(dataset), f"{harness.scaled(1024)}MB")
+    report.figures = [mean_figure(report, f"Time against DuckDB at SF{factor:g} from a cold cache",
+                                  COLUMNAR, DUCKDB, ("at most", 0.8))]
+    return report
+
+
 def measure_tenfold_cpu(harness: Harness) -> Report:
     return measure_cpu(replace(harness, scale=10 * harness.scale), workload)
 
@@ -115,6 +127,7 @@ PARTS: dict[str, Part] = {
     "low_memory": partial(measure_low_memory, workload=workload),
     "planning": measure_planning,
     "tenfold": measure_tenfold,
+    "cold": measure_cold,
     "cpu": measure_tenfold_cpu,
     "join_memory": measure_tenfold_memory,
 }

@@ -116,6 +116,13 @@ extern const SegmentIndex *fields_index(const SegmentIndex *index, int field);
 extern const Vector *fields_decode_whole(SegmentReader *reader, uint32 vector,
                                          const Selection *wanted);
 extern const FieldTable *fields_table(SegmentReader *reader);
+
+/* For reading ahead, by what `model` has decoded in other segments. The table must have been read.
+ */
+extern bool fields_needed_residuals(const SegmentReader *model);
+extern SegmentReader *fields_open_if_needed(SegmentReader *reader, int field,
+                                            const SegmentReader *model);
+
 extern const Vector *fields_residuals(SegmentReader *reader, uint32 vector, const Selection *rows);
 extern const Vector *fields_values(SegmentReader *reader, int field, uint32 vector,
                                    const Selection *rows);

@@ -55,6 +55,9 @@ typedef struct SegmentSource
 
 	/* Raises ERRCODE_DATA_CORRUPTED, naming the relation and the block that holds `offset`. */
 	void (*corrupt)(struct SegmentSource *source, uint32 offset, const char *problem);
+
+	/* Hears of bytes that will be read soon. Only segment_expect() calls it. */
+	void (*expect)(struct SegmentSource *source, uint32 offset, uint32 length);
 } SegmentSource;
 
 /* Decoding state for scans. It is reused from segment to segment of one column. */
@@ -72,6 +75,13 @@ extern void segment_reader_open(SegmentReader *reader, SegmentSource *source,
  * or open. NULL if the source is gone.
  */
 extern const Vector *segment_decode(SegmentReader *reader, uint32 vector, const Selection *wanted);
+
+/*
+ * Tells the source which bytes it takes to decode those vectors of [first, end) whose bit is set.
+ * Of a segment with fields, these are the parts that `model`, which may be NULL, has had to decode.
+ */
+extern void segment_expect(SegmentReader *reader, const SegmentReader *model, const uint64 *vectors,
+                           uint32 first, uint32 end);
 
 #define SEGMENT_WHOLE (-1)
 

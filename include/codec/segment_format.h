@@ -67,6 +67,15 @@ typedef struct ZoneRecord
 	int64 sum_high;
 } ZoneRecord;
 
+/* Starts a list of zone maps, which a summary has for each column. */
+typedef struct ZoneListHeader
+{
+	uint8 order;
+	uint8 type_by_value;
+	int16 type_length;
+	uint32 bound_size;
+} ZoneListHeader;
+
 typedef enum StreamKind
 {
 	STREAM_CONSTANT = 0,
@@ -172,6 +181,7 @@ StaticAssertDecl(sizeof(ToastedEntry) == 16, "ToastedEntry is on disk");
 StaticAssertDecl(sizeof(FieldEntry) == 128, "FieldEntry is on disk");
 StaticAssertDecl(sizeof(SegmentHeader) == 48, "SegmentHeader is on disk");
 StaticAssertDecl(sizeof(ZoneRecord) == 24, "ZoneRecord is on disk");
+StaticAssertDecl(sizeof(ZoneListHeader) == 8, "ZoneListHeader is on disk");
 StaticAssertDecl(sizeof(StreamHeader) == 24, "StreamHeader is on disk");
 StaticAssertDecl(sizeof(BlockEntry) == 32, "BlockEntry is on disk");
 StaticAssertDecl(sizeof(FrameEntry) == 8, "FrameEntry is on disk");

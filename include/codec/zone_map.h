@@ -34,6 +34,13 @@ extern uint32 zone_map_encode(const ColumnType *type, const Values *values,
                               const Dictionary *dictionary, uint32 group_rows, uint32 part_rows,
                               StringInfo out);
 
+/* The least bound_size with which a zone map loses nothing that it could keep. */
+extern uint32 zone_map_bound_size(const ColumnType *type, const Zone *zone);
+
+/* Appends one zone map. */
+extern void zone_map_store(const ColumnType *type, const Zone *zone, uint32 bound_size,
+                           StringInfo out);
+
 /* Leaves out bounds and sum if they were made for another order than the type's. */
 extern void zone_map_decode(const ColumnType *type, const SegmentHeader *header, Span record,
                             uint32 rows, StoredZone *out);

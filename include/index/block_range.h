@@ -6,7 +6,7 @@
 #define COLUMNAR_INDEX_BLOCK_RANGE_H
 
 #include "index/layout.h"
-#include "storage/stripe.h"
+#include "storage/summary.h"
 
 #include "access/htup_details.h"
 
@@ -40,6 +40,7 @@ typedef struct BlockRange
 {
 	Relation index;
 	MemoryContext context; /* of the open range */
+	PageIo *io;            /* of the scan that it serves, or NULL */
 
 	RangeEntry entry; /* its `rows` and `raw_kilobytes` are the stripe's */
 	BlockNumber first;
@@ -57,6 +58,10 @@ extern BlockRange *block_range_create(Relation index);
 /* Reads the headers of the ledger and of the stripe. */
 extern bool block_range_open(BlockRange *range, const RangeEntry *entry);
 extern bool block_range_load(BlockRange *range);
+
+/* The index's stripes without their keys, for summaries and reading ahead. `desc` is the table's.
+ */
+extern StripeSet block_range_stripes(Relation index, TupleDesc desc);
 
 /* How many of the table's columns the stripe has. */
 static inline int

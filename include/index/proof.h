@@ -109,6 +109,10 @@ extern OffsetNumber heap_access_prefetch(Buffer buffer);
 extern bool proof_by_map(const HeapAccess *heap, const BlockRange *range, BlockNumber block);
 extern bool proof_by_map_of_all(const HeapAccess *heap, const BlockRange *range);
 
+/* The same for a range that is not open, by what a summary has of its ledger. */
+extern bool proof_by_summary(const HeapAccess *heap, const RangeEntry *entry,
+                             const SummaryItem *item);
+
 /* Whether the ledger's rows are still the live tuples of a block that has this LSN. */
 extern bool proof_by_lsn(const HeapAccess *heap, const BlockRange *range, BlockNumber block,
                          XLogRecPtr lsn);

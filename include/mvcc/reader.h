@@ -29,6 +29,8 @@ typedef struct ReaderStats
 	uint64 groups_read;
 	uint64 groups_skipped; /* those of skipped stripes too */
 	uint64 delta_rows;
+	uint64 pages_fetched;
+	uint64 pages_advised;
 	uint64 hidden_rows; /* passed over in the groups and delta pages that were read */
 } ReaderStats;
 

@@ -6,6 +6,7 @@
 
 #include "mvcc/hidden.h"
 #include "mvcc/reader.h"
+#include "storage/read_ahead.h"
 #include "storage/row.h"
 #include "storage/stripe_gather.h"
 
@@ -58,6 +59,7 @@ struct Reader
 	MemoryContext context;
 	MemoryContext buffer_context; /* decoders, and what `columns` and `delta` point to */
 	MemoryContext stripe_context;
+	MemoryContext ahead_context;
 	MemoryContext range_context; /* the stripe's hidden rows */
 	MemoryContext batch_context;
 
@@ -79,6 +81,7 @@ struct Reader
 	RowNumber numbers[VECTOR_SIZE];
 	ReaderColumn *columns;
 	CurrentStripe stripe;
+	ReadAhead ahead;
 	PassedRows passed;
 	DeltaScan *delta;
 };
@@ -97,6 +100,9 @@ extern bool reader_confirm_epoch(Reader *reader);
 
 /* A ZoneVisitor, of a Reader: asks its visitor, and counts skipped rows in the statistics. */
 extern bool reader_visit(void *arg, const ZoneView *view);
+
+/* Counts a stripe that a summary has ruled out. */
+extern void reader_count_skipped(Reader *reader, const SummaryItem *item);
 
 extern void reader_forget_passed(Reader *reader);
 

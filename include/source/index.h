@@ -10,7 +10,7 @@
 
 #include "index/proof.h"
 #include "source/source.h"
-#include "storage/stripe_scan.h"
+#include "storage/read_ahead.h"
 
 typedef struct SharedClaims
 {
@@ -67,6 +67,7 @@ typedef struct ColumnScan
 	bool newest_first;
 	Claim claim;
 	StripeScan stripe;
+	ReadAhead ahead; /* unless there is no index */
 	Batch stripe_batch;
 
 	const Bitmapset *columns;

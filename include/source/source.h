@@ -19,6 +19,8 @@ typedef enum SourceCounter
 	SOURCE_GROUPS_READ,
 	SOURCE_GROUPS_SKIPPED,
 	SOURCE_DELTA_ROWS,
+	SOURCE_PAGES_FETCHED,
+	SOURCE_PAGES_ADVISED,
 
 	/* Only a source on heap has these. */
 	SOURCE_BLOCKS_BY_MAP,

@@ -15,6 +15,7 @@ typedef struct Blob
 	uint64 id;
 	BlobHeader header;
 	BlobExtent *extents;
+	PageIo *io; /* of the scan that reads it, or NULL */
 } Blob;
 
 /* Writes the parts end to end. The caller holds the space claim until the blob is linked. */
@@ -25,8 +26,11 @@ extern BlockNumber blob_copy(const Blob *blob, uint64 id, BlockNumber lowest);
 
 /* These return false if the blob was freed meanwhile. blob_open() allocates. */
 extern bool blob_open(Blob *blob, Relation rel, const RangeEntry *holder, uint64 id,
-                      BlockNumber block);
+                      BlockNumber block, PageIo *io);
 extern bool blob_read(const Blob *blob, uint64 offset, Size length, void *out);
+
+/* page_io_expect() for the pages of these bytes. The blob must have an `io`. */
+extern void blob_expect(const Blob *blob, uint64 offset, uint64 length);
 
 /* Raises ERRCODE_DATA_CORRUPTED, naming the block that holds `offset`. */
 extern void blob_corrupt(const Blob *blob, uint64 offset, const char *problem)

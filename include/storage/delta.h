@@ -33,7 +33,7 @@ extern void delta_image_install(Relation rel, Page image, const RangeEntry *rese
 extern Buffer delta_lock(Relation rel, const RangeEntry *entry, int mode);
 
 /* Copies it instead. */
-extern bool delta_copy(Relation rel, const RangeEntry *entry, Page copy);
+extern bool delta_copy(Relation rel, const RangeEntry *entry, Page copy, PageIo *io);
 
 /* Where a row's data lies in its page. */
 extern const char *delta_row_data(Relation rel, BlockNumber block, Page page, int slot, Size *size);

@@ -27,6 +27,7 @@
 #define FORMAT_FIELDS 2  /* segments with fields */
 #define FORMAT_SORTED 2  /* stripes with sort keys */
 #define FORMAT_TOASTED 2 /* compressed values and TOAST pointers */
+#define FORMAT_SUMMARIES 2
 #define FORMAT_LATEST FORMAT_FIELDS
 
 /* An empty or wholly blank file is an empty table. The first write creates these pages. */
@@ -97,7 +98,8 @@ typedef enum EntryKind
 	ENTRY_DELTA = 2,
 	ENTRY_STRIPE = 3,
 	ENTRY_RESERVATION = 4,
-	ENTRY_MARKS = 5
+	ENTRY_MARKS = 5,
+	ENTRY_SUMMARY = 6 /* in the meta page; its `rows` are stripes */
 } EntryKind;
 
 /* Every row of the stripe was inserted before all snapshots; its origins no longer count. */
@@ -127,6 +129,9 @@ typedef struct RangeEntry
 	uint8 flags;
 	uint16 reserved;
 } RangeEntry;
+
+/* The entries of the summaries follow Meta, up to pd_lower, in the order of their last rows. */
+#define META_MAX_SUMMARIES ((int) ((PAGE_BODY_SIZE - sizeof(Meta)) / sizeof(RangeEntry)))
 
 /* Above the leaves, an entry's `last` bounds its child's keys; the last child has no bound. */
 typedef struct TreeNode
@@ -226,6 +231,30 @@ typedef struct StripeHeader
 
 #define STRIPE_MAX_SPAN (1 << 22)
 
+#define SUMMARY_MAX_STRIPES 512
+
+/*
+ * Starts a summary's blob. There follow an item for each stripe, the offsets of the columns' lists
+ * of zone maps and of their end as uint32, and those lists.
+ */
+typedef struct SummaryHeader
+{
+	uint32 stripes;
+	uint16 natts;
+	uint16 reserved;
+} SummaryHeader;
+
+typedef struct SummaryItem
+{
+	uint64 blob_id; /* as in the directory entry */
+
+	/* In a column index: those of the ledger if the visibility map can prove all its blocks. */
+	uint64 map_lsn;
+	Oid heap_file;
+
+	uint32 groups;
+} SummaryItem;
+
 StaticAssertDecl(PAGE_BODY_OFFSET == 48, "page tag layout");
 StaticAssertDecl(sizeof(Meta) == 48, "meta page layout");
 StaticAssertDecl(sizeof(SpaceMap) == PAGE_BODY_SIZE, "space map layout");
@@ -238,5 +267,7 @@ StaticAssertDecl(sizeof(BlobExtent) == 8, "blob extent layout");
 StaticAssertDecl(sizeof(BlobHeader) == 16, "blob header layout");
 StaticAssertDecl(sizeof(OriginRun) == 12, "origin run layout");
 StaticAssertDecl(sizeof(StripeHeader) == 40, "stripe header layout");
+StaticAssertDecl(sizeof(SummaryHeader) == 8, "summary header layout");
+StaticAssertDecl(sizeof(SummaryItem) == 24, "summary item layout");
 
 #endif

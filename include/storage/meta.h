@@ -28,4 +28,10 @@ extern uint64 meta_new_blob_id(Relation rel);
 /* Advances the epoch, and adjusts the count of rows that indexes may still point to. */
 extern void meta_note_dropped(Relation rel, int64 rows);
 
+/* Copies the entries of the summaries, at most META_MAX_SUMMARIES, and returns their number. */
+extern int meta_read_summaries(Relation rel, RangeEntry *entries);
+
+/* Replaces them. For maintenance only. */
+extern void meta_write_summaries(Relation rel, const RangeEntry *entries, int count);
+
 #endif

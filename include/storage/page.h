@@ -6,6 +6,7 @@
 #define COLUMNAR_STORAGE_PAGE_H
 
 #include "storage/layout.h"
+#include "storage/page_io.h"
 
 #include "storage/bufmgr.h"
 #include "storage/lmgr.h"
@@ -44,8 +45,14 @@ is_maintainer(Relation rel)
 	return CheckRelationLockedByMe(rel, ShareUpdateExclusiveLock, true);
 }
 
-/* Pins and locks a page of any kind, and checks its checksum. */
-extern Buffer page_lock(Relation rel, BlockNumber block, int mode);
+/* Pins and locks a page of any kind, and checks its checksum. A scan gives its `io`. */
+extern Buffer page_lock_with(Relation rel, BlockNumber block, int mode, PageIo *io);
+
+static inline Buffer
+page_lock(Relation rel, BlockNumber block, int mode)
+{
+	return page_lock_with(rel, block, mode, NULL);
+}
 
 /*
  * The same if the page is still in the buffer where this backend last found it, or else maybe

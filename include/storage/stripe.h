@@ -24,9 +24,15 @@ typedef struct Stripe
 } Stripe;
 
 /* These allocate in the current context. A frozen stripe gets one run, of the frozen XID. */
-extern bool stripe_open(Stripe *stripe, Relation rel, const RangeEntry *entry);
+extern bool stripe_open_with(Stripe *stripe, Relation rel, const RangeEntry *entry, PageIo *io);
 extern bool stripe_open_overflow(Stripe *stripe, Relation rel, const RangeEntry *holder,
                                  const OverflowRow *row);
+
+static inline bool
+stripe_open(Stripe *stripe, Relation rel, const RangeEntry *entry)
+{
+	return stripe_open_with(stripe, rel, entry, NULL);
+}
 
 static inline bool
 stripe_is_permuted(const Stripe *stripe)
@@ -48,6 +54,14 @@ stripe_vector_rows(const Stripe *stripe, uint32 vector)
 	return Min(shape->vector_rows, shape->rows - vector * shape->vector_rows);
 }
 
+static inline uint32
+stripe_group_count(const Stripe *stripe)
+{
+	const SegmentShape *shape = &stripe->header.shape;
+
+	return (shape->rows - 1) / ((uint32) shape->vector_rows * shape->group_vectors) + 1;
+}
+
 /* Whether it was sorted by these keys, and maybe by more. */
 extern bool stripe_is_sorted_by(const Stripe *stripe, const List *keys);
 
@@ -63,6 +77,9 @@ typedef struct StripeSegment
 } StripeSegment;
 
 extern void stripe_segment(const Stripe *stripe, int column, StripeSegment *segment);
+
+/* The same for the bytes [start, end) of any blob. */
+extern void blob_segment(const Blob *blob, uint64 start, uint64 end, StripeSegment *segment);
 
 /* Sets a size that no value of such a column exceeds, as it is stored in a row. */
 extern bool stripe_bound_values(const Stripe *stripe, int column, Size *size);

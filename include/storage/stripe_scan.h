@@ -35,6 +35,8 @@ typedef struct StripeScan
 	void *visitor_arg;
 	MemoryContext context;
 	struct ScanColumn **columns; /* each is made on first use */
+	struct ReadAhead *ahead;     /* may be NULL */
+	bool previews;               /* it runs before another scan, and hands out nothing */
 
 	Stripe stripe;
 	const uint64 *mask; /* by position */
@@ -100,5 +102,21 @@ extern const Vector *stripe_scan_decode(StripeScan *scan, int column, const Sele
 /* The same for the batch's load_field callback. */
 extern const Vector *stripe_scan_decode_field(StripeScan *scan, int column,
                                               struct FieldRequest *request);
+
+/*
+ * For a scan that runs before another: turns to the positions [first, end) of a stripe, and returns
+ * whether the visitor expects to read any. The mask is by position, or NULL.
+ */
+extern bool stripe_scan_preview(StripeScan *scan, const Stripe *stripe, uint32 first, uint32 end,
+                                const uint64 *mask);
+
+/* Then sets a bit for each vector that it expects to read. */
+extern void stripe_scan_preview_vectors(StripeScan *scan, uint64 *vectors);
+
+/* A column's reader, turned to the current stripe. NULL if that has no values for it. */
+extern SegmentReader *stripe_scan_segment(StripeScan *scan, int column);
+
+/* The same on whichever stripe it was used for last, or NULL if it never was. */
+extern const SegmentReader *stripe_scan_last_segment(StripeScan *scan, int column);
 
 #endif

@@ -21,6 +21,13 @@ typedef struct ZoneView
 	bool all_visible;        /* this scan returns every one, and no other process will read them */
 	bool of_vector;          /* such a view is never all_visible */
 	struct SegmentReader *field; /* see zone_view_field() */
+
+	/* The rows will be shown again. The answer only tells whether to read their pages ahead. */
+	bool preview;
+
+	/* In place of `scan`, for a stripe that is not open. Such a view is never all_visible. */
+	struct Summaries *summaries;
+	const struct RangeEntry *entry;
 } ZoneView;
 
 /*

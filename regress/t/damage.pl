@@ -154,4 +154,25 @@ like(
 	qr/^missing chunk number 0.*XX001: missing chunk/s,
 	'a value without chunks is reported, and cannot be read');
 
+# A summary of 16 stripes, in the last page.
+with_bytes(0, '');
+$server->start;
+$file = $server->data_dir . '/' . $server->safe_psql(
+	'postgres', q{
+	DROP TABLE t;
+	CREATE TABLE t (id int) USING columnar WITH (columnar.stripe_row_limit = 1000);
+	INSERT INTO t SELECT generate_series(1, 16256);
+	SELECT pg_relation_filepath('t')});
+$server->stop;
+$sound = slurp_file($file);
+
+my $summary = length($sound) / BLOCK - 1;
+my $list = $stripe + 8 + 16 * 24 + 2 * 4;
+is_reported($summary, 'a zeroed summary', with_bytes($summary * BLOCK, "\0" x BLOCK));
+is_reported($summary, 'a summary of too many stripes', with_valid_bytes($summary, $stripe, pack 'L', 1 << 30));
+is_reported($summary, 'a list of zone maps of the wrong size', with_valid_bytes($summary, $list + 4, pack 'L', 16));
+is_reported(0, "a summary's entry of the wrong kind", with_valid_bytes(0, 48 + 48 + 36, "\x03"));
+like((with_valid_bytes($summary, $list + 8 + 24, pack 'q', 2))[0],
+	qr/summary disagrees with a stripe/, "verify() reports a summary's wrong bound");
+
 done_testing();

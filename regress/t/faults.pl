@@ -54,6 +54,11 @@ my %operations = (
 		  . $fill . both(q{DELETE FROM @ WHERE id = 3000}) . 'VACUUM (TRUNCATE off) c;',
 		q{VACUUM c}
 	],
+	'summary' => [
+		"SET columnar.stripe_row_limit = 1000; ALTER TABLE c DROP CONSTRAINT c_pkey;\n"
+		  . both(q{INSERT INTO @ SELECT generate_series(1, 17000)}),
+		q{SELECT columnar.compact('c')}
+	],
 	'vacuum' => [ $fill . $churn . both(q{DELETE FROM @ WHERE id > 1000}), q{VACUUM c} ]);
 
 # Returns whether the fault struck.

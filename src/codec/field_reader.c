@@ -8,10 +8,14 @@
 #include "vector/lanes.h"
 #include "vector/scaled.h"
 
+#include "common/hashfn.h"
 #include "port/pg_bitutils.h"
 
 /* Rows with the same residual share a plan, which is found by the dictionary's code. */
 #define PLAN_SLOTS 256
+
+/* Fields are numbered anew in each segment, so the decoded ones are remembered by a hash. */
+#define PATH_SLOTS 1024
 
 /* The last decoding. It is reused, because several expressions may hold its vector. */
 typedef struct Decoded
@@ -49,6 +53,8 @@ typedef struct FieldReaders
 	Documents part;
 	struct ToastedVector *toasted_part;
 	ByteBuffer plans;
+	bool needed_residuals; /* in any segment so far */
+	bool needed_paths[PATH_SLOTS];
 } FieldReaders;
 
 typedef struct PlanSlot
@@ -139,11 +145,36 @@ is_decoded(const SegmentReader *reader, Decoded *decoded, uint32 number, const S
 	return false;
 }
 
+static uint32
+path_slot(const SegmentReader *reader, int field)
+{
+	const FieldEntry *entry = &reader->fields->table.entries[field];
+
+	return hash_bytes((const unsigned char *) entry->path, entry->path_size) % PATH_SLOTS;
+}
+
+bool
+fields_needed_residuals(const SegmentReader *model)
+{
+	return model == NULL || model->fields == NULL || model->fields->needed_residuals;
+}
+
+SegmentReader *
+fields_open_if_needed(SegmentReader *reader, int field, const SegmentReader *model)
+{
+	if (model == NULL || model->fields == NULL ||
+	    !model->fields->needed_paths[path_slot(reader, field)])
+		return NULL;
+	return open_field(reader, field)->reader;
+}
+
 const Vector *
 fields_values(SegmentReader *reader, int field, uint32 vector, const Selection *rows)
 {
 	FieldColumn *column = open_field(reader, field);
 
+	if (column->decoded.vector == NULL)
+		reader->fields->needed_paths[path_slot(reader, field)] = true;
 	if (!is_decoded(reader, &column->decoded, vector, rows))
 		column->decoded.vector = segment_decode(column->reader, vector, rows);
 	if (column->decoded.vector == NULL)
@@ -155,6 +186,7 @@ const Vector *
 fields_residuals(SegmentReader *reader, uint32 vector, const Selection *rows)
 {
 	fields_table(reader);
+	reader->fields->needed_residuals = true;
 	if (!is_decoded(reader, &reader->fields->residuals, vector, rows))
 		reader->fields->residuals.vector = segment_reader_vector(reader, vector, rows);
 	return reader->fields->residuals.vector;

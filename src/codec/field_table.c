@@ -64,12 +64,21 @@ report_field(SegmentSource *source, uint32 offset, const char *problem)
 	                      problem);
 }
 
+static void
+expect_field(SegmentSource *source, uint32 offset, uint32 length)
+{
+	const FieldSource *field = (const FieldSource *) source;
+
+	field->outer->expect(field->outer, field->start + offset, length);
+}
+
 void
 field_source_init(FieldSource *field, SegmentSource *outer, const FieldEntry *entry)
 {
 	*field = (FieldSource){.source = {.size = entry->size,
 	                                  .read = read_field,
 	                                  .corrupt = report_field,
+	                                  .expect = expect_field,
 	                                  .nested = true},
 	                       .outer = outer,
 	                       .start = entry->offset};

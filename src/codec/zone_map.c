@@ -278,8 +278,19 @@ store_bounds(const ColumnType *type, const Zone *zone, uint32 bound_size, ZoneRe
 	record->flags |= ZONE_HAS_BOUNDS | (whole && zone->exact ? ZONE_EXACT : 0);
 }
 
-static void
-store_zone(const ColumnType *type, const Zone *zone, uint32 bound_size, StringInfo out)
+uint32
+zone_map_bound_size(const ColumnType *type, const Zone *zone)
+{
+	if (!zone->has_bounds)
+		return 0;
+
+	Size size = Max(bytes_of_bound(type, &zone->min).size, bytes_of_bound(type, &zone->max).size);
+
+	return Min(size, ZONE_MAX_BOUND_SIZE);
+}
+
+void
+zone_map_store(const ColumnType *type, const Zone *zone, uint32 bound_size, StringInfo out)
 {
 	uint32 size = zone_map_record_size(bound_size);
 	char *bytes = memset(bytes_extend(out, size), 0, size);
@@ -308,7 +319,7 @@ zone_map_encode(const ColumnType *type, const Values *values, const Dictionary *
 	uint32 *last_use = palloc0(entries * sizeof(uint32));
 	Datum *room = palloc(entries * sizeof(Datum));
 	Summary whole = empty_summary(type);
-	Size bound_size = 0;
+	uint32 bound_size = 0;
 	uint32 part_count = 0;
 
 	Assert(group_rows % part_rows == 0);
@@ -325,16 +336,13 @@ zone_map_encode(const ColumnType *type, const Values *values, const Dictionary *
 		else
 			merge_summary(type, &groups[first / group_rows], &part);
 		parts[part_count++] = part.zone;
-		if (part.zone.has_bounds)
-			bound_size = Max(bound_size, Max(bytes_of_bound(type, &part.zone.min).size,
-			                                 bytes_of_bound(type, &part.zone.max).size));
+		bound_size = Max(bound_size, zone_map_bound_size(type, &part.zone));
 	}
-	bound_size = Min(bound_size, ZONE_MAX_BOUND_SIZE);
-	store_zone(type, &whole.zone, bound_size, out);
+	zone_map_store(type, &whole.zone, bound_size, out);
 	for (uint32 group = 0; group < group_count; group++)
-		store_zone(type, &groups[group].zone, bound_size, out);
+		zone_map_store(type, &groups[group].zone, bound_size, out);
 	for (uint32 part = 0; part < part_count && part_rows < group_rows; part++)
-		store_zone(type, &parts[part], bound_size, out);
+		zone_map_store(type, &parts[part], bound_size, out);
 	return bound_size;
 }
 

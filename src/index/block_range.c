@@ -70,7 +70,7 @@ open_stripe(BlockRange *range)
 	entry.block = range->ledger.header.stripe_block;
 	entry.first = 0;
 	entry.last = entry.rows - 1;
-	if (!stripe_open(&range->stripe, range->index, &entry))
+	if (!stripe_open_with(&range->stripe, range->index, &entry, range->io))
 	{
 		directory_confirm_replaced(range->index, &range->entry, entry.block);
 		return false;
@@ -88,7 +88,7 @@ read_headers(BlockRange *range)
 {
 	const RangeEntry *entry = &range->entry;
 
-	if (!blob_open(&range->blob, range->index, entry, entry->blob_id, entry->block) ||
+	if (!blob_open(&range->blob, range->index, entry, entry->blob_id, entry->block, range->io) ||
 	    !blob_read(&range->blob, 0, sizeof(LedgerHeader), &range->ledger.header))
 		return false;
 	check_header(range);
@@ -110,6 +110,31 @@ block_range_open(BlockRange *range, const RangeEntry *entry)
 	range->replaced = !read_headers(range);
 	MemoryContextSwitchTo(caller);
 	return !range->replaced;
+}
+
+static bool
+open_for_set(Relation index, const RangeEntry *entry, PageIo *io, Stripe *stripe, SummaryItem *item)
+{
+	BlockRange *range = block_range_create(index);
+	const LedgerHeader *header = &range->ledger.header;
+
+	range->io = io;
+	if (!block_range_open(range, entry) || entry->rows == 0)
+		return false;
+	*stripe = range->stripe;
+	stripe->header.natts = block_range_columns(range);
+	if (header->mapped_blocks == range->end - range->first)
+	{
+		item->map_lsn = header->map_lsn;
+		item->heap_file = header->heap_file;
+	}
+	return true;
+}
+
+StripeSet
+block_range_stripes(Relation index, TupleDesc desc)
+{
+	return (StripeSet){index, desc, open_for_set};
 }
 
 static void

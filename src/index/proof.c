@@ -188,28 +188,40 @@ proof_by_map(const HeapAccess *heap, const BlockRange *range, BlockNumber block)
 	       is_same_map(heap, range);
 }
 
-bool
-proof_by_map_of_all(const HeapAccess *heap, const BlockRange *range)
+static bool
+are_all_visible(const HeapAccess *heap, BlockNumber block, BlockNumber end)
 {
-	BlockNumber block = range->first;
 	bool visible = true;
 	uint8 bits = PG_UINT8_MAX;
 
-	if (range->ledger.header.mapped_blocks != range->end - range->first ||
-	    !is_same_map(heap, range))
-		return false;
-	for (; block < range->end && block % MAP_BLOCKS_PER_BYTE != 0; block++)
+	for (; block < end && block % MAP_BLOCKS_PER_BYTE != 0; block++)
 		visible &= heap_access_is_all_visible(heap, block);
 
 	const uint8 *bytes = heap->map + block % MAP_PAGE_BLOCKS / MAP_BLOCKS_PER_BYTE;
 
-	for (; range->end - block >= MAP_BLOCKS_PER_BYTE; block += MAP_BLOCKS_PER_BYTE)
+	for (; end - block >= MAP_BLOCKS_PER_BYTE; block += MAP_BLOCKS_PER_BYTE)
 		bits &= *bytes++;
-	for (; block < range->end; block++)
+	for (; block < end; block++)
 		visible &= heap_access_is_all_visible(heap, block);
 	for (int i = 0; i < MAP_BLOCKS_PER_BYTE; i++, bits >>= BITS_PER_HEAPBLOCK)
 		visible &= bits & VISIBILITYMAP_ALL_VISIBLE;
 	return visible;
+}
+
+bool
+proof_by_map_of_all(const HeapAccess *heap, const BlockRange *range)
+{
+	return range->ledger.header.mapped_blocks == range->end - range->first &&
+	       is_same_map(heap, range) && are_all_visible(heap, range->first, range->end);
+}
+
+bool
+proof_by_summary(const HeapAccess *heap, const RangeEntry *entry, const SummaryItem *item)
+{
+	return item->map_lsn != InvalidXLogRecPtr && item->map_lsn == heap->map_lsn &&
+	       item->heap_file == compat_file_number(heap->rel) &&
+	       entry->first / MAP_PAGE_BLOCKS == entry->last / MAP_PAGE_BLOCKS &&
+	       are_all_visible(heap, entry->first, entry->last + 1);
 }
 
 bool

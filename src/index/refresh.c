@@ -157,6 +157,12 @@ refresh_index(Refresh *refresh)
 	heap_access_start(&refresh->heap, refresh->table);
 	meta_ensure(refresh->index);
 	refresh_ranges(refresh);
+
+	StripeSet stripes = block_range_stripes(refresh->index, RelationGetDescr(refresh->table));
+
+	if (!refresh->stopped)
+		summaries_refresh(&stripes,
+		                  refresh->effort == REFRESH_WHEN_DUE ? SLACK_OF_WORKER : SLACK_NONE);
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(context);
 }

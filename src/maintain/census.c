@@ -84,7 +84,7 @@ read_delta_page(Census *census, Part *part)
 	OriginRun runs[DELTA_PAGE_ROWS];
 
 	census->page = palloc(BLCKSZ);
-	if (!delta_copy(rel, &part->entry, census->page))
+	if (!delta_copy(rel, &part->entry, census->page, NULL))
 		return false;
 
 	const DeltaPage *delta = page_body(census->page);

@@ -17,6 +17,7 @@
 #include "access/xact.h"
 #include "miscadmin.h"
 #include "storage/procarray.h"
+#include "storage/summary.h"
 #include "utils/guc.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
@@ -290,6 +291,7 @@ compact_table(Compaction *compaction)
 	Assert(is_maintainer(compaction->rel));
 
 	Relation rel = compaction->rel;
+	StripeSet stripes = stripe_set_of_table(rel, RelationGetDescr(rel));
 	Schedule schedule = {.compaction = compaction};
 
 	if (!meta_exists(rel) || columns_may_roll_back(rel))
@@ -310,6 +312,9 @@ compact_table(Compaction *compaction)
 		merge_pass(&schedule);
 	if (!compaction->stopped)
 		mark_tidy_merge(rel);
+	if (!compaction->stopped)
+		summaries_refresh(&stripes,
+		                  compaction->effort <= COMPACT_WHEN_DUE ? SLACK_OF_WORKER : SLACK_NONE);
 	if (compaction->parts_removed > 0 || compaction->effort == COMPACT_ALL)
 		compact_time_record(rel);
 	compaction->waiting |= schedule.delta_is_due && has_many_delta_rows(rel);

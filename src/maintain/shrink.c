@@ -11,6 +11,7 @@
 #include "storage/directory.h"
 #include "storage/meta.h"
 #include "storage/space.h"
+#include "storage/summary.h"
 
 #include "commands/progress.h"
 #include "miscadmin.h"
@@ -82,7 +83,7 @@ vacate_stripe(Relation rel, const RangeEntry *entry, BlockNumber limit, BlockNum
 	Spread spread = {.limit = limit};
 	Blob blob;
 
-	if (!blob_open(&blob, rel, entry, entry->blob_id, entry->block))
+	if (!blob_open(&blob, rel, entry, entry->blob_id, entry->block, NULL))
 		page_corrupt(rel, DIRECTORY_ROOT, "directory entry is missing");
 	blob_visit_blocks(&blob, note_blocks, &spread);
 
@@ -118,6 +119,7 @@ vacate_from(Compaction *compaction, BlockNumber limit)
 	tree_vacate(rel, DIRECTORY_ROOT, limit);
 	tree_vacate(rel, MARK_TREE_ROOT, limit);
 	mark_tidy_vacate(rel, limit);
+	summaries_vacate(rel, limit);
 
 	BlockNumber room = count_free_before(rel, limit);
 
@@ -125,6 +127,11 @@ vacate_from(Compaction *compaction, BlockNumber limit)
 	     row = entry.last + 1)
 		if (entry.kind == ENTRY_STRIPE)
 			vacate_stripe(rel, &entry, limit, &room);
+
+	/* The stripes that have moved have new IDs. */
+	StripeSet stripes = stripe_set_of_table(rel, RelationGetDescr(rel));
+
+	summaries_refresh(&stripes, SLACK_NONE);
 }
 
 void

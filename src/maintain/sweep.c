@@ -8,6 +8,7 @@
 #include "mvcc/mark_tidy.h"
 #include "storage/meta.h"
 #include "storage/space.h"
+#include "storage/summary.h"
 
 #include "utils/snapmgr.h"
 
@@ -40,6 +41,7 @@ sweep_visit_blocks(Relation rel, BlockVisitor visit, void *arg)
 	/* These come first: they wait for whoever is between allocating a page and linking it. */
 	tree_visit_nodes(rel, DIRECTORY_ROOT, visit, arg);
 	tree_visit_nodes(rel, MARK_TREE_ROOT, visit, arg);
+	summaries_visit_blocks(rel, visit, arg);
 	if (rel->rd_index != NULL)
 	{
 		block_range_visit_all(rel, visit, arg);

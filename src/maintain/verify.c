@@ -17,8 +17,10 @@
 #include "storage/meta.h"
 #include "storage/permutation.h"
 #include "storage/space.h"
+#include "storage/summary.h"
 #include "storage/toast.h"
 
+#include "access/table.h"
 #include "access/xact.h"
 #include "access/xlog.h"
 #include "access/xlogrecovery.h"
@@ -260,6 +262,19 @@ check_chains(Verify *verify)
 	verify_chains(verify->rel);
 }
 
+static void
+check_summaries(Verify *verify)
+{
+	Relation rel = verify->rel;
+	Relation table = rel->rd_index != NULL ? table_open(rel->rd_index->indrelid, NoLock) : rel;
+	StripeSet stripes = table != rel ? block_range_stripes(rel, RelationGetDescr(table))
+	                                 : stripe_set_of_table(rel, RelationGetDescr(rel));
+
+	summaries_verify(&stripes);
+	if (table != rel)
+		table_close(table, NoLock);
+}
+
 static bool
 has_toasted(void *arg, const ZoneView *view)
 {
@@ -324,6 +339,8 @@ verify_table(Relation rel)
 	attempt(&verify, check_marks, "deletion vectors");
 
 	/* These walk everything again, and would only repeat the first problem. */
+	if (verify.problems == NIL)
+		attempt(&verify, check_summaries, "summaries");
 	if (verify.problems == NIL && rel->rd_index == NULL)
 		attempt(&verify, check_chains, "update chains");
 	if (verify.problems == NIL && rel->rd_index == NULL)

@@ -10,6 +10,7 @@
 #include "storage/meta.h"
 
 #include "access/htup_details.h"
+#include "access/xact.h"
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "storage/lmgr.h"
@@ -22,6 +23,15 @@
 /* Claims shrink toward the table's end, so that the processes finish together. */
 #define CLAIM_SHARE 4
 #define CLAIM_UNIT 16384
+
+static void
+start_reading_ahead(Reader *reader)
+{
+	StripeSet stripes = stripe_set_of_table(reader->rel, reader->desc);
+
+	MemoryContextReset(reader->ahead_context);
+	read_ahead_start(&reader->ahead, &stripes);
+}
 
 Reader *
 reader_begin_as(Relation rel, Snapshot snapshot, TupleDesc desc, bool counted)
@@ -37,6 +47,7 @@ reader_begin_as(Relation rel, Snapshot snapshot, TupleDesc desc, bool counted)
 	reader->context = context;
 	reader->buffer_context = AllocSetContextCreate(context, "buffers", ALLOCSET_DEFAULT_SIZES);
 	reader->stripe_context = AllocSetContextCreate(context, "stripe", ALLOCSET_DEFAULT_SIZES);
+	reader->ahead_context = AllocSetContextCreate(context, "read ahead", ALLOCSET_SMALL_SIZES);
 	reader->range_context = AllocSetContextCreate(context, "hidden rows", ALLOCSET_DEFAULT_SIZES);
 	reader->batch_context = AllocSetContextCreate(context, "batch", ALLOCSET_DEFAULT_SIZES);
 	reader->columns = MemoryContextAllocZero(context, desc->natts * sizeof(ReaderColumn));
@@ -46,6 +57,8 @@ reader_begin_as(Relation rel, Snapshot snapshot, TupleDesc desc, bool counted)
 	stripe_scan_init(&reader->stripe.scan, desc, reader->buffer_context, reader_visit, reader);
 	stripe_gather_init(&reader->stripe.gather, &reader->stripe.scan,
 	                   AllocSetContextCreate(context, "gathered rows", ALLOCSET_DEFAULT_SIZES));
+	read_ahead_init(&reader->ahead, &reader->stripe.scan, context, reader->ahead_context);
+	start_reading_ahead(reader);
 	reader_restart(reader);
 	if (counted)
 		PredicateLockRelation(rel, snapshot);
@@ -76,6 +89,7 @@ reader_release(Reader *reader, bool rescanned)
 	MemoryContextReset(reader->stripe.gather.context);
 	memset(reader->columns, 0, reader->batch.ncolumns * sizeof(ReaderColumn));
 	stripe_scan_forget_decoders(&reader->stripe.scan);
+	start_reading_ahead(reader);
 	reader->stripe.opened.blob.id = 0;
 	reader->delta = NULL;
 	return true;
@@ -104,8 +118,10 @@ reader_move(Reader *reader, Relation rel)
 	reader->rel = rel;
 	reader->desc = RelationGetDescr(rel);
 	reader->stats = (ReaderStats){0};
+	reader->ahead.io.fetched = reader->ahead.io.advised = 0;
 	reader->stripe.opened.blob.id = 0;
 	stripe_scan_move(&reader->stripe.scan, reader->desc);
+	start_reading_ahead(reader);
 	reader_attach_shared(reader, NULL);
 	if (reader->counted)
 		PredicateLockRelation(rel, reader->snapshot);
@@ -209,6 +225,27 @@ leading_delta_pages(const RangeEntry *entries, int count)
 	return pages;
 }
 
+/*
+ * The next entry from `row` on, if that is a stripe within [row, end) which a summary rules out. A
+ * serializable scan has to meet the transactions that wrote a stripe, so it opens every one.
+ */
+static const RangeEntry *
+find_excluded(Reader *reader, RowNumber row, RowNumber end, const SummaryItem **item)
+{
+	Outlook *outlook = &reader->ahead.outlook;
+
+	if (row >= end || reader->visitor == NULL || IsolationIsSerializable() ||
+	    !summaries_exist(&outlook->summaries))
+		return NULL;
+
+	const RangeEntry *entry = outlook_entry(outlook, row);
+
+	if (entry == NULL || entry->first < row || entry->last >= end)
+		return NULL;
+	*item = outlook_exclude(outlook, entry);
+	return *item != NULL ? entry : NULL;
+}
+
 /* Where a claim from `next` ends: with a run of delta pages, a stripe, or a part of one. */
 static RowNumber
 claim_end(Reader *reader, RowNumber next)
@@ -239,13 +276,20 @@ claim_range(Reader *reader)
 
 	while (shared != NULL && next < shared->end)
 	{
-		RowNumber end = claim_end(reader, next);
+		const SummaryItem *item;
+		const RangeEntry *excluded = find_excluded(reader, next, shared->end, &item);
+		RowNumber end = excluded != NULL ? excluded->last + 1 : claim_end(reader, next);
 
-		if (pg_atomic_compare_exchange_u64(&shared->next, &next, end))
+		if (!pg_atomic_compare_exchange_u64(&shared->next, &next, end))
+			continue;
+		if (excluded == NULL)
 		{
 			reader_set_range(reader, next, end);
 			return true;
 		}
+		count_rows(reader, excluded->rows);
+		reader_count_skipped(reader, item);
+		next = end;
 	}
 	return false;
 }
@@ -267,6 +311,21 @@ pass_reservation(Reader *reader, const RangeEntry *entry)
 	else if (!load_flush(rel))
 		elog(ERROR, "rows of table \"%s\" are buffered by another process of this transaction",
 		     RelationGetRelationName(rel));
+}
+
+/* Moves past the next stripe if a summary rules it out. */
+static bool
+pass_excluded(Reader *reader)
+{
+	const SummaryItem *item;
+	const RangeEntry *excluded = find_excluded(reader, reader->position, reader->end, &item);
+
+	if (excluded == NULL)
+		return false;
+	count_rows(reader, excluded->rows);
+	reader_count_skipped(reader, item);
+	reader->position = excluded->last + 1;
+	return true;
 }
 
 /* Moves on by one directory lookup. Returns whether that gave a batch. */
@@ -313,7 +372,7 @@ reader_next(Reader *reader)
 		if (reader->stripe.active)
 			found = reader_next_in_stripe(reader);
 		else if (reader->position < reader->end)
-			found = step(reader);
+			found = !pass_excluded(reader) && step(reader);
 		else if (!claim_range(reader))
 			return NULL;
 	}

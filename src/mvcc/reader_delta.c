@@ -110,7 +110,7 @@ gather(Reader *reader, CopiedRows *found, const RangeEntry *entries, int count)
 
 		/* The mask has a bit per row number, so it must not span a wide gap. */
 		if (entries[i].first - entries[0].first > CONTAINER_VALUES ||
-		    !delta_copy(reader->rel, &entries[i], page) ||
+		    !delta_copy(reader->rel, &entries[i], page, &reader->ahead.io) ||
 		    !add_page(reader, found, &entries[i], page))
 			break;
 	}
@@ -184,6 +184,7 @@ read_batch(Reader *reader, const RangeEntry *entries, int count)
 	CopiedRows found;
 	HiddenRows hidden;
 
+	read_ahead_enter_delta(&reader->ahead, entries, count);
 	gather(reader, &found, entries, count);
 	if (found.count == 0)
 	{

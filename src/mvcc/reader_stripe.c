@@ -46,7 +46,7 @@ open_stripe(Reader *reader, const RangeEntry *entry)
 
 	stripe->blob.id = 0;
 	MemoryContextReset(reader->stripe_context);
-	if (stripe_open(&opened, reader->rel, entry))
+	if (stripe_open_with(&opened, reader->rel, entry, &reader->ahead.io))
 		*stripe = opened;
 	MemoryContextSwitchTo(caller);
 	return stripe->blob.id != 0;
@@ -139,6 +139,16 @@ update_stats(Reader *reader)
 	reader->stats.stripes_skipped = counts->stripes_skipped;
 	reader->stats.groups_read = counts->groups_read;
 	reader->stats.groups_skipped = counts->groups_skipped;
+	reader->stats.pages_fetched = reader->ahead.io.fetched;
+	reader->stats.pages_advised = reader->ahead.io.advised;
+}
+
+void
+reader_count_skipped(Reader *reader, const SummaryItem *item)
+{
+	reader->stripe.scan.counts.stripes_skipped++;
+	reader->stripe.scan.counts.groups_skipped += item->groups;
+	update_stats(reader);
 }
 
 /*
@@ -170,7 +180,10 @@ void
 reader_enter_stripe(Reader *reader, const RangeEntry *entry)
 {
 	CurrentStripe *current = &reader->stripe;
+	const SharedReader *shared = reader->shared;
 
+	read_ahead_enter_stripe(&reader->ahead, entry, shared != NULL ? shared->end : reader->end,
+	                        shared != NULL);
 	if (!open_stripe(reader, entry))
 		return;
 	current->row_end = Min(entry->last + 1, reader->end);

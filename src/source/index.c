@@ -85,6 +85,19 @@ load_field(Batch *batch, int column, struct FieldRequest *request)
 	return stripe_scan_decode_field(&scan->stripe, column, request);
 }
 
+/* Its memory is that of the decoders. */
+static void
+start_reading_ahead(ColumnScan *scan)
+{
+	if (scan->range == NULL)
+		return;
+
+	StripeSet stripes = block_range_stripes(scan->range->index, RelationGetDescr(scan->heap.rel));
+
+	scan->range->io = &scan->ahead.io;
+	read_ahead_start(&scan->ahead, &stripes);
+}
+
 static SourceScan *
 begin_scan(Relation rel, Snapshot snapshot, const Bitmapset *columns, ZoneVisitor visitor,
            void *arg)
@@ -107,6 +120,8 @@ begin_scan(Relation rel, Snapshot snapshot, const Bitmapset *columns, ZoneVisito
 	scan->heap.rel = rel;
 	scan->range = index != NULL ? block_range_create(index) : NULL;
 	stripe_scan_init(&scan->stripe, RelationGetDescr(rel), scan->decoder_context, visitor, arg);
+	read_ahead_init(&scan->ahead, &scan->stripe, context, scan->decoder_context);
+	start_reading_ahead(scan);
 	batch_init(&scan->stripe_batch, RelationGetNumberOfAttributes(rel), load_column, scan);
 	scan->stripe_batch.load_field = load_field;
 	MemoryContextSwitchTo(caller);
@@ -177,9 +192,57 @@ find_range(const ColumnScan *scan, BlockNumber block, BlockNumber *first, BlockN
 	return false;
 }
 
+/* The range that comes next, if no process has taken a part of it and the heap has all of it. */
+static const RangeEntry *
+next_whole_range(ColumnScan *scan, uint32 taken)
+{
+	BlockNumber blocks = scan->shared->blocks;
+	BlockNumber block = scan->newest_first ? blocks - taken - 1 : taken;
+	const RangeEntry *entry = taken < blocks ? outlook_entry(&scan->ahead.outlook, block) : NULL;
+
+	if (entry == NULL || entry->first > entry->last || entry->last >= blocks)
+		return NULL;
+	return block == (scan->newest_first ? entry->last : entry->first) ? entry : NULL;
+}
+
+/* Claims and skips the ranges that a summary rules out and the visibility map proves unchanged. */
+static void
+pass_excluded(ColumnScan *scan)
+{
+	Outlook *outlook = &scan->ahead.outlook;
+	uint32 taken = pg_atomic_read_u32(&scan->shared->taken);
+	BlockNumber mapped = InvalidBlockNumber; /* the first block of the map's page in hand */
+	const RangeEntry *entry;
+	const SummaryItem *item;
+
+	if (scan->range == NULL || scan->serializable || !summaries_exist(&outlook->summaries))
+		return;
+	while ((entry = next_whole_range(scan, taken)) != NULL &&
+	       (item = outlook_exclude(outlook, entry)) != NULL)
+	{
+		BlockNumber blocks = entry->last - entry->first + 1;
+		BlockNumber start = entry->first - entry->first % MAP_PAGE_BLOCKS;
+
+		if (start != mapped)
+			heap_access_read_map(&scan->heap, start,
+			                     start + Min(MAP_PAGE_BLOCKS, scan->shared->blocks - start));
+		mapped = start;
+		if (!proof_by_summary(&scan->heap, entry, item))
+			return;
+		if (!pg_atomic_compare_exchange_u32(&scan->shared->taken, &taken, taken + blocks))
+			continue;
+		taken += blocks;
+		scan->counters[SOURCE_BLOCKS_BY_MAP] += blocks;
+		scan->counters[SOURCE_STRIPES_SKIPPED]++;
+		scan->counters[SOURCE_GROUPS_SKIPPED] += item->groups;
+	}
+}
+
 static bool
 take_claim(ColumnScan *scan)
 {
+	pass_excluded(scan);
+
 	SharedClaims *shared = scan->shared;
 	uint32 taken = pg_atomic_read_u32(&shared->taken);
 	BlockNumber first;
@@ -200,6 +263,9 @@ take_claim(ColumnScan *scan)
 		end = first + most;
 		covered = find_range(scan, scan->newest_first ? end - 1 : first, &first, &end, &entry);
 	} while (!pg_atomic_compare_exchange_u32(&shared->taken, &taken, taken + (end - first)));
+	if (covered)
+		read_ahead_enter_stripe(&scan->ahead, &entry, scan->newest_first ? end : shared->blocks,
+		                        shared != &scan->alone);
 	index_claim_begin(scan, first, end, covered ? &entry : NULL);
 	return true;
 }
@@ -356,6 +422,7 @@ release_buffers(SourceScan *state, bool rescanned)
 		return false;
 	MemoryContextReset(scan->decoder_context);
 	stripe_scan_forget_decoders(&scan->stripe);
+	start_reading_ahead(scan);
 	return true;
 }
 
@@ -370,6 +437,8 @@ add_counters(const SourceScan *state, uint64 *counters)
 	counters[SOURCE_STRIPES_SKIPPED] += scan->stripe.counts.stripes_skipped;
 	counters[SOURCE_GROUPS_READ] += scan->stripe.counts.groups_read;
 	counters[SOURCE_GROUPS_SKIPPED] += scan->stripe.counts.groups_skipped;
+	counters[SOURCE_PAGES_FETCHED] += scan->ahead.io.fetched;
+	counters[SOURCE_PAGES_ADVISED] += scan->ahead.io.advised;
 }
 
 static TupleTableSlot *

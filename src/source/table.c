@@ -136,6 +136,8 @@ add_counters(const SourceScan *scan, uint64 *counters)
 	counters[SOURCE_GROUPS_READ] += stats->groups_read;
 	counters[SOURCE_GROUPS_SKIPPED] += stats->groups_skipped;
 	counters[SOURCE_DELTA_ROWS] += stats->delta_rows;
+	counters[SOURCE_PAGES_FETCHED] += stats->pages_fetched;
+	counters[SOURCE_PAGES_ADVISED] += stats->pages_advised;
 }
 
 static TupleTableSlot *

@@ -145,7 +145,7 @@ blob_write(Relation rel, uint64 id, const StringInfoData *parts, int count)
 static Buffer
 lock_blob_page(const Blob *blob, BlockNumber block, uint32 page)
 {
-	Buffer buffer = page_lock(blob->rel, block, BUFFER_LOCK_SHARE);
+	Buffer buffer = page_lock_with(blob->rel, block, BUFFER_LOCK_SHARE, blob->io);
 
 	if (buffer_is(buffer, PAGE_BLOB, blob->id) && page_tag(BufferGetPage(buffer))->sequence == page)
 		return buffer;
@@ -155,9 +155,10 @@ lock_blob_page(const Blob *blob, BlockNumber block, uint32 page)
 }
 
 bool
-blob_open(Blob *blob, Relation rel, const RangeEntry *holder, uint64 id, BlockNumber block)
+blob_open(Blob *blob, Relation rel, const RangeEntry *holder, uint64 id, BlockNumber block,
+          PageIo *io)
 {
-	*blob = (Blob){.rel = rel, .holder = *holder, .id = id};
+	*blob = (Blob){.rel = rel, .holder = *holder, .id = id, .io = io};
 
 	Buffer buffer = lock_blob_page(blob, block, 0);
 
@@ -203,6 +204,19 @@ blob_read(const Blob *blob, uint64 offset, Size length, void *out)
 		CHECK_FOR_INTERRUPTS();
 	}
 	return true;
+}
+
+void
+blob_expect(const Blob *blob, uint64 offset, uint64 length)
+{
+	if (length == 0 || offset >= blob->header.size)
+		return;
+
+	uint64 start = header_size(blob->header.extent_count);
+	uint32 end = pages_for(start + Min(offset + length, blob->header.size));
+
+	for (uint32 page = (start + offset) / PAGE_BODY_SIZE; page < end; page++)
+		page_io_expect(blob->io, block_of_page(blob, page));
 }
 
 BlockNumber

@@ -270,10 +270,10 @@ delta_insert(Relation rel, const Row *row, Origin origin, uint32 token)
 	return number;
 }
 
-Buffer
-delta_lock(Relation rel, const RangeEntry *entry, int mode)
+static Buffer
+lock_entry(Relation rel, const RangeEntry *entry, int mode, PageIo *io)
 {
-	Buffer buffer = page_lock(rel, entry->block, mode);
+	Buffer buffer = page_lock_with(rel, entry->block, mode, io);
 	const DeltaPage *delta = buffer_body(buffer);
 
 	if (!buffer_is(buffer, PAGE_DELTA, entry->first))
@@ -287,10 +287,16 @@ delta_lock(Relation rel, const RangeEntry *entry, int mode)
 	return buffer;
 }
 
-bool
-delta_copy(Relation rel, const RangeEntry *entry, Page copy)
+Buffer
+delta_lock(Relation rel, const RangeEntry *entry, int mode)
 {
-	Buffer buffer = delta_lock(rel, entry, BUFFER_LOCK_SHARE);
+	return lock_entry(rel, entry, mode, NULL);
+}
+
+bool
+delta_copy(Relation rel, const RangeEntry *entry, Page copy, PageIo *io)
+{
+	Buffer buffer = lock_entry(rel, entry, BUFFER_LOCK_SHARE, io);
 
 	if (buffer == InvalidBuffer)
 		return false;

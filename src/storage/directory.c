@@ -23,10 +23,22 @@ directory_is_current(Relation rel, const RangeEntry *entry)
 	       now.blob_id == entry->blob_id;
 }
 
+static bool
+is_current_summary(Relation rel, const RangeEntry *entry)
+{
+	RangeEntry summaries[META_MAX_SUMMARIES];
+
+	for (int i = meta_read_summaries(rel, summaries) - 1; i >= 0; i--)
+		if (summaries[i].blob_id == entry->blob_id)
+			return true;
+	return false;
+}
+
 void
 directory_confirm_replaced(Relation rel, const RangeEntry *entry, BlockNumber block)
 {
-	if (directory_is_current(rel, entry))
+	if (entry->kind == ENTRY_SUMMARY ? is_current_summary(rel, entry)
+	                                 : directory_is_current(rel, entry))
 		page_corrupt(rel, block, "page of the wrong kind or owner");
 }
 

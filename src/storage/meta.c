@@ -194,3 +194,40 @@ meta_note_dropped(Relation rel, int64 rows)
 	change_finish();
 	UnlockReleaseBuffer(buffer);
 }
+
+int
+meta_read_summaries(Relation rel, RangeEntry *entries)
+{
+	if (!meta_exists(rel))
+		return 0;
+
+	Buffer buffer = meta_lock(rel, BUFFER_LOCK_SHARE);
+	Size size = ((PageHeader) BufferGetPage(buffer))->pd_lower - PAGE_BODY_OFFSET - sizeof(Meta);
+	bool sound = size <= META_MAX_SUMMARIES * sizeof(RangeEntry) && size % sizeof(RangeEntry) == 0;
+	int count = sound ? (int) (size / sizeof(RangeEntry)) : 0;
+
+	memcpy(entries, (const Meta *) buffer_body(buffer) + 1, count * sizeof(RangeEntry));
+	UnlockReleaseBuffer(buffer);
+	for (int i = 0; i < count; i++)
+		sound &= entries[i].kind == ENTRY_SUMMARY && entries[i].last < ROW_NUMBER_END &&
+		         (i == 0 || entries[i].last > entries[i - 1].last);
+	if (!sound)
+		page_corrupt(rel, META_BLOCK, "malformed list of summaries");
+	return count;
+}
+
+void
+meta_write_summaries(Relation rel, const RangeEntry *entries, int count)
+{
+	Assert(is_maintainer(rel) && count <= META_MAX_SUMMARIES);
+
+	Buffer buffer = meta_lock(rel, BUFFER_LOCK_EXCLUSIVE);
+	Size size = count * sizeof(RangeEntry);
+
+	change_begin(rel);
+	change_resize(buffer, sizeof(Meta) + size, 0);
+	if (count > 0)
+		change_write(buffer, (const Meta *) buffer_body(buffer) + 1, entries, size);
+	change_finish();
+	UnlockReleaseBuffer(buffer);
+}

@@ -143,7 +143,7 @@ page_lock_known(Relation rel, BlockNumber block, int mode)
 }
 
 Buffer
-page_lock(Relation rel, BlockNumber block, int mode)
+page_lock_with(Relation rel, BlockNumber block, int mode, PageIo *io)
 {
 	Buffer buffer = page_lock_known(rel, block, mode);
 
@@ -152,7 +152,7 @@ page_lock(Relation rel, BlockNumber block, int mode)
 
 	uint32 identity = page_identity(rel, block);
 
-	buffer = ReadBuffer(rel, block);
+	buffer = page_io_read(io, rel, block);
 	LockBuffer(buffer, mode);
 	if (buffer != known_buffer(identity))
 	{

@@ -105,9 +105,9 @@ read_stripe(Stripe *stripe, bool frozen)
 }
 
 bool
-stripe_open(Stripe *stripe, Relation rel, const RangeEntry *entry)
+stripe_open_with(Stripe *stripe, Relation rel, const RangeEntry *entry, PageIo *io)
 {
-	if (!blob_open(&stripe->blob, rel, entry, entry->blob_id, entry->block) ||
+	if (!blob_open(&stripe->blob, rel, entry, entry->blob_id, entry->block, io) ||
 	    !read_stripe(stripe, entry->flags & ENTRY_FROZEN))
 		return false;
 	if (stripe->rows.count != entry->rows || stripe->rows.first < entry->first ||
@@ -125,7 +125,7 @@ bool
 stripe_open_overflow(Stripe *stripe, Relation rel, const RangeEntry *holder, const OverflowRow *row)
 {
 	stripe->batch_rows = 1;
-	return blob_open(&stripe->blob, rel, holder, row->blob_id, row->block) &&
+	return blob_open(&stripe->blob, rel, holder, row->blob_id, row->block, NULL) &&
 	       read_stripe(stripe, true);
 }
 
@@ -172,16 +172,29 @@ report_segment(SegmentSource *source, uint32 offset, const char *problem)
 	blob_corrupt(segment->blob, segment->start + Min(offset, source->size), problem);
 }
 
+static void
+expect_segment(SegmentSource *source, uint32 offset, uint32 length)
+{
+	const StripeSegment *segment = (const StripeSegment *) source;
+
+	blob_expect(segment->blob, segment->start + offset, length);
+}
+
+void
+blob_segment(const Blob *blob, uint64 start, uint64 end, StripeSegment *segment)
+{
+	*segment = (StripeSegment){.source = {.size = end - start,
+	                                      .read = read_segment,
+	                                      .corrupt = report_segment,
+	                                      .expect = expect_segment},
+	                           .blob = blob,
+	                           .start = start};
+}
+
 void
 stripe_segment(const Stripe *stripe, int column, StripeSegment *segment)
 {
-	uint64 start = stripe->offsets[column];
-
-	*segment = (StripeSegment){.source = {.size = stripe->offsets[column + 1] - start,
-	                                      .read = read_segment,
-	                                      .corrupt = report_segment},
-	                           .blob = &stripe->blob,
-	                           .start = start};
+	blob_segment(&stripe->blob, stripe->offsets[column], stripe->offsets[column + 1], segment);
 }
 
 bool

@@ -9,6 +9,7 @@
 #include "storage/space.h"
 #include "storage/stripe_order.h"
 #include "storage/stripe_writer.h"
+#include "storage/summary.h"
 #include "vector/scaled.h"
 
 #include "utils/memutils.h"
@@ -391,4 +392,5 @@ builder_install(StripeBuilder *builder, Relation rel, RowNumber first, RowNumber
 	directory_replace(rel, &entry);
 	space_end_claim(rel);
 	builder_reset(builder);
+	summaries_extend(rel, &entry);
 }

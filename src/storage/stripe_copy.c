@@ -11,6 +11,7 @@
 #include "storage/space.h"
 #include "storage/stripe_builder.h"
 #include "storage/stripe_writer.h"
+#include "storage/summary.h"
 
 #include "utils/memutils.h"
 
@@ -210,4 +211,5 @@ stripe_copy_install(StripeCopy *copy, Origin origin, const uint64 *present)
 
 	directory_replace(copy->rel, &entry);
 	space_end_claim(copy->rel);
+	summaries_extend(copy->rel, &entry);
 }

@@ -6,6 +6,7 @@
 #include "codec/fields.h"
 #include "codec/toasted.h"
 #include "storage/permuted_scan.h"
+#include "storage/read_ahead.h"
 #include "storage/row.h"
 #include "storage/row_mask.h"
 
@@ -78,9 +79,8 @@ scan_column(StripeScan *scan, int column)
 	return scan->columns[column];
 }
 
-/* The column's segment reader, or NULL if the stripe has no values for it. */
-static SegmentReader *
-open_column(StripeScan *scan, int column)
+SegmentReader *
+stripe_scan_segment(StripeScan *scan, int column)
 {
 	if (column >= scan->stripe.header.natts || TupleDescAttr(scan->desc, column)->attisdropped)
 		return NULL;
@@ -90,12 +90,42 @@ open_column(StripeScan *scan, int column)
 	return stripe_column_open(&state->decoder, &scan->stripe, column, &state->type, scan->context);
 }
 
+const SegmentReader *
+stripe_scan_last_segment(StripeScan *scan, int column)
+{
+	return scan_column(scan, column)->decoder.reader;
+}
+
+/* NULL unless the scan is reading ahead. */
+static inline ColumnUse *
+column_use(const StripeScan *scan, int column)
+{
+	return scan->ahead != NULL && scan->ahead->uses != NULL ? &scan->ahead->uses[column] : NULL;
+}
+
+static SegmentReader *
+open_to_decode(StripeScan *scan, int column)
+{
+	ColumnUse *use = column_use(scan, column);
+
+	if (use != NULL)
+		use->decoded[0]++;
+	return stripe_scan_segment(scan, column);
+}
+
 static SegmentReader *
 view_column(const ZoneView *view, int column)
 {
 	if (view->field != NULL)
 		return view->field;
-	return view->scan != NULL ? open_column(view->scan, column) : NULL;
+	if (view->scan == NULL)
+		return NULL;
+
+	ColumnUse *use = column_use(view->scan, column);
+
+	if (use != NULL)
+		use->judged[0] = true;
+	return stripe_scan_segment(view->scan, column);
 }
 
 bool
@@ -118,6 +148,9 @@ is_sort_column(const ZoneView *view, int column)
 const Zone *
 zone_view_column(const ZoneView *view, int column)
 {
+	if (view->summaries != NULL)
+		return summaries_zone(view->summaries, view->entry, column);
+
 	SegmentReader *segment = view_column(view, column);
 	const Zone *zone = segment != NULL ? segment_zone(segment, view->group) : NULL;
 
@@ -164,7 +197,8 @@ zone_view_may_contain(const ZoneView *view, int column, const Datum *values, int
 static SegmentReader *
 open_varlena(StripeScan *scan, int column)
 {
-	return TupleDescAttr(scan->desc, column)->attlen == -1 ? open_column(scan, column) : NULL;
+	return TupleDescAttr(scan->desc, column)->attlen == -1 ? stripe_scan_segment(scan, column)
+	                                                       : NULL;
 }
 
 bool
@@ -205,7 +239,7 @@ absent_column(StripeScan *scan, int column)
 const Vector *
 stripe_scan_decode(StripeScan *scan, int column, const Selection *wanted)
 {
-	SegmentReader *segment = open_column(scan, column);
+	SegmentReader *segment = open_to_decode(scan, column);
 
 	if (segment == NULL)
 		return absent_column(scan, column);
@@ -219,7 +253,7 @@ stripe_scan_decode(StripeScan *scan, int column, const Selection *wanted)
 const Vector *
 stripe_scan_decode_field(StripeScan *scan, int column, FieldRequest *request)
 {
-	SegmentReader *segment = open_column(scan, column);
+	SegmentReader *segment = open_to_decode(scan, column);
 
 	return segment != NULL ? fields_decode(segment, scan->vector, request) : NULL;
 }
@@ -269,7 +303,9 @@ visit(StripeScan *scan, int group, uint32 first, uint32 end)
 	ZoneView view = {.scan = scan,
 	                 .group = group,
 	                 .rows = end - first,
-	                 .all_visible = from == first && to == end && mask_is_whole(scan) &&
+	                 .preview = scan->previews,
+	                 .all_visible = !scan->previews && from == first && to == end &&
+	                                mask_is_whole(scan) &&
 	                                (mask == NULL || bits_find(mask, from, to, true) == to)};
 
 	scan->by_vector = false;
@@ -282,7 +318,8 @@ visit_vector(StripeScan *scan)
 	ZoneView view = {.scan = scan,
 	                 .group = (int) scan->group,
 	                 .rows = stripe_vector_rows(&scan->stripe, scan->vector),
-	                 .of_vector = true};
+	                 .of_vector = true,
+	                 .preview = scan->previews};
 
 	return !scan->by_vector || scan->visitor(scan->visitor_arg, &view);
 }
@@ -322,6 +359,39 @@ stripe_scan_begin(StripeScan *scan, const Stripe *stripe, uint32 first, uint32 e
 	return false;
 }
 
+bool
+stripe_scan_preview(StripeScan *scan, const Stripe *stripe, uint32 first, uint32 end,
+                    const uint64 *mask)
+{
+	scan->stripe = *stripe;
+	scan->previews = true;
+	scan->mask = mask;
+	scan->next = first;
+	scan->end = end;
+	scan->backward = false;
+	return visit(scan, SEGMENT_WHOLE, 0, stripe->rows.count) && !scan->backward;
+}
+
+void
+stripe_scan_preview_vectors(StripeScan *scan, uint64 *vectors)
+{
+	uint32 vector_rows = scan->stripe.header.shape.vector_rows;
+	uint32 size = group_rows(scan);
+
+	for (scan->group = scan->next / size; scan->group * size < scan->end; scan->group++)
+	{
+		uint32 first = scan->group * size;
+
+		CHECK_FOR_INTERRUPTS();
+		if (!visit(scan, (int) scan->group, first, Min(first + size, scan->stripe.rows.count)))
+			continue;
+		for (scan->vector = Max(first, scan->next) / vector_rows;
+		     scan->vector * vector_rows < Min(first + size, scan->end); scan->vector++)
+			if (visit_vector(scan))
+				bits_set(vectors, scan->vector);
+	}
+}
+
 static uint32
 upcoming_position(const StripeScan *scan)
 {
@@ -355,6 +425,8 @@ enter_group(StripeScan *scan)
 		scan->replaced = true;
 		return false;
 	}
+	if (scan->ahead != NULL)
+		read_ahead_enter_group(scan->ahead);
 	if (visit(scan, (int) group, first, end))
 	{
 		scan->counts.groups_read += first >= scan->first;
@@ -457,8 +529,11 @@ stripe_scan_next(StripeScan *scan, Batch *batch)
 	while (scan->next < scan->end && !scan->replaced)
 	{
 		CHECK_FOR_INTERRUPTS();
-		if (enter_group(scan) && select_batch(scan, batch))
-			return true;
+		if (!enter_group(scan) || !select_batch(scan, batch))
+			continue;
+		if (scan->ahead != NULL)
+			scan->ahead->batches[0]++;
+		return true;
 	}
 	return false;
 }

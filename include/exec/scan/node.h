@@ -92,6 +92,7 @@ typedef struct ScanNode
 	List *consumer_columns;
 	const Zone **consumer_zones;
 	AttrNumber *consumer_attnos;
+	int64 consumer_balance; /* rows that it took as zone maps, less those that it had to read */
 
 	struct SlotScan *slots; /* see slots.c */
 } ScanNode;

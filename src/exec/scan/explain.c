@@ -16,6 +16,8 @@ static const struct
 	[SOURCE_GROUPS_READ] = {"Chunk Groups Read", true},
 	[SOURCE_GROUPS_SKIPPED] = {"Chunk Groups Skipped", true},
 	[SOURCE_DELTA_ROWS] = {"Delta Rows Read", false},
+	[SOURCE_PAGES_FETCHED] = {"Pages Read Ahead", false},
+	[SOURCE_PAGES_ADVISED] = {"Pages Requested for Later Stripes", false},
 	[SOURCE_BLOCKS_BY_MAP] = {"Blocks Proved by Visibility Map", true},
 	[SOURCE_BLOCKS_BY_LSN] = {"Blocks Proved by LSN", true},
 	[SOURCE_BLOCKS_BY_TUPLE] = {"Blocks Checked by Tuple", true},
@@ -86,6 +88,8 @@ shows_counter(const ScanNode *scan, int counter, const ExplainState *es)
 {
 	if (counter >= SOURCE_BLOCKS_BY_MAP && counter <= SOURCE_HEAP_ROWS &&
 	    !scan->leader->columns.source->on_heap)
+		return false;
+	if ((counter == SOURCE_PAGES_FETCHED || counter == SOURCE_PAGES_ADVISED) && !es->buffers)
 		return false;
 	return counter_labels[counter].always || scan_counter(scan, counter) > 0 ||
 	       es->format != EXPLAIN_FORMAT_TEXT;

@@ -4,6 +4,8 @@
  */
 #include "exec/scan/node.h"
 
+#include "codec/segment.h"
+
 #include "access/parallel.h"
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
@@ -111,9 +113,19 @@ visit_zone(void *arg, const ZoneView *view)
 	if (verdict == VERDICT_NONE || filters_exclude(scan, view))
 		return false;
 	choose_direction(scan, view);
-	if (verdict == VERDICT_ALL && view->all_visible && scan->consumer != NULL)
-		return !summarize(scan, view);
-	return true;
+	if (verdict != VERDICT_ALL || scan->consumer == NULL || view->of_vector)
+		return true;
+	if (view->preview)
+		return scan->consumer_balance < 0;
+
+	bool taken = view->all_visible && summarize(scan, view);
+
+	/* A stripe that is refused gets offered again, by chunk group. */
+	if (taken)
+		scan->consumer_balance += view->rows;
+	else if (view->scan != NULL && view->group != SEGMENT_WHOLE)
+		scan->consumer_balance -= view->rows;
+	return !taken;
 }
 
 static void

@@ -1,0 +1,47 @@
+/*
+ * How one scan's pages get into shared buffers: in large requests that it announces, and through a
+ * ring once it has turned out large.
+ */
+#ifndef COLUMNAR_STORAGE_PAGE_IO_H
+#define COLUMNAR_STORAGE_PAGE_IO_H
+
+#include "compat.h"
+
+#include "storage/bufmgr.h"
+#include "utils/rel.h"
+
+/* As for heap, a scan of more pages than this must not push everything else out of the cache. */
+#define LARGE_SCAN_PAGES ((uint64) NBuffers / 4)
+
+/* Starts zeroed but for the context. */
+typedef struct PageIo
+{
+	MemoryContext context;
+	BufferAccessStrategy ring;
+	uint64 misses;  /* pages that were not in shared buffers */
+	uint64 fetched; /* of those, by page_io_fetch() */
+	uint64 advised; /* by page_io_advise() */
+
+	BlockNumber *expected;
+	int count;
+	int capacity;
+} PageIo;
+
+/* ReadBuffer() on behalf of a scan, or of none if `io` is NULL. */
+extern Buffer page_io_read(PageIo *io, Relation rel, BlockNumber block);
+
+extern void page_io_use_ring(PageIo *io);
+
+/* Notes a block that will be read soon. Nothing happens until one of the next two calls. */
+extern void page_io_expect(PageIo *io, BlockNumber block);
+
+/* Has the kernel start reading those of the expected blocks that are not in shared buffers. */
+extern void page_io_advise(PageIo *io, Relation rel);
+
+/* The same for blocks that are needed now. From 17 on, it reads them into shared buffers. */
+extern void page_io_fetch(PageIo *io, Relation rel);
+
+/* How many pages to fetch at once, so that none has left the ring before it is used. */
+extern int page_io_fetch_limit(void);
+
+#endif

@@ -1,0 +1,83 @@
+# A scan that misses shared buffers reads ahead what it needs, and a large one leaves them alone.
+use strict;
+use warnings;
+
+use Events qw(start_server);
+use JSON::PP qw(decode_json);
+use Test::More;
+use Twins qw(configure);
+
+my $server = start_server('main');
+configure($server, 'shared_buffers = 6MB', 'autovacuum = off', 'columnar.auto_compact = off',
+	'max_parallel_workers_per_gather = 0', 'columnar.stripe_row_limit = 16384',
+	'columnar.chunk_group_row_limit = 1024');
+
+# "a" takes a sixth of shared buffers, and "wide" more than all.
+$server->safe_psql(
+	'postgres', q{
+	CREATE TABLE i USING heap AS
+	SELECT id, id / 4096 % 4 AS part, hashint4(id) AS a,
+		(md5(id::text) || md5(id || 'a') || md5(id || 'b'))::bytea AS wide,
+		CASE WHEN id < 98304 THEN jsonb_build_object('p', hashint4(id + 1), 'q', hashint4(id + 2)) END AS doc
+	FROM generate_series(0, 196607) id;
+	CREATE TABLE c USING columnar AS TABLE i;
+	CREATE TABLE other USING heap AS SELECT generate_series(1, 20000) n;
+	VACUUM (FREEZE, ANALYZE) i, c, other;
+	CREATE INDEX ON i USING columnstore (id, part, a, wide, doc)});
+
+# The figures of the last query's scan.
+sub scan
+{
+	my @queries = @_;
+	my $explain = 'EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) ' . pop @queries;
+	my $plan = decode_json($server->safe_psql('postgres', join ';', @queries, $explain))->[0]{Plan};
+	my $read = $plan->{'Shared Read Blocks'};
+	$plan = $plan->{Plans}[0] while $plan->{Plans};
+	return {
+		read => $read,
+		ahead => $plan->{'Pages Read Ahead'},
+		later => $plan->{'Pages Requested for Later Stripes'}
+	};
+}
+
+sub reads_ahead_what_it_reads
+{
+	my ($what, $query, $most) = @_;
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+	configure($server);
+	my $scan = scan($query);
+	cmp_ok($scan->{read}, '<=', $most, "$what: few pages are read");
+	cmp_ok($scan->{ahead}, '>=', 0.4 * $scan->{read}, "$what: they are read ahead");
+	cmp_ok($scan->{$_}, '<=', 1.25 * $scan->{read}, "$what: hardly any others are ($_)") for qw(ahead later);
+	return $scan;
+}
+
+for my $table (qw(c i))
+{
+	my $narrow = "SELECT sum(a % 7) FROM $table";
+	my $large = "SELECT sum(get_byte(wide, 3)) FROM $table";
+
+	reads_ahead_what_it_reads("$table, one column", $narrow, 160);
+	is(scan($narrow)->{read}, 0, "$table: a small column stays cached");
+
+	my $scan = reads_ahead_what_it_reads("$table, some groups", "$large WHERE part = 2", 500);
+	cmp_ok($scan->{later}, '>=', 0.5 * $scan->{read}, "$table: later stripes are asked for");
+	reads_ahead_what_it_reads("$table, one field", "SELECT sum((doc->>'p')::int % 7) FROM $table", 130);
+
+	configure($server);
+	scan("$large WHERE id < 20000");
+	is(scan("$large WHERE id < 20000")->{read}, 0, "$table: a small range stays cached");
+
+	configure($server);
+	scan('TABLE other');
+	cmp_ok(scan($large)->{read}, '>', 768, "$table: a scan reads more than shared buffers hold");
+	is(scan('TABLE other')->{read}, 0, "$table: and leaves another table's pages there");
+
+	my $parallel = 'SET max_parallel_workers_per_gather = 1; SET parallel_setup_cost = 0';
+	is( $server->safe_psql('postgres', "$parallel; $large WHERE part < 3"),
+		$server->safe_psql(
+			'postgres', 'SET columnar.enable_custom_scan = off; SELECT sum(get_byte(wide, 3)) FROM i WHERE part < 3'),
+		"$table: two processes that read ahead give heap's answer");
+}
+
+done_testing();
