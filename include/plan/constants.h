@@ -64,6 +64,9 @@
 #define COST_FETCH_ROW (160 * NANOSECOND)
 #define COST_FETCH_VALUE (80 * NANOSECOND)
 
+/* A row of which no value is needed is mostly found in the bitmap of those that are settled. */
+#define COST_SKIP_ROW (20 * NANOSECOND)
+
 /* Compressed pages are mostly cached, and the scan is priced so. This share is taken to be not. */
 #define UNCACHED_SHARE 0.05
 

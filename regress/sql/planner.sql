@@ -162,6 +162,11 @@ FROM unnest(ARRAY['sale', 'fresh', 'parts']) name, (VALUES
   ('ColumnarHashJoin', 'SELECT region FROM (SELECT shop FROM %s) s JOIN shop h ON h.id = s.shop')
 ) v(sign, query) ORDER BY 1, 2;
 
+-- A page far into an index's order is not sorted for, since the rows before it cost next to nothing.
+CREATE INDEX ON fresh (shop);
+ANALYZE fresh;
+SELECT plan('SELECT * FROM fresh ORDER BY shop LIMIT 50 OFFSET 4500');
+
 -- JIT is judged by the cost of core's nodes, each time that a plan runs.
 CREATE FUNCTION compiles(query text) RETURNS bool LANGUAGE sql AS
 $$ SELECT EXISTS (SELECT FROM analyzed(query) line WHERE line ~ '^JIT') $$;

@@ -279,29 +279,45 @@ scan_cost_path(PlannerInfo *root, Path *path, Cost reading)
 	charge_worker_start(root, path);
 }
 
-/* How many of the used columns an average row is fetched with, given that OFFSET reads none. */
+/* The share of the path's rows that an OFFSET skips. */
 static double
-fetched_columns(PlannerInfo *root, const Path *path, int columns)
+skipped_share(PlannerInfo *root, const Path *path)
 {
 	Node *offset = estimate_expression_value(root, root->parse->limitOffset);
-	Bitmapset *tested = NULL;
 
-	if (path->pathtype == T_IndexOnlyScan)
-		return 0;
 	if (offset == NULL || !IsA(offset, Const) || ((Const *) offset)->constisnull ||
 	    root->limit_tuples <= 0 || bms_membership(root->all_baserels) != BMS_SINGLETON ||
 	    !pathkeys_contained_in(root->sort_pathkeys, path->pathkeys))
-		return columns;
+		return 0;
+	return (double) Max(DatumGetInt64(((Const *) offset)->constvalue), 0) / root->limit_tuples;
+}
+
+/* For an average row. One that OFFSET skips is fetched only with the columns that are tested. */
+static Cost
+fetch_cost(PlannerInfo *root, const Path *path, int columns)
+{
+	Bitmapset *tested = NULL;
+
+	if (path->pathtype == T_IndexOnlyScan)
+		return COST_FETCH_ROW;
+
+	double skipped = skipped_share(root, path);
+	Cost whole = COST_FETCH_ROW + columns * COST_FETCH_VALUE;
+
+	if (skipped == 0)
+		return whole;
 	pull_varattnos((Node *) extract_actual_clauses(path->parent->baserestrictinfo, false),
 	               path->parent->relid, &tested);
 
-	double skipped = (double) Max(DatumGetInt64(((Const *) offset)->constvalue), 0);
+	Cost skipping = tested == NULL
+	                    ? COST_SKIP_ROW
+	                    : COST_FETCH_ROW + Min(bms_num_members(tested), columns) * COST_FETCH_VALUE;
 
-	return columns - Max(columns - bms_num_members(tested), 0) * skipped / root->limit_tuples;
+	return skipped * skipping + (1 - skipped) * whole;
 }
 
 static void
-charge_fetches(Path *path, double columns)
+charge_fetches(Path *path, Cost per_row)
 {
 	RelOptInfo *rel = path->parent;
 	Selectivity selectivity;
@@ -332,7 +348,7 @@ charge_fetches(Path *path, double columns)
 	/* The first page covers the first row, unless the loops of a join share that page's cost. */
 	if (path->param_info == NULL)
 		rows = Max(rows - 1, 0);
-	path->total_cost += rows * (COST_FETCH_ROW + columns * COST_FETCH_VALUE);
+	path->total_cost += rows * per_row;
 }
 
 void
@@ -342,6 +358,6 @@ scan_cost_core_path(PlannerInfo *root, Path *path, int columns)
 	if (partitions_total_tuples(root, path->parent) <= ROWS_PER_GROUP)
 		return;
 	if (!relations_source(root, path->parent)->on_heap)
-		charge_fetches(path, fetched_columns(root, path, columns));
+		charge_fetches(path, fetch_cost(root, path, columns));
 	charge_worker_start(root, path);
 }
