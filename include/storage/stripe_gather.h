@@ -23,6 +23,7 @@ typedef struct StripeGather
 	bool reads_on; /* a window was used up, so the reader is not just after a row or two */
 	bool replaced;
 	struct GatheredColumn **columns;
+	Size *expanded; /* by rank within the window: what toasted values expand to; or NULL */
 } StripeGather;
 
 /* The scan has no visitor that skips rows. The context is reset for each window. */

@@ -75,6 +75,9 @@ extern bool stripe_scan_begin(StripeScan *scan, const Stripe *stripe, uint32 fir
  */
 extern bool stripe_scan_next(StripeScan *scan, Batch *batch);
 
+/* For each row of the current batch, the bytes that its toasted values expand to. */
+extern const Size *stripe_scan_toasted_sizes(StripeScan *scan);
+
 /* The ranks of the current batch's rows. Only for a permuted stripe. */
 extern const uint32 *stripe_scan_ranks(StripeScan *scan);
 

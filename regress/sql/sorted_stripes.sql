@@ -67,6 +67,20 @@ SELECT count(*), sum(length(body)) FROM long WHERE starts_with(body, md5(id::tex
 RESET columnar.enable_custom_scan;
 SELECT * FROM columnar.verify('long');
 
+-- Rows that are read by number go in batches there too, and take their chunks with them.
+ALTER TABLE long ADD n int, ALTER body SET STORAGE EXTERNAL;
+UPDATE long SET body = body || '' WHERE id % 100 = 0;
+SELECT columnar.compact('long');
+ANALYZE long;
+UPDATE long SET n = id WHERE id % 2 = 0;
+SELECT columnar.compact('long');
+DELETE FROM long WHERE id % 200 < 50;
+DELETE FROM long WHERE id % 50 = 0 AND id + 0 > 700;
+SELECT count(*), sum(n), count(*) FILTER (WHERE length(body) = 32000) AS large FROM long;
+SELECT format('SELECT count(DISTINCT chunk_id) FROM %s', reltoastrelid::regclass) FROM pg_class
+WHERE oid = 'long'::regclass \gset chunks_
+:chunks_format;
+
 -- A TID that was seen stays its row's: through RETURNING, a trigger, or a guess during the load.
 CREATE TEMP TABLE seen (tid tid, n int) USING heap;
 CREATE TEMP TABLE s (n int) USING columnar WITH (columnar.order_by = 'n DESC');

@@ -5,6 +5,7 @@
 
 #include "storage/row_mask.h"
 #include "vector/arena.h"
+#include "vector/lanes.h"
 
 #include "utils/memutils.h"
 
@@ -39,6 +40,35 @@ stripe_gather_begin(StripeGather *gather, const Stripe *stripe, uint32 first, ui
 	gather->replaced = false;
 }
 
+/* Where the row of this rank lies in the window. */
+static inline uint32
+place_of(const StripeGather *gather, uint32 rank)
+{
+	if (unlikely(rank - gather->window_start >= gather->window_end - gather->window_start))
+		blob_corrupt(&gather->stripe->blob, 0, "malformed permutation of rows");
+	return rank - gather->window_start;
+}
+
+static void
+collect_expanded_sizes(StripeGather *gather)
+{
+	StripeScan *scan = gather->scan;
+	Batch batch;
+
+	gather->expanded = MemoryContextAllocZero(
+		gather->context, (gather->window_end - gather->window_start) * sizeof(Size));
+	stripe_scan_begin(scan, gather->stripe, gather->window_start, gather->window_end, gather->mask);
+	while (stripe_scan_next(scan, &batch))
+	{
+		const Size *sizes = stripe_scan_toasted_sizes(scan);
+		const uint32 *ranks = stripe_scan_ranks(scan);
+
+		foreach_row(row, &batch.selection)
+			gather->expanded[place_of(gather, ranks[row])] = sizes[row];
+	}
+	gather->replaced |= scan->replaced;
+}
+
 static void
 open_window(StripeGather *gather)
 {
@@ -51,22 +81,38 @@ open_window(StripeGather *gather)
 	gather->window_start = gather->next;
 	gather->window_end = Min(gather->next + rows, gather->end);
 	gather->columns = NULL;
+	gather->expanded = NULL;
 	MemoryContextReset(gather->context);
+	if (gather->stripe->header.flags & STRIPE_HAS_TOASTED)
+		collect_expanded_sizes(gather);
+}
+
+/* How many of the window's next rows may be decoded, and expanded, at once. */
+static uint32
+count_batch_rows(const StripeGather *gather)
+{
+	uint32 rows = Min(gather->stripe->batch_rows, gather->window_end - gather->next);
+	uint32 first = gather->next - gather->window_start;
+	Size bytes = 0;
+
+	for (uint32 i = 0; gather->expanded != NULL && i < rows; i++)
+		if ((bytes += gather->expanded[first + i]) > BATCH_TOASTED_BYTES)
+			return i + 1;
+	return rows;
 }
 
 bool
 stripe_gather_next(StripeGather *gather, Batch *batch)
 {
-	/* What toasted values expand to is known only by position, and one may be huge. */
-	uint32 most =
-		gather->stripe->header.flags & STRIPE_HAS_TOASTED ? 1 : gather->stripe->batch_rows;
-
 	while (gather->next < gather->end && !gather->replaced)
 	{
 		if (gather->next == gather->window_end)
+		{
 			open_window(gather);
+			continue;
+		}
 		gather->batch_start = gather->next;
-		batch->size = (int) Min(most, gather->window_end - gather->next);
+		batch->size = (int) count_batch_rows(gather);
 		gather->next += batch->size;
 		row_mask_select(gather->mask, gather->batch_start, batch->size, &batch->selection);
 		if (batch->selection.count > 0)
@@ -80,7 +126,6 @@ collect_batch(StripeGather *gather, GatheredColumn *column, Form_pg_attribute at
               const Vector *vector, const Selection *selection)
 {
 	const uint32 *ranks = stripe_scan_ranks(gather->scan);
-	uint32 window_rows = gather->window_end - gather->window_start;
 	bool copies = !attribute->attbyval && vector->lanes == LANES_DATUM;
 	Datum original = 0;
 	Datum copy = 0;
@@ -89,10 +134,8 @@ collect_batch(StripeGather *gather, GatheredColumn *column, Form_pg_attribute at
 	for (int i = 0; i < selection->count; i++)
 	{
 		int row = selection->rows[i];
-		uint32 place = ranks[row] - gather->window_start;
+		uint32 place = place_of(gather, ranks[row]);
 
-		if (unlikely(place >= window_rows))
-			blob_corrupt(&gather->stripe->blob, 0, "malformed permutation of rows");
 		if (vector_is_null(vector, row))
 		{
 			column->has_nulls = true;

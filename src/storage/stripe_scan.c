@@ -449,8 +449,8 @@ narrow_selection(Selection *selection, uint32 first, uint32 end)
 	selection->count = kept;
 }
 
-static const Size *
-toasted_sizes(StripeScan *scan)
+const Size *
+stripe_scan_toasted_sizes(StripeScan *scan)
 {
 	if (scan->toasted == NULL)
 		scan->toasted = MemoryContextAllocZero(scan->context, sizeof(ToastedSizes));
@@ -476,7 +476,7 @@ toasted_sizes(StripeScan *scan)
 static uint32
 limit_toasted(StripeScan *scan, uint32 rows)
 {
-	const Size *sizes = toasted_sizes(scan);
+	const Size *sizes = stripe_scan_toasted_sizes(scan);
 	uint32 row = upcoming_position(scan) - scan->batch_start;
 	Size bytes = 0;
 

@@ -60,6 +60,16 @@ victims_list(const Victims *victims, uint32 count)
 	return (RowList){.rows = victims->rows + victims->done, .count = count};
 }
 
+/* Decoding a vector costs as much as fetching a few of its values, which is what core would do. */
+static inline bool
+victims_lie_together(const Victims *victims)
+{
+	const RowNumber *rows = victims->rows + victims->done;
+
+	return victims->distinct - victims->done >= MODIFY_MIN_ROWS &&
+	       rows[MODIFY_MIN_ROWS - 1] - rows[0] < VECTOR_SIZE;
+}
+
 /* An input column as a vector that has, at each of `rows`, the value of victim indexes[row]. */
 extern const Vector *victims_column(Victims *victims, int column, const uint32 *indexes,
                                     const Selection *rows);

@@ -46,9 +46,12 @@ delete_victims(ModifyNode *node)
 	{
 		RowList rows = victims_list(victims, victims->distinct - victims->done);
 		RowNumber end;
-		Batch *old = may_have_chunks(target->rel, row_list_at(&rows, 0), &end)
-		                 ? versions_read(node->versions, victims->done, victims->distinct)
-		                 : NULL;
+		bool reads = may_have_chunks(target->rel, row_list_at(&rows, 0), &end);
+
+		if (reads && !victims_lie_together(victims))
+			return;
+
+		Batch *old = reads ? versions_read(node->versions, victims->done, victims->distinct) : NULL;
 
 		rows.count = old != NULL ? (uint32) old->selection.count : row_list_rank(&rows, end);
 

@@ -83,16 +83,6 @@ update_mark(ModifyNode *node, uint32 count, const RowNumber *successors)
 	return ended;
 }
 
-/* Decoding a vector costs as much as fetching a few of its values, which is what core would do. */
-static bool
-victims_lie_together(const Victims *victims)
-{
-	const RowNumber *rows = victims->rows + victims->done;
-
-	return victims->distinct - victims->done >= MODIFY_MIN_ROWS &&
-	       rows[MODIFY_MIN_ROWS - 1] - rows[0] < VECTOR_SIZE;
-}
-
 /* Updates the next victims that are stored together. False if it stopped short of one. */
 static bool
 update_batch(ModifyNode *node)
