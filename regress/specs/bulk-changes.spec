@@ -59,6 +59,7 @@ step totals { SELECT count(*), sum(balance) FROM account; }
 
 session third
 step compact { SELECT columnar.compact('account') IS NULL; }
+step remove_locked { DELETE FROM account WHERE id = 3900; }
 
 permutation change update commit totals
 permutation change update rollback totals
@@ -77,6 +78,9 @@ permutation lock_key update commit totals
 # Others wait for it, and find the new versions.
 permutation begin update follow end commit totals
 permutation begin delete follow end commit totals
+
+# A key share lock does not wait for it, and passes to the new version.
+permutation begin update lock_key end remove_locked commit totals
 
 # The stripes that it has read from are replaced while it waits.
 permutation change update compact commit totals

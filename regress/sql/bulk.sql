@@ -76,6 +76,15 @@ SELECT (run(s)).node FROM unnest(ARRAY['INSERT INTO alike TABLE source', 'UPDATE
                                        'DELETE FROM alike']) s;
 ROLLBACK;
 
+-- From version 18, a partition that is pruned as the plan starts is no result relation.
+CREATE TABLE parted (id int, a int, b int) PARTITION BY RANGE (id);
+CREATE TABLE parted_1 PARTITION OF parted FOR VALUES FROM (0) TO (3000);
+CREATE TABLE parted_2 (id int, b int, a int);
+ALTER TABLE parted ATTACH PARTITION parted_2 DEFAULT;
+INSERT INTO parted SELECT id, 1, 2 FROM source;
+SELECT batched FROM run('UPDATE parted SET a = 3 WHERE id >= length(current_date::text) * 300');
+SELECT a, b, count(*) FROM parted GROUP BY 1, 2 ORDER BY 1;
+
 -- Successors of sorted stripes with a permutation, which have index-free versions and holes.
 CREATE TABLE sorted (LIKE source, PRIMARY KEY (id)) WITH (columnar.order_by = mixed, columnar.auto_compact = off);
 CREATE INDEX ON sorted (name);

@@ -78,6 +78,16 @@ for my $kind (sort keys %first)
 is_reported($last{5}, 'a page of a stripe in the wrong place',
 	with_bytes($last{5} * BLOCK, substr($sound, ($last{5} - 1) * BLOCK, BLOCK)));
 
+# An update that copies a column's bytes must not give damaged ones a new checksum.
+my $copied = $first{5} + 3;
+with_bytes($copied * BLOCK + 4000, substr($sound, $copied * BLOCK + 4000, 1) ^ "\x10");
+$server->start;
+like(
+	($server->psql('postgres', 'BEGIN; ALTER TABLE t ADD added int; UPDATE t SET added = 1'))[2],
+	qr/block $copied of columnar table "t" is damaged/,
+	'an update of another column fails on a damaged stripe');
+$server->stop;
+
 # Replaces bytes in a page, and gives it the checksum that it then needs.
 sub with_valid_bytes
 {

@@ -62,7 +62,7 @@ my %scripts = (
 	'sort@1' => "\\set a random(1, 4)\n"
 	  . "SELECT columnar.set_options('c', order_by => ARRAY(SELECT unnest(keys[:a : 3]))) "
 	  . "FROM (VALUES (ARRAY['body', 'balance', 'id DESC'])) k (keys);",
-	'vacuum@1' => 'VACUUM (TRUNCATE off) c;',
+	'vacuum@1' => "\\set cut random(1, 4) / 4\nVACUUM (TRUNCATE :cut) c;",
 	'compact@1' => "SELECT columnar.compact('c');\n"
 	  . "SELECT require(count(*) = 0, min(problem)) FROM columnar.verify('c');");
 

@@ -62,9 +62,23 @@ for my $custom (qw(on off))
 		"a standby's scan returns each row once while stripes are sorted again, custom scans $custom");
 }
 
+# A reader's lock keeps the file from being cut, which would wait for the cursor on the standby.
+$server->safe_psql(
+	'postgres', q{
+	ALTER TABLE c SET (columnar.auto_compact = off);
+	BEGIN; INSERT INTO c SELECT -i, md5(i::text) FROM generate_series(1, 15000) i; PREPARE TRANSACTION 'filler';
+	ALTER TABLE c SET (columnar.order_by = 'body DESC');
+	SELECT columnar.compact('c');
+	ROLLBACK PREPARED 'filler';
+	VACUUM (TRUNCATE off) c;
+	BEGIN; LOCK c IN ACCESS SHARE MODE; PREPARE TRANSACTION 'reader'});
+ok( read_across('', 'VACUUM c', 'BEGIN; INSERT INTO c SELECT -i, md5(i::text) FROM generate_series(1, 20000) i; ROLLBACK') eq $all,
+	'and while they move to the front of the file, and their pages are reused');
+$server->safe_psql('postgres', "COMMIT PREPARED 'reader'; VACUUM c");
+
 # Enough delta pages for several leaves of the directory, and then a mark page.
 $server->safe_psql(
-	'postgres', 'ALTER TABLE c SET (columnar.auto_compact = off);' . both(
+	'postgres', both(
 		q{INSERT INTO @ SELECT i, repeat(md5(i::text), 60) FROM generate_series(20001, 21800) i ON CONFLICT DO NOTHING})
 	  . both(q{INSERT INTO @ SELECT i, md5(i::text) FROM generate_series(30001, 33000) i})
 	  . both(q{DELETE FROM @ WHERE id % 1000 = 0}));
