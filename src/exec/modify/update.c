@@ -35,17 +35,18 @@ static void
 keep_light(const Target *target, Batch *batch, const RowWeight *kept)
 {
 	TupleDesc desc = RelationGetDescr(target->rel);
-	Selection *rows = &batch->selection;
+	int count = batch->selection.count;
+	int light = 0;
 	RowWeight weights[VECTOR_SIZE];
 
-	for (int i = 0; i < rows->count; i++)
+	for (int i = 0; i < count; i++)
 		weights[i] = kept != NULL ? *kept : (RowWeight){0};
-	for (int i = 0; i < desc->natts && rows->count > 0; i++)
+	for (int i = 0; i < desc->natts && count > 0; i++)
 		if (TupleDescAttr(desc, i)->attlen == -1 && (kept == NULL || target->sources[i] >= 0))
 			weigh_column(batch, i, TupleDescAttr(desc, i), weights);
-	for (int i = 0; i < rows->count; i++)
-		if (toast_is_heavy(target->rel, weights[i]))
-			rows->count = i;
+	while (light < count && !toast_is_heavy(target->rel, weights[light]))
+		light++;
+	batch->selection.count = light;
 }
 
 void
