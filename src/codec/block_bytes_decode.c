@@ -119,6 +119,8 @@ check_value(const Block *block, const ColumnType *type, int row, const Lanes *ou
 
 	Bytes bytes = {out->arena->data + out->values[row], out->arena->used - out->values[row]};
 
+	if (type->length > 0 && likely(bytes.size == (Size) type->length))
+		return;
 	if (type->length == -1)
 		bytes = bytes_of_datum(type, PointerGetDatum(bytes.data));
 	span_require(&block->rest, column_type_accepts(type, bytes.data, bytes.size),
@@ -218,6 +220,39 @@ static SIMD_KERNEL(void, decode_values,
                    (const Block *block, Payload *payload, Rows rows, Lanes *out),
                    (block, payload, rows, out));
 
+/* Plain values of a fixed length that needs no padding lie in the block as they do in memory. */
+static bool
+copy_at_once(const Block *block, Payload *payload, Rows rows, Lanes *out)
+{
+	const ColumnType *type = block->type;
+	int64 *lanes = out->values;
+	Size size = 0;
+	bool regular = true;
+
+	if (block->entry->kind != BLOCK_BYTES || type->length <= 0 || rows.list != NULL ||
+	    align_offset(type, type->length) != (Size) type->length)
+		return false;
+	for (int row = 0; row < rows.count; row++)
+		regular &= lanes[row] == (block->nulls != NULL && block->nulls[row] ? 0 : type->length);
+	if (!regular)
+		return false;
+
+	Size start = align_offset(type, out->arena->used);
+
+	for (int row = 0; row < rows.count; row++)
+	{
+		Size length = lanes[row];
+
+		lanes[row] = (int64) (start + size);
+		size += length;
+	}
+	span_require(&block->rest, size <= payload->capacity, BAD_LENGTH);
+	buffer_reserve(out->arena, MAXIMUM_ALIGNOF + size + type->length);
+	copy_value(BLOCK_BYTES, payload, 0, size, out->arena->data + start);
+	out->arena->used = start + size;
+	return true;
+}
+
 void
 block_decode_bytes(Block *block, Rows rows, Lanes *out)
 {
@@ -244,5 +279,6 @@ block_decode_bytes(Block *block, Rows rows, Lanes *out)
 		payload.frames = frames_open(block->compression, block->rest);
 		payload.capacity = frames_capacity(&payload.frames);
 	}
-	decode_values(block, &payload, rows, out);
+	if (!copy_at_once(block, &payload, rows, out))
+		decode_values(block, &payload, rows, out);
 }
