@@ -67,6 +67,10 @@ SELECT query, kb > 2048, spilled FROM memory;
 SET work_mem = '1MB';
 SELECT query, kb <= 2048, spilled FROM memory;
 
+-- A distinct set gets more than half of the memory if the groups are few.
+SELECT (node->>'Memory Usage')::int BETWEEN 1200 AND 2048
+FROM nodes('SELECT count(DISTINCT word) FROM t GROUP BY g') node;
+
 -- Enough groups to empty the table early: first all different, then all repeated.
 SET work_mem = '64MB';
 SELECT count(*), min(n), max(n) FROM (

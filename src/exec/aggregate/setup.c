@@ -17,6 +17,10 @@
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
+/* Groups are few if each has this many bytes in a part of their memory, which allows for errors. */
+#define ROOM_PER_GROUP 1024
+#define FEW_GROUPS_SHARE 4
+
 /* One Aggref of the scan tuple. */
 typedef struct Call
 {
@@ -41,7 +45,8 @@ typedef struct Setup
 	List *carried;   /* Vars likewise */
 	List *calls;
 	List *accumulators;
-	Size limit; /* of each grouper */
+	Size limit;     /* of the groups */
+	Size set_limit; /* of each distinct set */
 } Setup;
 
 static Var *
@@ -199,22 +204,35 @@ find_same_set(const Setup *setup, const Call *call)
 	return lfirst(cell) == call ? NULL : lfirst(cell);
 }
 
-/* The groupers share the memory evenly, but a single group of a fixed size needs none. */
-static Size
-memory_share(const Setup *setup)
+/*
+ * The groupers share the memory evenly, but a single group of a fixed size needs none, and a few
+ * leave most of theirs to the distinct sets.
+ */
+static void
+divide_memory(Setup *setup)
 {
-	bool grows = setup->keys != NIL;
-	int shares = 0;
+	const Plan *plan = &setup->plan->scan.plan;
+	Size memory = get_hash_memory_limit();
+	bool collects = false;
+	int sets = 0;
 	ListCell *cell;
 
 	foreach(cell, setup->calls)
 	{
 		const Call *call = lfirst(cell);
 
-		grows |= agg_kernel_collects(call->kernel);
-		shares += call->distinct != NIL && find_same_set(setup, call) == NULL;
+		collects |= agg_kernel_collects(call->kernel);
+		sets += call->distinct != NIL && find_same_set(setup, call) == NULL;
 	}
-	return get_hash_memory_limit() / Max(shares + grows, 1);
+
+	bool grows = setup->keys != NIL || collects;
+
+	setup->limit = setup->set_limit = memory / Max(sets + grows, 1);
+	if (sets == 0 || !grows || collects || setup->node->sets != NULL || plan->qual != NIL ||
+	    plan->plan_rows * ROOM_PER_GROUP > (double) setup->limit / FEW_GROUPS_SHARE)
+		return;
+	setup->limit /= FEW_GROUPS_SHARE;
+	setup->set_limit = (memory - setup->limit) / sets;
 }
 
 static void
@@ -308,7 +326,7 @@ create_distinct_set(Setup *setup, const Call *call)
 	List *columns = list_concat(list_concat_copy(setup->keys, call->args), setup->carried);
 	GroupKeys *keys =
 		create_keys(columns, list_concat_copy(setup->operators, distinct_operators(call)));
-	GrouperSpec spec = {.keys = keys, .limit = setup->limit, .stats = &setup->node->stats};
+	GrouperSpec spec = {.keys = keys, .limit = setup->set_limit, .stats = &setup->node->stats};
 	List *passed_on = NIL;
 
 	set->from_input = create_feed(setup, setup->batch, columns, call->filter);
@@ -501,7 +519,7 @@ agg_setup(AggNode *node)
 	find_calls(&setup);
 	if (node->sets != NULL)
 		turn_to_sets(&setup);
-	setup.limit = memory_share(&setup);
+	divide_memory(&setup);
 	node->from_input = create_group_feed(&setup);
 	assign_states(&setup);
 
