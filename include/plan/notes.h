@@ -25,6 +25,10 @@ typedef struct PlanNotes
 	Index counted_table;
 	double counted_tuples;
 
+	/* scan_cost.c: whether the query needs any jsonb column whole, once that was asked. */
+	bool searched_documents;
+	bool reads_documents;
+
 	List *samples; /* groups.c */
 
 	/* join_rows.c: what was found out about pairs of key columns. */

@@ -121,6 +121,12 @@ SELECT query, costs[1] - costs[2] >= 20 AS paid FROM unnest(ARRAY[
   $$SELECT id + 1 FROM days WHERE md5(md5(md5(note))) = '1' ORDER BY 1$$
 ]) query, LATERAL (SELECT array_agg(substring(line, '\.\.([\d.]+)')::numeric) AS costs FROM analyzed(query) line
   WHERE line ~ 'Gather|Append') lines;
+
+-- A partition's rows are divided among all the processes that the table gets.
+SET min_parallel_table_scan_size = 100;
+SELECT round(sum(n) FILTER (WHERE line ~ 'Scan') / sum(n) FILTER (WHERE line ~ 'Append'), 1) AS of_the_append
+FROM analyzed($$SELECT max(md5(md5(note))) FROM days$$) line, CAST(substring(line, 'rows=(\d+)') AS numeric) n;
+RESET min_parallel_table_scan_size;
 RESET parallel_setup_cost;
 SET max_parallel_workers_per_gather = 0;
 
@@ -136,6 +142,12 @@ SELECT keys, groups(keys) BETWEEN low AND high AS near FROM (VALUES
   ($$props->>'browser'$$, 4, 4), ($$to_char(at, 'YYYY-MM')$$, 12, 12), ('at::date', 300, 450),
   ($$extract(quarter FROM at), extract(month FROM at), props->'browser'$$, 48, 48), ('lower(url)', 5000, 26000)
 ) v(keys, low, high);
+-- Paths are priced as the fields that they read, and whole documents by their size.
+CREATE FUNCTION cost(condition text) RETURNS numeric LANGUAGE sql AS
+$$ SELECT substring(line, '\.\.([\d.]+)')::numeric FROM analyzed('SELECT count(*) FROM event WHERE ' || condition) line LIMIT 1 $$;
+SELECT condition, cost(condition) < cost($$url = 'x'$$) AS cheap FROM unnest(ARRAY[
+  $$props->>'browser' = '1'$$, $$props->'browser' = '1'$$, $$props @> '{"browser": 1, "n": 1}'$$, $$props <@ '{}'$$
+]) condition;
 -- A large CUBE is not sampled once for each set: most get the product of their keys' 4 values.
 SELECT groups('CUBE (' || string_agg(format($$date_part('quarter', at + '%s days')$$, n), ', ') || ')')
   BETWEEN 14000 AND 5 ^ 6 AS multiplied FROM generate_series(1, 6) n;

@@ -3,7 +3,7 @@
  */
 #include "plan/cost.h"
 
-#include "exec/expr/expr.h"
+#include "exec/expr/field.h"
 #include "exec/node/route.h"
 #include "plan/nodes.h"
 
@@ -82,6 +82,22 @@ plan_cheapest_input(List *paths, bool parallel_safe)
 	return best;
 }
 
+/* A comparison of jsonb has no kernel, but what stands for it on a field has. */
+static bool
+is_expected_in_kernels(Expr *expr)
+{
+	if (expr_is_vectorized(expr))
+		return true;
+
+	bool reads_fields;
+	const FieldUse *use = field_use_find(expr, &reads_fields);
+
+	for (FieldKind kind = 0; use != NULL && kind < FIELD_DOCUMENT; kind++)
+		if (use->values[kind] != NULL && expr_is_vectorized(field_use_rewrite(use, kind)))
+			return true;
+	return false;
+}
+
 Cost
 plan_exprs_cost(PlannerInfo *root, List *exprs)
 {
@@ -96,7 +112,7 @@ plan_exprs_cost(PlannerInfo *root, List *exprs)
 
 		cost_qual_eval_node(&cost, node, root);
 		if (cost.per_tuple > 0)
-			total += cost.per_tuple * (expr_is_vectorized(expr) ? VECTOR_SHARE : 1);
+			total += cost.per_tuple * (is_expected_in_kernels(expr) ? VECTOR_SHARE : 1);
 	}
 	return total;
 }

@@ -4,9 +4,12 @@
 #include "plan/scan_path.h"
 
 #include "am/am.h"
+#include "codec/column_type.h"
+#include "exec/expr/field.h"
 #include "exec/kernel/ordered.h"
 #include "exec/node/route.h"
 #include "plan/nodes.h"
+#include "plan/notes.h"
 #include "plan/partitions.h"
 #include "plan/relations.h"
 
@@ -21,6 +24,9 @@
 #include <math.h>
 
 #define ROWS_PER_STRIPE 131072.0
+
+/* What is decoded of a document for its paths, most of which are fields. */
+#define PATH_BYTES 8
 
 /* For one heap block under a column index. One that is not all-visible may have changed. */
 #define COST_PROVE_BY_MAP (2 * NANOSECOND)
@@ -62,7 +68,8 @@ compared_column(const RestrictInfo *restriction, List **calls)
 	{
 		Var *column = (Var *) ordered_calls_strip(lfirst(cell), calls);
 
-		if (IsA(column, Var) && !OidIsValid(column->varcollid))
+		if (IsA(column, Var) && !OidIsValid(column->varcollid) &&
+		    column_type_order(getBaseType(column->vartype)) != ORDER_NONE)
 			return column;
 	}
 	return NULL;
@@ -181,6 +188,17 @@ count_columns(const RelOptInfo *rel, const Bitmapset *columns)
 	return has_column(columns, InvalidAttrNumber) ? rel->max_attr : bms_num_members(columns);
 }
 
+static bool
+reads_only_paths(PlannerInfo *root)
+{
+	PlanNotes *notes = notes_of(root);
+
+	if (!notes->searched_documents)
+		notes->reads_documents = field_query_reads_documents(root->parse);
+	notes->searched_documents = true;
+	return !notes->reads_documents;
+}
+
 /* The bytes that a row has in those of the columns that are not stored as numbers. */
 static double
 count_bytes(PlannerInfo *root, const RelOptInfo *rel, const Bitmapset *columns)
@@ -195,7 +213,9 @@ count_bytes(PlannerInfo *root, const RelOptInfo *rel, const Bitmapset *columns)
 
 		Oid type = get_atttype(table, number);
 
-		if (type != NUMERICOID && get_typlen(type) < 0)
+		if (type == JSONBOID && !has_column(columns, InvalidAttrNumber) && reads_only_paths(root))
+			bytes += PATH_BYTES;
+		else if (type != NUMERICOID && get_typlen(type) < 0)
 			bytes += get_attavgwidth(table, number);
 	}
 	return bytes;

@@ -212,12 +212,16 @@ hands_on_heap_rows(PlannerInfo *root, const RelOptInfo *rel)
 }
 
 static int
-count_workers(RelOptInfo *rel)
+count_workers(PlannerInfo *root, RelOptInfo *rel)
 {
 	if (!rel->consider_parallel || rel->lateral_relids != NULL)
 		return 0;
-	return compute_parallel_worker(rel, Max(rel->pages, rel->tuples / ROWS_PER_HEAP_PAGE), -1,
-	                               max_parallel_workers_per_gather);
+
+	/* An Append adds up its children's costs, so they must divide by all the workers that it gets.
+	 */
+	double pages = Max(rel->pages, partitions_total_tuples(root, rel) / ROWS_PER_HEAP_PAGE);
+
+	return compute_parallel_worker(rel, pages, -1, max_parallel_workers_per_gather);
 }
 
 static void
@@ -236,7 +240,7 @@ offer_scans(PlannerInfo *root, RelOptInfo *rel)
 	    !needs_core_scan(root, rel, used))
 	{
 		Cost reading = scan_cost_reading(root, rel, filtered, used);
-		int workers = count_workers(rel);
+		int workers = count_workers(root, rel);
 
 		path = create_path(root, rel, 0, reading);
 		if (workers > 0)

@@ -29,6 +29,9 @@ extern FieldUse *field_use_find(Expr *expr, bool *reads_fields);
 /* The column, if the expression is its value at a path, as jsonb or as text; else NULL. */
 extern Var *field_path_column(Expr *expr);
 
+/* Whether this level of a query has a use for any jsonb column other than to read paths. */
+extern bool field_query_reads_documents(Query *query);
+
 /* The whole expression for a kind that the request accepts. */
 extern Expr *field_use_rewrite(const FieldUse *use, FieldKind kind);
 

@@ -368,6 +368,25 @@ field_use_find(Expr *expr, bool *reads_fields)
 	return use;
 }
 
+static bool
+reads_documents(Node *node, void *context)
+{
+	FieldUse use;
+
+	if (node == NULL || field_split_containment((Expr *) node) != NULL ||
+	    parse_access((Expr *) node, &use))
+		return false;
+	return IsA(node, Var) ? ((Var *) node)->vartype == JSONBOID
+	                      : expression_tree_walker(node, reads_documents, context);
+}
+
+bool
+field_query_reads_documents(Query *query)
+{
+	return query_tree_walker(query, reads_documents, NULL,
+	                         QTW_IGNORE_RC_SUBQUERIES | QTW_IGNORE_JOINALIASES);
+}
+
 typedef struct Rewrite
 {
 	const Expr *access;
