@@ -92,7 +92,8 @@ ROLLBACK;
 SELECT columnar.compact('i');
 VACUUM t;
 UPDATE t SET amount = -1, note = 'changed' WHERE id % 400 = 100;
-TABLE state;
+-- In servers that log the clearing of a bit, that moves the map's LSN too.
+SELECT regexp_replace(served, '1:map|2:lsn', 'proved') AS served, stripes, stored_rows, stale_rows, current, problems FROM state;
 VACUUM t;
 TABLE state;
 SELECT columnar.compact('i');
@@ -154,7 +155,8 @@ ALTER TABLE t ADD COLUMN kept text DEFAULT 'kept';
 SELECT columnar.compact('i');
 SELECT served, stale_rows, problems FROM state;
 ALTER TABLE t ALTER amount TYPE float8;
-SELECT served, stale_rows, problems FROM state;
+-- From 16 on a rewrite can leave empty blocks, which have no LSN.
+SELECT served ~ '^2:lsn( 3:tuple)?$' AS proved, stale_rows, problems FROM state;
 VACUUM FULL t;
 REINDEX INDEX CONCURRENTLY i;
 SELECT served, stale_rows, problems FROM state;

@@ -14,6 +14,9 @@ use Twins qw(configure start_standby is_long);
 
 my @checks = qw(map_bit map_lsn page_lsn logged settled snapshot xmin heap_end);
 my $server = start_server('primary', allows_streaming => 1);
+
+# Newer servers log the clearing of a bit. That moves the map's LSN, whose check then stands in.
+@checks = grep { $_ ne 'map_bit' } @checks if $server->pg_version >= 17;
 configure(
 	$server, 'shared_buffers = 16MB', 'max_connections = 30', 'log_statement = none',
 	'autovacuum = off', 'deadlock_timeout = 50ms', 'wal_keep_size = 1GB',

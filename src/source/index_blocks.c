@@ -112,17 +112,20 @@ serve_by_lsn(ColumnScan *scan, BlockNumber block, const BlockProof *proof, XLogR
 
 /* The third way. Leaves in `tuples` those that the stripe lacks. */
 static void
-match_block(ColumnScan *scan, BlockNumber block, const BlockProof *proof, PageTuples *tuples)
+match_block(ColumnScan *scan, BlockNumber block, const BlockProof *proof, XLogRecPtr lsn,
+            PageTuples *tuples)
 {
 	Claim *claim = &scan->claim;
+	bool provable = RelationNeedsWAL(scan->heap.rel) &&
+	                (lsn != InvalidXLogRecPtr || heap_access_is_all_visible(&scan->heap, block));
 	uint32 first = block_range_position(scan->range, block);
 	Size live = proof->end - first - bits_count(claim->mask, first, proof->end);
 	int visible = tuples->count;
 
 	block_range_match(scan->range, block, scan->heap.next_xid, tuples, claim->mask);
 	scan->counters[SOURCE_BLOCKS_BY_TUPLE]++;
-	claim->outdated += RelationNeedsWAL(scan->heap.rel) || tuples->count != proof->extras ||
-	                   (Size) (visible - tuples->count) != live;
+	claim->outdated +=
+		provable || tuples->count != proof->extras || (Size) (visible - tuples->count) != live;
 }
 
 /* Sets the mask for a block, and lists its tuples that must be read. Returns it pinned, if read. */
@@ -149,14 +152,17 @@ judge_covered_block(ColumnScan *scan, BlockNumber block, PageTuples *tuples)
 		return InvalidBuffer;
 
 	Buffer buffer = heap_access_lock_again(heap, block, proof);
-	bool proved = serve_by_lsn(scan, block, proof, BufferGetLSNAtomic(buffer));
+
+	lsn = BufferGetLSNAtomic(buffer);
+
+	bool proved = serve_by_lsn(scan, block, proof, lsn);
 
 	if (!proved)
 		list_visible(scan, buffer, tuples);
 	LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
 	if (!proved)
 	{
-		match_block(scan, block, proof, tuples);
+		match_block(scan, block, proof, lsn, tuples);
 		return buffer;
 	}
 	for (tuples->count = 0; tuples->count < proof->extras; tuples->count++)
