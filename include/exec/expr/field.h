@@ -10,6 +10,8 @@
 #include "vector/json_field.h"
 #include "vector/lanes.h"
 
+#include "nodes/parsenodes.h"
+
 typedef struct FieldUse
 {
 	Expr *whole; /* depends on the row through `access` alone */
