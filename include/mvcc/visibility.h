@@ -11,8 +11,8 @@
 
 /*
  * Whether an insertion, or a mark that ends a row, has taken effect for a snapshot. Under
- * SERIALIZABLE, a write that it does not see is reported as a conflict. SnapshotAny sees every
- * insertion that has not aborted.
+ * SERIALIZABLE, a write that it does not see is reported as a conflict, unless `rel` is NULL.
+ * SnapshotAny sees every insertion that has not aborted.
  */
 extern bool visibility_sees_insert(Relation rel, Snapshot snapshot, Origin origin);
 extern bool visibility_sees_end(Relation rel, Snapshot snapshot, const Mark *mark);

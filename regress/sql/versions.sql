@@ -70,3 +70,29 @@ SELECT columnar.compact('t'), columnar.set_options('t', auto_compact => false);
 DO $$ BEGIN FOR i IN 1..1000 LOOP UPDATE t SET n = n + 1 WHERE id = 1; COMMIT; END LOOP; END $$;
 SELECT dead_rows FROM columnar.stats('t');
 SELECT * FROM columnar.verify('t');
+
+-- How many of the table's pages a statement reads, for each of so many rows.
+CREATE FUNCTION pages(statement text, rows int, OUT pages numeric) LANGUAGE plpgsql
+SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off
+SET columnar.enable_custom_scan = off AS $$ BEGIN
+    pages := -pg_stat_get_xact_blocks_fetched('t'::regclass);
+    EXECUTE statement;
+    pages := (pages + pg_stat_get_xact_blocks_fetched('t'::regclass)) / rows;
+END $$;
+TRUNCATE t;
+INSERT INTO t SELECT i, hashint4(i), hashint4(-i) FROM generate_series(1, 20000) i;
+CREATE UNIQUE INDEX ON t (id);
+CREATE INDEX ON t (lane);
+
+-- None for a stripe's row in an index-only scan, or for one that OFFSET skips.
+SELECT pages('SELECT lane FROM t ORDER BY lane OFFSET 20000', 20000) < 0.1 AS index_only,
+       pages('SELECT n, id FROM t ORDER BY lane OFFSET 19999', 20000) < 0.1 AS skipped,
+       pages('SELECT n, id FROM t ORDER BY lane', 20000) > 1 AS returned;
+
+-- A few for a whole chain, and only the marks of a version that has an index entry and has ended.
+BEGIN;
+SELECT * FROM counted('UPDATE t SET n = n / 2 WHERE id = 1', 500);
+SELECT * FROM counted('UPDATE t SET lane = -lane WHERE id = 2', 500);
+SELECT pages('SELECT n FROM t WHERE id = 1', 1) < 15 AS chain,
+       pages('SELECT n FROM t WHERE id = 2', 500) < 2.5 AS entries;
+COMMIT;

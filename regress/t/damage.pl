@@ -114,6 +114,13 @@ like(
 	qr/a root leads to a row of another chain/,
 	'verify() reports a redirect that has gone astray');
 
+my $roots = $redirects + unpack 'x12 S', substr $sound, $marks * BLOCK + MARKS_OFFSET, 16;
+$least = unpack 'q', substr $sound, $marks * BLOCK + $roots, 8;
+like(
+	(with_valid_bytes($marks, $roots, pack 'q', $least + 100))[0],
+	qr/a root leads to a row of another chain|a row's root does not lead to it/,
+	'and a version that names the wrong root');
+
 my (undef, $errors) = with_bytes(VERSION_OFFSET, pack 'L', 99);
 like($errors, qr/0A000: columnar table "t" has unknown format version 99/, 'a later format is refused');
 

@@ -132,4 +132,21 @@ is($server->safe_psql('postgres', 'SELECT pg_column_compression(body) FROM fixtu
 	'pglz', 'that ALTER TABLE gave it a TOAST table, so an update toasts its large values');
 is_whole('with toasted values');
 
+copy('regress/fixtures/format-1.table', stop_and_find_file()) or die "cannot install the table: $!";
+$server->start;
+$server->safe_psql('postgres', 'CREATE EXTENSION amcheck; CREATE INDEX by_id ON fixture (id)');
+is(stored_version(), 1, 'an index needs nothing new');
+is( $server->safe_psql(
+		'postgres', q{
+		BEGIN;
+		UPDATE fixture SET same = same WHERE body IS NULL OR length(body) < 100;
+		SELECT n_tup_hot_upd > 1000 AND n_tup_hot_upd = n_tup_upd FROM pg_stat_xact_user_tables WHERE relname = 'fixture';
+		COMMIT;
+		VACUUM fixture;
+		SELECT bt_index_check('by_id', true)}),
+	"t\n",
+	'rows and mark pages of format 1 take index-free versions');
+is(stored_version(), 2, 'which need format 2');
+is_whole('with chains');
+
 done_testing();

@@ -15,7 +15,7 @@ plan skip_all => 'needs a cluster without data checksums'
   if $server->safe_psql('postgres', 'SHOW data_checksums') eq 'on';
 configure($server, 'autovacuum = off', 'columnar.auto_compact = off', 'shared_buffers = 1MB',
 	'bgwriter_lru_maxpages = 0', 'wal_buffers = 16MB', 'wal_level = replica');
-$server->safe_psql('postgres', 'CREATE EXTENSION columnar');
+$server->safe_psql('postgres', 'CREATE EXTENSION columnar; CREATE EXTENSION amcheck');
 
 # Runs the statements while the WAL writer is held still, and then crashes the server.
 sub crash_after
@@ -62,6 +62,10 @@ for my $rows (1, 5000)
 # are read all the while, because writing one of them would flush the commit.
 my %deletes = (
 	'a pending mark' => 'DELETE FROM keyed WHERE id = 1',
+	'the end of a chain' => q{
+		UPDATE keyed SET id = id WHERE id = 1;
+		UPDATE keyed SET id = id WHERE id = 1;
+		DELETE FROM keyed WHERE id = 1},
 	'a mark on a page that fills' => q{
 		DELETE FROM keyed WHERE id % 2 = 1 AND id < 800;
 		DELETE FROM keyed WHERE id % 2 = 1 AND id BETWEEN 800 AND 900});
@@ -76,6 +80,7 @@ for my $name (sort keys %deletes)
 		CREATE TABLE keyed (id int PRIMARY KEY) USING columnar;
 		INSERT INTO keyed SELECT generate_series(1, 2000);
 		DELETE FROM keyed WHERE id = 2000;
+		UPDATE keyed SET id = id WHERE id = 1 AND '$name' ~ 'chain';
 		VACUUM keyed});
 	crash_after(
 		qq{
@@ -92,7 +97,7 @@ for my $name (sort keys %deletes)
 		END LOOP; END \$\$});
 	is( $server->safe_psql(
 			'postgres', q{
-			SELECT count(*) FROM keyed WHERE id + 0 = 1;
+			SELECT count(*) FROM keyed, bt_index_check('keyed_pkey', true) WHERE id + 0 = 1;
 			SET enable_seqscan = off;
 			SELECT count(*) FROM keyed WHERE id = 1}),
 		"1\n1",

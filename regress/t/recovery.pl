@@ -5,9 +5,10 @@ use warnings;
 use Events qw(start_server digest);
 use PostgreSQL::Test::Cluster;
 use Test::More;
-use Twins qw(both configure start_standby twins_agree);
+use Twins qw(both configure start_standby twins_agree indexes_agree);
 
 my $create = q{
+	CREATE EXTENSION amcheck;
 	CREATE TABLE c (id int PRIMARY KEY, body text) USING columnar;
 	CREATE TABLE h (LIKE c INCLUDING INDEXES) USING heap;
 } . both(q{INSERT INTO @ SELECT i, md5(i::text) FROM generate_series(1, 20000) i});
@@ -56,6 +57,7 @@ like(under_standby_snapshot(both('UPDATE @ SET body = -id WHERE id % 18 = 0'), "
 	qr/conflict with recovery/, 'moving a redirect cancels a snapshot that needs the version before');
 $server->wait_for_catchup($standby);
 twins_agree($standby, 'standby');
+indexes_agree($standby, 'standby');
 
 $server->safe_psql('postgres', 'CREATE UNLOGGED TABLE local USING columnar AS SELECT 1 AS id');
 $server->wait_for_catchup($standby);
@@ -80,6 +82,7 @@ $restored->poll_query_until('postgres', 'SELECT NOT pg_is_in_recovery()');
 is(digest($restored, 'postgres', 'c'), $earlier, 'point-in-time recovery stops where it should');
 $restored->safe_psql('postgres', both('UPDATE @ SET id = -id WHERE id % 3 = 1') . 'VACUUM c');
 twins_agree($restored, 'changed after recovery');
+indexes_agree($restored, 'changed after recovery');
 $restored->stop;
 
 # More lockers of one row than a mark page holds, which must survive an update and a crash.
@@ -95,6 +98,7 @@ is($server->safe_psql('postgres', "VACUUM c; $free_rows"), 2, 'the first of many
 $server->safe_psql('postgres', "ROLLBACK PREPARED 'p1'");
 is($server->safe_psql('postgres', $free_rows), "1\n2", 'the row is free once every locker has ended');
 twins_agree($server, 'after the lockers');
+indexes_agree($server, 'after the lockers');
 is($server->safe_psql('postgres', 'INSERT INTO u VALUES (7); SELECT id FROM u'),
 	7, 'a crash empties an unlogged table');
 $standby->stop;
@@ -107,5 +111,6 @@ $minimal->safe_psql('postgres', both('UPDATE @ SET body = NULL WHERE id % 5 = 0'
 $minimal->stop('immediate');
 $minimal->start;
 twins_agree($minimal, 'wal_level = minimal');
+indexes_agree($minimal, 'wal_level = minimal');
 
 done_testing();

@@ -12,7 +12,8 @@
 
 /*
  * The version that the root's newest link leads to, of those that the snapshot sees. If that is
- * the root itself, `ender` is set as version_read() would.
+ * the root itself, `ender` is set as version_read() would. ROW_NUMBER_END if the snapshot sees the
+ * root end with no index-free successor, as it does for most entries of a key with many versions.
  */
 static RowNumber
 follow(const MarkView *view, RowNumber root, Snapshot snapshot, Mark *ender)
@@ -27,9 +28,15 @@ follow(const MarkView *view, RowNumber root, Snapshot snapshot, Mark *ender)
 
 		if ((mark.flags & MARK_LEADS) && visibility_sees_link(snapshot, &mark))
 			return mark_successor(&mark);
-		if (mark_ends(&mark) &&
-		    (ender->action == MARK_NONE || xid_state(ender->xid) == XID_ABORTED))
+		if (!mark_ends(&mark))
+			continue;
+
+		bool is_over = mark.flags == 0 && visibility_sees_end(NULL, snapshot, &mark);
+
+		if (is_over || ender->action == MARK_NONE || xid_state(ender->xid) == XID_ABORTED)
 			*ender = mark;
+		if (is_over)
+			return ROW_NUMBER_END;
 	}
 	return mark_page_link(view, LINKS_REDIRECTS, root);
 }
@@ -48,6 +55,12 @@ read_current(RowVersion *version, Relation rel, RowNumber root, Snapshot snapsho
 		row = follow(&view, root, snapshot, &version->ender);
 		dead = row == root && mark_page_is_dead(&view, root % WINDOW_ROWS);
 		UnlockReleaseBuffer(view.buffer);
+	}
+	if (row == ROW_NUMBER_END)
+	{
+		/* Whoever sees a row's end has seen its insertion, and needs nothing else of it. */
+		version->place = (RowPlace){.row = root, .origin.xid = FrozenTransactionId};
+		return true;
 	}
 	if (row != root)
 		return version_read(version, rel, row);
@@ -72,6 +85,9 @@ chain_fetch(RowVersion *version, Relation rel, RowNumber root, Snapshot snapshot
 	while (!version_accept(version, exists, rel, snapshot, all_dead))
 	{
 		RowNumber tried = version->place.row;
+
+		if (exists && !(version->ender.flags & MARK_INDEX_FREE))
+			return false;
 
 		/* Any other snapshot sees commits as they happen, so there may be a newer link by now. */
 		if (snapshot->snapshot_type != SNAPSHOT_MVCC)

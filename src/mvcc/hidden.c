@@ -86,15 +86,19 @@ hide_dead_body(HiddenRows *hidden, PagePart part)
 static SIMD_KERNEL(void, hide_dead, (HiddenRows * hidden, PagePart part), (hidden, part));
 
 /*
- * Applies the marks from `i` on that the same command made, while they are short and lie within
- * the part, which is how a large DELETE leaves a page. Returns the first that it did not apply.
+ * Goes on from a mark that the snapshot sees to its transaction's next ones, while they are short
+ * and lie within the part. A large DELETE leaves a page so, as do many updates of one row. Returns
+ * the first mark that it did not pass, and counts those that it applied.
  */
 SIMD_INLINE int
-hide_alike(uint64 *bits, PagePart part, MarkView view, int i, const Mark *model)
+hide_alike(uint64 *bits, PagePart part, MarkView view, int i, CommandId curcid, uint32 *marks)
 {
 	int count = view.header->count;
 	uint64 offset = view.base - part.rows.first;
-	Origin origin = {model->xid, model->cid};
+	TransactionId xid = mark_view_mark(&view, i)->xid;
+	CommandId newest = Max(mark_view_mark(&view, i)->cid + 1, curcid) - 1;
+
+	i++;
 
 	if (part.rows.words != NULL || view.base + part.first < part.rows.first ||
 	    offset + part.end > part.rows.span)
@@ -105,11 +109,13 @@ hide_alike(uint64 *bits, PagePart part, MarkView view, int i, const Mark *model)
 		MarkRows rows = view.rows[i];
 		uint64 position = offset + rows.first;
 
-		if (mark->xid != origin.xid || mark->cid != origin.cid || !mark_ends(mark) ||
-		    rows.first < part.first || rows.first + rows.more >= part.end ||
-		    position % 64 + rows.more >= 64)
+		if (mark->xid == xid && mark_is_of_chain(mark))
+			continue;
+		if (mark->xid != xid || mark->cid > newest || !mark_ends(mark) || rows.first < part.first ||
+		    rows.first + rows.more >= part.end || position % 64 + rows.more >= 64)
 			break;
 		bits[position / 64] |= ((UINT64CONST(2) << rows.more) - 1) << (position % 64);
+		++*marks;
 	}
 	return i;
 }
@@ -148,11 +154,7 @@ hide_marked_body(HiddenRows *hidden, PagePart part, Relation rel, Snapshot snaps
 		if (!seen)
 			continue;
 		hide(bits, &part.rows, view.base + first, view.base + end);
-
-		int last = hide_alike(bits, part, view, i + 1, mark) - 1;
-
-		marks += last - i;
-		i = last;
+		i = hide_alike(bits, part, view, i, snapshot->curcid, &marks) - 1;
 	}
 	hidden->marks += marks;
 }

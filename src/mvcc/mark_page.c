@@ -126,15 +126,24 @@ mark_page_prefetch(const MarkView *view)
 
 #define MARKS_AT_ONCE 8
 
+/* Testing a vector costs more than comparing it, so a search first takes strides of several. */
+#define MARKS_IN_STRIDE (4 * MARKS_AT_ONCE)
+
 SIMD_INLINE bool
-any_covers(const MarkRows *first, uint16 offset)
+any_covers(const MarkRows *first, int count, uint16 offset)
 {
 	typedef int32 Lanes __attribute__((vector_size(32), aligned(4), may_alias));
 	typedef uint64 Words __attribute__((vector_size(32)));
-	Lanes rows = *(const Lanes *) first;
-	Words found = (Words) (((offset - rows) & 0xFFFF) <= ((rows >> 16) & 0xFFFF));
+	Words missed = ~(Words){0};
 
-	return (found[0] | found[1] | found[2] | found[3]) != 0;
+#pragma GCC unroll 4
+	for (int i = 0; i < count; i += MARKS_AT_ONCE)
+	{
+		Lanes rows = *(const Lanes *) &first[i];
+
+		missed &= (Words) (((offset - rows) & 0xFFFF) > ((rows >> 16) & 0xFFFF));
+	}
+	return (missed[0] & missed[1] & missed[2] & missed[3]) != PG_UINT64_MAX;
 }
 
 SIMD_INLINE int
@@ -142,7 +151,9 @@ mark_page_find_body(const MarkView *view, int i, uint16 offset)
 {
 	int count = view->header->count;
 
-	while (i + MARKS_AT_ONCE <= count && !any_covers(&view->rows[i], offset))
+	while (i + MARKS_IN_STRIDE <= count && !any_covers(&view->rows[i], MARKS_IN_STRIDE, offset))
+		i += MARKS_IN_STRIDE;
+	while (i + MARKS_AT_ONCE <= count && !any_covers(&view->rows[i], MARKS_AT_ONCE, offset))
 		i += MARKS_AT_ONCE;
 	while (i < count && !mark_view_covers(view, i, offset))
 		i++;
@@ -154,7 +165,10 @@ SIMD_KERNEL(int, mark_page_find, (const MarkView *view, int i, uint16 offset), (
 SIMD_INLINE int
 mark_page_find_before_body(const MarkView *view, int i, uint16 offset)
 {
-	while (i >= MARKS_AT_ONCE && !any_covers(&view->rows[i - MARKS_AT_ONCE], offset))
+	while (i >= MARKS_IN_STRIDE &&
+	       !any_covers(&view->rows[i - MARKS_IN_STRIDE], MARKS_IN_STRIDE, offset))
+		i -= MARKS_IN_STRIDE;
+	while (i >= MARKS_AT_ONCE && !any_covers(&view->rows[i - MARKS_AT_ONCE], MARKS_AT_ONCE, offset))
 		i -= MARKS_AT_ONCE;
 	while (i > 0 && !mark_view_covers(view, i - 1, offset))
 		i--;

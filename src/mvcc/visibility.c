@@ -23,7 +23,6 @@ report_unseen_write(Relation rel, Snapshot snapshot, TransactionId xid)
 		CheckForSerializableConflictOut(rel, top, snapshot);
 }
 
-/* Reports a conflict, unless `rel` is NULL. */
 static bool
 mvcc_sees(Relation rel, Snapshot snapshot, TransactionId xid, CommandId cid)
 {
