@@ -23,4 +23,7 @@ typedef struct IndexVacuum
 
 extern void vacuum_indexes(IndexVacuum *vacuum);
 
+/* Its first step, which touches no index: removes the redirects that lead to dead rows. */
+extern void vacuum_dead_chains(Relation rel);
+
 #endif

@@ -19,7 +19,7 @@
  * - Overflow pages hold only locks, never change, and are read under the lock of a page that
  *   leads to them. VACUUM frees them once none does.
  * - The marks that lead from a root lie in the order of its versions, and are folded in that order.
- * - A redirect outlasts its root. Only VACUUM removes one, after its target has died.
+ * - A redirect outlasts its root. Only a maintainer removes one, after its target has died.
  */
 #ifndef COLUMNAR_MVCC_MARK_LAYOUT_H
 #define COLUMNAR_MVCC_MARK_LAYOUT_H

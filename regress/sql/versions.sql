@@ -65,7 +65,24 @@ END $$;
 SELECT live_rows, dead_rows < 3000 AS cleared FROM columnar.stats('t');
 SELECT count(*), sum(n) FROM t;
 
--- Unless the table is not to be compacted.
+-- The chains of rows that come and go leave no redirects behind, which would fill mark pages.
+CREATE TEMP TABLE queue (id int PRIMARY KEY, n int);
+SET columnar.enable_custom_scan = off;
+DO $$ BEGIN
+    FOR i IN 1..200 LOOP
+        INSERT INTO queue SELECT i * 100 + k FROM generate_series(1, 50) k;
+        UPDATE queue SET n = 1 WHERE id = ANY (ARRAY(SELECT id FROM queue WHERE hashint4(id) % 2 = 0));
+        DELETE FROM queue WHERE id < i * 100;
+        COMMIT;
+    END LOOP;
+END $$;
+RESET columnar.enable_custom_scan;
+SELECT sum(get_byte(page, 60) + 256 * get_byte(page, 61)) < 500 AS few_redirects
+FROM generate_series(0, pg_relation_size('queue') / 8192 - 1) block, get_raw_page('queue', block) page
+WHERE get_byte(page, 44) = 6;
+SELECT count(*), count(n) FROM queue, bt_index_check('queue_pkey', true) WHERE id > 0;
+
+-- Writers clear nothing if the table is not to be compacted.
 SELECT columnar.compact('t'), columnar.set_options('t', auto_compact => false);
 DO $$ BEGIN FOR i IN 1..1000 LOOP UPDATE t SET n = n + 1 WHERE id = 1; COMMIT; END LOOP; END $$;
 SELECT dead_rows FROM columnar.stats('t');

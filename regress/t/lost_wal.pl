@@ -15,7 +15,7 @@ plan skip_all => 'needs a cluster without data checksums'
   if $server->safe_psql('postgres', 'SHOW data_checksums') eq 'on';
 configure($server, 'autovacuum = off', 'columnar.auto_compact = off', 'shared_buffers = 1MB',
 	'bgwriter_lru_maxpages = 0', 'wal_buffers = 16MB', 'wal_level = replica');
-$server->safe_psql('postgres', 'CREATE EXTENSION columnar; CREATE EXTENSION amcheck');
+$server->safe_psql('postgres', 'CREATE EXTENSION columnar; CREATE EXTENSION amcheck; CREATE EXTENSION pg_prewarm');
 
 # Runs the statements while the WAL writer is held still, and then crashes the server.
 sub crash_after
@@ -59,7 +59,8 @@ for my $rows (1, 5000)
 }
 
 # Reading other pages pushes the index page out of the buffers. The deleting statement's own pages
-# are read all the while, because writing one of them would flush the commit.
+# are read all the while, because writing one of them would flush the commit. So would a catalog
+# page that was left to be pruned.
 my %deletes = (
 	'a pending mark' => 'DELETE FROM keyed WHERE id = 1',
 	'the end of a chain' => q{
@@ -81,7 +82,7 @@ for my $name (sort keys %deletes)
 		INSERT INTO keyed SELECT generate_series(1, 2000);
 		DELETE FROM keyed WHERE id = 2000;
 		UPDATE keyed SET id = id WHERE id = 1 AND '$name' ~ 'chain';
-		VACUUM keyed});
+		VACUUM});
 	crash_after(
 		qq{
 		SET synchronous_commit = off;
@@ -93,7 +94,7 @@ for my $name (sort keys %deletes)
 		RESET enable_seqscan;
 		DO \$\$ BEGIN FOR i IN 1..1300 LOOP
 			PERFORM f.* FROM filler f WHERE id = i * 22;
-			PERFORM columnar.stats('keyed');
+			PERFORM pg_prewarm('keyed');
 		END LOOP; END \$\$});
 	is( $server->safe_psql(
 			'postgres', q{

@@ -6,6 +6,7 @@
 
 #include "maintain/census.h"
 #include "maintain/compact.h"
+#include "maintain/vacuum_index.h"
 #include "storage/meta.h"
 #include "storage/table_state.h"
 #include "storage/tree.h"
@@ -95,6 +96,9 @@ clear_table(Relation rel)
 	if (!options_read(RelationGetRelid(rel)).auto_compact)
 		return MIN_ENDED_ROWS;
 	compact_table_as_owner(&(Compaction){.rel = rel, .effort = COMPACT_CLEAR});
+
+	/* Every fold of their page would decode them again. */
+	vacuum_dead_chains(rel);
 
 	uint64 rows = count_rows(rel, &dead);
 

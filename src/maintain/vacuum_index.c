@@ -211,8 +211,8 @@ note_redirects(void *found, const MarkView *view)
 	*(bool *) found |= view->header->link_bytes[LINKS_REDIRECTS] > 0;
 }
 
-static void
-remove_dead_chains(Relation rel)
+void
+vacuum_dead_chains(Relation rel)
 {
 	bool has_redirects = false;
 
@@ -286,7 +286,7 @@ vacuum_indexes(IndexVacuum *vacuum)
 	vac_open_indexes(vacuum->rel, RowExclusiveLock, &open.count, &open.indexes);
 	open.results = palloc0(open.count * sizeof(IndexBulkDeleteResult *));
 	if (vacuum->has_garbage)
-		remove_dead_chains(vacuum->rel);
+		vacuum_dead_chains(vacuum->rel);
 	if (vacuum->has_garbage && open.count > 0)
 		visit_live_rows(vacuum->rel, delete_entries, &open);
 	pgstat_progress_update_param(PROGRESS_VACUUM_PHASE, PROGRESS_VACUUM_PHASE_INDEX_CLEANUP);

@@ -338,11 +338,24 @@ try_fetch_values(Relation rel, const RowPlace *place, const FetchRequest *reques
 	}
 }
 
+static void
+set_all_null(const FetchRequest *request)
+{
+	for (int i = request->first; i < request->end; i++)
+		begin_column(request, i);
+}
+
 void
 fetch_values(Relation rel, RowPlace *place, const FetchRequest *request)
 {
 	bool is_current = false;
 
+	/* A row that OFFSET skips need not even be found. */
+	if (!request->want_all && bms_is_empty(request->wanted))
+	{
+		set_all_null(request);
+		return;
+	}
 	while (!try_fetch_values(rel, place, request))
 	{
 		CHECK_FOR_INTERRUPTS();
@@ -353,8 +366,7 @@ fetch_values(Relation rel, RowPlace *place, const FetchRequest *request)
 		{
 			if (!place->provisional)
 				page_corrupt(rel, DIRECTORY_ROOT, "a row that is still needed is missing");
-			for (int i = request->first; i < request->end; i++)
-				begin_column(request, i);
+			set_all_null(request);
 			return;
 		}
 		is_current = true;
