@@ -36,12 +36,12 @@ def connect_as(harness: Harness, dataset: Dataset, contender: str) -> Iterator[S
         session.execute("ROLLBACK")
 
 
-def cpu_seconds(server: Server, backend: int) -> float:
-    """Of a backend, the postmaster, and the postmaster's children that have ended."""
+def cpu_seconds(server: Server, *backends: int) -> float:
+    """Of these backends, the postmaster, and the postmaster's children that have ended."""
     postmaster = (server.data / "postmaster.pid").read_text().split()[0]
     ended = Path(f"/proc/{postmaster}/stat").read_text().rpartition(")")[2].split()[13:15]
     running = sum(int(Path(f"/proc/{pid}/schedstat").read_text().split()[0])
-                  for pid in (postmaster, backend))
+                  for pid in (postmaster, *backends))
     return running / 1e9 + sum(map(int, ended)) / os.sysconf("SC_CLK_TCK")
 
 

@@ -1,11 +1,12 @@
 """What sharding costs: the CPU time of a Citus cluster's three servers against one server's."""
 
-import os
 import shutil
 import statistics
+from contextlib import suppress
 from pathlib import Path
 
 from bench.harness import COLUMNAR, SERVER_SETTINGS, Harness, progress
+from bench.processes import LEAST_CPU_SECONDS, cpu_seconds
 from bench.report import Figure, Report, describe, ratio
 from bench.session import Session, connect_postgres
 from bench.timing import wrong_answers
@@ -15,29 +16,25 @@ from scripts.citus import has_citus, running_cluster
 from scripts.postgres import Server
 
 SHARDS = 4
+ONE, KEPT, DEFAULT = "one server", "connections kept", "Citus's default"
+CONNECTIONS = {KEPT: str(SHARDS // 2), DEFAULT: "DEFAULT"}  # that stay open to each worker
 SERIAL = {"max_parallel_workers_per_gather": "0"}
-LEAST_SECONDS = 1  # of CPU time in a sample, because the kernel counts it in ticks
 
 
-def cpu_seconds(server: Server) -> float:
-    """Of the postmaster and its children, including those that have exited."""
+def server_seconds(server: Server) -> float:
+    """The CPU time of all its processes."""
     postmaster = (server.data / "postmaster.pid").read_text().split()[0]
-    ticks = 0
-    for pid in [postmaster,
-                *Path(f"/proc/{postmaster}/task/{postmaster}/children").read_text().split()]:
-        try:
-            fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-        except (FileNotFoundError, ProcessLookupError):  # its time has moved to the postmaster
-            return cpu_seconds(server)
-        ticks += sum(map(int, fields[11:15]))
-    return ticks / os.sysconf("SC_CLK_TCK")
+    children = Path(f"/proc/{postmaster}/task/{postmaster}/children")
+    while True:
+        with suppress(FileNotFoundError, ProcessLookupError):  # one has just exited
+            return cpu_seconds(server, *map(int, children.read_text().split()))
 
 
 def cpu_milliseconds(servers: list[Server], session: Session, query: str) -> float:
     """What one run of the query costs all the servers."""
-    before = sum(map(cpu_seconds, servers))
+    before = sum(map(server_seconds, servers))
     runs = 0
-    while (used := sum(map(cpu_seconds, servers)) - before) < LEAST_SECONDS:
+    while (used := sum(map(server_seconds, servers)) - before) < LEAST_CPU_SECONDS:
         session.execute(query)
         runs += 1
     return 1000 * used / runs
@@ -67,15 +64,18 @@ def measure_grouping(harness: Harness) -> Report:
         single.execute(*(f"SET {name} = {value}" for name, value in SERIAL.items()))
         failures = wrong_answers("q1", {"one server": single.rows(query),
                                         "cluster": sharded.rows(query)})
-        samples = [(cpu_milliseconds([harness.server], single, query),
-                    cpu_milliseconds(cluster.servers, sharded, query))
-                   for _ in range(harness.repeat)]
+        samples: dict[str, list[float]] = {ONE: [], KEPT: [], DEFAULT: []}
+        for _ in range(harness.repeat):
+            samples[ONE].append(cpu_milliseconds([harness.server], single, query))
+            for name, connections in CONNECTIONS.items():
+                sharded.execute(f"SET citus.max_cached_conns_per_worker = {connections}", query)
+                samples[name].append(cpu_milliseconds(cluster.servers, sharded, query))
     shutil.rmtree(folder)
-    one, three = (statistics.median(sample[side] for sample in samples) for side in (0, 1))
-    return Report([Figure("CPU time of a grouping on two Citus workers, against one server",
-                          ratio(three, one), "x", ("at most", 1.3),
-                          describe({"one server": one, "all three": three}, "ms"))],
-                  failures=failures)
+    times = {name: statistics.median(values) for name, values in samples.items()}
+    return Report([Figure(f"CPU time of a grouping on two Citus workers against one server, {name}",
+                          ratio(times[name], times[ONE]), "x", ("at most", 1.3),
+                          describe({ONE: times[ONE], "all three": times[name]}, "ms"))
+                   for name in CONNECTIONS], failures=failures)
 
 
 PARTS: dict[str, Part] = {"grouping": measure_grouping}
