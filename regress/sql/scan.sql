@@ -54,7 +54,7 @@ SELECT plan('UPDATE event SET late = 1 WHERE id < 0', 'Vectorized|Groups Read');
 SELECT plan('SELECT xmin FROM event WHERE id < 0');
 
 -- Top-N reads the end of the table that has the winners, and no other.
-SELECT plan('SELECT * FROM event ORDER BY id DESC LIMIT 3', 'Sort Key|Columns|Groups Read');
+SELECT plan('SELECT * FROM event ORDER BY id DESC LIMIT 30', 'Sort Key|Columns|Groups Read');
 SELECT plan('SELECT id FROM event ORDER BY day NULLS FIRST, amount LIMIT 3', 'Sort Key|Columns|Groups Read');
 SELECT plan('SELECT id FROM event ORDER BY day FETCH FIRST 3 ROWS WITH TIES');
 

@@ -217,8 +217,7 @@ count_workers(PlannerInfo *root, RelOptInfo *rel)
 	if (!rel->consider_parallel || rel->lateral_relids != NULL)
 		return 0;
 
-	/* An Append adds up its children's costs, so they must divide by all the workers that it gets.
-	 */
+	/* An Append adds up its children's costs, so each must divide by all of its workers. */
 	double pages = Max(rel->pages, partitions_total_tuples(root, rel) / ROWS_PER_HEAP_PAGE);
 
 	return compute_parallel_worker(rel, pages, -1, max_parallel_workers_per_gather);
