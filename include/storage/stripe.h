@@ -84,6 +84,12 @@ extern void blob_segment(const Blob *blob, uint64 start, uint64 end, StripeSegme
 /* Sets a size that no value of such a column exceeds, as it is stored in a row. */
 extern bool stripe_bound_values(const Stripe *stripe, int column, Size *size);
 
+/*
+ * Whether a column's segment was written for a type like this, with the same order. That of a load
+ * which was rolled back with its ALTER TABLE may be of any type, and must not be read as another.
+ */
+extern bool stripe_column_fits(const Stripe *stripe, int column, const ColumnType *type);
+
 /* Decodes one column's vectors, from stripe to stripe. */
 typedef struct StripeColumn
 {

@@ -67,7 +67,9 @@ extern void summaries_vacate(Relation rel, BlockNumber limit);
 
 extern void summaries_visit_blocks(Relation rel, BlockVisitor visit, void *arg);
 
-/* Reads every summary, and raises an error unless it agrees with its stripes. */
-extern void summaries_verify(const StripeSet *set);
+/* What a summary keeps of a stripe. These allocate; the first opens it as a StripeOpener does. */
+extern bool summary_make_item(const StripeSet *set, const RangeEntry *entry, Stripe *stripe,
+                              SummaryItem *item);
+extern const Zone *summary_make_zone(const Stripe *stripe, TupleDesc desc, int column);
 
 #endif

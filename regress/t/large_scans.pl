@@ -80,4 +80,16 @@ for my $table (qw(c i))
 		"$table: two processes that read ahead give heap's answer");
 }
 
+# Only the scan itself finds out that a stripe is dead, so reading ahead meets its columns' old types.
+$server->safe_psql(
+	'postgres', q{
+	BEGIN;
+	ALTER TABLE c ADD extra text;
+	INSERT INTO c (id, extra) SELECT n, 'x' FROM generate_series(1, 20000) n;
+	ROLLBACK;
+	ALTER TABLE c ADD extra int DEFAULT 1});
+configure($server);
+is($server->safe_psql('postgres', 'SELECT count(*) FROM c WHERE extra = 1 AND a % 2 < 2'),
+	196608, 'a load that was rolled back with its column');
+
 done_testing();

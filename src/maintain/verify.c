@@ -9,6 +9,7 @@
 #include "maintain/census.h"
 #include "maintain/sweep.h"
 #include "maintain/verify_chains.h"
+#include "maintain/verify_summaries.h"
 #include "mvcc/mark_tidy.h"
 #include "mvcc/reader.h"
 #include "mvcc/xid.h"
@@ -17,7 +18,6 @@
 #include "storage/meta.h"
 #include "storage/permutation.h"
 #include "storage/space.h"
-#include "storage/summary.h"
 #include "storage/toast.h"
 
 #include "access/table.h"
@@ -270,7 +270,7 @@ check_summaries(Verify *verify)
 	StripeSet stripes = table != rel ? block_range_stripes(rel, RelationGetDescr(table))
 	                                 : stripe_set_of_table(rel, RelationGetDescr(rel));
 
-	summaries_verify(&stripes);
+	verify_summaries(&stripes);
 	if (table != rel)
 		table_close(table, NoLock);
 }

@@ -208,6 +208,16 @@ stripe_bound_values(const Stripe *stripe, int column, Size *size)
 	return true;
 }
 
+bool
+stripe_column_fits(const Stripe *stripe, int column, const ColumnType *type)
+{
+	SegmentHeader header;
+
+	return blob_read(&stripe->blob, stripe->offsets[column], sizeof(header), &header) &&
+	       header.type_length == type->length && header.type_by_value == type->by_value &&
+	       header.order == type->order;
+}
+
 SegmentReader *
 stripe_column_open(StripeColumn *state, const Stripe *stripe, int column, const ColumnType *type,
                    MemoryContext context)

@@ -87,6 +87,10 @@ stripe_scan_segment(StripeScan *scan, int column)
 
 	ScanColumn *state = scan_column(scan, column);
 
+	/* A preview does not know which rows are left out, and may meet a load that was rolled back. */
+	if (unlikely(scan->previews) && state->decoder.blob_id != scan->stripe.blob.id &&
+	    !stripe_column_fits(&scan->stripe, column, &state->type))
+		return NULL;
 	return stripe_column_open(&state->decoder, &scan->stripe, column, &state->type, scan->context);
 }
 

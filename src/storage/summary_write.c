@@ -1,12 +1,10 @@
 /*
- * Writing and checking summaries. A new one is written, takes the place of others in the meta
+ * Writing summaries. A new one is written, takes the place of others in the meta
  * page's list, and then those are freed, so a crash in between only leaks pages.
  */
 #include "storage/summary.h"
 
-#include "codec/segment_format.h"
 #include "codec/zone_list.h"
-#include "storage/directory.h"
 #include "storage/meta.h"
 #include "storage/row.h"
 #include "storage/space.h"
@@ -121,33 +119,29 @@ is_due(Draft *draft, const SummaryList *list, SummarySlack slack)
 	return lacking > (uint32) slack;
 }
 
-/* A stripe whose load was rolled back may have columns of other types than the table has now. */
-static const Zone *
-stripe_zone(const Stripe *stripe, TupleDesc desc, int column)
-{
-	if (column >= stripe->header.natts || TupleDescAttr(desc, column)->attisdropped)
-		return NULL;
-
-	ColumnType type = row_column_type(desc, column);
-	SegmentHeader header;
-
-	if (!blob_read(&stripe->blob, stripe->offsets[column], sizeof(header), &header) ||
-	    header.type_length != type.length || header.type_by_value != type.by_value ||
-	    header.order != type.order)
-		return NULL;
-	return segment_zone(stripe_column_open(palloc0(sizeof(StripeColumn)), stripe, column, &type,
-	                                       CurrentMemoryContext),
-	                    SEGMENT_WHOLE);
-}
-
-static bool
-open_item(const StripeSet *set, const RangeEntry *entry, Stripe *stripe, SummaryItem *item)
+bool
+summary_make_item(const StripeSet *set, const RangeEntry *entry, Stripe *stripe, SummaryItem *item)
 {
 	*item = (SummaryItem){.blob_id = entry->blob_id};
 	if (!set->open(set->rel, entry, NULL, stripe, item))
 		return false;
 	item->groups = stripe_group_count(stripe);
 	return true;
+}
+
+const Zone *
+summary_make_zone(const Stripe *stripe, TupleDesc desc, int column)
+{
+	if (column >= stripe->header.natts || TupleDescAttr(desc, column)->attisdropped)
+		return NULL;
+
+	ColumnType type = row_column_type(desc, column);
+
+	if (!stripe_column_fits(stripe, column, &type))
+		return NULL;
+	return segment_zone(stripe_column_open(palloc0(sizeof(StripeColumn)), stripe, column, &type,
+	                                       CurrentMemoryContext),
+	                    SEGMENT_WHOLE);
 }
 
 static Zone
@@ -179,13 +173,13 @@ gather_zones(Draft *draft, SummaryItem *items, Zone *zones)
 		const RangeEntry *entry = &draft->stripes[i];
 		const SummaryItem *known = summaries_item(&draft->old, entry);
 		Stripe stripe;
-		bool opened = known == NULL && open_item(draft->set, entry, &stripe, &items[i]);
+		bool opened = known == NULL && summary_make_item(draft->set, entry, &stripe, &items[i]);
 
 		if (known != NULL)
 			items[i] = *known;
 		for (int column = 0; column < desc->natts; column++)
 			zones[column * draft->count + i] =
-				copy_zone(opened ? stripe_zone(&stripe, desc, column)
+				copy_zone(opened ? summary_make_zone(&stripe, desc, column)
 			                     : summaries_zone(&draft->old, entry, column),
 			              TupleDescAttr(desc, column), caller);
 		MemoryContextReset(scratch);
@@ -344,59 +338,4 @@ summaries_visit_blocks(Relation rel, BlockVisitor visit, void *arg)
 	read_list(&list, rel);
 	for (int slot = 0; slot < list.count; slot++)
 		visit_summary(rel, &list.entries[slot], visit, arg);
-}
-
-static bool
-zones_agree(const ColumnType *type, const Zone *copy, const Zone *zone)
-{
-	return copy->nulls == zone->nulls &&
-	       (!copy->has_bounds ||
-	        (zone->has_bounds && column_type_compare(type, copy->min, zone->min) == 0 &&
-	         column_type_compare(type, copy->max, zone->max) == 0));
-}
-
-static bool
-stripe_agrees(Summaries *summaries, const RangeEntry *entry)
-{
-	const StripeSet *set = &summaries->set;
-	const SummaryItem *known = summaries_item(summaries, entry);
-	SummaryItem item;
-	Stripe stripe;
-
-	if (known == NULL || !open_item(set, entry, &stripe, &item))
-		return true;
-	if (memcmp(known, &item, sizeof(item)) != 0)
-		return false;
-	for (int column = 0; column < set->desc->natts; column++)
-	{
-		const Zone *zone = stripe_zone(&stripe, set->desc, column);
-		const Zone *copy = summaries_zone(summaries, entry, column);
-		ColumnType type = row_column_type(set->desc, column);
-
-		if (zone != NULL && copy != NULL && !zones_agree(&type, copy, zone))
-			return false;
-	}
-	return true;
-}
-
-void
-summaries_verify(const StripeSet *set)
-{
-	MemoryContext scratch =
-		AllocSetContextCreate(CurrentMemoryContext, "summarized stripe", ALLOCSET_DEFAULT_SIZES);
-	MemoryContext caller = MemoryContextSwitchTo(scratch);
-	Summaries summaries;
-	RangeEntry entry;
-
-	summaries_init(&summaries, set, caller);
-	for (RowNumber row = 0; summaries_exist(&summaries) && directory_next(set->rel, row, &entry);
-	     row = entry.last + 1)
-	{
-		if (entry.kind == ENTRY_STRIPE && !stripe_agrees(&summaries, &entry))
-			summaries_corrupt(&summaries, "summary disagrees with a stripe");
-		MemoryContextReset(scratch);
-		CHECK_FOR_INTERRUPTS();
-	}
-	MemoryContextSwitchTo(caller);
-	MemoryContextDelete(scratch);
 }
