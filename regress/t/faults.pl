@@ -56,7 +56,7 @@ my %operations = (
 	],
 	'summary' => [
 		"SET columnar.stripe_row_limit = 1000; ALTER TABLE c DROP CONSTRAINT c_pkey;\n"
-		  . both(q{INSERT INTO @ SELECT generate_series(1, 17000)}),
+		  . both(q{INSERT INTO @ SELECT generate_series(1, 16300)}),
 		q{SELECT columnar.compact('c')}
 	],
 	'vacuum' => [ $fill . $churn . both(q{DELETE FROM @ WHERE id > 1000}), q{VACUUM c} ]);

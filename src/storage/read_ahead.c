@@ -18,8 +18,9 @@
 /* The search for those stripes gives up after this many entries. */
 #define MAX_SEARCHED_ENTRIES 64
 
-/* Waiting for one vector takes about as long as reading this many in a row. */
-#define WANTED_ONE_IN 8
+/* Waiting for one vector takes about as long as reading this much in a row, at the least. */
+#define WAIT_VECTORS 8
+#define WAIT_BYTES 32768
 
 /* What the zone maps take of a segment, and with them the directory of its blocks, by default. */
 #define ZONES_BYTES 1024
@@ -72,20 +73,25 @@ is_cold(ReadAhead *ahead)
 	return true;
 }
 
+static uint32
+count_vectors(const Stripe *stripe, uint32 rows)
+{
+	return (rows + stripe->header.shape.vector_rows - 1) / stripe->header.shape.vector_rows;
+}
+
 static bool
 is_wanted(const ReadAhead *ahead, const Stripe *stripe, int column)
 {
 	const ColumnUse *use = &ahead->uses[column];
 	uint64 decoded = (uint64) use->decoded[0] + use->decoded[1];
 
-	return column < stripe->header.natts && decoded > 0 &&
-	       decoded * WANTED_ONE_IN >= ahead->batches[0] + ahead->batches[1];
-}
+	if (column >= stripe->header.natts || decoded == 0)
+		return false;
 
-static uint32
-count_vectors(const Stripe *stripe, uint32 rows)
-{
-	return (rows + stripe->header.shape.vector_rows - 1) / stripe->header.shape.vector_rows;
+	uint64 size = stripe->offsets[column + 1] - stripe->offsets[column];
+	uint64 one_in = WAIT_BYTES / (size / count_vectors(stripe, stripe->rows.count) + 1);
+
+	return decoded * Max(one_in, WAIT_VECTORS) >= (uint64) ahead->batches[0] + ahead->batches[1];
 }
 
 /* Expects a column's vectors of [first, end) that are `chosen`, in the scout's stripe. */
