@@ -57,7 +57,7 @@ COMMIT;
 -- Rows move into the range from stripes that are skipped, and those stripes are then replaced.
 SELECT format('UPDATE %I SET id = 5 WHERE id = 20500; DELETE FROM %1$I WHERE id BETWEEN 30000 AND 30700', rel)
 FROM unnest('{h, c, i}'::text[]) rel \gexec
-SELECT rel, s.* FROM unnest('{c, i}'::text[]) rel, check_scan(rel, 'id IN (5, 30800)') s;
+SELECT rel, as_heap, read, skipped FROM unnest('{c, i}'::text[]) rel, check_scan(rel, 'id IN (5, 30800)') s;
 VACUUM c, i;
 SELECT rel, s.* FROM unnest('{c, i}'::text[]) rel, check_scan(rel, 'id IN (5, 30800)') s;
 
