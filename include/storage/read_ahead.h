@@ -35,7 +35,7 @@ typedef struct ReadAhead
 	uint64 misses_before[2]; /* those two stripes */
 	uint64 blob_id;          /* of the current one */
 	uint64 cold_rows;        /* of the stripes that were left after a miss */
-	uint64 early_misses;       /* in stripes that the scan had not come to */
+	uint64 early_misses;     /* in stripes that the scan had not come to */
 	uint32 current_rows;
 	RowNumber counted_end; /* of the scan whose rows were counted */
 	uint64 counted_rows;

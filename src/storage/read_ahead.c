@@ -241,7 +241,7 @@ looks_large(ReadAhead *ahead, RowNumber row, RowNumber end)
 			ahead->counted_rows += count_rows_to_read(ahead, row, end);
 	}
 	return (double) misses * (double) ahead->counted_rows >
-	       (double) LARGE_SCAN_PAGES * (double) ahead->cold_rows;
+	       (double) (LARGE_SCAN_PAGES * ahead->cold_rows);
 }
 
 static void
