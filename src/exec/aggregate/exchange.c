@@ -11,7 +11,7 @@
 #define TURNS 2
 
 /* Every round puts a process to sleep, and every page of an outbox costs a fault. */
-#define USUAL_OUTBOX_SIZE ((Size) 256 * 1024)
+#define USUAL_ROUND_BYTES ((Size) 256 * 1024)
 #define USUAL_ROUNDS 16
 
 /* A table places groups by the hash's high bits, so the low ones choose the owner. */
@@ -26,6 +26,7 @@ typedef struct Outbox
 typedef struct Sender
 {
 	bool enlisted;
+	int member;
 	ExchangeState states[TURNS];
 	dsa_pointer outboxes; /* by receiver, then turn; invalid if there is nothing to send */
 	Size outbox_size;
@@ -84,12 +85,14 @@ group_exchange_begin(GroupExchange *exchange, const GroupTable *table, Size memo
 	if (exchange->nmembers == 1 || table->count == 0)
 		return 0;
 
-	Size outboxes = (Size) TURNS * exchange->nmembers;
+	Size outboxes = (Size) TURNS * (exchange->nmembers - 1);
 	Size bytes = table->arena.bytes;
-	Size wanted = Max(Min(bytes, USUAL_OUTBOX_SIZE), bytes / exchange->nmembers / USUAL_ROUNDS);
+	Size wanted = Max(Min(bytes, USUAL_ROUND_BYTES / (exchange->nmembers - 1)),
+	                  bytes / exchange->nmembers / USUAL_ROUNDS);
 	Size size = Min(wanted, memory / outboxes);
 
 	exchange->to_offer = table->count;
+	self->member = exchange->member;
 	self->outbox_size = sizeof(Outbox) + MAXALIGN_DOWN(size);
 	self->outboxes =
 		dsa_allocate_extended(exchange->area, outboxes * self->outbox_size, DSA_ALLOC_HUGE);
@@ -104,11 +107,13 @@ owner_of(const GroupExchange *exchange, const char *group)
 	return (int) (bits * exchange->nmembers >> OWNER_BITS);
 }
 
-/* `outboxes` is the address of the sender's. */
+/* `outboxes` is the address of the sender's. It has none for itself. */
 static inline Outbox *
 outbox_for(const GroupExchange *exchange, const Sender *sender, char *outboxes, int receiver)
 {
-	return (Outbox *) (outboxes + (TURNS * receiver + exchange->turn) * sender->outbox_size);
+	int other = receiver - (receiver > sender->member);
+
+	return (Outbox *) (outboxes + (TURNS * other + exchange->turn) * sender->outbox_size);
 }
 
 static ExchangeState
@@ -155,7 +160,8 @@ group_exchange_round(GroupExchange *exchange, const RecordFormat *format, const 
 		char *outboxes = dsa_get_address(exchange->area, self->outboxes);
 
 		for (int receiver = 0; receiver < exchange->nmembers; receiver++)
-			outbox_for(exchange, self, outboxes, receiver)->used = 0;
+			if (receiver != exchange->member)
+				outbox_for(exchange, self, outboxes, receiver)->used = 0;
 		if (!abandon)
 			state = fill_outboxes(exchange, format, table, outboxes);
 	}
@@ -173,7 +179,7 @@ group_exchange_next_records(GroupExchange *exchange, Size *size)
 	{
 		const Sender *sender = &exchange->shared->senders[exchange->next_sender++];
 
-		if (!DsaPointerIsValid(sender->outboxes))
+		if (!DsaPointerIsValid(sender->outboxes) || sender->member == exchange->member)
 			continue;
 
 		Outbox *outbox = outbox_for(
