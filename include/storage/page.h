@@ -76,6 +76,17 @@ extern void page_check(Relation rel, Buffer buffer);
 /* Makes this backend check every page again when it next reads it. */
 extern void page_forget_checks(void);
 
+/* A page that a process has checked, and the buffer in which it found it. */
+typedef struct KnownPage
+{
+	uint32 identity;
+	Buffer buffer;
+} KnownPage;
+
+/* This backend's checks of a relation's pages, for other processes to take over. Allocates. */
+extern KnownPage *page_list_checks(Relation rel, uint32 *count);
+extern void page_adopt_checks(const KnownPage *pages, uint32 count);
+
 /* Starts a private image of a page, whose first `used` bytes of body count. Returns the body. */
 extern void *page_init(Page image, PageKind kind, uint64 owner, Size used);
 

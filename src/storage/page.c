@@ -22,12 +22,6 @@
  * the lookup in the buffer table; and since writers keep a checksum right, one check is enough for
  * as long as the page stays there.
  */
-typedef struct KnownPage
-{
-	uint32 identity;
-	Buffer buffer;
-} KnownPage;
-
 #define KNOWN_PAGES (1 << 18)
 static KnownPage known_pages[KNOWN_PAGES];
 static uint32 identity_salt = 1;
@@ -85,6 +79,9 @@ page_check(Relation rel, Buffer buffer)
 {
 	Page page = BufferGetPage(buffer);
 
+	elog(DEBUG3, "checking block %u of \"%s\"", BufferGetBlockNumber(buffer),
+	     RelationGetRelationName(rel));
+
 	/* A block that is allocated but not yet written is all zeroes, which matches no tag. */
 	if (!PageIsNew(page) && page_tag(page)->checksum != page_checksum(page))
 		page_corrupt(rel, BufferGetBlockNumber(buffer), "wrong checksum");
@@ -108,6 +105,37 @@ known_buffer(uint32 identity)
 	const KnownPage *known = &known_pages[identity % KNOWN_PAGES];
 
 	return known->identity == identity ? known->buffer : InvalidBuffer;
+}
+
+/* The salt is this backend's own, so the list is without it. */
+KnownPage *
+page_list_checks(Relation rel, uint32 *count)
+{
+	BlockNumber blocks = RelationGetNumberOfBlocks(rel);
+	uint32 first = page_identity(rel, 0);
+	uint32 places = Min(blocks, KNOWN_PAGES);
+	KnownPage *pages = palloc(places * sizeof(KnownPage));
+
+	*count = 0;
+	for (uint32 i = 0; i < places; i++)
+	{
+		KnownPage known = known_pages[(first + i) % KNOWN_PAGES];
+
+		if (known.identity - first < blocks && known.buffer > InvalidBuffer)
+			pages[(*count)++] = (KnownPage){known.identity - identity_salt, known.buffer};
+	}
+	return pages;
+}
+
+void
+page_adopt_checks(const KnownPage *pages, uint32 count)
+{
+	for (uint32 i = 0; i < count; i++)
+	{
+		uint32 identity = pages[i].identity + identity_salt;
+
+		known_pages[identity % KNOWN_PAGES] = (KnownPage){identity, pages[i].buffer};
+	}
 }
 
 void

@@ -56,10 +56,11 @@ enum
 	SCAN_COUNTERS
 };
 
-/* What the processes of a parallel scan share. */
+/* What the processes of a parallel scan share. The pages that the leader knows follow. */
 typedef struct SharedScan
 {
 	pg_atomic_uint64 counters[SCAN_COUNTERS]; /* of the workers that have finished */
+	uint64 known_pages;
 	char source[FLEXIBLE_ARRAY_MEMBER];
 } SharedScan;
 
@@ -72,6 +73,8 @@ typedef struct ScanNode
 	BatchNode node; /* with the leader's output */
 	struct ScanNode *leader;
 	SharedScan *shared;
+	struct KnownPage *known_pages; /* from measuring the shared memory until filling it */
+	uint32 nknown_pages;
 	uint64 counters[SCAN_COUNTERS]; /* beyond those that the leader's source holds */
 
 	/* The rest is used only in a leader. */

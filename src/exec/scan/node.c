@@ -5,8 +5,10 @@
 #include "exec/scan/node.h"
 
 #include "codec/segment.h"
+#include "storage/page.h"
 
 #include "access/parallel.h"
+#include "access/relation.h"
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "optimizer/optimizer.h"
@@ -323,9 +325,40 @@ scan_end(CustomScanState *state)
 }
 
 static Size
+known_pages_offset(const ScanNode *scan)
+{
+	return MAXALIGN(sizeof(SharedScan) + scan->leader->columns.source->shared_size);
+}
+
+/* On heap, the pages that need checks are those of the column index. */
+static void
+list_known_pages(ScanNode *scan)
+{
+	const CustomScan *plan = (const CustomScan *) scan->node.css.ss.ps.plan;
+	const Source *source = scan->leader->columns.source;
+	Oid relid = RelationGetRelid(scan->node.css.ss.ss_currentRelation);
+	Bitmapset *columns = NULL;
+
+	pull_varattnos((Node *) plan->custom_scan_tlist, plan->scan.scanrelid, &columns);
+	if (source->on_heap)
+		relid = source->index_for(relid, columns);
+	if (!OidIsValid(relid))
+		return;
+
+	Relation rel = relation_open(relid, AccessShareLock);
+
+	scan->known_pages = page_list_checks(rel, &scan->nknown_pages);
+	relation_close(rel, NoLock);
+	scan->known_pages = repalloc(scan->known_pages, scan->nknown_pages * sizeof(KnownPage));
+}
+
+static Size
 scan_estimate_shared(CustomScanState *state, ParallelContext *context)
 {
-	return sizeof(SharedScan) + ((ScanNode *) state)->leader->columns.source->shared_size;
+	ScanNode *scan = (ScanNode *) state;
+
+	list_known_pages(scan);
+	return known_pages_offset(scan) + scan->nknown_pages * sizeof(KnownPage);
 }
 
 static void
@@ -340,15 +373,31 @@ scan_reset_shared(CustomScanState *state, ParallelContext *context, void *memory
 static void
 scan_init_shared(CustomScanState *state, ParallelContext *context, void *memory)
 {
+	ScanNode *scan = (ScanNode *) state;
+	SharedScan *shared = memory;
+
 	for (int i = 0; i < SCAN_COUNTERS; i++)
-		pg_atomic_init_u64(&((SharedScan *) memory)->counters[i], 0);
+		pg_atomic_init_u64(&shared->counters[i], 0);
+	shared->known_pages = scan->nknown_pages;
+	if (scan->known_pages != NULL)
+	{
+		memcpy((char *) memory + known_pages_offset(scan), scan->known_pages,
+		       scan->nknown_pages * sizeof(KnownPage));
+		pfree(scan->known_pages);
+	}
+	scan->known_pages = NULL;
+	scan->nknown_pages = 0;
 	scan_reset_shared(state, context, memory);
 }
 
 static void
 scan_attach_shared(CustomScanState *state, shm_toc *toc, void *memory)
 {
-	((ScanNode *) state)->shared = memory;
+	ScanNode *scan = (ScanNode *) state;
+
+	scan->shared = memory;
+	page_adopt_checks((KnownPage *) ((char *) memory + known_pages_offset(scan)),
+	                  scan->shared->known_pages);
 }
 
 /* Hands the workers' counters to the leader before the shared memory goes. */

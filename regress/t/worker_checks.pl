@@ -1,0 +1,45 @@
+# A parallel worker checks no page that its leader has checked, and all others.
+use strict;
+use warnings;
+
+use Events qw(start_server);
+use PostgreSQL::Test::Utils;
+use Test::More;
+use Twins qw(configure);
+
+my $server = start_server('main');
+configure($server, 'autovacuum = off', 'columnar.auto_compact = off', "log_line_prefix = '%b '");
+$server->safe_psql(
+	'postgres', q{
+	CREATE TABLE t (id int, body text) USING columnar;
+	INSERT INTO t SELECT i, md5(i::text) FROM generate_series(1, 20000) i;
+	CREATE TABLE h AS TABLE t;
+	VACUUM ANALYZE});
+$server->safe_psql('postgres', 'CREATE INDEX h_columns ON h USING columnstore (id, body)');
+
+# How many pages workers check in a scan, after their leader has run some statement. They read the
+# metapage as they open the table, before they hear from the leader.
+sub checks_by_workers
+{
+	my ($table, $before) = @_;
+	my $start = -s $server->logfile;
+	$server->safe_psql(
+		'postgres', qq{
+		SET max_parallel_workers_per_gather = 0;
+		$before;
+		SET max_parallel_workers_per_gather = 2;
+		SET parallel_leader_participation = off;
+		SET parallel_setup_cost = 0;
+		SET min_parallel_table_scan_size = 0;
+		SET log_min_messages = debug3;
+		SELECT max(body || id) FROM $table});
+	return scalar(() = slurp_file($server->logfile, $start) =~ /^parallel worker DEBUG: +checking block [1-9]/mg);
+}
+
+for my $table (qw(t h))
+{
+	cmp_ok(checks_by_workers($table, 'SELECT 1'), '>', 20, "$table: workers check new pages");
+	is(checks_by_workers($table, "SELECT max(body || id) FROM $table"), 0, "$table: and no known one");
+}
+
+done_testing();
