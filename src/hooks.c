@@ -19,6 +19,7 @@
 #include "plan/nodes.h"
 #include "plan/partitions.h"
 #include "plan/set_operations.h"
+#include "plan/workers.h"
 #include "storage/load.h"
 
 #include "access/xact.h"
@@ -49,7 +50,7 @@ on_planner(Query *query, const char *text, int options, ParamListInfo parameters
 	PlannedStmt *statement =
 		forms_plan(&(PlannerCall){next_planner, text, options, parameters}, query);
 
-	return partitions_form_teams(cte_finish_plan(statement));
+	return workers_follow_work(partitions_form_teams(cte_finish_plan(statement)));
 }
 
 static void

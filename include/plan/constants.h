@@ -23,11 +23,14 @@
 #define VECTOR_SHARE 0.1
 
 /*
- * Starting a worker, which must check again the pages that the leader knows, takes about four times
- * as long as the default parallel_setup_cost stands for. That is lost in the time of a heap scan,
- * but not in ours. The work that it shares is priced at about half its time, and so is this.
+ * Starting a worker takes about four times as long as the default parallel_setup_cost stands for.
+ * That is lost in the time of a heap scan, but not in ours. The work that it shares is priced at
+ * about half its time, and so is this.
  */
 #define COST_WORKER_START parallel_setup_cost
+
+/* A further worker is started only if every process then has this much to do. */
+#define WORK_PER_PROCESS (3 * COST_WORKER_START)
 
 /* A new worker has no partition in its caches. Of a pruned one it only reads the plan. */
 #define COST_WORKER_OPEN (0.015 * parallel_setup_cost)
@@ -57,7 +60,7 @@
 /* The other columns are decoded for whole vectors unless under one row in this many passes. */
 #define ROWS_DECODED_PER_PASSING 16
 
-/* Parallel workers are chosen as for a heap with this many rows on a page. */
+/* Parallel paths are costed with the workers of a heap with this many rows on a page. */
 #define ROWS_PER_HEAP_PAGE 64
 
 /* Finding a row by TID and checking that it is visible, and fetching one of its values. */

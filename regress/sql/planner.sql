@@ -126,6 +126,16 @@ SELECT query, costs[1] - costs[2] >= 20 AS paid FROM unnest(ARRAY[
 SET min_parallel_table_scan_size = 100;
 SELECT round(sum(n) FILTER (WHERE line ~ 'Scan') / sum(n) FILTER (WHERE line ~ 'Append'), 1) AS of_the_append
 FROM analyzed($$SELECT max(md5(md5(note))) FROM days$$) line, CAST(substring(line, 'rows=(\d+)') AS numeric) n;
+-- The same table gets more workers for more work, unless it names their number.
+SET max_parallel_workers_per_gather = 6;
+SET min_parallel_table_scan_size = '1MB';
+CREATE VIEW workers AS SELECT work, trim(line) AS line
+FROM unnest(ARRAY['sum(qty * shop)', 'max(md5(md5(md5(md5(note)))) || ascii(note))']) work,
+  plan(format('SELECT %s FROM sale', work)) line WHERE line ~ 'Workers';
+TABLE workers;
+ALTER TABLE sale SET (parallel_workers = 3);
+TABLE workers;
+ALTER TABLE sale RESET (parallel_workers);
 RESET min_parallel_table_scan_size;
 RESET parallel_setup_cost;
 SET max_parallel_workers_per_gather = 0;
