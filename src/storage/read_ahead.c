@@ -240,8 +240,7 @@ looks_large(ReadAhead *ahead, RowNumber row, RowNumber end)
 		if (RelationGetNumberOfBlocks(set_of(ahead)->rel) > LARGE_SCAN_PAGES)
 			ahead->counted_rows += count_rows_to_read(ahead, row, end);
 	}
-	return (double) misses * (double) ahead->counted_rows >
-	       (double) (LARGE_SCAN_PAGES * ahead->cold_rows);
+	return misses * ahead->counted_rows / ahead->cold_rows > LARGE_SCAN_PAGES;
 }
 
 static void
