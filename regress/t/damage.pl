@@ -192,4 +192,11 @@ is_reported(0, "a summary's entry of the wrong kind", with_valid_bytes(0, 48 + 4
 like((with_valid_bytes($summary, $list + 8 + 24, pack 'q', 2))[0],
 	qr/summary disagrees with a stripe/, "verify() reports a summary's wrong bound");
 
+# With so few buffers, the rewrite's scan estimates its size.
+with_bytes($summary * BLOCK, "\0" x BLOCK);
+$server->append_conf('postgresql.conf', 'shared_buffers = 512kB');
+$server->start;
+is($server->safe_psql('postgres', "VACUUM FULL t; SELECT count(*) FROM t WHERE id > 6; SELECT columnar.verify('t')"),
+	16250, 'a rewrite repairs a table whose summary is damaged');
+
 done_testing();

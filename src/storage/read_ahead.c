@@ -202,6 +202,17 @@ ask_for_stripes(ReadAhead *ahead, RowNumber row, RowNumber end, int stride)
 	}
 }
 
+/*
+ * Whether opening a stripe would tell no more than the summaries have. If the visitor has asked for
+ * none of those, we open none either: a damaged one must not keep the rows from being copied out.
+ */
+static bool
+is_judged(Summaries *summaries, const RangeEntry *entry)
+{
+	return summaries_exist(summaries) &&
+	       (summaries->open == NULL || summaries_item(summaries, entry) != NULL);
+}
+
 /* The rows of the stripes in [row, end) that zone maps are not known to rule out. */
 static uint64
 count_rows_to_read(ReadAhead *ahead, RowNumber row, RowNumber end)
@@ -217,7 +228,7 @@ count_rows_to_read(ReadAhead *ahead, RowNumber row, RowNumber end)
 	{
 		if (entry->kind != ENTRY_STRIPE || outlook_exclude(outlook, entry) != NULL)
 			continue;
-		if (summaries_item(&outlook->summaries, entry) != NULL || probed++ >= MAX_PROBED_STRIPES ||
+		if (is_judged(&outlook->summaries, entry) || probed++ >= MAX_PROBED_STRIPES ||
 		    !open_ahead(ahead, entry, &stripe) ||
 		    stripe_scan_preview(ahead->scout, &stripe, 0, stripe.rows.count, NULL))
 			rows += entry->rows;
