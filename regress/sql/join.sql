@@ -92,6 +92,10 @@ SELECT plan('SELECT sum(qty) FROM sale s JOIN shop h ON h.id = s.shop', 'Gather|
 RESET enable_parallel_hash;
 SELECT plan('SELECT sum(qty) FROM shop h LEFT JOIN sale s ON h.id = s.shop', 'Gather|ColumnarHashJoin');
 SELECT plan('SELECT sum(a.qty + b.qty) FROM sale a JOIN sale b USING (id)', 'Gather|ColumnarHashJoin|Table Rows|Passes');
+
+-- A shared loop join counts an index for each process against its memory.
+SELECT plan('SELECT count(qty) FROM item i LEFT JOIN sale s ON s.id BETWEEN i.id * 10 AND i.id * 10 + 1',
+  'Workers Planned|ColumnarLoopJoin|Table Rows|Table Memory');
 SET max_parallel_workers_per_gather = 0;
 
 -- Core keeps joins of heap tables, joins that lock rows, and lookups of a few rows by index.

@@ -78,3 +78,23 @@ SELECT count(*) FROM (SELECT name FROM line l RIGHT JOIN slow_part p ON p.id = l
 :bands;
 RESET work_mem;
 :bands;
+
+-- Workers may start with another work_mem than their leader did, as after a SET between Bind and
+-- Execute. Here the pruning of partitions changes it, while the leader's executor starts.
+CREATE FUNCTION shrink_memory() RETURNS int LANGUAGE plpgsql STABLE PARALLEL SAFE COST 1 AS $$
+BEGIN
+  IF current_setting('work_mem') <> '64kB' THEN
+    PERFORM set_config('work_mem', '64kB', true);
+  END IF;
+  RETURN 0;
+END $$;
+CREATE TABLE sale (id int, code int) PARTITION BY RANGE (id);
+CREATE TABLE sale_void PARTITION OF sale FOR VALUES FROM (MINVALUE) TO (0);
+CREATE TABLE sale_rest PARTITION OF sale FOR VALUES FROM (0) TO (MAXVALUE);
+INSERT INTO sale SELECT id, id * 40 FROM line;
+ANALYZE sale;
+-- runs: Parallel ColumnarHashJoin
+PREPARE shrinking AS SELECT count(*), count(s.id) FROM slow_part p
+LEFT JOIN sale s ON s.code = p.id * 40 AND s.id = p.id AND s.id >= shrink_memory();
+EXECUTE shrinking;
+EXECUTE shrinking;

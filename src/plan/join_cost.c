@@ -150,6 +150,17 @@ build_input_cost(const Path *probe, const Path *build)
 	return plan_input_cost(build) - (build->parallel_workers > 0 ? twice : 0);
 }
 
+/* A shared table has the memory of all processes, but those of a loop join each index it. */
+static bool
+fits_in_memory(const HashJoinPath *join, double rows, double bytes)
+{
+	int others = join->custom.path.parallel_aware ? join->custom.path.parallel_workers : 0;
+
+	if (join->shape.keys == NIL)
+		bytes += others * rows * WORD_INDEX_ROW_BYTES;
+	return bytes <= (double) get_hash_memory_limit() * (others + 1);
+}
+
 void
 join_estimate_path(HashJoinPath *join)
 {
@@ -194,7 +205,7 @@ join_estimate_path(HashJoinPath *join)
 	/* Without keys nothing can be partitioned, and each memory load meets all probe rows. */
 	double loads = bytes / (double) get_hash_memory_limit();
 
-	if (loads > (path->parallel_aware ? path->parallel_workers + 1 : 1))
+	if (!fits_in_memory(join, build_rows, bytes))
 		startup += 3 * file_cost(build, build->rows) +
 		           (3 + (shape->keys == NIL ? loads : 0)) * file_cost(probe, probed);
 	else if (!path->parallel_aware)

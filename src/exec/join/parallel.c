@@ -47,6 +47,7 @@ typedef struct SharedJoin
 	Barrier stages;
 	dsm_handle segment;
 	int nparticipants;
+	Size memory_limit;      /* the leader's */
 	pg_atomic_flag claimed; /* by the one process that runs a build side that is not partial */
 	pg_atomic_uint64 rows;
 	pg_atomic_uint64 bytes; /* that the processes have collected */
@@ -94,6 +95,16 @@ declare_overflow(VectorJoin *join)
 		Max(expected, partition_count(shared->nparticipants, join->memory_limit)));
 }
 
+/* What this process's rows will take in all processes. Those of a loop join each index them all. */
+static Size
+collected_bytes(const VectorJoin *join)
+{
+	Size other_indexes = join->range != NULL ? join->sharing.shared->nparticipants - 1 : 0;
+
+	return join_table_bytes(join->table) +
+	       other_indexes * join_table_rows(join->table) * WORD_INDEX_ROW_BYTES;
+}
+
 static void
 read_build_side(VectorJoin *join)
 {
@@ -103,13 +114,13 @@ read_build_side(VectorJoin *join)
 	while (count_partitions(join) == 0)
 	{
 		Batch *batch = join_next_build_rows(join, NULL);
-		Size before = join_table_bytes(join->table);
+		Size before = collected_bytes(join);
 
 		if (batch == NULL)
 			return;
 		join_table_append(join->table, batch->columns, &batch->selection, limit);
-		if (pg_atomic_add_fetch_u64(&shared->bytes,
-		                            (int64) (join_table_bytes(join->table) - before)) > limit)
+		if (pg_atomic_add_fetch_u64(&shared->bytes, (int64) (collected_bytes(join) - before)) >
+		    limit)
 			declare_overflow(join);
 	}
 	join_begin_partitions(join, count_partitions(join));
@@ -362,6 +373,7 @@ join_initialize_dsm(CustomScanState *state, ParallelContext *context, void *memo
 	crew_shared_init(shared_crew(shared));
 	shared->segment = dsm_segment_handle(context->seg);
 	shared->nparticipants = context->nworkers + 1;
+	shared->memory_limit = ((VectorJoin *) state)->memory_limit;
 	SharedFileSetInit(&shared->files, context->seg);
 	adopt_shared((VectorJoin *) state, shared);
 }
@@ -391,11 +403,16 @@ join_reinitialize_dsm(CustomScanState *state, ParallelContext *context, void *me
 	reset_shared(shared);
 }
 
+/*
+ * All must lay out the filters alike, and work_mem may have changed since the leader's executor
+ * started, as between a Bind and an Execute.
+ */
 void
 join_initialize_worker(CustomScanState *state, shm_toc *toc, void *memory)
 {
 	SharedJoin *shared = memory;
 
+	((VectorJoin *) state)->memory_limit = shared->memory_limit;
 	SharedFileSetAttach(&shared->files, dsm_find_mapping(shared->segment));
 	adopt_shared((VectorJoin *) state, shared);
 }
