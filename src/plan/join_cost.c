@@ -141,15 +141,6 @@ file_cost(const Path *path, double rows)
 	return rows * (COST_FILE_ROW + row_bytes(path) * COST_FILE_BYTE);
 }
 
-/* The scans of both sides are charged for starting the workers, who start only once. */
-static Cost
-build_input_cost(const Path *probe, const Path *build)
-{
-	Cost twice = Min(Min(probe->startup_cost, build->startup_cost), COST_WORKER_START);
-
-	return plan_input_cost(build) - (build->parallel_workers > 0 ? twice : 0);
-}
-
 /* A shared table has the memory of all processes, but those of a loop join each index it. */
 static bool
 fits_in_memory(const HashJoinPath *join, double rows, double bytes)
@@ -174,9 +165,8 @@ join_estimate_path(HashJoinPath *join)
 	double bytes = build_rows * (row_bytes(build) + WORD_INDEX_ROW_BYTES);
 	Cost miss = COST_CACHE_MISS * bytes / (bytes + 4 * CACHE_BYTES);
 
-	Cost startup =
-		build_input_cost(probe, build) +
-		build->rows * (shape->key_cost + COST_INSERT + miss + row_bytes(build) * COST_STORE_BYTE);
+	Cost startup = plan_input_cost(build) + build->rows * (shape->key_cost + COST_INSERT + miss +
+	                                                       row_bytes(build) * COST_STORE_BYTE);
 
 	if (path->parallel_aware)
 		startup += COST_SHARING_SETUP +
