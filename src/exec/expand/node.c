@@ -147,6 +147,7 @@ fill_expansion(ExpandNode *node)
 	Size bytes = 0;
 	int size = 0;
 
+	Assert(width <= MAX_MEMBER_COLUMNS);
 	for (; size < VECTOR_SIZE && bytes < KERNEL_MAX_RESULT_BYTES &&
 	       (row_has_more(node) || open_next_row(node, size == 0));
 	     size++)
