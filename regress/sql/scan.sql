@@ -26,7 +26,7 @@ END$$;
 \pset tuples_only on
 
 EXPLAIN (COSTS OFF) SELECT amount FROM event WHERE id < 10 AND md5(kind) IS NULL;
-SELECT plan('SELECT id FROM event WHERE id < 10000', 'Stripes|Groups|Actual Rows');
+SELECT plan('SELECT id FROM event WHERE id < 10000', '^Stripes|Groups|Actual Rows');
 
 -- Of twelve chunk groups
 SELECT condition, plan('SELECT id FROM event WHERE ' || condition, 'Groups Read') FROM unnest(ARRAY[
