@@ -175,6 +175,13 @@ class Harness:
             yield session
         self.server.sql(f"DROP DATABASE {database} (FORCE)")
 
+    @contextmanager
+    def scratches(self) -> Iterator[dict[str, Session]]:
+        """Such a session for each access method at once, so that they can take turns."""
+        with ExitStack() as stack:
+            yield {engine: stack.enter_context(self.scratch(engine))
+                   for engine in self.access_methods}
+
 
 def prewarm(session: Session) -> None:
     session.execute("SELECT pg_prewarm(oid) FROM pg_class"

@@ -1,6 +1,8 @@
 """The orders table that the write benchmarks change, and pgbench runs on it."""
 
 import re
+import statistics
+from collections.abc import Iterable
 
 from bench.harness import COLUMNAR, Harness, prewarm
 from bench.session import Session
@@ -57,15 +59,29 @@ def load_orders(session: Session, engine: str, rows: int, name: str = "orders") 
     prewarm(session)
 
 
-def pgbench(harness: Harness, engine: str, script: str, *options: str) -> tuple[float, int]:
+def pgbench(harness: Harness, engine: str, script: str, *options: str,
+            seed: int = 1) -> tuple[float, int]:
     """Run the script in the engine's scratch database. Return its rate and how often it ran."""
     file = harness.server.folder / "pgbench.sql"
     file.write_text(f"{script};\n")
     output = harness.server.run(
         "env", "PGOPTIONS=-c synchronous_commit=off", "pgbench", "--no-vacuum",
-        "--protocol=prepared", "--random-seed=1", "--file", file, *options, f"scratch_{engine}",
+        "--protocol=prepared", f"--random-seed={seed}", "--file", file, *options,
+        f"scratch_{engine}",
     )
     return pgbench_totals(output)
+
+
+def pgbench_in_turns(harness: Harness, engines: Iterable[str],
+                     script: str) -> tuple[dict[str, float], dict[str, int]]:
+    """Each engine's median rate with two clients, and how often it ran the script in all."""
+    runs: dict[str, list[tuple[float, int]]] = {engine: [] for engine in engines}
+    for seed in range(1, harness.repeat + 1):
+        for engine, totals in runs.items():
+            totals.append(pgbench(harness, engine, script, "--client=2", "--jobs=2",
+                                  f"--time={harness.duration}", seed=seed))
+    return ({engine: statistics.median(rate for rate, _ in runs[engine]) for engine in runs},
+            {engine: sum(count for _, count in runs[engine]) for engine in runs})
 
 
 def pgbench_totals(output: str) -> tuple[float, int]:

@@ -1,11 +1,11 @@
 """Single-row work on a table with a primary key, large changes, old snapshots and row locks."""
 
 import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from bench.harness import COLUMNAR, HEAP, Harness, prewarm, progress
 from bench.memory import client_memory
-from bench.orders import INSERT_ROW, REPLACE_ROW, load_orders, pgbench
+from bench.orders import INSERT_ROW, REPLACE_ROW, load_orders, pgbench_in_turns
 from bench.report import Figure, Report, describe, ratio
 from bench.statements import STATEMENT_PARTS
 from bench.session import Session
@@ -29,13 +29,17 @@ WORKLOADS = {
 INDEXES = ("(customer)", "(placed)", "(clerk, status)", "USING gin (to_tsvector('simple', note))")
 
 
-def run_workload(harness: Harness, engine: str, name: str) -> tuple[float, int]:
+def run_workload(harness: Harness, engines: Iterable[str],
+                 name: str) -> tuple[dict[str, float], dict[str, int]]:
     rows = harness.scaled(ROWS)
     script = f"\\set n random(1, {rows})\n\\set any random(1, {2 * rows})\n{WORKLOADS[name][0]}"
-    rate, count = pgbench(harness, engine, script, "--client=2", "--jobs=2",
-                          f"--time={harness.duration}")
-    progress(f"{name} on {engine}: {rate:,.0f} a second")
-    return rate, count
+    rates, counts = pgbench_in_turns(harness, engines, script)
+    progress(f"{name}: {describe(rates, 'tps')}")
+    return rates, counts
+
+
+def columnar_rate(harness: Harness, name: str) -> float:
+    return run_workload(harness, [COLUMNAR], name)[0][COLUMNAR]
 
 
 def measure_shares(harness: Harness, shares: Mapping[str, float],
@@ -45,17 +49,17 @@ def measure_shares(harness: Harness, shares: Mapping[str, float],
     rows = harness.scaled(ROWS)
     beside = f" beside {len(indexes) + 1} indexes" if indexes else ""
     for name, share in shares.items():
-        rates = {}
-        for engine in harness.access_methods:
-            with harness.scratch(engine) as session:
+        with harness.scratches() as sessions:
+            for engine, session in sessions.items():
                 load_orders(session, engine, rows)
                 session.execute(f"CREATE SEQUENCE keys START {rows + 1}",
                                 *(f"CREATE INDEX ON orders {index}" for index in indexes))
                 prewarm(session)
-                rates[engine], count = run_workload(harness, engine, name)
+            rates, counts = run_workload(harness, sessions, name)
+            for engine, session in sessions.items():
                 report.check(f"changes after {name} on {engine}",
                              session.number("SELECT sum(changes) FROM orders"),
-                             0 if name == SELECT else count)
+                             0 if name == SELECT else counts[engine])
         report.figures.append(Figure(f"{name}{beside}, share of heap's throughput",
                                      ratio(rates[COLUMNAR], rates.get(HEAP)), "x",
                                      ("at least", share), describe(rates, "tps")))
@@ -105,15 +109,15 @@ def measure_large(harness: Harness) -> Report:
     report = Report()
     rows = harness.scaled(DOCUMENTS)
     change = "UPDATE documents SET changes = changes + 1"
-    rates, wal = {}, {}
-    for engine in harness.access_methods:
-        with harness.scratch(engine) as session:
+    wal = {}
+    with harness.scratches() as sessions:
+        for session in sessions.values():
             load_documents(session, rows, 50_000)
-            rates[engine], count = pgbench(
-                harness, engine, f"\\set n random(1, {rows})\n{change} WHERE id = :n",
-                "--client=2", "--jobs=2", f"--time={harness.duration}")
+        rates, counts = pgbench_in_turns(
+            harness, sessions, f"\\set n random(1, {rows})\n{change} WHERE id = :n")
+        for engine, session in sessions.items():
             report.check(f"changes beside large values on {engine}",
-                         session.number("SELECT sum(changes) FROM documents"), count)
+                         session.number("SELECT sum(changes) FROM documents"), counts[engine])
             session.execute("DROP TABLE documents")
             load_documents(session, 1, 1_000_000)
             start = session.rows("SELECT pg_current_wal_insert_lsn()")[0][0]
@@ -135,7 +139,7 @@ def measure_snapshot(harness: Harness) -> Report:
     rows = harness.scaled(ROWS)
     with harness.scratch(COLUMNAR) as session, harness.connect("scratch", COLUMNAR) as old:
         load_orders(session, COLUMNAR, rows)
-        fresh = {name: run_workload(harness, COLUMNAR, name)[0] for name in (SELECT, UPDATE)}
+        fresh = {name: columnar_rate(harness, name) for name in (SELECT, UPDATE)}
         load_orders(session, COLUMNAR, rows)
         old.execute("BEGIN ISOLATION LEVEL REPEATABLE READ", "SELECT")
         progress(f"updating {rows} rows behind an old snapshot")
@@ -145,7 +149,7 @@ def measure_snapshot(harness: Harness) -> Report:
             END LOOP; END $$""")
         marks = session.number("SELECT sum(pending_marks) FROM columnar.stripes('orders')")
         for name, before in fresh.items():
-            rates = {"fresh": before, "held back": run_workload(harness, COLUMNAR, name)[0]}
+            rates = {"fresh": before, "held back": columnar_rate(harness, name)}
             report.figures.append(Figure(f"{name}, slow-down with {marks:,.0f} marks pending",
                                          ratio(before, rates["held back"]), "x", ("at most", 2),
                                          describe(rates, "tps")))
