@@ -3,7 +3,7 @@
 PG_CONFIG ?= pg_config
 source := $(dir $(firstword $(MAKEFILE_LIST)))
 
-ifneq ($(filter test test-% demo bench lint dist deb,$(MAKECMDGOALS)),)
+ifneq ($(filter test test-% demo bench linters lint dist deb,$(MAKECMDGOALS)),)
 include scripts/tasks.mk
 else
 

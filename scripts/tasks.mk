@@ -17,7 +17,7 @@ option = $(if $(2),--$(1) $(foreach word,$(2),'$(word)'))
 .NOTPARALLEL:
 .PHONY: prerequisites test test-long test-sanitize test-assert test-fuzz test-versions $(versions) \
 	test-core-isolation test-core-decoding test-upgrade test-citus test-aarch64 test-packages \
-	demo bench lint dist deb
+	demo bench linters lint dist deb
 
 prerequisites:
 	@scripts/install-packages
@@ -86,8 +86,10 @@ bench: prerequisites
 		$(call option,timeout,$(TIMEOUT)) $(call option,set,$(SET)) $(call option,keep,$(KEEP)) \
 		$(if $(RELOAD),--reload) $(if $(SERVE),--serve) $(if $(EXPLAIN),--explain)
 
-lint:
+linters:
 	@scripts/install-packages git clang-format clang-tidy shellcheck mypy flake8 libperl-critic-perl
+
+lint: linters
 	@scripts/lint $(FILES)
 
 dist:
