@@ -158,12 +158,14 @@ def run_tests(tests: list[Test], lanes: list[Lane], tree: Path) -> int:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("patterns", nargs="*", help="suites or tests, with shell wildcards")
+    parser.add_argument("--skip", action="append", default=[], help="a suite or test to leave out")
     parser.add_argument("--build", type=Path, default=CHECKOUT, help="the folder to compile in")
     parser.add_argument("--jobs", type=int, default=min(CORES, 8), help="tests to run at once")
     parser.add_argument("--standby", action="store_true", help="replay the WAL on standbys")
     parser.add_argument("--sanitizer", action="store_true", help="preload ASan into the servers")
     arguments = parser.parse_args()
-    tests = select_tests(arguments.patterns)
+    tests = [test for test in select_tests(arguments.patterns)
+             if not any(map(test.matches, arguments.skip))]
     RESULTS.mkdir(exist_ok=True)
 
     with scratch_folder() as scratch, ExitStack() as stack:
