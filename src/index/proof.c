@@ -89,18 +89,7 @@ heap_access_lock_again(const HeapAccess *heap, BlockNumber block, const BlockPro
 	return proof->buffer;
 }
 
-/* A buffer's tag starts with the file's locator, under names that differ between versions. */
-static inline bool
-is_tag_of(const BufferTag *tag, Relation rel, BlockNumber block)
-{
-	StaticAssertStmt(offsetof(BufferTag, forkNum) == sizeof(compat_file_locator(rel)),
-	                 "buffer tag layout");
-	return tag->blockNum == block && tag->forkNum == MAIN_FORKNUM &&
-	       memcmp(tag, &compat_file_locator(rel), sizeof(compat_file_locator(rel))) == 0;
-}
-
-/* Only a holder of a pin changes a page, and nobody gets one while the buffer's header is locked.
- */
+/* Only a holder of a pin changes a page, and nobody gets one while the header is locked. */
 bool
 heap_access_peek(const HeapAccess *heap, BlockNumber block, const BlockProof *proof,
                  XLogRecPtr *lsn)
@@ -113,9 +102,13 @@ heap_access_peek(const HeapAccess *heap, BlockNumber block, const BlockProof *pr
 	if (header->tag.blockNum != block)
 		return false;
 
+	BufferTag tag;
+
+	compat_init_buffer_tag(tag, heap->rel, block);
+
 	uint32 state = LockBufHdr(header);
 	bool idle = (state & BM_VALID) && BUF_STATE_GET_REFCOUNT(state) == 0 &&
-	            is_tag_of(&header->tag, heap->rel, block);
+	            memcmp(&header->tag, &tag, sizeof(tag)) == 0;
 
 	if (idle)
 		*lsn = PageGetLSN(BufferGetPage(proof->buffer));
