@@ -2,8 +2,9 @@
 
 import os
 import statistics
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 from bench.harness import COLUMNAR, Dataset, Harness, progress
@@ -45,14 +46,18 @@ def cpu_seconds(server: Server, *backends: int) -> float:
     return running / 1e9 + sum(map(int, ended)) / os.sysconf("SC_CLK_TCK")
 
 
-def cpu_milliseconds(harness: Harness, session: Session, query: str) -> float:
-    backend = int(session.number("SELECT pg_backend_pid()"))
-    start = cpu_seconds(harness.server, backend)
-    runs, spent = 0, 0.0
-    while spent < LEAST_CPU_SECONDS:
+def cpu_milliseconds(clock: Callable[[], float], session: Session, query: str) -> float:
+    """What one run of the query costs, by a clock of CPU seconds."""
+    start = clock()
+    runs = 0
+    while (spent := clock() - start) < LEAST_CPU_SECONDS:
         session.execute(query)
-        runs, spent = runs + 1, cpu_seconds(harness.server, backend) - start
+        runs += 1
     return 1000 * spent / runs
+
+
+def backend_clock(server: Server, session: Session) -> Callable[[], float]:
+    return partial(cpu_seconds, server, int(session.number("SELECT pg_backend_pid()")))
 
 
 def measure_cpu(harness: Harness, workload: Workload) -> Report:
@@ -67,8 +72,10 @@ def measure_cpu(harness: Harness, workload: Workload) -> Report:
                     continue
                 report.failures += wrong_answers(
                     name, {contender: sessions[contender].rows(query) for contender in CONTENDERS})
-                turns = [{contender: cpu_milliseconds(harness, sessions[contender], query)
-                          for contender in CONTENDERS} for _ in range(min(harness.repeat, 3))]
+                turns = [{contender: cpu_milliseconds(backend_clock(harness.server, session),
+                                                      session, query)
+                          for contender, session in sessions.items()}
+                         for _ in range(min(harness.repeat, 3))]
                 report.milliseconds[name] = {
                     contender: statistics.median(turn[contender] for turn in turns)
                     for contender in CONTENDERS}

@@ -2,13 +2,14 @@
 
 import shutil
 import statistics
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from bench.harness import COLUMNAR, SERVER_SETTINGS, Harness, progress
-from bench.processes import LEAST_CPU_SECONDS, cpu_seconds
+from bench.processes import cpu_milliseconds, cpu_seconds
 from bench.report import Figure, Report, describe, ratio
-from bench.session import Session, connect_postgres
+from bench.session import connect_postgres
 from bench.timing import wrong_answers
 from bench.tpc_data import lineitem_dataset, tpc_queries
 from bench.workload import Part
@@ -30,14 +31,8 @@ def server_seconds(server: Server) -> float:
             return cpu_seconds(server, *map(int, children.read_text().split()))
 
 
-def cpu_milliseconds(servers: list[Server], session: Session, query: str) -> float:
-    """What one run of the query costs all the servers."""
-    before = sum(map(server_seconds, servers))
-    runs = 0
-    while (used := sum(map(server_seconds, servers)) - before) < LEAST_CPU_SECONDS:
-        session.execute(query)
-        runs += 1
-    return 1000 * used / runs
+def servers_clock(servers: list[Server]) -> Callable[[], float]:
+    return lambda: sum(map(server_seconds, servers))
 
 
 def measure_grouping(harness: Harness) -> Report:
@@ -66,10 +61,11 @@ def measure_grouping(harness: Harness) -> Report:
                                         "cluster": sharded.rows(query)})
         samples: dict[str, list[float]] = {ONE: [], KEPT: [], DEFAULT: []}
         for _ in range(harness.repeat):
-            samples[ONE].append(cpu_milliseconds([harness.server], single, query))
+            samples[ONE].append(cpu_milliseconds(servers_clock([harness.server]), single, query))
             for name, connections in CONNECTIONS.items():
                 sharded.execute(f"SET citus.max_cached_conns_per_worker = {connections}", query)
-                samples[name].append(cpu_milliseconds(cluster.servers, sharded, query))
+                samples[name].append(
+                    cpu_milliseconds(servers_clock(cluster.servers), sharded, query))
     shutil.rmtree(folder)
     times = {name: statistics.median(values) for name, values in samples.items()}
     return Report([Figure(f"CPU time of a grouping on two Citus workers against one server, {name}",
