@@ -1,22 +1,16 @@
 # A table that was stored in format 1 opens whole. The fixture is never written again: if this test
 # fails, the change needs a new format version and a migration.
-#
-# To store the fixture of a new format, set COLUMNAR_WRITE_FIXTURE to a folder.
 use strict;
 use warnings;
 
 use Events qw(start_server digest);
 use File::Copy qw(copy);
 use PostgreSQL::Test::Utils;
+use Stored qw(start_with_stored);
 use Test::More;
 use Twins qw(configure without_toast);
 
-# The fixture's transactions come from the start of a commit log segment of their own.
-use constant FIRST_XID => 1024 * 1024;
-use constant XID_COUNT => 1024;
-
 my $server = start_server('main');
-my $commit_log = $server->data_dir . '/pg_xact/0001';
 my $changes = slurp_file('regress/fixtures/format-1.sql');
 configure($server, 'autovacuum = off', 'columnar.auto_compact = off');
 
@@ -31,15 +25,6 @@ sub create_table
 		USING $method;} . without_toast('fixture', 'loose numeric', 'code text', 'url text', 'body text', 'token uuid'));
 }
 
-# Restarts at an XID of that segment, with its first bytes given.
-sub restart_at
-{
-	my ($xid, $statuses) = @_;
-	system_or_bail('pg_resetwal', '-x', $xid, $server->data_dir);
-	append_to_file($commit_log, pack 'a8192', $statuses);
-	$server->start;
-}
-
 sub stop_and_find_file
 {
 	my $file = $server->safe_psql('postgres', "SELECT pg_relation_filepath('fixture')");
@@ -52,25 +37,9 @@ $server->safe_psql('postgres', $changes);
 my $expected = digest($server, 'postgres', 'fixture');
 create_table('columnar');
 
-my $folder = $ENV{COLUMNAR_WRITE_FIXTURE};
-if ($folder)
-{
-	$server->safe_psql('postgres',
-		    "SELECT columnar.set_options('fixture', stripe_row_limit => 1300, compression_level => 9,"
-		  . " chunk_group_row_limit => 500, bloom_columns => '{token}')");
-	$server->stop;
-	restart_at(FIRST_XID, '');
-	$server->safe_psql('postgres', $changes);
-	copy(stop_and_find_file(), "$folder/format-1.table") or die "cannot store the table: $!";
-	append_to_file("$folder/format-1.xact", substr slurp_file($commit_log), 0, XID_COUNT / 4);
-	plan skip_all => 'the fixture was written';
-}
-
-# Pages carry LSNs, which must not lie ahead of this server's WAL.
 $server->safe_psql('postgres', without_toast('fixture', "added text DEFAULT 'filled'"));
 copy('regress/fixtures/format-1.table', stop_and_find_file()) or die "cannot install the table: $!";
-system_or_bail('pg_resetwal', '-l', '000000010000000100000000', $server->data_dir);
-restart_at(FIRST_XID + XID_COUNT, slurp_file('regress/fixtures/format-1.xact'));
+start_with_stored($server, 'regress/fixtures/format-1.xact');
 
 is( $server->safe_psql(
 		'postgres', q{
