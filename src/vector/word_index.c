@@ -15,6 +15,7 @@
 #define DIRECT_SPARE_SLOTS 4096
 #define RANKED_BITS_PER_ROW 96
 #define PREFETCH_DISTANCE 16
+#define ZEROED_AT_ONCE ((Size) 4 << 20)
 
 /* The head of a bucket whose word another process is about to write. */
 #define CLAIMED PG_UINT32_MAX
@@ -34,7 +35,14 @@ typedef struct __attribute__((packed, aligned(4))) HashedWord
 static void *
 allocate_zeroed(Size size)
 {
-	return memset(arena_allocate_pages(CurrentMemoryContext, size), 0, size);
+	char *memory = arena_allocate_pages(CurrentMemoryContext, size);
+
+	for (Size done = 0; done < size; done += ZEROED_AT_ONCE)
+	{
+		CHECK_FOR_INTERRUPTS();
+		memset(memory + done, 0, Min(size - done, ZEROED_AT_ONCE));
+	}
+	return memory;
 }
 
 /* Takes the hash's upper half, because spilling partitions by its lower. */

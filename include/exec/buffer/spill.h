@@ -9,7 +9,7 @@
 #include "access/tupdesc.h"
 #include "storage/sharedfileset.h"
 
-/* A partition that is being written holds a buffer of BLCKSZ bytes. */
+/* A partition that is being written holds a buffer of at least BLCKSZ bytes. */
 #define SPILL_MAX_PARTITIONS 256
 
 /* Chunks and batches end after this many bytes of values that are passed by reference. */
@@ -78,9 +78,10 @@ extern uint64 spill_tell(const Spill *spill);
  */
 extern Spill *spill_create_reader(const Spill *spill);
 
-/* Deletes a partition's private file. Shared files go with their set. */
+/* Deletes a partition's files, also those of other participants, none of which may read it. */
 extern void spill_discard(Spill *spill, int partition);
 
+/* Shared files that were not discarded go with their set. */
 extern void spill_destroy(Spill *spill);
 
 #endif

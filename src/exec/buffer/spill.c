@@ -5,14 +5,14 @@
  * column. The reader joins chunks into full batches for as long as their lanes agree.
  */
 #include "exec/buffer/spill.h"
+
+#include "exec/buffer/temp_file.h"
 #include "vector/arena.h"
 #include "vector/collect.h"
 
-#include <fcntl.h>
-
 #include "lib/stringinfo.h"
 #include "miscadmin.h"
-#include "storage/buffile.h"
+#include "port/pg_bitutils.h"
 #include "utils/memutils.h"
 
 /* Followed by a ChunkColumn for each column, then by each column's NULL flags and values. */
@@ -34,9 +34,13 @@ typedef struct ChunkColumn
 /* Fewer lanes are not worth narrowing. */
 #define MIN_NARROWED_ROWS 32
 
+/* The buffers of the partitions that are being written take this part of work_mem, if they can. */
+#define BUFFER_SHARE 8
+#define MAX_BUFFER_BYTES ((Size) 64 * 1024)
+
 typedef struct Partition
 {
-	BufFile *file;
+	TempFile file;
 	uint64 rows;
 	uint64 bytes;
 } Partition;
@@ -65,9 +69,10 @@ struct Spill
 
 	int reading; /* partition */
 	int next_participant;
-	BufFile *input;
-	uint64 offset;       /* of the next chunk in a private file */
-	uint64 unread;       /* bytes, at most */
+	TempFile shared_input;
+	TempReader *ahead;
+	uint64 offset;       /* of the next chunk in its file */
+	uint64 end;          /* of what is to be read there */
 	uint32 pending_rows; /* of a chunk that was read but did not fit the last batch */
 	Arena values;        /* of the batch */
 	ReadColumn *read;
@@ -124,23 +129,18 @@ shared_file_name(const Spill *spill, int partition, int participant, char *name)
 	snprintf(name, MAXPGPATH, "%s.%d.%d", spill->name, partition, participant);
 }
 
-static BufFile *
+static void
 create_file(Spill *spill, int partition)
 {
 	MemoryContext caller = MemoryContextSwitchTo(spill->context);
-	BufFile *file;
+	Size share = (Size) work_mem * 1024 / BUFFER_SHARE / spill->npartitions;
+	char name[MAXPGPATH] = "";
 
 	if (spill->files != NULL)
-	{
-		char name[MAXPGPATH];
-
 		shared_file_name(spill, partition, spill->participant, name);
-		file = BufFileCreateFileSet(&spill->files->fs, name);
-	}
-	else
-		file = BufFileCreateTemp(false);
+	temp_file_create(&spill->partitions[partition].file, spill->files, name,
+	                 pg_prevpower2_size_t(Min(Max(share, BLCKSZ), MAX_BUFFER_BYTES)));
 	MemoryContextSwitchTo(caller);
-	return file;
 }
 
 static inline bool
@@ -292,9 +292,9 @@ write_chunk(Spill *spill, int number, const Vector *const *vectors, const uint16
 	}
 	*(ChunkHeader *) chunk->data = (ChunkHeader){chunk->len - sizeof(ChunkHeader), count};
 
-	if (partition->file == NULL)
-		partition->file = create_file(spill, number);
-	BufFileWrite(partition->file, chunk->data, chunk->len);
+	if (partition->file.file == 0)
+		create_file(spill, number);
+	temp_file_append(&partition->file, chunk->data, chunk->len);
 	partition->rows += count;
 	partition->bytes += chunk->len;
 }
@@ -339,7 +339,10 @@ spill_finish(Spill *spill)
 	if (spill->files == NULL)
 		return;
 	for (int p = 0; p < spill->npartitions; p++)
-		spill_discard(spill, p);
+	{
+		temp_file_flush(&spill->partitions[p].file);
+		temp_file_close(&spill->partitions[p].file);
+	}
 }
 
 uint64
@@ -355,18 +358,12 @@ spill_bytes(const Spill *spill, int partition)
 }
 
 static void
-close_input(Spill *spill)
-{
-	if (spill->files != NULL && spill->input != NULL)
-		BufFileClose(spill->input);
-	spill->input = NULL;
-}
-
-static void
 prepare_reading(Spill *spill)
 {
 	MemoryContext caller = MemoryContextSwitchTo(spill->context);
 
+	spill->ahead = palloc(sizeof(TempReader));
+	spill->ahead->start = spill->ahead->length = 0;
 	spill->read = palloc(spill->ncolumns * sizeof(ReadColumn));
 	spill->batch.ncolumns = spill->ncolumns;
 	spill->batch.columns = palloc(spill->ncolumns * sizeof(Vector *));
@@ -385,14 +382,18 @@ spill_open_range(Spill *spill, int partition, uint64 start, uint64 end)
 {
 	if (spill->read == NULL)
 		prepare_reading(spill);
-	close_input(spill);
+
+	TempFile *file = &spill->partitions[partition].file;
+
+	temp_file_close(&spill->shared_input);
+	if (partition != spill->reading)
+		spill->ahead->length = 0;
 	spill->reading = partition;
 	spill->next_participant = 0;
 	spill->pending_rows = 0;
-	spill->unread = end - start;
 	spill->offset = start;
-	if (spill->files == NULL)
-		spill->input = spill->partitions[partition].file;
+	spill->end = spill->files == NULL ? Min(end, file->size) : 0;
+	temp_file_flush(file);
 }
 
 void
@@ -401,21 +402,32 @@ spill_open(Spill *spill, int partition)
 	spill_open_range(spill, partition, 0, PG_UINT64_MAX);
 }
 
-/* Moves on to the next participant that wrote to the partition, if any. */
-static void
+/* Moves on to the next participant that wrote to the partition. False if there is none. */
+static bool
 open_next_file(Spill *spill)
 {
-	MemoryContext caller = MemoryContextSwitchTo(spill->context);
-
-	close_input(spill);
-	while (spill->input == NULL && spill->next_participant < spill->nparticipants)
+	temp_file_close(&spill->shared_input);
+	while (spill->next_participant < spill->nparticipants)
 	{
 		char name[MAXPGPATH];
 
 		shared_file_name(spill, spill->reading, spill->next_participant++, name);
-		spill->input = BufFileOpenFileSet(&spill->files->fs, name, O_RDONLY, true);
+		if (!temp_file_open(&spill->shared_input, spill->files, name))
+			continue;
+		spill->offset = spill->ahead->length = 0;
+		spill->end = spill->shared_input.size;
+		return true;
 	}
-	MemoryContextSwitchTo(caller);
+	return false;
+}
+
+static void
+read_bytes(Spill *spill, char *data, Size size)
+{
+	temp_file_read(spill->files != NULL ? &spill->shared_input
+	                                    : &spill->partitions[spill->reading].file,
+	               spill->ahead, spill->offset, data, size);
+	spill->offset += size;
 }
 
 /* Reads the next chunk and returns its rows, or 0 at the end of the partition. */
@@ -423,27 +435,13 @@ static uint32
 read_chunk(Spill *spill)
 {
 	ChunkHeader header;
-	size_t got = 0;
 
-	if (spill->unread == 0)
-		return 0;
-
-	/* Another reader may have moved the file's position. */
-	if (spill->files == NULL && spill->input != NULL &&
-	    BufFileSeek(spill->input, 0, (off_t) spill->offset, SEEK_SET) != 0)
-		ereport(ERROR, errcode_for_file_access(), errmsg("could not seek in temporary file"));
-	while (spill->input == NULL || (got = BufFileRead(spill->input, &header, sizeof(header))) == 0)
-	{
-		open_next_file(spill);
-		if (spill->input == NULL)
+	while (spill->offset >= spill->end)
+		if (!open_next_file(spill))
 			return 0;
-	}
+	read_bytes(spill, (char *) &header, sizeof(header));
 	resetStringInfo(&spill->chunk);
-	if (got != sizeof(header) || BufFileRead(spill->input, chunk_extend(&spill->chunk, header.size),
-	                                         header.size) != header.size)
-		ereport(ERROR, errcode(ERRCODE_IO_ERROR), errmsg("unexpected end of temporary file"));
-	spill->offset += sizeof(header) + header.size;
-	spill->unread -= sizeof(header) + header.size;
+	read_bytes(spill, chunk_extend(&spill->chunk, header.size), header.size);
 	return header.rows;
 }
 
@@ -582,21 +580,26 @@ spill_tell(const Spill *spill)
 void
 spill_discard(Spill *spill, int partition)
 {
-	BufFile *file = spill->partitions[partition].file;
+	if (spill->reading == partition)
+	{
+		temp_file_close(&spill->shared_input);
+		spill->end = 0;
+	}
+	temp_file_close(&spill->partitions[partition].file);
+	for (int participant = 0; participant < spill->nparticipants; participant++)
+	{
+		char name[MAXPGPATH];
 
-	if (file == NULL)
-		return;
-	if (spill->input == file)
-		spill->input = NULL;
-	BufFileClose(file);
-	spill->partitions[partition].file = NULL;
+		shared_file_name(spill, partition, participant, name);
+		FileSetDelete(&spill->files->fs, name, true);
+	}
 }
 
 void
 spill_destroy(Spill *spill)
 {
-	close_input(spill);
+	temp_file_close(&spill->shared_input);
 	for (int p = 0; spill->owns_files && p < spill->npartitions; p++)
-		spill_discard(spill, p);
+		temp_file_close(&spill->partitions[p].file);
 	MemoryContextDelete(spill->context);
 }

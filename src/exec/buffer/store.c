@@ -88,6 +88,7 @@ resize(RowStore *store, void *array, Size width)
 {
 	Size size = width * store->capacity;
 
+	CHECK_FOR_INTERRUPTS();
 	return array ? repalloc_huge(array, size) : MemoryContextAllocHuge(store->row_context, size);
 }
 

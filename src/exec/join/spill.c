@@ -192,7 +192,9 @@ next_partition(VectorJoin *join)
 			split_probe(join, level);
 		if (level->current >= 0)
 		{
-			spill_discard(level->build, level->current);
+			/* Unless partitions are claimed, every process reads a shared one. */
+			if (level->shared[SIDE_PROBE] || !level->shared[SIDE_BUILD])
+				spill_discard(level->build, level->current);
 			spill_discard(level->probe, level->current);
 		}
 		level->current =

@@ -7,6 +7,8 @@
  */
 #include "exec/sort/sorter.h"
 
+#include "exec/buffer/temp_file.h"
+
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
@@ -194,7 +196,8 @@ choose_fan_in(const Sorter *sorter)
 {
 	uint64 row_bytes = spill_bytes(sorter->file, 0) / spill_rows(sorter->file, 0) + ORDER_ROW_BYTES;
 	uint64 batch_bytes = Min(row_bytes * VECTOR_SIZE, SPILL_BATCH_BYTES + row_bytes);
-	uint64 affordable = sorter->memory / (2 * batch_bytes + sorter->ncolumns * READER_COLUMN_BYTES);
+	uint64 reader_bytes = TEMP_FILE_READ_BYTES + sorter->ncolumns * READER_COLUMN_BYTES;
+	uint64 affordable = sorter->memory / (2 * batch_bytes + reader_bytes);
 
 	return (int) Min(Max(affordable, MIN_FAN_IN), MAX_FAN_IN);
 }
