@@ -121,7 +121,9 @@ choose_parts(PlannerInfo *root, const WindowLevel *level, const Path *input, dou
 	if (level->partition_keys == 0 || !grouping_is_hashable(partition_clauses(level)) ||
 	    order_is_seen(root) || (input->parallel_workers == 0 && loads <= 1))
 		return 1;
-	return partition_count(Max(loads, all_rows / ROWS_PER_WINDOW_PART / 2), (Size) memory);
+
+	/* The sorter is empty while the parts are written, so there is room for more buffers. */
+	return partition_count(Max(loads, all_rows / ROWS_PER_WINDOW_PART / 2), 4 * (Size) memory);
 }
 
 static void
