@@ -26,6 +26,9 @@ extern void sql_check_kind(Relation rel, SqlKind kind);
 /* Raises an error where sql_is_out_of_reach() would be true. */
 extern void sql_check_reach(Relation rel);
 
+/* Raises an error where sql_has_right() would be false. */
+extern void sql_check_right(Oid relid, SqlRight right);
+
 /* Checks the right before it queues for the lock, and the table's kind after. */
 extern Relation sql_open_table(Oid relid, SqlKind kind, SqlRight right, LOCKMODE mode);
 

@@ -78,6 +78,8 @@ answer(
 unlike(answer("EXPLAIN $grouping"), qr/Custom Scan/, 'a sharded table is left to the next planner');
 like(answer('EXPLAIN SELECT sum(id) FROM events'), qr/Custom Scan/, 'other tables are not');
 like(messages("SELECT columnar.verify('numbers')"), qr/are in its Citus shards/, 'it has no rows to verify');
+like(messages("CREATE ROLE stranger; SET ROLE stranger; SELECT columnar.set_options('numbers')"),
+	qr/must be owner of table numbers/, 'only its owner may set options, even none');
 like(
 	messages(
 		q{CREATE FUNCTION tell() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN RAISE NOTICE ''%'', tg_tag; END';

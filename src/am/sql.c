@@ -55,8 +55,8 @@ sql_has_right(Oid relid, SqlRight right)
 	        (right != SQL_MAY_READ || check_enable_rls(relid, InvalidOid, true) != RLS_ENABLED));
 }
 
-static void
-check_right(Oid relid, SqlRight right)
+void
+sql_check_right(Oid relid, SqlRight right)
 {
 	if (sql_has_right(relid, right))
 		return;
@@ -123,7 +123,7 @@ check_not_sharded(Oid relid)
 Relation
 sql_open_table(Oid relid, SqlKind kind, SqlRight right, LOCKMODE mode)
 {
-	check_right(relid, right);
+	sql_check_right(relid, right);
 
 	Relation rel = try_relation_open(relid, mode);
 
@@ -131,7 +131,7 @@ sql_open_table(Oid relid, SqlKind kind, SqlRight right, LOCKMODE mode)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
 		        errmsg("relation with OID %u does not exist", relid));
 	sql_check_kind(rel, kind);
-	check_right(relid, right);
+	sql_check_right(relid, right);
 	check_not_sharded(relid);
 	if (am_is_columnar(rel))
 		load_flush(rel);
@@ -196,7 +196,7 @@ visit_for_owner(Oid relid, LOCKMODE mode, void (*visit)(Relation rel, void *arg)
 {
 	if (colindex_is(relid))
 	{
-		check_right(relid, SQL_MUST_OWN);
+		sql_check_right(relid, SQL_MUST_OWN);
 		check_not_sharded(IndexGetRelation(relid, true));
 		sql_visit_indexes(relid, mode, visit, arg);
 	}

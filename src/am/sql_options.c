@@ -102,6 +102,7 @@ SQL_FUNCTION(columnar_set_options)
 
 	if (citus_has_table(relid))
 	{
+		sql_check_right(relid, SQL_MUST_OWN);
 		alter_sharded_table(relid, changes_from_arguments(fcinfo));
 		PG_RETURN_VOID();
 	}
