@@ -112,3 +112,11 @@ SELECT n_tup_ins, n_tup_upd, n_tup_del, idx_tup_fetch > 0 AS fetched
 FROM pg_stat_xact_user_tables WHERE relname = 'counted';
 SELECT DISTINCT xmin = pg_current_xact_id()::xid AS mine FROM counted;
 COMMIT;
+
+-- Of the partitions that one statement fills in turn, only the first gets rows in its delta store.
+CREATE TABLE filled (id int) PARTITION BY RANGE (id);
+CREATE TABLE filled_1 PARTITION OF filled FOR VALUES FROM (0) TO (2000);
+CREATE TABLE filled_2 PARTITION OF filled FOR VALUES FROM (2000) TO (4000);
+INSERT INTO filled SELECT generate_series(0, 3999);
+SELECT (SELECT sum(rows) FROM columnar.stripes('filled_1')) AS first,
+    (SELECT sum(rows) FROM columnar.stripes('filled_2')) AS second;

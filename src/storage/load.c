@@ -36,6 +36,7 @@ typedef struct Load
 	SubTransactionId subtransaction;
 	bool frozen;
 	bool unbufferable;
+	bool expects_many;
 	uint64 rows; /* that the command has inserted */
 	Size bytes;
 	StripeBuilder *builder; /* NULL until it starts to buffer */
@@ -231,15 +232,29 @@ buffer_row(Load *load, Relation rel, const Row *row, Size size)
 	return number;
 }
 
+/*
+ * A command that has given one table many rows and goes on to a new one is most likely filling
+ * partitions in turn. Rows stored singly there would end up as a tiny stripe in front of each.
+ */
+static bool
+follows_bulk_load(const Load *before, Origin origin)
+{
+	return before != NULL && before->origin.xid == origin.xid && before->origin.cid == origin.cid &&
+	       before->rows >= MIN_STRIPE_ROWS;
+}
+
 static Load *
 open_load(Relation rel, Origin origin, bool frozen)
 {
+	const Load *before = recent;
 	Load *load = find_load(rel);
 	Oid relid = RelationGetRelid(rel);
 
 	if (load != NULL && load->origin.xid == origin.xid && load->origin.cid == origin.cid &&
 	    load->frozen == frozen && load->file_number == compat_file_number(rel))
 		return load;
+
+	bool expects_many = follows_bulk_load(before, origin) && !meta_exists(rel);
 
 	load_flush(rel);
 	meta_ensure(rel);
@@ -257,7 +272,8 @@ open_load(Relation rel, Origin origin, bool frozen)
 	               .file_number = compat_file_number(rel),
 	               .origin = origin,
 	               .subtransaction = GetCurrentSubTransactionId(),
-	               .frozen = frozen};
+	               .frozen = frozen,
+	               .expects_many = expects_many};
 	return load;
 }
 
@@ -269,7 +285,8 @@ load_insert(Relation rel, const Row *row, CommandId cid, bool frozen, int coming
 	Size size = row_size(row, &has_nulls);
 
 	if (load->builder == NULL && !load->unbufferable &&
-	    (load->rows + coming > BULK_ROWS || load->bytes + (coming - 1) * size > BULK_BYTES))
+	    (load->expects_many || load->rows + coming > BULK_ROWS ||
+	     load->bytes + (coming - 1) * size > BULK_BYTES))
 		start_buffering(load, rel, row->desc);
 	load->rows++;
 	load->bytes += size;
