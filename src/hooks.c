@@ -50,7 +50,7 @@ on_planner(Query *query, const char *text, int options, ParamListInfo parameters
 	PlannedStmt *statement =
 		forms_plan(&(PlannerCall){next_planner, text, options, parameters}, query);
 
-	return workers_follow_work(partitions_form_teams(cte_finish_plan(statement)));
+	return partitions_form_teams(workers_follow_work(cte_finish_plan(statement)));
 }
 
 static void

@@ -17,9 +17,17 @@ typedef struct PlanNotes
 	Relids searched;
 	Relids reading;
 
+	/* The table that was last asked for its source. */
+	Oid asked_table;
+	const struct Source *asked_source;
+
 	/* partitions.c: the tables whose pruning was estimated, and the partitions that it removes. */
 	Relids tried_pruning;
 	Relids pruned;
+
+	/* By a range partition's relid, the number of its upper bound. 0 until it has been looked up.
+	 */
+	int *upper_bounds;
 
 	/* The last table whose partitions' rows were added up. They are planned one after another. */
 	Index counted_table;
@@ -28,6 +36,11 @@ typedef struct PlanNotes
 	/* scan_cost.c: whether the query needs any jsonb column whole, once that was asked. */
 	bool searched_documents;
 	bool reads_documents;
+
+	/* What these columns of a row cost in the partitions of the table that was priced last. */
+	const RelOptInfo *priced_table;
+	Bitmapset *priced_columns;
+	struct RowCosts *row_costs;
 
 	List *samples; /* groups.c */
 

@@ -9,6 +9,9 @@
 #include "nodes/pathnodes.h"
 #include "nodes/plannodes.h"
 
+/* The table of which the relation is a partition, or NULL. */
+extern const RelOptInfo *partitions_parent(const PlannerInfo *root, const RelOptInfo *rel);
+
 /* What a partition's bounds say of one of its columns, as SCAN_PRIVATE_RANGE. */
 extern List *partitions_range(PlannerInfo *root, const RelOptInfo *rel);
 

@@ -87,6 +87,11 @@ UPDATE day SET kind = 'current' WHERE CURRENT OF walk RETURNING id;
 DECLARE back SCROLL CURSOR FOR SELECT id FROM day WHERE at BETWEEN 0 AND 299 AND id % 1000 = 2;
 FETCH 4 FROM back;
 FETCH BACKWARD 3 FROM back;
+
+-- The scan that has the expressions for all is pruned as the plan starts.
+DECLARE later SCROLL CURSOR FOR SELECT id + tag FROM day WHERE at BETWEEN today() - 300 AND 499 AND id % 1000 = 2;
+FETCH 4 FROM later;
+FETCH BACKWARD 3 FROM later;
 COMMIT;
 UPDATE day SET at = at + 100 WHERE amount = 5;
 SELECT tableoid::regclass::text, count(*) FROM day WHERE amount = 5 GROUP BY 1 ORDER BY 1;

@@ -29,6 +29,14 @@ parent_of(const PlannerInfo *root, const RelOptInfo *rel)
 	return parent->rtekind == RTE_RELATION ? parent : NULL;
 }
 
+const RelOptInfo *
+partitions_parent(const PlannerInfo *root, const RelOptInfo *rel)
+{
+	const RelOptInfo *parent = parent_of(root, rel);
+
+	return parent != NULL && parent->part_scheme != NULL ? parent : NULL;
+}
+
 /* The first column of a range partition key, if zone maps would order its values alike. */
 static Var *
 range_column(const RelOptInfo *table)
@@ -53,25 +61,35 @@ make_bound(const RelOptInfo *table, const Var *key, int bound)
 	                 table->boundinfo->datums[bound][0], false, true);
 }
 
-/* In terms of the table's columns. The default partition and open ranges have none. */
-static List *
-range_within(const RelOptInfo *table, const RelOptInfo *partition)
+/* 0 for the default partition. One search finds those of all the table's partitions. */
+static int
+upper_bound_number(PlannerInfo *root, const RelOptInfo *table, const RelOptInfo *partition)
 {
 	const PartitionBoundInfoData *bounds = table->boundinfo;
+	PlanNotes *notes = notes_of(root);
+
+	if (notes->upper_bounds == NULL)
+		notes->upper_bounds =
+			MemoryContextAllocZero(notes->memory, root->simple_rel_array_size * sizeof(int));
+	if (notes->upper_bounds[partition->relid] == 0)
+		for (int upper = 1; upper < bounds->ndatums; upper++)
+			if (bounds->indexes[upper] >= 0 && table->part_rels[bounds->indexes[upper]] != NULL)
+				notes->upper_bounds[table->part_rels[bounds->indexes[upper]]->relid] = upper;
+	return notes->upper_bounds[partition->relid];
+}
+
+/* In terms of the table's columns. The default partition and open ranges have none. */
+static List *
+range_within(PlannerInfo *root, const RelOptInfo *table, const RelOptInfo *partition)
+{
 	const Var *key = range_column(table);
+	int upper = key != NULL ? upper_bound_number(root, table, partition) : 0;
 
-	for (int upper = 1; key != NULL && upper < bounds->ndatums; upper++)
-	{
-		int index = bounds->indexes[upper];
-
-		if (index >= 0 && table->part_rels[index] != NULL &&
-		    table->part_rels[index]->relid == partition->relid &&
-		    bounds->kind[upper - 1][0] == PARTITION_RANGE_DATUM_VALUE &&
-		    bounds->kind[upper][0] == PARTITION_RANGE_DATUM_VALUE)
-			return list_make3(makeInteger(key->varattno), make_bound(table, key, upper - 1),
-			                  make_bound(table, key, upper));
-	}
-	return NIL;
+	if (upper == 0 || table->boundinfo->kind[upper - 1][0] != PARTITION_RANGE_DATUM_VALUE ||
+	    table->boundinfo->kind[upper][0] != PARTITION_RANGE_DATUM_VALUE)
+		return NIL;
+	return list_make3(makeInteger(key->varattno), make_bound(table, key, upper - 1),
+	                  make_bound(table, key, upper));
 }
 
 static AttrNumber
@@ -103,7 +121,7 @@ partitions_range(PlannerInfo *root, const RelOptInfo *rel)
 	if (parent == NULL)
 		return NIL;
 
-	List *range = range_within(parent, rel);
+	List *range = range_within(root, parent, rel);
 
 	if (range == NIL)
 		range = partitions_range(root, parent);

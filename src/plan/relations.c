@@ -14,7 +14,15 @@ relations_source(PlannerInfo *root, const RelOptInfo *rel)
 {
 	const RangeTblEntry *entry = root->simple_rte_array[rel->relid];
 
-	return entry->rtekind == RTE_RELATION && !entry->inh ? source_find(entry->relid) : NULL;
+	if (entry->rtekind != RTE_RELATION || entry->inh)
+		return NULL;
+
+	PlanNotes *notes = notes_of(root);
+
+	if (notes->asked_table != entry->relid)
+		notes->asked_source = source_find(entry->relid);
+	notes->asked_table = entry->relid;
+	return notes->asked_source;
 }
 
 /* The planner state of a CTE's query, or NULL from within that query. */

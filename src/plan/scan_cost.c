@@ -84,7 +84,8 @@ static double
 surplus_share(PlannerInfo *root, const RelOptInfo *rel, const Var *column)
 {
 	Oid relid = root->simple_rte_array[rel->relid]->relid;
-	AttrNumber sort_column = am_oid_is_columnar(relid) ? am_sort_column(relid) : InvalidAttrNumber;
+	AttrNumber sort_column =
+		relations_source(root, rel)->on_heap ? InvalidAttrNumber : am_sort_column(relid);
 	bool is_sorted = sort_column != InvalidAttrNumber;
 
 	if (is_sorted && column->varattno == sort_column)
@@ -245,26 +246,69 @@ proving_cost(PlannerInfo *root, const RelOptInfo *rel)
 	return rel->pages * (COST_PROVE_BY_MAP + (1 - rel->allvisfrac) * COST_PROVE_BY_PAGE);
 }
 
+typedef struct RowCosts
+{
+	double filtered_bytes;
+	double used_bytes;
+	Cost quals;
+	double unskipped_share;
+} RowCosts;
+
+static bool
+has_statistics(const PlannerInfo *root, const RelOptInfo *rel)
+{
+	return SearchSysCacheExists3(STATRELATTINH,
+	                             ObjectIdGetDatum(root->simple_rte_array[rel->relid]->relid),
+	                             Int16GetDatum(rel->max_attr), BoolGetDatum(false));
+}
+
+/* The first of a table's partitions that has statistics stands for those that follow. */
+static RowCosts
+row_costs(PlannerInfo *root, const RelOptInfo *rel, const Bitmapset *filtered,
+          const Bitmapset *used)
+{
+	const RelOptInfo *table = partitions_parent(root, rel);
+	PlanNotes *notes = notes_of(root);
+
+	if (table != NULL && table == notes->priced_table && bms_equal(used, notes->priced_columns))
+		return *notes->row_costs;
+
+	RowCosts costs = {.filtered_bytes = count_bytes(root, rel, filtered),
+	                  .used_bytes = count_bytes(root, rel, used),
+	                  .quals = plan_exprs_cost(root, rel->baserestrictinfo),
+	                  .unskipped_share = unskipped_share(root, rel)};
+
+	if (table != NULL && has_statistics(root, rel))
+	{
+		MemoryContext caller = MemoryContextSwitchTo(notes->memory);
+
+		notes->priced_table = table;
+		notes->priced_columns = bms_copy(used);
+		notes->row_costs = memcpy(palloc(sizeof(RowCosts)), &costs, sizeof(RowCosts));
+		MemoryContextSwitchTo(caller);
+	}
+	return costs;
+}
+
 Cost
 scan_cost_reading(PlannerInfo *root, const RelOptInfo *rel, const Bitmapset *filtered,
                   const Bitmapset *used)
 {
-	double share = fmin(unpruned_share(root, rel), unskipped_share(root, rel));
+	RowCosts row = row_costs(root, rel, filtered, used);
+	double share = fmin(unpruned_share(root, rel), row.unskipped_share);
 	double read = rel->tuples * share;
 	int early = count_columns(rel, filtered);
 	int late = count_columns(rel, used) - early;
 
 	double late_rows = Min(read, rel->rows * ROWS_DECODED_PER_PASSING);
 	double late_values = late * late_rows;
-	double bytes = (read - late_rows) * count_bytes(root, rel, filtered) +
-	               late_rows * count_bytes(root, rel, used);
+	double bytes = (read - late_rows) * row.filtered_bytes + late_rows * row.used_bytes;
 	Cost decoding =
 		(read * (early + 0.25) + late_values) * COST_DECODE_VALUE + bytes * COST_DECODE_BYTE;
 	Cost pages = seq_page_cost * stored_pages(root, rel, used) * (read * early + late_values) /
 	             Max(rel->tuples * rel->max_attr, 1);
-	Cost filtering =
-		read * (plan_exprs_cost(root, rel->baserestrictinfo) - plan_subplan_excess(root, rel)) +
-		rel->tuples / ROWS_PER_GROUP * COST_VISIT_GROUP;
+	Cost filtering = read * (row.quals - plan_subplan_excess(root, rel)) +
+	                 rel->tuples / ROWS_PER_GROUP * COST_VISIT_GROUP;
 
 	return proving_cost(root, rel) + decoding + pages + filtering;
 }

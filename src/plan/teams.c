@@ -1,6 +1,7 @@
 /*
  * An Append runs its children one at a time, for one consumer. Scans among them whose expressions
- * are equal are given an executor parameter to meet at, as the scans of a CTE are.
+ * are equal are given an executor parameter to meet at, as the scans of a CTE are, and only the
+ * first keeps the expressions.
  */
 #include "plan/partitions.h"
 
@@ -9,6 +10,7 @@
 
 #include "miscadmin.h"
 #include "optimizer/clauses.h"
+#include "parser/parsetree.h"
 
 /* A scan is compared with the leaders of only so many teams. */
 #define MAX_TEAMS 8
@@ -39,14 +41,20 @@ same_columns(List *one, List *other)
 	return list_length(one) == list_length(other);
 }
 
+static const Source *
+source_of_scan(const PlannedStmt *statement, const CustomScan *scan)
+{
+	return source_find(rt_fetch(scan->scan.scanrelid, statement->rtable)->relid);
+}
+
 /* By now the expressions refer to the scan tuple, not to a table. */
 static bool
-scan_alike(const CustomScan *a, const CustomScan *b)
+scan_alike(const PlannedStmt *statement, const CustomScan *a, const CustomScan *b)
 {
 	return same_columns(a->custom_scan_tlist, b->custom_scan_tlist) &&
 	       equal(a->scan.plan.qual, b->scan.plan.qual) &&
 	       equal(a->scan.plan.targetlist, b->scan.plan.targetlist) &&
-	       equal(a->custom_exprs, b->custom_exprs);
+	       source_of_scan(statement, a) == source_of_scan(statement, b);
 }
 
 static Integer *
@@ -55,9 +63,17 @@ team_of(const CustomScan *scan)
 	return list_nth_node(Integer, scan->custom_private, SCAN_PRIVATE_TEAM);
 }
 
+static void
+make_stub(CustomScan *scan)
+{
+	Assert(bms_singleton_member(scan->custom_relids) == (int) scan->scan.scanrelid);
+	scan->scan.scanrelid = 0;
+	scan->scan.plan.qual = scan->scan.plan.targetlist = scan->custom_scan_tlist = NIL;
+}
+
 /* Returns whether the scan has joined one of these. */
 static bool
-join_team(PlannedStmt *statement, const CustomScan *scan, List *leaders)
+join_team(PlannedStmt *statement, CustomScan *scan, List *leaders)
 {
 	ListCell *cell;
 
@@ -65,7 +81,7 @@ join_team(PlannedStmt *statement, const CustomScan *scan, List *leaders)
 	{
 		Integer *team = team_of(lfirst(cell));
 
-		if (!scan_alike(scan, lfirst(cell)))
+		if (!scan_alike(statement, scan, lfirst(cell)))
 			continue;
 		if (team->ival < 0)
 		{
@@ -73,6 +89,7 @@ join_team(PlannedStmt *statement, const CustomScan *scan, List *leaders)
 			statement->paramExecTypes = lappend_oid(statement->paramExecTypes, InvalidOid);
 		}
 		team_of(scan)->ival = team->ival;
+		make_stub(scan);
 		return true;
 	}
 	return false;

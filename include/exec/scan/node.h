@@ -1,6 +1,10 @@
 /*
  * ColumnarScan. Its plan's custom_scan_tlist holds a Var for each column of the table that it
  * uses; among them may be ctid, tableoid and the whole row.
+ *
+ * In a team, all plans but the first are stubs: they have no expressions and a scanrelid of 0, so
+ * that core neither copies, sends nor sets up the same things for each partition. The node's state
+ * has the completed plan.
  */
 #ifndef COLUMNAR_EXEC_SCAN_NODE_H
 #define COLUMNAR_EXEC_SCAN_NODE_H
@@ -16,7 +20,8 @@ typedef enum ScanPrivate
 {
 	/*
 	 * Integer: -1, or the executor parameter through which it finds the scans that it shares its
-	 * state with. They must run one at a time, for one consumer, with equal expressions.
+	 * state with. They must run one at a time, for one consumer, with equal expressions and
+	 * sources.
 	 */
 	SCAN_PRIVATE_TEAM,
 
@@ -78,7 +83,8 @@ typedef struct ScanNode
 	uint64 counters[SCAN_COUNTERS]; /* beyond those that the leader's source holds */
 
 	/* The rest is used only in a leader. */
-	struct ScanNode *current;
+	struct ScanNode *current; /* whose turn it is */
+	struct ScanNode *reading; /* whose table `columns` is on: not one that was skipped */
 	struct ScanNode *last;
 	ScanColumns columns;
 	Pruner *pruner;
@@ -101,10 +107,16 @@ typedef struct ScanNode
 } ScanNode;
 
 /* team.c: sets the scan's leader. Returns whether that is another scan. */
-extern bool scan_team_join(ScanNode *scan, bool alone);
+extern bool scan_team_join(ScanNode *scan, int eflags);
 
-/* Makes the leader read this scan's table, from its start. */
+/* The scan's own table, opened if need be. */
+extern Relation scan_table(ScanNode *scan);
+
+/* Makes the leader start over, for this scan. */
 extern void scan_team_take_turn(ScanNode *scan);
+
+/* Moves the leader's columns to the table of the scan whose turn it is. */
+extern void scan_team_turn_to_table(ScanNode *leader);
 
 /* slots.c: whether this execution needs what only the access method's own scan can do. */
 extern bool scan_slots_needed(const ScanNode *scan, int eflags);

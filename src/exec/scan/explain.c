@@ -35,7 +35,7 @@ scan_counter(const ScanNode *scan, int counter)
 
 	const ScanColumns *columns = &scan->leader->columns;
 
-	if (scan->leader->current == scan && columns->scan != NULL)
+	if (scan->leader->reading == scan && columns->scan != NULL)
 		columns->source->count(columns->scan, of_source);
 	return scan->counters[counter] + of_source[counter];
 }
@@ -72,10 +72,10 @@ explain_quals(ScanNode *scan, List *ancestors, ExplainState *es)
 }
 
 static void
-explain_index(const ScanNode *scan, ExplainState *es)
+explain_index(ScanNode *scan, ExplainState *es)
 {
 	const ScanColumns *columns = &scan->leader->columns;
-	Oid table = RelationGetRelid(scan->node.css.ss.ss_currentRelation);
+	Oid table = RelationGetRelid(scan_table(scan));
 	Oid index =
 		columns->source->on_heap ? columns->source->index_for(table, columns->used) : InvalidOid;
 

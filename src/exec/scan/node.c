@@ -156,6 +156,18 @@ wanted_order(const ScanNode *scan)
 	return scan->newest_first ? SOURCE_NEWEST_FIRST : SOURCE_ANY_ORDER;
 }
 
+static Size
+known_pages_offset(const ScanNode *scan)
+{
+	return MAXALIGN(sizeof(SharedScan) + scan->leader->columns.source->shared_size);
+}
+
+static KnownPage *
+shared_known_pages(const ScanNode *scan, SharedScan *shared)
+{
+	return (KnownPage *) ((char *) shared + known_pages_offset(scan));
+}
+
 static void
 start_reading(ScanNode *scan)
 {
@@ -168,6 +180,9 @@ start_reading(ScanNode *scan)
 	scan->current->counters[COUNTER_SKIPPED_SCANS] += scan->skipped;
 	if (scan->skipped)
 		return;
+	scan_team_turn_to_table(scan);
+	if (shared != NULL && IsParallelWorker())
+		page_adopt_checks(shared_known_pages(scan, shared), shared->known_pages);
 	if (columns->scan == NULL)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
@@ -280,17 +295,16 @@ static void
 scan_begin(CustomScanState *state, EState *estate, int eflags)
 {
 	ScanNode *scan = (ScanNode *) state;
+
+	if (scan_team_join(scan, eflags))
+		return;
+
 	List *scan_tlist = ((CustomScan *) state->ss.ps.plan)->custom_scan_tlist;
 
-	bool needs_slots = scan_slots_needed(scan, eflags);
-
-	state->ss.ss_ScanTupleSlot->tts_tableOid = RelationGetRelid(state->ss.ss_currentRelation);
-	if (scan_team_join(scan, needs_slots))
-		return;
 	node_begin(&scan->node, &scan_node_methods);
-	scan_columns_init(&scan->columns, state->ss.ss_currentRelation, scan_tlist);
+	scan_columns_init(&scan->columns, scan_table(scan), scan_tlist);
 	scan->pruner = pruner_create(&state->ss.ps, scan_tlist);
-	if (needs_slots)
+	if (scan_slots_needed(scan, eflags))
 	{
 		state->methods = &scan_slots_methods;
 		scan_slots_begin(scan);
@@ -324,24 +338,15 @@ scan_end(CustomScanState *state)
 		scan_slots_end(scan);
 }
 
-static Size
-known_pages_offset(const ScanNode *scan)
-{
-	return MAXALIGN(sizeof(SharedScan) + scan->leader->columns.source->shared_size);
-}
-
 /* On heap, the pages that need checks are those of the column index. */
 static void
 list_known_pages(ScanNode *scan)
 {
-	const CustomScan *plan = (const CustomScan *) scan->node.css.ss.ps.plan;
-	const Source *source = scan->leader->columns.source;
-	Oid relid = RelationGetRelid(scan->node.css.ss.ss_currentRelation);
-	Bitmapset *columns = NULL;
+	const ScanColumns *columns = &scan->leader->columns;
+	Oid relid = RelationGetRelid(scan_table(scan));
 
-	pull_varattnos((Node *) plan->custom_scan_tlist, plan->scan.scanrelid, &columns);
-	if (source->on_heap)
-		relid = source->index_for(relid, columns);
+	if (columns->source->on_heap)
+		relid = columns->source->index_for(relid, columns->used);
 	if (!OidIsValid(relid))
 		return;
 
@@ -367,7 +372,7 @@ scan_reset_shared(CustomScanState *state, ParallelContext *context, void *memory
 	ScanNode *scan = (ScanNode *) state;
 
 	scan->shared = memory;
-	scan->leader->columns.source->init_shared(state->ss.ss_currentRelation, scan->shared->source);
+	scan->leader->columns.source->init_shared(scan_table(scan), scan->shared->source);
 }
 
 static void
@@ -381,7 +386,7 @@ scan_init_shared(CustomScanState *state, ParallelContext *context, void *memory)
 	shared->known_pages = scan->nknown_pages;
 	if (scan->known_pages != NULL)
 	{
-		memcpy((char *) memory + known_pages_offset(scan), scan->known_pages,
+		memcpy(shared_known_pages(scan, shared), scan->known_pages,
 		       scan->nknown_pages * sizeof(KnownPage));
 		pfree(scan->known_pages);
 	}
@@ -393,11 +398,7 @@ scan_init_shared(CustomScanState *state, ParallelContext *context, void *memory)
 static void
 scan_attach_shared(CustomScanState *state, shm_toc *toc, void *memory)
 {
-	ScanNode *scan = (ScanNode *) state;
-
-	scan->shared = memory;
-	page_adopt_checks((KnownPage *) ((char *) memory + known_pages_offset(scan)),
-	                  scan->shared->known_pages);
+	((ScanNode *) state)->shared = memory;
 }
 
 /* Hands the workers' counters to the leader before the shared memory goes. */
