@@ -22,7 +22,13 @@ typedef struct GroupTable
 	/* 0, or a group's hash above its number plus one. The hash's top bits are its first place. */
 	uint64 *slots;
 	int slot_bits;
-	bool crowded; /* until a reset, slots may be 3/4 full: too few lookups are left to repay more */
+	uint64 lookups; /* since the last reset */
+
+	/*
+	 * May be set while the table is empty, and lasts until a reset. Keys are not looked up in the
+	 * slots, so several groups may have the same ones.
+	 */
+	bool blind;
 
 	char **chunks; /* of 2^chunk_bits rows */
 	uint32 max_chunks;
@@ -53,6 +59,13 @@ extern void group_table_find_rows(GroupTable *table, const Vector *const *vector
 extern Size group_table_bytes(const GroupTable *table);
 extern Size group_table_growth(const GroupTable *table);
 
+/* The size of the average group's row and keys. It must have some. */
+static inline double
+group_table_group_bytes(const GroupTable *table)
+{
+	return (double) (table->arena.bytes - table->arena.free_bytes) / table->count;
+}
+
 /* Whether it has outgrown the processor's nearer caches. */
 static inline bool
 group_table_is_large(const GroupTable *table)
@@ -65,6 +78,13 @@ group_table_row(const GroupTable *table, uint32 group)
 {
 	return table->chunks[group >> table->chunk_bits] +
 	       (group & ((1U << table->chunk_bits) - 1)) * table->row_size;
+}
+
+static inline void
+group_table_list_rows(const GroupTable *table, uint32 first, int count, char **restrict rows)
+{
+	for (int i = 0; i < count; i++)
+		rows[i] = group_table_row(table, first + i);
 }
 
 #endif

@@ -76,6 +76,13 @@ SET work_mem = '64MB';
 SELECT count(*), min(n), max(n) FROM (
   SELECT count(*) AS n FROM (SELECT (id * 4 + k % 4) * 1000003::int8 AS key FROM generate_series(0, 7) k,
     LATERAL (SELECT id FROM t WHERE id > -k OFFSET 0) x) keys GROUP BY key) groups;
+-- Groups that come back are merged in their partitions before they would fill the memory.
+SET work_mem = '12MB';
+CREATE VIEW recurring AS
+  SELECT count(*) AS n FROM (SELECT (id * 3 + k % 3) * 1000003::int8 AS key FROM generate_series(0, 11) k,
+    LATERAL (SELECT id FROM t WHERE id > -k OFFSET 0) x) keys GROUP BY key;
+SELECT node->'Actual Rows' = '299997', (node->>'Memory Usage')::int <= 24576, node->'Disk Usage'
+FROM nodes('SELECT FROM recurring WHERE n = 4') node;
 RESET work_mem;
 
 SET max_parallel_workers_per_gather = 2;
@@ -88,8 +95,8 @@ SELECT shape('SELECT max(n) FROM (SELECT count(*) AS n FROM t GROUP BY word) gro
 SELECT shape('SELECT g, percentile_disc(0.5) WITHIN GROUP (ORDER BY v), array_agg(id ORDER BY v), corr(id, v), stddev(v * id) FROM t GROUP BY CUBE (g)');
 SELECT shape('SELECT range_intersect_agg(int4range(0, id)) FROM t');
 
--- Processes exchange their groups. With less memory a table overflows during the exchange, and with
--- still less before it. Some of the long keys do not fit an outbox.
+-- Processes send their groups to the owners: at the end, or with less memory early and through
+-- files. Some of the long keys do not fit a block.
 CREATE TABLE spread (id int, word text) USING columnar;
 INSERT INTO spread SELECT k, md5((k % 70000)::text) FROM generate_series(1, 300000) k;
 CREATE TABLE spread_twin USING heap AS TABLE spread;

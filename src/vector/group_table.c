@@ -1,5 +1,5 @@
 /*
- * The table of groups: open addressing with linear probing, normally at most half full.
+ * The table of groups: open addressing with linear probing, at most half full.
  */
 #include "vector/group_table.h"
 
@@ -9,6 +9,7 @@
 #include "port/pg_bitutils.h"
 
 #define MIN_SLOT_BITS 4
+#define SPARSE_SLOT_BITS 16
 #define CHUNK_BYTES 4096
 #define SLOTS_PER_INTERRUPT_CHECK ((Size) 1 << 16)
 
@@ -30,18 +31,14 @@ first_place(const GroupTable *table, uint32 hash)
 	return hash >> (32 - table->slot_bits);
 }
 
+/* While the slots fit the cache, collisions cost more than their size does. */
 static int
-bits_for_groups(uint32 groups)
+bits_for_groups(const GroupTable *table, uint32 groups)
 {
-	return Max((int) pg_ceil_log2_32(groups) + 1, MIN_SLOT_BITS);
-}
+	int bits = (int) pg_ceil_log2_32(groups) + 1;
+	bool sparse = bits < SPARSE_SLOT_BITS && sizeof(uint64) << bits < table->arena.max_block_size;
 
-static int
-bits_after_adding(const GroupTable *table, uint32 added)
-{
-	uint32 groups = table->count + added;
-
-	return bits_for_groups(table->crowded ? groups - groups / 3 : groups);
+	return Max(bits + sparse, MIN_SLOT_BITS);
 }
 
 static void
@@ -118,17 +115,18 @@ group_table_create(GroupKeys *keys, Size row_size, Size limit)
 void
 group_table_reset(GroupTable *table, bool reuse)
 {
-	if (reuse && table->slot_bits <= bits_for_groups(table->count + VECTOR_SIZE) + 1)
-		clear_slots(table);
-	else
+	if (!reuse || table->slot_bits > bits_for_groups(table, table->count + VECTOR_SIZE) + 1)
 	{
 		arena_free_pages(table->slots);
-		allocate_slots(table, bits_for_groups(reuse ? table->count : 0));
+		allocate_slots(table, bits_for_groups(table, reuse ? table->count : 0));
 	}
+	else if (!table->blind)
+		clear_slots(table);
 	arena_reset(&table->arena, reuse ? table->arena.bytes : 0);
 	group_codes_forget(&table->codes);
 	table->count = 0;
-	table->crowded = false;
+	table->lookups = 0;
+	table->blind = false;
 }
 
 Size
@@ -141,7 +139,7 @@ group_table_bytes(const GroupTable *table)
 Size
 group_table_growth(const GroupTable *table)
 {
-	int bits = bits_after_adding(table, VECTOR_SIZE);
+	int bits = bits_for_groups(table, table->count + VECTOR_SIZE);
 
 	return 2 * table->arena.max_block_size + (bits > table->slot_bits ? sizeof(uint64) << bits : 0);
 }
@@ -282,6 +280,12 @@ probe_slots(GroupTable *table, const uint64 *const *probes, int count, bool crea
 	uint16 found[VECTOR_SIZE];
 	int nfound = 0;
 
+	if (table->blind)
+	{
+		for (int i = 0; i < count; i++)
+			groups[i] = add_group(table, probes[i], plain_words);
+		return;
+	}
 	for (int i = 0; i < Min(count, PREFETCH_DISTANCE); i++)
 		prefetch_slot(&fixed, probes[i]);
 	for (int i = 0; i < count; i++)
@@ -316,9 +320,10 @@ group_table_find_words(GroupTable *table, const uint64 *const *probes, int count
                        uint32 *groups)
 {
 	int plain_words = table->keys->nwords == table->keys->packed_words ? table->keys->nwords : 0;
-	int bits = bits_after_adding(table, count);
+	int bits = bits_for_groups(table, table->count + count);
 
-	if (create && bits > table->slot_bits)
+	table->lookups += count;
+	if (create && !table->blind && bits > table->slot_bits)
 		grow_slots(table, bits);
 	if (plain_words == 1)
 		probe_slots(table, probes, count, create, groups, 1);
@@ -342,61 +347,70 @@ pack_and_find(GroupTable *table, const Vector *const *vectors, const Selection *
 	group_table_find_words(table, probes, rows->count, create, groups);
 }
 
-/* Sets differs[i] where a row's lane is not the very same as that of the row before it. */
-static void
-mark_changes(const Vector *vector, const Selection *selection, bool *restrict differs)
+/* Sets differs[i] where a row's lane is not the same as that of the row before it, and counts. */
+SIMD_INLINE int
+mark_changes_body(const Vector *vector, const Selection *selection, uint8 *restrict differs)
 {
 	const uint16 *rows = selection->rows;
 	const uint32 *codes = vector->codes;
 	const int64 *lanes = vector->integers;
 	const bool *nulls = vector->nulls;
 	int count = selection->count;
+	bool dense = rows[count - 1] == count - 1;
+	uint16 changes = 0;
 
-	if (vector->form == VECTOR_DICTIONARY)
+	if (vector->lanes == LANES_SCALED_WIDE)
+		return count;
+	if (vector->form == VECTOR_DICTIONARY && dense)
+		for (int i = 1; i < count; i++)
+			differs[i] |= codes[i] != codes[i - 1];
+	else if (vector->form == VECTOR_DICTIONARY)
 		for (int i = 1; i < count; i++)
 			differs[i] |= codes[rows[i]] != codes[rows[i - 1]];
+	else if (vector->form == VECTOR_FLAT && dense)
+		for (int i = 1; i < count; i++)
+			differs[i] |= lanes[i] != lanes[i - 1];
 	else if (vector->form == VECTOR_FLAT)
 		for (int i = 1; i < count; i++)
-			differs[i] |=
-				vector->lanes == LANES_SCALED_WIDE || lanes[rows[i]] != lanes[rows[i - 1]];
+			differs[i] |= lanes[rows[i]] != lanes[rows[i - 1]];
 	for (int i = 1; nulls != NULL && i < count; i++)
 		differs[i] |= nulls[rows[i]] != nulls[rows[i - 1]];
+	for (int i = 0; i < count; i++)
+		changes += differs[i];
+	return changes;
 }
 
-/* Whether at least a third of the rows have the keys of the row before them. */
+static SIMD_KERNEL(int, mark_changes,
+                   (const Vector *vector, const Selection *selection, uint8 *differs),
+                   (vector, selection, differs));
+
+/* Whether at least a quarter of the rows have the keys of the row before them. */
 static bool
 find_changes(const GroupKeys *keys, const Vector *const *vectors, const Selection *rows,
-             bool *differs)
+             uint8 *differs)
 {
 	memset(differs, false, rows->count);
 	differs[0] = true;
 	for (int k = 0; k < keys->nkeys; k++)
-	{
-		int changes = 0;
-
-		mark_changes(vectors[k], rows, differs);
-		for (int i = 0; i < rows->count; i++)
-			changes += differs[i];
-		if (3 * changes > 2 * rows->count)
+		if (4 * mark_changes(vectors[k], rows, differs) > 3 * rows->count)
 			return false;
-	}
 	return true;
 }
 
 /*
- * The lines of one order, or the events of one visit, are stored together. Where keys are costly,
- * only the first row of such a run is looked up.
+ * The lines of one order, or the events of one visit, are stored together. Only the first
+ * row of such a run is looked up.
  */
 static void
 find_by_hash(GroupTable *table, const Vector *const *vectors, const Selection *rows, bool create,
              uint32 *groups)
 {
-	bool differs[VECTOR_SIZE];
+	uint8 differs[VECTOR_SIZE];
 	uint32 found[VECTOR_SIZE];
 	Selection firsts;
 	int count = 0;
 
-	if (table->keys->nloose == 0 || !find_changes(table->keys, vectors, rows, differs))
+	if (!find_changes(table->keys, vectors, rows, differs))
 	{
 		pack_and_find(table, vectors, rows, create, groups);
 		return;

@@ -1,10 +1,13 @@
 /*
  * Decides when a table of groups is emptied although there is memory for more.
  *
- * While keys seldom come back, a large table only costs cache misses: it is cheaper to empty a
- * small one often. That begins if the first table's older groups get few rows, and ends when a
- * sample of the emptied groups shows that too many have come back. A shared store's memory costs
- * more, so there it begins only for keys that do not even repeat in neighbouring rows.
+ * A table that has outgrown the cache pays only if its keys come back often. Otherwise it is
+ * cheaper to empty a small one into partitions again and again, and to merge each of those in the
+ * cache. In parallel that also leaves each group to be built by its owner alone.
+ *
+ * The first table doubles while its later groups get rows. After that the table is small, unless a
+ * sample shows that the groups which left it were mostly the same ones. A small table that finds
+ * few of the keys that it looks up stops looking.
  */
 #ifndef COLUMNAR_EXEC_AGGREGATE_EAGER_H
 #define COLUMNAR_EXEC_AGGREGATE_EAGER_H
@@ -17,27 +20,32 @@
 typedef struct Eagerness
 {
 	MemoryContext context;
-	bool shared;
-	uint32 max_groups;    /* at which the table is emptied */
-	int64 return_balance; /* positive if the first table's older groups get many rows */
-	uint64 sampled;
-	hyperLogLogState distinct_sampled; /* valid if `sampled` */
+	uint32 max_groups;       /* at which the table is emptied */
+	double return_balance;   /* positive if the first table's later groups get many rows */
+	int blind_tables;        /* how many more will not look keys up */
+	uint64 emptied;          /* groups */
+	hyperLogLogState sample; /* valid if `emptied` */
 } Eagerness;
 
-/* For new input, whose groups would go to a `shared` store. Allocates in `context` later. */
-extern void eagerness_restart(Eagerness *eagerness, MemoryContext context, bool shared);
+/* For new input, which this many processes share. Allocates in `context` later. */
+extern void eagerness_restart(Eagerness *eagerness, MemoryContext context, int processes);
 
 /* Notes the groups of a batch's rows, `created` of which are new in the table. */
 extern void eagerness_observe(Eagerness *eagerness, const GroupTable *table, const uint32 *groups,
                               int count, uint32 created);
 
-/* Whether the table must be emptied now, with `*reuse` if its next size is the same. */
-extern bool eagerness_empties(Eagerness *eagerness, const GroupTable *table, bool *reuse);
+/* Whether the table must be emptied now. `room` is this process's share of the memory. */
+extern bool eagerness_empties(Eagerness *eagerness, const GroupTable *table, Size room);
+
+/* Plans the table that follows one about to be emptied, into files if `spills`. */
+extern void eagerness_plan_next(Eagerness *eagerness, const GroupTable *table, Size room,
+                                bool spills);
 
 static inline void
 eagerness_end(Eagerness *eagerness)
 {
 	eagerness->max_groups = GROUP_TABLE_MAX_GROUPS;
+	eagerness->blind_tables = 0;
 }
 
 #endif

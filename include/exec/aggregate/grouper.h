@@ -5,13 +5,13 @@
  * is later merged on its own. If a state cannot be merged, a full table takes no new groups, and
  * the rows that it lacks wait in files for a later pass.
  *
- * Processes that work together return complete and disjoint groups. They exchange them from table
- * to table if no table overflows, and otherwise each merge other partitions of a shared store.
+ * Processes that work together empty their tables into one store, and each merges the partitions
+ * that it owns. So they return complete and disjoint groups.
  */
 #ifndef COLUMNAR_EXEC_AGGREGATE_GROUPER_H
 #define COLUMNAR_EXEC_AGGREGATE_GROUPER_H
 
-#include "exec/aggregate/exchange.h"
+#include "exec/aggregate/record.h"
 #include "exec/aggregate/store.h"
 #include "exec/aggregate/update.h"
 #include "exec/buffer/spill.h"
@@ -72,11 +72,6 @@ extern void grouper_pass_on_rest(Grouper *grouper);
 
 /* The row of the only group of a grouper with no columns, which this creates if need be. */
 extern char *grouper_only_group(Grouper *grouper);
-
-/* After the input. All processes that have added any enlist; then all of them exchange. */
-extern void grouper_enlist(Grouper *grouper, SharedExchange *shared, dsa_area *area,
-                           int participant);
-extern void grouper_exchange(Grouper *grouper);
 
 /* Ends the input. Every process that has added any must do so before one reads the groups. */
 extern void grouper_seal(Grouper *grouper);

@@ -92,9 +92,7 @@ extern void agg_forget_groups(AggNode *node);
 typedef enum AggStage
 {
 	AGG_STAGE_INPUT,
-	AGG_STAGE_SEAL_INPUT,
-	AGG_STAGE_SUBGROUPS,
-	AGG_STAGE_SEAL_SUBGROUPS
+	AGG_STAGE_SUBGROUPS
 } AggStage;
 
 /* Restarts the groupers, and returns the stage that the other processes, if any, have reached. */

@@ -4,6 +4,7 @@
 #ifndef COLUMNAR_EXEC_AGGREGATE_RECORD_H
 #define COLUMNAR_EXEC_AGGREGATE_RECORD_H
 
+#include "exec/aggregate/store.h"
 #include "vector/aggregate.h"
 #include "vector/group_table.h"
 
@@ -30,9 +31,9 @@ group_record_partition(const uint64 *words, int depth, int npartitions)
 	return (int) (key_hash_word(salt | group_keys_hash(words)) & (npartitions - 1));
 }
 
-extern Size group_record_size(const RecordFormat *format, const char *group);
-extern void group_record_write(const RecordFormat *format, const char *group, Size size,
-                               char *record);
+/* Adds each of the table's groups to its partition. */
+extern void group_record_store(const RecordFormat *format, const GroupTable *table, int depth,
+                               GroupStore *store);
 
 /* Merges the states of each row from[i] into the table's group groups[i]. */
 extern void group_record_merge_states(const RecordFormat *format, const GroupTable *table,

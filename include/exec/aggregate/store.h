@@ -1,6 +1,7 @@
 /*
  * Holds groups that have left their hash table, by partition, until they are merged: in memory,
- * shared or private, and past a limit in temporary files. All writing ends before any reading.
+ * shared or private, and past a limit in temporary files. All writing ends before any partition is
+ * claimed, but until then a process may take records back, to merge them and add fewer.
  */
 #ifndef COLUMNAR_EXEC_AGGREGATE_STORE_H
 #define COLUMNAR_EXEC_AGGREGATE_STORE_H
@@ -21,7 +22,16 @@ typedef struct StoreShare
 	SharedFileSet *files;
 	int number; /* of the store among those that use the files */
 	int participant;
+	int nparticipants;
 } StoreShare;
+
+/* Where a partition's next records go: at `used` bytes from the block's start. */
+typedef struct StoreBuffer
+{
+	struct RecordBlock *block;
+	Size used;
+	Size capacity;
+} StoreBuffer;
 
 extern Size group_store_shared_size(void);
 extern void group_store_shared_init(SharedStore *shared, int npartitions, int nparticipants);
@@ -36,11 +46,21 @@ extern void group_store_destroy(GroupStore *store);
 
 extern int group_store_partitions(const GroupStore *store);
 
+/* How many processes have attached so far. */
+extern int group_store_processes(const GroupStore *store);
+
 /* Sets how much memory this process's records may fill. Later ones go to files. */
 extern void group_store_allow_memory(GroupStore *store, Size bytes);
 
-/* Room for a record, whose size is a multiple of MAXIMUM_ALIGNOF, until the next call. */
-extern char *group_store_add_record(GroupStore *store, int partition, Size size);
+/* One for each partition. The size of a record is a multiple of MAXIMUM_ALIGNOF. */
+extern StoreBuffer *group_store_buffers(GroupStore *store);
+extern void group_store_make_room(GroupStore *store, int partition, Size size);
+
+/*
+ * Removes a partition's records from memory, to be read by group_store_next_records(), which must
+ * be called until there are none. False if it has none, or belongs to another process.
+ */
+extern bool group_store_take_back(GroupStore *store, int partition);
 
 extern void group_store_finish_writing(GroupStore *store);
 
@@ -49,6 +69,9 @@ extern bool group_store_claim_partition(GroupStore *store);
 
 /* Some of that partition's records, the caller's to change until the next call, or NULL. */
 extern char *group_store_next_records(GroupStore *store, Size *size);
+
+/* The memory that counts against this process's allowance. */
+extern Size group_store_record_bytes(const GroupStore *store);
 
 /* What this process holds, and has written to files. */
 extern Size group_store_memory_bytes(const GroupStore *store);

@@ -3,75 +3,126 @@
  */
 #include "exec/aggregate/eager.h"
 
-#define FIRST_GROUPS (1 << 17)
-#define LATER_GROUPS (1 << 14)
-#define ROWS_PER_RETURN 20
-#define SAMPLE_MASK 15
-#define MAX_REPEATS 1.15
-#define ESTIMATE_BITS 12
+#include "miscadmin.h"
+
+#define SMALL_GROUPS (1 << 13)
+
+/* The first table of a process, and those of all processes together. */
+#define MIN_FIRST_GROUPS (1 << 15)
+#define MAX_FIRST_GROUPS (1 << 17)
+#define ALL_FIRST_GROUPS (1 << 18)
+
+/*
+ * The wider a group, the more it costs to send it to a partition. A table doubles if its later half
+ * saves this many bytes of that for each group that it creates.
+ */
+#define BYTES_PER_CREATION 4
+
+/* A large table follows small ones once each group has needlessly left with this many bytes. */
+#define WASTED_BYTES 24
+#define WASTED_BYTES_IN_FILES 4
+
+#define SLOT_BYTES (3 * sizeof(uint64))
+
+/* The groups that have left, and the large table's own at the end, need memory too. */
+#define LARGE_TABLE_SHARE 3
+
+#define LOOKUPS_PER_FIND 4
+#define BLIND_TABLES 15
+
+#define SAMPLE_STEP 64
+#define ESTIMATE_BITS 10
 
 void
-eagerness_restart(Eagerness *eagerness, MemoryContext context, bool shared)
+eagerness_restart(Eagerness *eagerness, MemoryContext context, int processes)
 {
-	if (eagerness->sampled > 0)
-		freeHyperLogLog(&eagerness->distinct_sampled);
-	*eagerness = (Eagerness){.context = context, .shared = shared, .max_groups = FIRST_GROUPS};
+	uint32 first = Min(Max(ALL_FIRST_GROUPS / processes, MIN_FIRST_GROUPS), MAX_FIRST_GROUPS);
+
+	if (eagerness->emptied > 0)
+		freeHyperLogLog(&eagerness->sample);
+	*eagerness = (Eagerness){.context = context, .max_groups = first};
 }
 
-/* Weighs the rows that speak for a large table, shortly before the first one is emptied. */
+/* A small table would serve the newest groups as well, and the hot ones, which come first. */
 void
 eagerness_observe(Eagerness *eagerness, const GroupTable *table, const uint32 *groups, int count,
                   uint32 created)
 {
-	int64 returns = 0;
+	uint32 first = table->count / 2;
+	uint32 span = first - SMALL_GROUPS;
+	int returns = 0;
 
-	if (eagerness->max_groups != FIRST_GROUPS || table->count < FIRST_GROUPS - LATER_GROUPS)
+	if (eagerness->emptied > 0 || table->count < eagerness->max_groups - SMALL_GROUPS)
 		return;
-	if (eagerness->shared)
-		returns = count - (int64) created;
-	else
-		for (int i = 0; i < count; i++)
-			returns += groups[i] < table->count - LATER_GROUPS;
-	eagerness->return_balance += returns * ROWS_PER_RETURN - (count - returns);
+	for (int i = 0; i < count; i++)
+		returns += groups[i] - first < span;
+	eagerness->return_balance +=
+		returns * group_table_group_bytes(table) - created * BYTES_PER_CREATION;
 }
 
-/* Whether the groups that were emptied so far, and the table's, are nearly all different. */
-static bool
-groups_seldom_repeat(Eagerness *eagerness, const GroupTable *table)
+bool
+eagerness_empties(Eagerness *eagerness, const GroupTable *table, Size room)
 {
+	if (table->count < eagerness->max_groups)
+		return table->count > MAX_FIRST_GROUPS && group_table_bytes(table) > room &&
+		       eagerness->max_groups < GROUP_TABLE_MAX_GROUPS;
+	if (eagerness->return_balance <= 0 || eagerness->max_groups >= GROUP_TABLE_MAX_GROUPS / 2)
+		return true;
+	eagerness->max_groups *= 2;
+	eagerness->return_balance = 0;
+	return false;
+}
+
+/* Adds the table's groups to those emptied, and estimates how many of them all are different. */
+static double
+count_distinct(Eagerness *eagerness, const GroupTable *table)
+{
+	if (eagerness->emptied == 0)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(eagerness->context);
+
+		initHyperLogLog(&eagerness->sample, ESTIMATE_BITS);
+		MemoryContextSwitchTo(caller);
+	}
 	for (uint32 group = 0; group < table->count; group++)
 	{
 		uint32 hash = group_keys_hash((const uint64 *) group_table_row(table, group));
 
-		if ((hash & SAMPLE_MASK) != 0)
+		if (hash % SAMPLE_STEP != 0)
 			continue;
-		if (eagerness->sampled++ == 0)
-		{
-			MemoryContext caller = MemoryContextSwitchTo(eagerness->context);
-
-			initHyperLogLog(&eagerness->distinct_sampled, ESTIMATE_BITS);
-			MemoryContextSwitchTo(caller);
-		}
-		addHyperLogLog(&eagerness->distinct_sampled, hash);
+		CHECK_FOR_INTERRUPTS();
+		addHyperLogLog(&eagerness->sample, hash);
 	}
-	return eagerness->sampled > 0 &&
-	       (double) eagerness->sampled <
-	           MAX_REPEATS * estimateHyperLogLog(&eagerness->distinct_sampled);
+	eagerness->emptied += table->count;
+
+	/* An estimate takes as long as a thousand groups do. */
+	if (eagerness->blind_tables % 4 != 0)
+		return 0;
+	return Max(estimateHyperLogLog(&eagerness->sample), 1) * SAMPLE_STEP;
 }
 
-bool
-eagerness_empties(Eagerness *eagerness, const GroupTable *table, bool *reuse)
+void
+eagerness_plan_next(Eagerness *eagerness, const GroupTable *table, Size room, bool spills)
 {
-	*reuse = eagerness->max_groups == LATER_GROUPS;
-	if (table->count < eagerness->max_groups)
-		return false;
 	if (eagerness->max_groups == GROUP_TABLE_MAX_GROUPS)
-		return true;
-	if (eagerness->return_balance > 0 || !groups_seldom_repeat(eagerness, table))
+		return;
+
+	double distinct = count_distinct(eagerness, table);
+	double bytes = group_table_group_bytes(table);
+	double wasted = distinct > 0 ? ((double) eagerness->emptied / distinct - 1) * bytes : 0;
+	bool fits = distinct * (bytes + SLOT_BYTES) < (double) room / LARGE_TABLE_SHARE;
+	bool large = spills ? wasted > WASTED_BYTES_IN_FILES : wasted > WASTED_BYTES && fits;
+
+	eagerness->return_balance = 0;
+	eagerness->max_groups = SMALL_GROUPS;
+	if (large)
 	{
-		eagerness_end(eagerness);
-		return false;
+		eagerness->max_groups += (uint32) Min(2 * distinct, GROUP_TABLE_MAX_GROUPS / 2.0);
+		eagerness->blind_tables = 0;
 	}
-	eagerness->max_groups = LATER_GROUPS;
-	return true;
+	else if (eagerness->blind_tables > 0)
+		eagerness->blind_tables--;
+	else if (table->count >= SMALL_GROUPS && table->count < 2 * SMALL_GROUPS &&
+	         (table->lookups - table->count) * LOOKUPS_PER_FIND < table->lookups)
+		eagerness->blind_tables = BLIND_TABLES;
 }

@@ -17,7 +17,9 @@
 /* A partition that is being written has two buffers. All of them get an eighth of the memory. */
 #define PARTITION_BYTES (2 * BLCKSZ)
 #define BUFFER_SHARE 8
-#define OUTBOX_SHARE 16
+
+/* The table gets this share of the memory whatever the stores hold. */
+#define TABLE_SHARE 4
 
 /* Records that take this share of the memory fit in a table, whatever the outer passes hold. */
 #define RECORD_SHARE 8
@@ -52,12 +54,10 @@ struct Grouper
 	Backlog *backlog;  /* the innermost that is being read */
 	bool whole;        /* no pass has overflowed */
 	bool will_rewind;  /* so the groups should stay in the table if they fit */
-	bool stored;       /* some groups have gone to a store */
 	bool passes_on;    /* the table's groups are yet to be passed on */
 
 	Eagerness eagerness;
-	GroupExchange exchange;
-	Size outbox_bytes;
+	Size compact_at; /* bytes of this process's records in the first store */
 };
 
 Grouper *
@@ -118,7 +118,7 @@ static Size
 count_memory(Grouper *grouper)
 {
 	AggStats *stats = grouper->spec.stats;
-	Size bytes = table_bytes(grouper) + grouper->outbox_bytes;
+	Size bytes = table_bytes(grouper);
 
 	for (Backlog *backlog = grouper->overflow != NULL ? grouper->overflow : grouper->backlog;
 	     backlog != NULL; backlog = backlog->parent)
@@ -137,7 +137,7 @@ empty_table(Grouper *grouper, bool reuse)
 	if (grouper->spec.states != NULL)
 		ReScanExprContext(grouper->spec.states);
 	group_table_reset(grouper->table, reuse);
-	grouper->next_group = grouper->exchange.offered = 0;
+	grouper->next_group = 0;
 }
 
 static void
@@ -200,42 +200,97 @@ grouper_restart(Grouper *grouper, const StoreShare *share)
 	empty_table(grouper, grouper->whole && !group_table_is_large(grouper->table));
 	grouper->depth = 0;
 	grouper->whole = true;
-	grouper->stored = false;
 	grouper->passes_on = grouper->spec.pass_on != NULL;
-	grouper->outbox_bytes = 0;
-	eagerness_restart(&grouper->eagerness, grouper->context, share != NULL);
+	grouper->compact_at = 0;
+	eagerness_restart(&grouper->eagerness, grouper->context,
+	                  share != NULL ? share->nparticipants : 1);
 	if (!grouper->mergeable || grouper->will_rewind)
 		eagerness_end(&grouper->eagerness);
 	if (share != NULL)
 		begin_overflow(grouper, share);
 }
 
-/* Half of the memory stays free for merging, and only the first pass's store gets any. */
+/* Only the first pass's store gets any memory, and leaves enough for merging. */
+static Size
+store_allowance(const Grouper *grouper)
+{
+	Size limit = grouper->spec.limit;
+	Size buffers = (Size) grouper->overflow->npartitions * PARTITION_BYTES;
+	Size taken = Max(table_bytes(grouper), limit / TABLE_SHARE) + 2 * buffers;
+
+	return grouper->depth == 0 && taken < limit ? limit - taken : 0;
+}
+
 static void
 store_groups(Grouper *grouper)
 {
 	GroupStore *store = grouper->overflow->store;
-	Size limit = grouper->spec.limit;
-	Size taken = Max(table_bytes(grouper) + limit / BUFFER_SHARE, limit / 2);
-	int npartitions = group_store_partitions(store);
-	char *groups[VECTOR_SIZE];
-	uint32 next = 0;
-	int count;
 
-	group_store_allow_memory(store, grouper->depth == 0 && taken < limit ? limit - taken : 0);
-	while ((count = group_exchange_kept(&grouper->exchange, grouper->table, &next, groups)) > 0)
-		for (int i = 0; i < count; i++)
-		{
-			int partition =
-				group_record_partition((const uint64 *) groups[i], grouper->depth, npartitions);
-			Size size = group_record_size(&grouper->format, groups[i]);
-
-			CHECK_FOR_INTERRUPTS();
-			group_record_write(&grouper->format, groups[i], size,
-			                   group_store_add_record(store, partition, size));
-		}
-	grouper->stored = true;
+	group_store_allow_memory(store, store_allowance(grouper));
+	group_record_store(&grouper->format, grouper->table, grouper->depth, store);
 	count_memory(grouper);
+}
+
+/* What keeps all processes together within the limit of one. */
+static Size
+fair_share(const Grouper *grouper)
+{
+	const GroupStore *store = grouper->overflow != NULL ? grouper->overflow->store : NULL;
+
+	return grouper->spec.limit / (store != NULL ? group_store_processes(store) : 1);
+}
+
+/* Merges the records that were taken back, and stores the groups again. False if few merged. */
+static bool
+compact_partition(Grouper *grouper, GroupStore *store)
+{
+	GroupTable *table = grouper->table;
+	MemoryContext garbage =
+		AllocSetContextCreate(CurrentMemoryContext, "columnar compaction", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(garbage);
+	char *records;
+	Size size;
+
+	while ((records = group_store_next_records(store, &size)) != NULL)
+		for (const char *end = records + size; records < end;)
+		{
+			CHECK_FOR_INTERRUPTS();
+			if (table_bytes(grouper) > grouper->spec.limit / TABLE_SHARE)
+			{
+				store_groups(grouper);
+				empty_table(grouper, false);
+			}
+			records = group_record_merge(&grouper->format, table, records, end);
+			MemoryContextReset(garbage);
+		}
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(garbage);
+
+	bool paid = table->lookups >= table->count + table->count / 4;
+
+	store_groups(grouper);
+	empty_table(grouper, true);
+	return paid;
+}
+
+/*
+ * Keeps the store's memory in proportion to the groups and not to the rows: whenever it has grown
+ * enough, each owner merges what it has received. The table must be empty.
+ */
+static void
+compact_store(Grouper *grouper)
+{
+	GroupStore *store = grouper->overflow->store;
+	Size bytes = group_store_record_bytes(store);
+
+	if (group_store_file_bytes(store) > 0 ||
+	    bytes < Max(grouper->compact_at, fair_share(grouper) / 2))
+		return;
+	for (int partition = 0; partition < group_store_partitions(store); partition++)
+		if (group_store_take_back(store, partition) && !compact_partition(grouper, store))
+			break;
+	bytes = group_store_record_bytes(store);
+	grouper->compact_at = Max(Min(3 * bytes, store_allowance(grouper) / 8 * 7), bytes + bytes / 4);
 }
 
 /* Makes room for a batch of new groups. False if the table takes no more in this pass. */
@@ -245,16 +300,16 @@ make_room(Grouper *grouper)
 	GroupTable *table = grouper->table;
 	Size limit = grouper->spec.limit;
 	Size needed = count_memory(grouper) + group_table_growth(table);
-	bool reuse;
 
 	if (grouper->overflow != NULL && !grouper->mergeable)
 		return false;
 
 	/* The buffers of outer passes must not starve a deep one. */
-	bool full = needed > limit - limit / BUFFER_SHARE && table_bytes(grouper) > limit / 4 &&
-	            table->count > 1 && grouper->depth < MAX_DEPTH;
+	bool full = needed > limit - limit / BUFFER_SHARE &&
+	            table_bytes(grouper) > limit / TABLE_SHARE && table->count > 1 &&
+	            grouper->depth < MAX_DEPTH;
 
-	if (!eagerness_empties(&grouper->eagerness, table, &reuse) && !full)
+	if (!eagerness_empties(&grouper->eagerness, table, fair_share(grouper)) && !full)
 		return true;
 	if (grouper->overflow == NULL)
 		begin_overflow(grouper, NULL);
@@ -264,11 +319,15 @@ make_room(Grouper *grouper)
 	if (grouper->passes_on)
 		grouper->spec.pass_on(grouper->spec.pass_on_arg, table);
 
-	/* A store that still grows in memory needs what a full table gives up. */
-	if (full)
-		reuse = group_store_file_bytes(grouper->overflow->store) > 0;
+	bool spills = group_store_file_bytes(grouper->overflow->store) > 0;
+
+	eagerness_plan_next(&grouper->eagerness, table, fair_share(grouper), spills);
 	store_groups(grouper);
-	empty_table(grouper, reuse);
+
+	/* A store that still grows in memory needs what a full table gives up. */
+	empty_table(grouper, (spills || !full) && table->count < 2 * grouper->eagerness.max_groups);
+	compact_store(grouper);
+	table->blind = grouper->eagerness.blind_tables > 0;
 	return true;
 }
 
@@ -443,36 +502,6 @@ merge_records(Grouper *grouper, char *records, Size size)
 }
 
 void
-grouper_enlist(Grouper *grouper, SharedExchange *shared, dsa_area *area, int participant)
-{
-	group_exchange_enlist(&grouper->exchange, shared, area, participant);
-}
-
-void
-grouper_exchange(Grouper *grouper)
-{
-	GroupExchange *exchange = &grouper->exchange;
-	ExchangeState state;
-	char *records;
-	Size size;
-
-	eagerness_end(&grouper->eagerness);
-	grouper->table->crowded = true;
-	grouper->outbox_bytes =
-		group_exchange_begin(exchange, grouper->table, grouper->spec.limit / OUTBOX_SHARE);
-	do
-	{
-		state = group_exchange_round(exchange, &grouper->format, grouper->table, grouper->stored);
-		while ((records = group_exchange_next_records(exchange, &size)) != NULL)
-			merge_records(grouper, records, size);
-	} while (state == EXCHANGE_UNDER_WAY);
-
-	/* The shared store has stayed empty. */
-	if (state == EXCHANGE_COMPLETE)
-		drop_backlogs(grouper);
-}
-
-void
 grouper_seal(Grouper *grouper)
 {
 	Backlog *overflow = grouper->overflow;
@@ -539,10 +568,10 @@ run_pass(Grouper *grouper)
 	Backlog *backlog = grouper->backlog;
 	bool more = true;
 
-	empty_table(grouper, table_bytes(grouper) < grouper->spec.limit / 4);
+	empty_table(grouper, table_bytes(grouper) < grouper->spec.limit / TABLE_SHARE);
 	grouper->depth = backlog->depth + 1;
 	while (more && grouper->overflow == NULL && grouper->table->count < VECTOR_SIZE / 2 &&
-	       (grouper->table->count == 0 || table_bytes(grouper) < grouper->spec.limit / 4))
+	       (grouper->table->count == 0 || table_bytes(grouper) < grouper->spec.limit / TABLE_SHARE))
 		more = backlog->store != NULL ? merge_partition(grouper, backlog->store)
 		                              : replay_partition(grouper, backlog);
 	if (!more)
@@ -558,7 +587,12 @@ grouper_next(Grouper *grouper, char **groups)
 	CHECK_FOR_INTERRUPTS();
 	while (grouper->next_group == table->count && grouper->backlog != NULL)
 		run_pass(grouper);
-	return group_exchange_kept(&grouper->exchange, table, &grouper->next_group, groups);
+
+	int count = (int) Min(table->count - grouper->next_group, VECTOR_SIZE);
+
+	group_table_list_rows(table, grouper->next_group, count, groups);
+	grouper->next_group += count;
+	return count;
 }
 
 bool

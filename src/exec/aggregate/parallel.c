@@ -1,6 +1,6 @@
 /*
- * What the processes of a parallel ColumnarAgg share: a store and an exchange for each grouper,
- * and a barrier whose phase is the stage of the work.
+ * What the processes of a parallel ColumnarAgg share: a store for each grouper, and a barrier
+ * whose phase is the stage of the work.
  *
  * A process may come at any stage, or never. One that is late finds the earlier stages' work all
  * claimed, and joins in where the others are. None waits after it has returned a row, so none can
@@ -12,7 +12,7 @@
 #include "storage/barrier.h"
 #include "utils/wait_event.h"
 
-/* Followed by each grouper's store and exchange. */
+/* Followed by each grouper's store. */
 typedef struct SharedAgg
 {
 	Barrier barrier;
@@ -28,31 +28,18 @@ header_size(int nworkers)
 	return MAXALIGN(sizeof(SharedAgg) + nworkers * sizeof(AggStats));
 }
 
-static Size
-grouper_size(int nworkers)
-{
-	return MAXALIGN(group_store_shared_size()) + MAXALIGN(group_exchange_shared_size(nworkers + 1));
-}
-
 static SharedStore *
 shared_store(SharedAgg *shared, int number)
 {
 	return (SharedStore *) ((char *) shared + header_size(shared->nworkers) +
-	                        number * grouper_size(shared->nworkers));
-}
-
-static SharedExchange *
-shared_exchange(SharedAgg *shared, int number)
-{
-	return (SharedExchange *) ((char *) shared_store(shared, number) +
-	                           MAXALIGN(group_store_shared_size()));
+	                        number * MAXALIGN(group_store_shared_size()));
 }
 
 Size
 agg_estimate_dsm(CustomScanState *state, ParallelContext *context)
 {
 	return header_size(context->nworkers) +
-	       agg_grouper_count((AggNode *) state) * grouper_size(context->nworkers);
+	       agg_grouper_count((AggNode *) state) * MAXALIGN(group_store_shared_size());
 }
 
 void
@@ -70,11 +57,8 @@ agg_initialize_dsm(CustomScanState *state, ParallelContext *context, void *memor
 	shared->segment = dsm_segment_handle(context->seg);
 	shared->nworkers = context->nworkers;
 	for (int i = 0; i < agg_grouper_count(node); i++)
-	{
 		group_store_shared_init(shared_store(shared, i), grouper_partitions(agg_grouper(node, i)),
 		                        context->nworkers + 1);
-		group_exchange_shared_init(shared_exchange(shared, i), context->nworkers + 1);
-	}
 	node->shared = shared;
 	node->area = state->ss.ps.state->es_query_dsa;
 }
@@ -112,10 +96,7 @@ agg_reinitialize_dsm(CustomScanState *state, ParallelContext *context, void *mem
 	BarrierInit(&node->shared->barrier, 0);
 	SharedFileSetDeleteAll(&node->shared->files);
 	for (int i = 0; i < agg_grouper_count(node); i++)
-	{
 		group_store_shared_reset(shared_store(node->shared, i), node->area);
-		group_exchange_shared_reset(shared_exchange(node->shared, i), node->area);
-	}
 }
 
 void
@@ -152,38 +133,20 @@ agg_parallel_join(AggNode *node)
 	for (int i = 0; i < agg_grouper_count(node); i++)
 		grouper_restart(agg_grouper(node, i),
 		                &(StoreShare){shared_store(shared, i), node->area, &shared->files, i,
-		                              ParallelWorkerNumber + 1});
+		                              ParallelWorkerNumber + 1, shared->nworkers + 1});
 	extent_files_restart(node->extents, &shared->files, ParallelWorkerNumber + 1,
 	                     shared->nworkers + 1);
 	return (AggStage) BarrierAttach(&shared->barrier);
 }
 
-static bool
-is_at_stage(const AggNode *node, AggStage stage)
-{
-	return node->shared != NULL && BarrierPhase(&node->shared->barrier) == (int) stage;
-}
-
-/* A process that comes late has no groups to exchange, but must seal to read those of the stores.
- */
+/* A process that comes late has no groups, but must seal to read those of the stores. */
 void
 agg_parallel_seal(AggNode *node, AggStage stage, int first, int end)
 {
-	SharedAgg *shared = node->shared;
-
-	if (is_at_stage(node, stage))
-	{
-		for (int i = first; i < end; i++)
-			grouper_enlist(agg_grouper(node, i), shared_exchange(shared, i), node->area,
-			               ParallelWorkerNumber + 1);
-		BarrierArriveAndWait(&shared->barrier, PG_WAIT_EXTENSION);
-		for (int i = first; i < end; i++)
-			grouper_exchange(agg_grouper(node, i));
-	}
 	for (int i = first; i < end; i++)
 		grouper_seal(agg_grouper(node, i));
-	if (is_at_stage(node, stage + 1))
-		BarrierArriveAndWait(&shared->barrier, PG_WAIT_EXTENSION);
+	if (node->shared != NULL && BarrierPhase(&node->shared->barrier) == (int) stage)
+		BarrierArriveAndWait(&node->shared->barrier, PG_WAIT_EXTENSION);
 }
 
 void

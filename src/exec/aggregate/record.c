@@ -29,8 +29,8 @@ group_record_format_init(RecordFormat *format, const GroupKeys *keys, List *accu
 	}
 }
 
-Size
-group_record_size(const RecordFormat *format, const char *group)
+static inline Size
+record_size(const RecordFormat *format, const char *group)
 {
 	const uint64 *row = (const uint64 *) group;
 	Size size = format->row_size;
@@ -45,7 +45,7 @@ group_record_size(const RecordFormat *format, const char *group)
 	return size;
 }
 
-static void
+static inline void
 append_values(const RecordFormat *format, uint64 *record)
 {
 	char *out = (char *) record + format->row_size;
@@ -65,12 +65,50 @@ append_values(const RecordFormat *format, uint64 *record)
 	}
 }
 
-void
-group_record_write(const RecordFormat *format, const char *group, Size size, char *record)
+/* A call of memcpy() would take longer than a short row does. */
+SIMD_INLINE void
+copy_words(char *to, const char *from, Size size)
 {
-	memcpy(record, group, format->row_size);
-	if (size > format->row_size)
-		append_values(format, (uint64 *) record);
+	for (Size done = 0; done + 2 * sizeof(uint64) <= size; done += 2 * sizeof(uint64))
+	{
+		memcpy(to + done, from + done, 2 * sizeof(uint64));
+		__asm__("" : "+r"(done));
+	}
+	memcpy(to + size - sizeof(uint64), from + size - sizeof(uint64), sizeof(uint64));
+}
+
+void
+group_record_store(const RecordFormat *shared_format, const GroupTable *table, int depth,
+                   GroupStore *store)
+{
+	const RecordFormat format = *shared_format; /* stores to the records cannot alias a copy */
+	const GroupTable fixed = *table;
+	StoreBuffer *buffers = group_store_buffers(store);
+	int npartitions = group_store_partitions(store);
+
+	for (uint32 number = 0; number < fixed.count; number++)
+	{
+		const char *group = group_table_row(&fixed, number);
+		int partition = group_record_partition((const uint64 *) group, depth, npartitions);
+		StoreBuffer *buffer = &buffers[partition];
+		Size size = record_size(&format, group);
+
+		if (unlikely(buffer->used + size > buffer->capacity))
+			group_store_make_room(store, partition, size);
+
+		char *record = (char *) buffer->block + buffer->used;
+
+		buffer->used += size;
+
+		/* There are too many partitions for the processor to notice that each is sequential. */
+		__builtin_prefetch(record + size + CACHE_LINE, 1);
+		copy_words(record, group, format.row_size);
+		if (size > format.row_size)
+		{
+			__builtin_prefetch(record + size + 2 * CACHE_LINE, 1);
+			append_values(&format, (uint64 *) record);
+		}
+	}
 }
 
 /* Makes a record's references pointers again, and returns its end. */
@@ -109,12 +147,41 @@ group_record_merge_states(const RecordFormat *format, const GroupTable *table, c
 	}
 }
 
+/*
+ * A group from `created` on, which is new, can take states that refer to nothing as they are.
+ * Closes up the other records and their groups, and returns their number.
+ */
+static int
+adopt_states(const GroupTable *table, uint32 created, uint32 *groups, char **from, int count)
+{
+	const GroupTable fixed = *table;
+	Size offset = fixed.keys->nwords * sizeof(uint64);
+	char *adopted[VECTOR_SIZE];
+	uint32 next = created;
+	int left = 0;
+
+	for (int i = 0; i < count; i++)
+	{
+		bool is_new = groups[i] == next;
+
+		adopted[next - created] = from[left] = from[i];
+		groups[left] = groups[i];
+		next += is_new;
+		left += !is_new;
+	}
+	for (uint32 group = created; group < next; group++)
+		copy_words(group_table_row(&fixed, group) + offset, adopted[group - created] + offset,
+		           fixed.row_size - offset);
+	return left;
+}
+
 char *
 group_record_merge(const RecordFormat *format, GroupTable *table, char *records, const char *end)
 {
 	const uint64 *probes[VECTOR_SIZE];
 	char *rows[VECTOR_SIZE];
 	uint32 groups[VECTOR_SIZE];
+	uint32 created = table->count;
 	int count = 0;
 
 	for (; records < end && count < VECTOR_SIZE; records = restore_pointers(format, records))
@@ -123,6 +190,8 @@ group_record_merge(const RecordFormat *format, GroupTable *table, char *records,
 		rows[count++] = records;
 	}
 	group_table_find_words(table, probes, count, true, groups);
+	if (format->accumulators != NIL && format->nreferences == table->keys->nreferences)
+		count = adopt_states(table, created, groups, rows, count);
 	group_record_merge_states(format, table, groups, rows, count);
 	return records;
 }

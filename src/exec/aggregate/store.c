@@ -1,6 +1,6 @@
 /*
- * Records collect in a small buffer for each partition. A full buffer is copied to a block in
- * memory, or becomes one value in the partition's file.
+ * Records collect in a small buffer for each partition. A full buffer stays in memory as a block,
+ * or becomes one value in the partition's file.
  *
  * Shared memory is slow to touch for the first time and slow to free, so blocks only pass through
  * it. One process owns each partition, and keeps its blocks in a private chain. The others leave
@@ -26,13 +26,6 @@ typedef struct RecordBlock
 	char records[FLEXIBLE_ARRAY_MEMBER];
 } RecordBlock;
 
-typedef struct OpenBlock
-{
-	RecordBlock *block;
-	Size used; /* with the block's header */
-	Size capacity;
-} OpenBlock;
-
 typedef struct Chain
 {
 	RecordBlock *first;
@@ -45,6 +38,8 @@ struct SharedStore
 	int nparticipants;
 	pg_atomic_uint32 next_partition;
 	pg_atomic_uint32 has_files;
+	pg_atomic_uint32 attached;
+	bool has_owner[SPILL_MAX_PARTITIONS]; /* which has attached; only a hint */
 	bool read_by_owner[SPILL_MAX_PARTITIONS];
 	dsa_pointer_atomic inboxes[SPILL_MAX_PARTITIONS];
 };
@@ -54,13 +49,18 @@ struct GroupStore
 	MemoryContext context;
 	StoreShare share; /* without an area if the store is private */
 	Arena arena;
-	OpenBlock *buffers;
+	StoreBuffer *buffers;
 	Chain *chains;
-	dsa_pointer spare; /* a list of shared blocks of the usual size */
+
+	/* Lists of blocks of the usual size. */
+	RecordBlock *unused;
+	dsa_pointer spare;
+	Size unused_bytes;
+
 	Size buffer_bytes;
-	Size chained_bytes;
-	Size written_bytes; /* in blocks, wherever they are now */
-	Size allowed_bytes;
+	int64 chained_bytes;
+	int64 written_bytes; /* in blocks, wherever they are now, less those taken back */
+	int64 allowed_bytes;
 	Spill *spill;
 	uint64 file_bytes;
 
@@ -68,6 +68,7 @@ struct GroupStore
 	int next_owned;
 	RecordBlock *next_chained;
 	dsa_pointer next_shared;
+	RecordBlock *lent; /* the last one read of those taken back */
 	Batch *batch;
 	int next_row;
 };
@@ -84,6 +85,7 @@ group_store_shared_init(SharedStore *shared, int npartitions, int nparticipants)
 	*shared = (SharedStore){.npartitions = npartitions, .nparticipants = nparticipants};
 	pg_atomic_init_u32(&shared->next_partition, 0);
 	pg_atomic_init_u32(&shared->has_files, false);
+	pg_atomic_init_u32(&shared->attached, 0);
 	for (int partition = 0; partition < npartitions; partition++)
 		dsa_pointer_atomic_init(&shared->inboxes[partition], InvalidDsaPointer);
 }
@@ -117,7 +119,7 @@ allocate_store(int npartitions, Size limit)
 	GroupStore *store = palloc0(sizeof(GroupStore));
 
 	store->context = context;
-	store->buffers = palloc0(npartitions * sizeof(OpenBlock));
+	store->buffers = palloc0(npartitions * sizeof(StoreBuffer));
 	store->chains = palloc0(npartitions * sizeof(Chain));
 	store->partition = -1;
 	arena_init(&store->arena, context, limit);
@@ -142,6 +144,10 @@ group_store_attach(const StoreShare *share, Size limit)
 
 	store->share = *share;
 	store->next_owned = share->participant;
+	pg_atomic_fetch_add_u32(&share->store->attached, 1);
+	for (int p = share->participant; p < share->store->npartitions;
+	     p += share->store->nparticipants)
+		share->store->has_owner[p] = true;
 	return store;
 }
 
@@ -159,16 +165,34 @@ group_store_partitions(const GroupStore *store)
 	return store->share.store->npartitions;
 }
 
+int
+group_store_processes(const GroupStore *store)
+{
+	return Max((int) pg_atomic_read_u32(&store->share.store->attached), 1);
+}
+
+StoreBuffer *
+group_store_buffers(GroupStore *store)
+{
+	return store->buffers;
+}
+
 void
 group_store_allow_memory(GroupStore *store, Size bytes)
 {
-	store->allowed_bytes = bytes;
+	store->allowed_bytes = (int64) bytes;
+}
+
+Size
+group_store_record_bytes(const GroupStore *store)
+{
+	return Max(store->written_bytes, 0);
 }
 
 Size
 group_store_memory_bytes(const GroupStore *store)
 {
-	return store->buffer_bytes + store->written_bytes +
+	return store->buffer_bytes + group_store_record_bytes(store) + store->unused_bytes +
 	       (store->spill != NULL ? (Size) group_store_partitions(store) * BLCKSZ : 0);
 }
 
@@ -183,7 +207,8 @@ group_store_partition_bytes(const GroupStore *store)
 {
 	const SharedStore *shared = store->share.store;
 
-	return (store->written_bytes + store->file_bytes) * shared->nparticipants / shared->npartitions;
+	return (group_store_record_bytes(store) + store->file_bytes) * shared->nparticipants /
+	       shared->npartitions;
 }
 
 static Spill *
@@ -219,20 +244,65 @@ write_block(GroupStore *store, int partition, const RecordBlock *block)
 	store->file_bytes += VARSIZE(block);
 }
 
+static inline bool
+owns(const GroupStore *store, int partition)
+{
+	return partition % store->share.store->nparticipants == store->share.participant;
+}
+
+/* The memory of a private block that holds this many bytes. */
+static inline int64
+block_capacity(Size size)
+{
+	return (int64) Max(size, BLOCK_SIZE);
+}
+
+static RecordBlock *
+allocate_block(GroupStore *store, Size size)
+{
+	RecordBlock *block = store->unused;
+
+	if (size > BLOCK_SIZE)
+		return MemoryContextAlloc(store->context, size);
+	if (block == NULL)
+		return arena_allocate(&store->arena, BLOCK_SIZE);
+	store->unused = (RecordBlock *) DatumGetPointer(block->next);
+	store->unused_bytes -= BLOCK_SIZE;
+	return block;
+}
+
 static void
-chain_block(GroupStore *store, int partition, const RecordBlock *block)
+free_block(GroupStore *store, RecordBlock *block, Size size)
+{
+	if (size > BLOCK_SIZE)
+	{
+		pfree(block);
+		return;
+	}
+	block->next = PointerGetDatum(store->unused);
+	store->unused = block;
+	store->unused_bytes += BLOCK_SIZE;
+}
+
+static void
+chain_block(GroupStore *store, int partition, RecordBlock *block)
 {
 	Chain *chain = &store->chains[partition];
-	RecordBlock *copy =
-		memcpy(arena_allocate(&store->arena, VARSIZE(block)), block, VARSIZE(block));
 
-	store->chained_bytes += VARSIZE(block);
-	copy->next = 0;
+	store->chained_bytes += block_capacity(VARSIZE(block));
+	block->next = 0;
 	if (chain->last == NULL)
-		chain->first = copy;
+		chain->first = block;
 	else
-		chain->last->next = PointerGetDatum(copy);
-	chain->last = copy;
+		chain->last->next = PointerGetDatum(block);
+	chain->last = block;
+}
+
+/* Other shared blocks get just the memory that they need, and are not reused. */
+static inline bool
+has_usual_size(const RecordBlock *block)
+{
+	return VARSIZE(block) > BLOCK_SIZE * 3 / 4 && VARSIZE(block) <= BLOCK_SIZE;
 }
 
 static void
@@ -240,8 +310,10 @@ send_block(GroupStore *store, int partition, const RecordBlock *block)
 {
 	dsa_pointer_atomic *inbox = &store->share.store->inboxes[partition];
 	dsa_area *area = store->share.area;
-	bool reuse = DsaPointerIsValid(store->spare) && VARSIZE(block) <= BLOCK_SIZE;
-	dsa_pointer link = reuse ? store->spare : dsa_allocate(area, Max(VARSIZE(block), BLOCK_SIZE));
+	Size size = VARSIZE(block);
+	bool reuse = DsaPointerIsValid(store->spare) && size <= BLOCK_SIZE;
+	dsa_pointer link =
+		reuse ? store->spare : dsa_allocate(area, has_usual_size(block) ? BLOCK_SIZE : size);
 	RecordBlock *copy = dsa_get_address(area, link);
 	dsa_pointer next = dsa_pointer_atomic_read(inbox);
 
@@ -268,8 +340,9 @@ empty_inbox(GroupStore *store, int partition)
 
 		CHECK_FOR_INTERRUPTS();
 		next = block->next;
-		chain_block(store, partition, block);
-		if (VARSIZE(block) > BLOCK_SIZE)
+		chain_block(store, partition,
+		            memcpy(allocate_block(store, VARSIZE(block)), block, VARSIZE(block)));
+		if (!has_usual_size(block))
 			dsa_free(store->share.area, link);
 		else
 		{
@@ -279,75 +352,65 @@ empty_inbox(GroupStore *store, int partition)
 	}
 }
 
-/* Memory is counted by what was written, so inboxes wait while the chains hold that much. */
-static void
-keep_block(GroupStore *store, int partition, const RecordBlock *block)
-{
-	store->written_bytes += VARSIZE(block);
-	if (partition % store->share.store->nparticipants != store->share.participant)
-	{
-		send_block(store, partition, block);
-		return;
-	}
-	chain_block(store, partition, block);
-	if (store->chained_bytes < store->written_bytes)
-		empty_inbox(store, partition);
-}
-
 /* Once there are files all blocks go there, so that a private store keeps its records in order. */
 static void
-empty_buffer(GroupStore *store, int partition)
+close_buffer(GroupStore *store, int partition)
 {
-	OpenBlock *buffer = &store->buffers[partition];
+	StoreBuffer buffer = store->buffers[partition];
 
-	if (buffer->used <= sizeof(RecordBlock))
+	if (buffer.block == NULL)
 		return;
-	*buffer->block = (RecordBlock){0};
-	SET_VARSIZE(buffer->block, buffer->used);
-	if (store->spill == NULL && store->written_bytes + buffer->used <= store->allowed_bytes)
-		keep_block(store, partition, buffer->block);
+	CHECK_FOR_INTERRUPTS();
+	store->buffer_bytes -= buffer.capacity;
+	store->buffers[partition] = (StoreBuffer){0};
+	*buffer.block = (RecordBlock){0};
+	SET_VARSIZE(buffer.block, buffer.used);
+	if (store->spill != NULL ||
+	    store->written_bytes + (int64) buffer.capacity > store->allowed_bytes)
+		write_block(store, partition, buffer.block);
 	else
-		write_block(store, partition, buffer->block);
-	buffer->used = sizeof(RecordBlock);
+	{
+		store->written_bytes += (int64) buffer.capacity;
+		if (owns(store, partition))
+		{
+			chain_block(store, partition, buffer.block);
+			return;
+		}
+		send_block(store, partition, buffer.block);
+	}
+	free_block(store, buffer.block, buffer.capacity);
 }
 
-static void
-resize_buffer(GroupStore *store, OpenBlock *buffer, Size capacity)
+void
+group_store_make_room(GroupStore *store, int partition, Size size)
 {
-	if (buffer->capacity == capacity)
-		return;
-	if (buffer->block != NULL)
-		pfree(buffer->block);
-	store->buffer_bytes += capacity - buffer->capacity;
-	buffer->block = capacity > 0 ? MemoryContextAlloc(store->context, capacity) : NULL;
-	buffer->capacity = capacity;
-	buffer->used = sizeof(RecordBlock);
-}
+	Size capacity = block_capacity(sizeof(RecordBlock) + size);
 
-static pg_noinline void
-make_room(GroupStore *store, int partition, Size size)
-{
 	/* Buffers that grew for one large record must not pile up. */
 	if (store->buffer_bytes > 2 * (Size) group_store_partitions(store) * BLOCK_SIZE)
 		for (int p = 0; p < group_store_partitions(store); p++)
 			if (store->buffers[p].capacity > BLOCK_SIZE)
-			{
-				empty_buffer(store, p);
-				resize_buffer(store, &store->buffers[p], 0);
-			}
-	empty_buffer(store, partition);
-	resize_buffer(store, &store->buffers[partition], Max(sizeof(RecordBlock) + size, BLOCK_SIZE));
+				close_buffer(store, p);
+	close_buffer(store, partition);
+
+	/* Memory is counted by what was written, so inboxes wait while the chains hold that much. */
+	if (owns(store, partition) && store->chained_bytes < store->written_bytes)
+		empty_inbox(store, partition);
+	store->buffers[partition] =
+		(StoreBuffer){allocate_block(store, capacity), sizeof(RecordBlock), capacity};
+	store->buffer_bytes += capacity;
 }
 
-char *
-group_store_add_record(GroupStore *store, int partition, Size size)
+bool
+group_store_take_back(GroupStore *store, int partition)
 {
-	OpenBlock *buffer = &store->buffers[partition];
-
-	if (unlikely(buffer->used + size > buffer->capacity))
-		make_room(store, partition, size);
-	buffer->used += size;
-	return (char *) buffer->block + buffer->used - size;
+	if (!owns(store, partition) && store->share.store->has_owner[partition])
+		return false;
+	close_buffer(store, partition);
+	empty_inbox(store, partition);
+	store->next_chained = store->chains[partition].first;
+	store->chains[partition] = (Chain){0};
+	return store->next_chained != NULL;
 }
 
 void
@@ -356,11 +419,7 @@ group_store_finish_writing(GroupStore *store)
 	SharedStore *shared = store->share.store;
 
 	for (int partition = 0; partition < shared->npartitions; partition++)
-	{
-		CHECK_FOR_INTERRUPTS();
-		empty_buffer(store, partition);
-		resize_buffer(store, &store->buffers[partition], 0);
-	}
+		close_buffer(store, partition);
 	if (store->spill != NULL)
 		spill_finish(store->spill);
 	free_shared_blocks(store->share.area, store->spare);
@@ -412,11 +471,22 @@ next_block(GroupStore *store)
 {
 	RecordBlock *block = store->next_chained;
 
+	if (store->lent != NULL)
+	{
+		int64 capacity = block_capacity(VARSIZE(store->lent));
+
+		store->chained_bytes -= capacity;
+		store->written_bytes -= capacity;
+		free_block(store, store->lent, capacity);
+	}
+	store->lent = store->partition < 0 ? block : NULL;
 	if (block != NULL)
 	{
 		store->next_chained = (RecordBlock *) DatumGetPointer(block->next);
 		return block;
 	}
+	if (store->partition < 0)
+		return NULL;
 	if (DsaPointerIsValid(store->next_shared))
 	{
 		block = dsa_get_address(store->share.area, store->next_shared);
