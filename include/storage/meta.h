@@ -11,6 +11,9 @@ extern void meta_init(void);
 /* Whether the fixed pages exist. Until they do, no other part of the table may be read. */
 extern bool meta_exists(Relation rel);
 
+/* Saves opening the file, where another process of this transaction has read the meta page. */
+extern void meta_assume_exists(Relation rel);
+
 /* Creates the fixed pages unless they exist. */
 extern void meta_ensure(Relation rel);
 

@@ -24,6 +24,9 @@
 
 #include <math.h>
 
+/* A top-N that expects to read no more of a table's partitions looks for no other way. */
+#define FEW_PARTITIONS_SHARE 0.05
+
 /* What all the paths for one query share. */
 typedef struct Topn
 {
@@ -223,9 +226,13 @@ offer_topn(PlannerInfo *root, const UpperRequest *request)
 			? NULL
 			: partitions_best_first(root, request->input, topn.rows, topn.newest_first);
 
-	if (partitions != NULL)
-		ordering_add_path(root, request->rel, create_topn_path(&topn, partitions));
-	ordering_add_paths(root, request, create_topn_path, &topn);
+	Path *path = partitions != NULL ? create_topn_path(&topn, partitions) : NULL;
+
+	ordering_add_path(root, request->rel, path);
+
+	/* Every other input reads all partitions, and takes as long again to price. */
+	if (path == NULL || partitions->rows > request->input->rows * FEW_PARTITIONS_SHARE)
+		ordering_add_paths(root, request, create_topn_path, &topn);
 }
 
 NodeKind topn_kind = {

@@ -6,6 +6,7 @@
 #include "am/am.h"
 #include "am/slot.h"
 #include "mvcc/reader.h"
+#include "storage/meta.h"
 
 /*
  * Reading the newest rows first, a process takes this many row numbers at a time, or this share
@@ -71,6 +72,8 @@ start_scan(SourceScan *state, void *memory, SourceOrder order)
 	SharedTableScan *shared = memory;
 	bool newest_first = order == SOURCE_NEWEST_FIRST;
 
+	if (shared != NULL && shared->reader.end > 0)
+		meta_assume_exists(scan->rel);
 	scan->windows = NULL;
 	reader_allow_any_order(scan->reader, order != SOURCE_TID_ORDER);
 	reader_attach_shared(scan->reader, shared != NULL && !newest_first ? &shared->reader : NULL);

@@ -84,6 +84,12 @@ meta_exists(Relation rel)
 	return exists;
 }
 
+void
+meta_assume_exists(Relation rel)
+{
+	table_state(rel)->file = FILE_HAS_META;
+}
+
 static void
 write_fixed_pages(Relation rel, Buffer meta_buffer)
 {

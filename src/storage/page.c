@@ -9,6 +9,7 @@
 #include "pgstat.h"
 #include "storage/buf_internals.h"
 #include "storage/lmgr.h"
+#include "storage/smgr.h"
 
 /*
  * The checksum is a sum of the page's 32-bit words, each times an odd factor of its own. That
@@ -107,11 +108,20 @@ known_buffer(uint32 identity)
 	return known->identity == identity ? known->buffer : InvalidBuffer;
 }
 
+/* The size as the planner last saw it will do for a hint. Asking costs as much as the listing. */
+static BlockNumber
+recent_size(Relation rel)
+{
+	BlockNumber blocks = RelationGetSmgr(rel)->smgr_cached_nblocks[MAIN_FORKNUM];
+
+	return blocks != InvalidBlockNumber ? blocks : RelationGetNumberOfBlocks(rel);
+}
+
 /* The salt is this backend's own, so the list is without it. */
 KnownPage *
 page_list_checks(Relation rel, uint32 *count)
 {
-	BlockNumber blocks = RelationGetNumberOfBlocks(rel);
+	BlockNumber blocks = recent_size(rel);
 	uint32 first = page_identity(rel, 0);
 	uint32 places = Min(blocks, KNOWN_PAGES);
 	KnownPage *pages = palloc(places * sizeof(KnownPage));

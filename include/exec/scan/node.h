@@ -44,7 +44,7 @@ typedef struct ScanColumns
 	struct SystemColumns *system; /* made at first use */
 } ScanColumns;
 
-extern void scan_columns_init(ScanColumns *columns, Relation rel, List *scan_tlist);
+extern ScanColumns *scan_columns_create(Relation rel, List *scan_tlist);
 
 /* Turns to another table of the same source, whose columns have the same numbers. */
 extern void scan_columns_move(ScanColumns *columns, Relation rel);
@@ -86,7 +86,7 @@ typedef struct ScanNode
 	struct ScanNode *current; /* whose turn it is */
 	struct ScanNode *reading; /* whose table `columns` is on: not one that was skipped */
 	struct ScanNode *last;
-	ScanColumns columns;
+	ScanColumns *columns;
 	Pruner *pruner;
 	bool started;
 	bool skipped;

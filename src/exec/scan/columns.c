@@ -114,9 +114,10 @@ load_field(Batch *batch, int column, FieldRequest *request)
 	return batch_field(columns->stored, columns->attnos[column] - 1, request);
 }
 
-void
-scan_columns_init(ScanColumns *columns, Relation rel, List *scan_tlist)
+ScanColumns *
+scan_columns_create(Relation rel, List *scan_tlist)
 {
+	ScanColumns *columns = palloc0(sizeof(ScanColumns));
 	int count = list_length(scan_tlist);
 
 	columns->rel = rel;
@@ -131,6 +132,7 @@ scan_columns_init(ScanColumns *columns, Relation rel, List *scan_tlist)
 	}
 	batch_init(&columns->batch, count, load_column, columns);
 	columns->batch.load_field = load_field;
+	return columns;
 }
 
 void

@@ -33,7 +33,7 @@ scan_counter(const ScanNode *scan, int counter)
 {
 	uint64 of_source[SCAN_COUNTERS] = {0};
 
-	const ScanColumns *columns = &scan->leader->columns;
+	const ScanColumns *columns = scan->leader->columns;
 
 	if (scan->leader->reading == scan && columns->scan != NULL)
 		columns->source->count(columns->scan, of_source);
@@ -74,7 +74,7 @@ explain_quals(ScanNode *scan, List *ancestors, ExplainState *es)
 static void
 explain_index(ScanNode *scan, ExplainState *es)
 {
-	const ScanColumns *columns = &scan->leader->columns;
+	const ScanColumns *columns = scan->leader->columns;
 	Oid table = RelationGetRelid(scan_table(scan));
 	Oid index =
 		columns->source->on_heap ? columns->source->index_for(table, columns->used) : InvalidOid;
@@ -87,7 +87,7 @@ static bool
 shows_counter(const ScanNode *scan, int counter, const ExplainState *es)
 {
 	if (counter >= SOURCE_BLOCKS_BY_MAP && counter <= SOURCE_HEAP_ROWS &&
-	    !scan->leader->columns.source->on_heap)
+	    !scan->leader->columns->source->on_heap)
 		return false;
 	if ((counter == SOURCE_PAGES_FETCHED || counter == SOURCE_PAGES_ADVISED) && !es->buffers)
 		return false;

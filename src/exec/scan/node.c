@@ -22,9 +22,9 @@ typedef struct PushedFilter
 static const Zone *
 column_zone(const ScanNode *scan, const ZoneView *view, int column)
 {
-	if (column < 0 || scan->columns.attnos[column] <= 0)
+	if (column < 0 || scan->columns->attnos[column] <= 0)
 		return NULL;
-	return zone_view_column(view, scan->columns.attnos[column] - 1);
+	return zone_view_column(view, scan->columns->attnos[column] - 1);
 }
 
 static bool
@@ -66,7 +66,7 @@ is_partition_excluded(const ScanNode *scan)
 	{
 		PushedFilter *pushed = lfirst(cell);
 
-		if (scan->columns.attnos[pushed->column] == attno &&
+		if (scan->columns->attnos[pushed->column] == attno &&
 		    pushed->filter->excludes(pushed->filter, &zone))
 			return true;
 	}
@@ -84,7 +84,7 @@ summarize(ScanNode *scan, const ZoneView *view)
 		scan->consumer_zones[foreach_current_index(cell)] =
 			column_zone(scan, view, lfirst_int(cell));
 	if (!scan->consumer(scan->consumer_arg, view->rows, scan->consumer_zones,
-	                    &(ZoneOrigin){scan->columns.rel, view, scan->consumer_attnos}))
+	                    &(ZoneOrigin){scan->columns->rel, view, scan->consumer_attnos}))
 		return false;
 	scan->current->counters[COUNTER_SUMMARIZED_ROWS] += view->rows;
 	return true;
@@ -100,7 +100,7 @@ choose_direction(const ScanNode *scan, const ZoneView *view)
 		const PushedFilter *pushed = lfirst(cell);
 
 		if (pushed->filter->smallest_first || pushed->filter->largest_first)
-			zone_view_prefer(view, scan->columns.attnos[pushed->column] - 1,
+			zone_view_prefer(view, scan->columns->attnos[pushed->column] - 1,
 			                 pushed->filter->largest_first);
 	}
 }
@@ -159,7 +159,7 @@ wanted_order(const ScanNode *scan)
 static Size
 known_pages_offset(const ScanNode *scan)
 {
-	return MAXALIGN(sizeof(SharedScan) + scan->leader->columns.source->shared_size);
+	return MAXALIGN(sizeof(SharedScan) + scan->leader->columns->source->shared_size);
 }
 
 static KnownPage *
@@ -172,7 +172,7 @@ static void
 start_reading(ScanNode *scan)
 {
 	EState *estate = scan->node.css.ss.ps.state;
-	ScanColumns *columns = &scan->columns;
+	ScanColumns *columns = scan->columns;
 	SharedScan *shared = scan->current->shared;
 
 	scan->started = true;
@@ -202,7 +202,7 @@ scan_next(BatchNode *node)
 
 	if (!scan->started)
 		start_reading(scan);
-	for (Batch *batch; !scan->skipped && (batch = scan_columns_next(&scan->columns)) != NULL;)
+	for (Batch *batch; !scan->skipped && (batch = scan_columns_next(scan->columns)) != NULL;)
 	{
 		if (scan->filters_first)
 			apply_filters(scan, batch);
@@ -210,8 +210,8 @@ scan_next(BatchNode *node)
 			return batch;
 	}
 	ExecClearTuple(scan->current->node.css.ss.ss_ScanTupleSlot);
-	if (scan->current == scan->last && scan->columns.scan != NULL &&
-	    scan->columns.source->release(scan->columns.scan, scan->rescanned))
+	if (scan->current == scan->last && scan->columns->scan != NULL &&
+	    scan->columns->source->release(scan->columns->scan, scan->rescanned))
 		expr_scope_release(node->output->scope);
 	return NULL;
 }
@@ -261,14 +261,14 @@ scan_offer_zones(BatchNode *node, ZoneConsumer consumer, void *arg, List *column
 	scan->consumer_attnos = palloc0(list_length(columns) * sizeof(AttrNumber));
 	for (int i = 0; i < list_length(columns); i++)
 		if (list_nth_int(columns, i) >= 0)
-			scan->consumer_attnos[i] = scan->columns.attnos[list_nth_int(columns, i)];
+			scan->consumer_attnos[i] = scan->columns->attnos[list_nth_int(columns, i)];
 }
 
 /* WHERE CURRENT OF looks for a cursor's row in the scan tuple. */
 static void
 scan_stop_at(BatchNode *node, int row)
 {
-	const ScanColumns *columns = &((ScanNode *) node)->columns;
+	const ScanColumns *columns = ((ScanNode *) node)->columns;
 	TupleTableSlot *slot = ((ScanNode *) node)->current->node.css.ss.ss_ScanTupleSlot;
 
 	columns->source->tid(columns->scan, row, &slot->tts_tid);
@@ -302,7 +302,7 @@ scan_begin(CustomScanState *state, EState *estate, int eflags)
 	List *scan_tlist = ((CustomScan *) state->ss.ps.plan)->custom_scan_tlist;
 
 	node_begin(&scan->node, &scan_node_methods);
-	scan_columns_init(&scan->columns, scan_table(scan), scan_tlist);
+	scan->columns = scan_columns_create(scan_table(scan), scan_tlist);
 	scan->pruner = pruner_create(&state->ss.ps, scan_tlist);
 	if (scan_slots_needed(scan, eflags))
 	{
@@ -332,8 +332,8 @@ scan_end(CustomScanState *state)
 {
 	ScanNode *scan = (ScanNode *) state;
 
-	if (scan->columns.scan != NULL)
-		scan->columns.source->end(scan->columns.scan);
+	if (scan->leader == scan && scan->columns->scan != NULL)
+		scan->columns->source->end(scan->columns->scan);
 	if (scan->slots != NULL)
 		scan_slots_end(scan);
 }
@@ -342,7 +342,7 @@ scan_end(CustomScanState *state)
 static void
 list_known_pages(ScanNode *scan)
 {
-	const ScanColumns *columns = &scan->leader->columns;
+	const ScanColumns *columns = scan->leader->columns;
 	Oid relid = RelationGetRelid(scan_table(scan));
 
 	if (columns->source->on_heap)
@@ -372,7 +372,7 @@ scan_reset_shared(CustomScanState *state, ParallelContext *context, void *memory
 	ScanNode *scan = (ScanNode *) state;
 
 	scan->shared = memory;
-	scan->leader->columns.source->init_shared(scan_table(scan), scan->shared->source);
+	scan->leader->columns->source->init_shared(scan_table(scan), scan->shared->source);
 }
 
 static void

@@ -48,7 +48,7 @@ limit_columns(const ScanColumns *columns, TupleTableSlot *slot)
 static bool
 starts_in_batches(const ScanNode *scan)
 {
-	return scan->node.css.ss.ps.state->es_epq_active == NULL && !scan->columns.source->on_heap;
+	return scan->node.css.ss.ps.state->es_epq_active == NULL && !scan->columns->source->on_heap;
 }
 
 void
@@ -63,7 +63,7 @@ scan_slots_begin(ScanNode *scan)
 	table->ps.ps_ExprContext = own->ps.ps_ExprContext;
 	table->ss_currentRelation = own->ss_currentRelation;
 	table->ss_ScanTupleSlot = table_slot_create(own->ss_currentRelation, &estate->es_tupleTable);
-	limit_columns(&scan->columns, table->ss_ScanTupleSlot);
+	limit_columns(scan->columns, table->ss_ScanTupleSlot);
 	scan->slots->in_batches = starts_in_batches(scan);
 }
 
@@ -152,7 +152,7 @@ scan_slots_exec(CustomScanState *state)
 
 		MemoryContext caller = MemoryContextSwitchTo(plan->ps_ExprContext->ecxt_per_tuple_memory);
 
-		fill_scan_tuple(&scan->columns, row, tuple);
+		fill_scan_tuple(scan->columns, row, tuple);
 		MemoryContextSwitchTo(caller);
 		plan->ps_ExprContext->ecxt_scantuple = tuple;
 		if (ExecQual(plan->qual, plan->ps_ExprContext))

@@ -100,6 +100,10 @@ follow(ScanNode *scan, ScanNode *leader)
 	scan->node.methods = leader->node.methods;
 	scan->node.output = leader->node.output;
 
+	/* It evaluates nothing, and the next scan can have the memory. */
+	FreeExprContext(scan->node.css.ss.ps.ps_ExprContext, true);
+	scan->node.css.ss.ps.ps_ExprContext = NULL;
+
 	/* A worker, whose caches are empty, opens only the tables that it comes to read. */
 	if (!IsParallelWorker())
 		scan_table(scan);
@@ -149,7 +153,7 @@ scan_team_take_turn(ScanNode *scan)
 void
 scan_team_turn_to_table(ScanNode *leader)
 {
-	ScanColumns *columns = &leader->columns;
+	ScanColumns *columns = leader->columns;
 
 	if (leader->reading == leader->current)
 		return;
