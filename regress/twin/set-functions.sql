@@ -46,6 +46,22 @@ SELECT jsonb_object_keys(props), count(*) FROM post GROUP BY 1 ORDER BY 1;
 SELECT DISTINCT jsonb_array_elements_text(props -> 'list') FROM post WHERE id < 10000 ORDER BY 1;
 SELECT count(tag), sum(id) FROM (SELECT id, unnest(tags) AS tag FROM post) s WHERE tag > 't3';
 
+-- Few distinct containers are expanded by their dictionary's entries.
+CREATE TABLE few (id int, ranks int2[], blanks text[], doc jsonb);
+INSERT INTO few
+SELECT i, CASE i % 6 WHEN 0 THEN NULL WHEN 1 THEN '{}' WHEN 2 THEN '{-1,NULL}'
+                     ELSE ARRAY(SELECT generate_series(1, CASE WHEN i % 1000 = 5 THEN 1024 ELSE i % 7 END)::int2) END,
+       array_fill(NULL::text, ARRAY[i % 3]),
+       (ARRAY['{}', '{"a": null, "b": [1, 2.50]}', '{"a": "x", "b": []}', '7'])[CASE i WHEN 9 THEN 4 ELSE i % 3 + 1 END]::jsonb
+FROM generate_series(1, 9000) i;
+ANALYZE few;
+SELECT n % 9, count(*), count(r), sum(r * id) FROM few, unnest(ranks) WITH ORDINALITY u(r, n) GROUP BY 1 ORDER BY 1;
+SELECT count(*), count(b) FROM few, unnest(blanks) b;
+SELECT key, value, n, sum(id) FROM few, jsonb_each_text(doc) WITH ORDINALITY e(key, value, n)
+WHERE id > 9 GROUP BY 1, 2, 3 ORDER BY 1, 2, 3;
+SELECT key, value, sum(id) FROM few, jsonb_each(doc) WHERE id <> 9 GROUP BY 1, 2 ORDER BY 1, 2;
+SELECT count(*) FROM few, jsonb_each(doc); -- fails: cannot call jsonb_each on a non-object
+
 -- Left joins keep the rows of which no member passes.
 SELECT props ->> 'kind', count(*), count(tag), sum(n)
 FROM post LEFT JOIN unnest(tags) WITH ORDINALITY t(tag, n) ON true GROUP BY 1 ORDER BY 1;

@@ -6,7 +6,7 @@
  */
 #include "exec/expand/node.h"
 
-#include "exec/expand/members.h"
+#include "exec/expand/listing.h"
 #include "exec/expr/call.h"
 #include "exec/node/node.h"
 #include "vector/repeat.h"
@@ -25,7 +25,7 @@ typedef struct MemberColumn
 /* What the rows of one output batch are made of. */
 typedef struct Expansion
 {
-	uint16 origins[VECTOR_SIZE]; /* their rows in the child's batch */
+	uint16 origins[VECTOR_SIZE + LISTING_SLACK]; /* their rows in the child's batch */
 	bool lone[VECTOR_SIZE];
 	MemberColumn columns[MAX_MEMBER_COLUMNS + 1]; /* the function's, then the ordinality */
 } Expansion;
@@ -49,6 +49,8 @@ typedef struct ExpandNode
 	int opened; /* how many of its selected rows */
 	Members members;
 	MemoryContext source_memory;
+	Listing *listing;
+	bool listed; /* it serves for this batch of the child's */
 
 	Batch output;
 	Expansion *expansion; /* made at first use */
@@ -69,9 +71,12 @@ load_column(Batch *output, int column)
 	if (column == node->ninput && set_function_columns(node->members.function) > 1)
 		return expr_all_null();
 
-	MemberColumn *member =
-		&node->expansion->columns[IsA(expr, Var) ? ((const Var *) expr)->varattno - 1 : 0];
+	int number = IsA(expr, Var) ? ((const Var *) expr)->varattno - 1 : 0;
+	MemberColumn *member = &node->expansion->columns[number];
 
+	if (node->listed)
+		return listing_column(node->listing, number,
+		                      MemoryContextAlloc(node->output_memory, sizeof(Repeated)));
 	member->vector =
 		(Vector){.datums = member->values,
 	             .nulls = memchr(member->nulls, true, output->size) != NULL ? member->nulls : NULL};
@@ -96,9 +101,12 @@ next_source(ExpandNode *node)
 	MemoryContextReset(node->source_memory);
 	node->opened = 0;
 	node->source = input_next(node->input);
-	if (node->source != NULL)
-		node->containers = expr_eval(node->argument, node->source, &node->source->selection);
-	return node->source != NULL;
+	if (node->source == NULL)
+		return false;
+	node->containers = expr_eval(node->argument, node->source, &node->source->selection);
+	node->listed = !node->is_left &&
+	               listing_serves(node->listing, node->containers, node->source->selection.count);
+	return true;
 }
 
 static inline bool
@@ -173,6 +181,15 @@ fill_expansion(ExpandNode *node)
 	return size;
 }
 
+static int
+expand_rows(ExpandNode *node)
+{
+	if (!node->listed)
+		return fill_expansion(node);
+	return listing_expand(node->listing, node->containers, &node->source->selection, &node->opened,
+	                      node->expansion->origins);
+}
+
 /* Leaves the members selected that pass, and the lone rows of those of which none did. */
 static void
 apply_conditions(ExpandNode *node)
@@ -210,7 +227,7 @@ expand_next(BatchNode *base)
 	{
 		CHECK_FOR_INTERRUPTS();
 		MemoryContextReset(node->output_memory);
-		if (node->source == NULL || batch_restart(&node->output, fill_expansion(node)) == NULL)
+		if (node->source == NULL || batch_restart(&node->output, expand_rows(node)) == NULL)
 		{
 			if (!next_source(node))
 				return NULL;
@@ -247,6 +264,7 @@ expand_begin(CustomScanState *state, EState *estate, int eflags)
 
 	call_check_permission(node->scope, call->funcid);
 	members_init(&node->members, call);
+	node->listing = listing_create(call);
 	batch_init(&node->output, list_length(plan->custom_scan_tlist), load_column, node);
 	node->output.load_field = load_field;
 	node->source_memory =
