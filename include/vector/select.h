@@ -38,6 +38,15 @@ extern void select_flagged(const bool *flags, bool want, const Selection *rows, 
 /* Keeps the rows whose code, which is below 32, has its bit set. */
 extern void select_codes(const uint32 *codes, uint32 bits, const Selection *rows, Selection *out);
 
+/*
+ * Keeps the rows whose lane, less `min`, is the number of a set bit. The bitmap goes on with a
+ * clear bit after its `length`, and is at least as large as a register.
+ */
+#define SELECT_MIN_BITMAP_WORDS 4
+
+extern void select_in_bitmap(const int64 *lanes, int64 min, const uint64 *bitmap, uint32 length,
+                             const Selection *rows, Selection *out);
+
 /* Returns `rows` itself if the vector has no NULL, and else `out`. */
 extern const Selection *select_not_null(const Vector *vector, const Selection *rows,
                                         Selection *out);

@@ -13,7 +13,9 @@ typedef struct WordSet
 	int64 max;
 	uint64 count; /* of words measured, with repeats */
 	bool exact;
-	bool shared; /* the bits are not its own, and other processes may be adding to them */
+	bool shared;   /* the bits are not its own, and other processes may be adding to them */
+	bool examined; /* at its first use, for the next */
+	bool is_range; /* it has every word from min to max */
 	uint64 *bits;
 	uint32 nblocks;
 } WordSet;
@@ -33,7 +35,7 @@ extern Size word_set_plan(WordSet *set, Size limit);
 extern void word_set_share(WordSet *set, void *memory);
 
 /* Removes the rows where a flat vector is NULL or has a word that is not in the set. */
-extern void word_set_select(const WordSet *set, const Vector *words, Selection *rows);
+extern void word_set_select(WordSet *set, const Vector *words, Selection *rows);
 
 /* False if the set has no word from `low` to `high`. */
 extern bool word_set_overlaps(const WordSet *set, int64 low, int64 high);

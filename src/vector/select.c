@@ -17,7 +17,8 @@ typedef enum LaneTest
 	TEST_GREATER,
 	TEST_EQUAL,
 	TEST_FLAG,
-	TEST_CODE
+	TEST_CODE,
+	TEST_BIT
 } LaneTest;
 
 typedef struct Test
@@ -29,6 +30,7 @@ typedef struct Test
 	const bool *flags;
 	const uint32 *codes;
 	uint32 bits;
+	const uint64 *bitmap;
 	bool want;
 } Test;
 
@@ -45,6 +47,12 @@ test_row(LaneTest kind, const Test *test, int row)
 			return test->left[row] == test->right[row];
 		case TEST_FLAG:
 			return test->flags[row];
+		case TEST_BIT:
+		{
+			uint64 offset = Min((uint64) test->left[row] - test->min, test->width);
+
+			return test->bitmap[offset / 64] >> (offset % 64) & 1;
+		}
 		default:
 			return test->bits >> test->codes[row] & 1;
 	}
@@ -103,8 +111,31 @@ test_four(LaneTest kind, const Test *test, int row)
 }
 
 SIMD_INLINE SIMD_TARGET_AVX2 unsigned
+test_eight_bits(const Test *test, int row)
+{
+	__m256i min = _mm256_set1_epi64x((int64) test->min);
+	__m256 first = (__m256) _mm256_sub_epi64(LOAD(test->left + row), min);
+	__m256 second = (__m256) _mm256_sub_epi64(LOAD(test->left + row + 4), min);
+	__m256i low = (__m256i) _mm256_shuffle_ps(first, second, _MM_SHUFFLE(2, 0, 2, 0));
+	__m256i high = (__m256i) _mm256_shuffle_ps(first, second, _MM_SHUFFLE(3, 1, 3, 1));
+	__m256i offsets = _mm256_min_epu32(low, _mm256_set1_epi32((int) test->width));
+	__m256i places = _mm256_srli_epi32(offsets, 5);
+	__m256i words = test->width < SELECT_MIN_BITMAP_WORDS * 64
+	                    ? _mm256_permutevar8x32_epi32(LOAD(test->bitmap), places)
+	                    : _mm256_i32gather_epi32((const int *) test->bitmap, places, 4);
+	__m256i bits = _mm256_sllv_epi32(words, _mm256_andnot_si256(offsets, _mm256_set1_epi32(31)));
+
+	bits = _mm256_and_si256(bits, _mm256_cmpeq_epi32(high, _mm256_setzero_si256()));
+
+	/* The shuffles have swapped the two pairs of rows in the middle. */
+	return _mm256_movemask_ps((__m256) _mm256_permute4x64_epi64(bits, _MM_SHUFFLE(3, 1, 2, 0)));
+}
+
+SIMD_INLINE SIMD_TARGET_AVX2 unsigned
 test_eight(LaneTest kind, const Test *test, int row)
 {
+	if (kind == TEST_BIT)
+		return test_eight_bits(test, row);
 	if (kind == TEST_FLAG)
 		return _mm_movemask_epi8(
 			_mm_slli_epi16(_mm_loadl_epi64((const __m128i *) (test->flags + row)), 7));
@@ -215,6 +246,7 @@ DEFINE_SELECT(run_greater, TEST_GREATER)
 DEFINE_SELECT(run_equal, TEST_EQUAL)
 DEFINE_SELECT(run_flag, TEST_FLAG)
 DEFINE_SELECT(run_code, TEST_CODE)
+DEFINE_SELECT(run_bit, TEST_BIT)
 
 void
 select_range(const Vector *vector, LaneRange range, bool want, const Selection *rows,
@@ -265,6 +297,14 @@ void
 select_codes(const uint32 *codes, uint32 bits, const Selection *rows, Selection *out)
 {
 	run_code(&(Test){.codes = codes, .bits = bits, .want = true}, rows, out);
+}
+
+void
+select_in_bitmap(const int64 *lanes, int64 min, const uint64 *bitmap, uint32 length,
+                 const Selection *rows, Selection *out)
+{
+	run_bit(&(Test){.left = lanes, .min = min, .width = length, .bitmap = bitmap, .want = true},
+	        rows, out);
 }
 
 const Selection *

@@ -4,6 +4,7 @@
 #include "vector/word_set.h"
 
 #include "vector/hash.h"
+#include "vector/select.h"
 #include "vector/simd.h"
 
 #include "utils/memutils.h"
@@ -55,7 +56,7 @@ word_set_plan(WordSet *set, Size limit)
 	limit = Min(limit, MaxAllocSize / 2);
 	set->exact = span < set->count * BITMAP_BITS_PER_WORD + BITMAP_SPARE_BITS && span / 8 < limit;
 	if (set->exact)
-		set->nblocks = (span + 1) / 64 + 1;
+		set->nblocks = Max((span + 1) / 64 + 1, SELECT_MIN_BITMAP_WORDS);
 	else
 		set->nblocks = Min(set->count / BLOOM_WORDS_PER_BLOCK, limit / 8) + BLOOM_SPARE_BLOCKS;
 	return set->nblocks * sizeof(uint64);
@@ -160,43 +161,53 @@ word_set_add(WordSet *set, const int64 *words, const bool *nulls, uint32 count)
 }
 
 SIMD_INLINE int
-select_members_body(const WordSet *set, const int64 *words, uint16 *rows, int count)
+select_by_bloom_body(const WordSet *set, const int64 *words, uint16 *rows, int count)
 {
 	const uint64 *bits = set->bits;
-	uint64 min = set->min;
-	uint64 beyond = set->min <= set->max ? (uint64) set->max - min + 1 : 0;
 	uint32 nblocks = set->nblocks;
 	Size kept = 0;
 
-	if (set->exact)
-		for (int i = 0; i < count; i++)
-		{
-			uint16 row = rows[i];
-			uint64 offset = Min((uint64) words[row] - min, beyond);
+	for (int i = 0; i < count; i++)
+	{
+		uint16 row = rows[i];
+		uint64 hash = key_hash_word(words[row]);
 
-			rows[kept] = row;
-			kept += bits[offset / 64] >> (offset % 64) & 1;
-		}
-	else
-		for (int i = 0; i < count; i++)
-		{
-			uint16 row = rows[i];
-			uint64 hash = key_hash_word(words[row]);
-
-			rows[kept] = row;
-			kept += (bloom_bits(hash) & ~bits[bloom_block(hash, nblocks)]) == 0;
-		}
+		rows[kept] = row;
+		kept += (bloom_bits(hash) & ~bits[bloom_block(hash, nblocks)]) == 0;
+	}
 	return (int) kept;
 }
 
-static SIMD_KERNEL(int, select_members,
+static SIMD_KERNEL(int, select_by_bloom,
                    (const WordSet *set, const int64 *words, uint16 *rows, int count),
                    (set, words, rows, count));
 
-void
-word_set_select(const WordSet *set, const Vector *words, Selection *rows)
+static bool
+has_gaps(const WordSet *set)
 {
-	rows->count = select_members(set, words->integers, rows->rows, rows->count);
+	uint64 length = (uint64) set->max - set->min + 1;
+
+	if (!set->exact || set->min > set->max)
+		return true;
+	for (uint64 block = 0; block < length / 64; block++)
+		if (set->bits[block] != PG_UINT64_MAX)
+			return true;
+	return set->bits[length / 64] != (UINT64CONST(1) << length % 64) - 1;
+}
+
+void
+word_set_select(WordSet *set, const Vector *words, Selection *rows)
+{
+	if (!set->examined)
+		set->is_range = !has_gaps(set);
+	set->examined = true;
+	if (set->is_range)
+		select_range(words, (LaneRange){set->min, set->max}, true, rows, rows);
+	else if (set->exact)
+		select_in_bitmap(words->integers, set->min, set->bits,
+		                 set->min <= set->max ? (uint32) (set->max - set->min + 1) : 0, rows, rows);
+	else
+		rows->count = select_by_bloom(set, words->integers, rows->rows, rows->count);
 	word_select_not_null(words, rows);
 }
 
@@ -228,14 +239,6 @@ word_set_overlaps(const WordSet *set, int64 low, int64 high)
 void
 word_select_not_null(const Vector *words, Selection *rows)
 {
-	int kept = 0;
-
-	if (words->nulls == NULL)
-		return;
-	for (int i = 0; i < rows->count; i++)
-	{
-		rows->rows[kept] = rows->rows[i];
-		kept += !words->nulls[rows->rows[i]];
-	}
-	rows->count = kept;
+	if (words->nulls != NULL)
+		select_flagged(words->nulls, false, rows, rows);
 }
