@@ -69,6 +69,16 @@ typedef struct SharedScan
 	char source[FLEXIBLE_ARRAY_MEMBER];
 } SharedScan;
 
+/* A consumer's filter on a column or, without one, the scan's quals that run first. */
+typedef struct ScanTest
+{
+	ColumnFilter *filter;
+	int column;
+	int cost;
+	uint32 offered; /* rows, of late */
+	uint32 kept;
+} ScanTest;
+
 /*
  * The scans of a table's partitions form a team. The first to begin compiles the expressions and
  * does the reading, and each in turn has it read its own table. A lone scan leads itself.
@@ -92,8 +102,10 @@ typedef struct ScanNode
 	bool skipped;
 	bool rescanned;
 
-	List *filters;
-	bool filters_first;
+	List *filters;   /* the ScanTests that were pushed */
+	List *tests;     /* those and, if there are any, the quals, in the order that they run in */
+	int quals_place; /* in that list, for the present batch */
+	uint32 batches;
 	bool newest_first;
 
 	ZoneConsumer consumer;
@@ -105,6 +117,12 @@ typedef struct ScanNode
 
 	struct SlotScan *slots; /* see slots.c */
 } ScanNode;
+
+/* filters.c: the node's push_filter method. */
+extern void scan_filters_push(BatchNode *node, int column, ColumnFilter *filter);
+
+/* Applies the filters that come before the quals. The others follow when the quals have run. */
+extern void scan_filters_apply_early(ScanNode *scan, Batch *batch);
 
 /* team.c: sets the scan's leader. Returns whether that is another scan. */
 extern bool scan_team_join(ScanNode *scan, int eflags);

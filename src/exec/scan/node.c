@@ -9,15 +9,8 @@
 
 #include "access/parallel.h"
 #include "access/relation.h"
-#include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "optimizer/optimizer.h"
-
-typedef struct PushedFilter
-{
-	int column;
-	ColumnFilter *filter;
-} PushedFilter;
 
 static const Zone *
 column_zone(const ScanNode *scan, const ZoneView *view, int column)
@@ -34,7 +27,7 @@ filters_exclude(const ScanNode *scan, const ZoneView *view)
 
 	foreach(cell, scan->filters)
 	{
-		PushedFilter *pushed = lfirst(cell);
+		ScanTest *pushed = lfirst(cell);
 		const Zone *zone = column_zone(scan, view, pushed->column);
 
 		if (zone != NULL && pushed->filter->excludes(pushed->filter, zone))
@@ -64,7 +57,7 @@ is_partition_excluded(const ScanNode *scan)
 
 	foreach(cell, scan->filters)
 	{
-		PushedFilter *pushed = lfirst(cell);
+		ScanTest *pushed = lfirst(cell);
 
 		if (scan->columns->attnos[pushed->column] == attno &&
 		    pushed->filter->excludes(pushed->filter, &zone))
@@ -97,7 +90,7 @@ choose_direction(const ScanNode *scan, const ZoneView *view)
 
 	foreach(cell, scan->filters)
 	{
-		const PushedFilter *pushed = lfirst(cell);
+		const ScanTest *pushed = lfirst(cell);
 
 		if (pushed->filter->smallest_first || pushed->filter->largest_first)
 			zone_view_prefer(view, scan->columns->attnos[pushed->column] - 1,
@@ -128,23 +121,6 @@ visit_zone(void *arg, const ZoneView *view)
 	else if (view->scan != NULL && view->group != SEGMENT_WHOLE)
 		scan->consumer_balance -= view->rows;
 	return !taken;
-}
-
-static void
-apply_filters(void *arg, Batch *batch)
-{
-	ScanNode *scan = arg;
-	int offered = batch->selection.count;
-	ListCell *cell;
-
-	foreach(cell, scan->filters)
-	{
-		PushedFilter *pushed = lfirst(cell);
-
-		if (batch->selection.count > 0)
-			pushed->filter->apply(pushed->filter, batch, pushed->column);
-	}
-	scan->current->counters[COUNTER_FILTERED_ROWS] += offered - batch->selection.count;
 }
 
 /* A cursor that turns around goes on in the table's own scan, from the row that it has come to. */
@@ -204,8 +180,8 @@ scan_next(BatchNode *node)
 		start_reading(scan);
 	for (Batch *batch; !scan->skipped && (batch = scan_columns_next(scan->columns)) != NULL;)
 	{
-		if (scan->filters_first)
-			apply_filters(scan, batch);
+		if (scan->tests != NIL)
+			scan_filters_apply_early(scan, batch);
 		if (batch->selection.count > 0)
 			return batch;
 	}
@@ -214,39 +190,6 @@ scan_next(BatchNode *node)
 	    scan->columns->source->release(scan->columns->scan, scan->rescanned))
 		expr_scope_release(node->output->scope);
 	return NULL;
-}
-
-/* Whether the quals that run first read only columns that are as cheap to decode as a key. */
-static bool
-quals_are_cheap(const ScanNode *scan)
-{
-	List *quals = scan->node.output->quals.nothrow;
-	TupleDesc desc = scan->node.css.ss.ss_ScanTupleSlot->tts_tupleDescriptor;
-	ListCell *cell;
-
-	foreach(cell, pull_var_clause((Node *) quals, 0))
-	{
-		Form_pg_attribute column = TupleDescAttr(desc, lfirst_node(Var, cell)->varattno - 1);
-
-		if (!column->attbyval && column->atttypid != NUMERICOID)
-			return false;
-	}
-	return true;
-}
-
-static void
-scan_push_filter(BatchNode *node, int column, ColumnFilter *filter)
-{
-	ScanNode *scan = (ScanNode *) node;
-	PushedFilter *pushed = palloc(sizeof(PushedFilter));
-
-	pushed->column = column;
-	pushed->filter = filter;
-	scan->filters = lappend(scan->filters, pushed);
-	scan->newest_first |= filter->newest_first;
-	scan->filters_first = !quals_are_cheap(scan);
-	node->output->quals.narrow = scan->filters_first ? NULL : apply_filters;
-	node->output->quals.narrow_arg = scan;
 }
 
 static void
@@ -283,7 +226,7 @@ scan_take_output(BatchNode *node)
 
 static const BatchNodeMethods scan_node_methods = {
 	.next = scan_next,
-	.push_filter = scan_push_filter,
+	.push_filter = scan_filters_push,
 	.offer_zones = scan_offer_zones,
 	.stop_at = scan_stop_at,
 	.take_output = scan_take_output,
