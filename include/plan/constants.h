@@ -99,8 +99,8 @@
 #define STATE_BYTES 24
 
 /* Hash joins, for one row or one byte of it. */
-#define COST_INSERT (6 * NANOSECOND)
-#define COST_STORE_BYTE (0.4 * NANOSECOND)
+#define COST_INSERT (10 * NANOSECOND)
+#define COST_STORE_BYTE (0.8 * NANOSECOND)
 #define COST_FILTER_KEY (2 * NANOSECOND)
 #define COST_LOOKUP (1 * NANOSECOND)
 #define COST_GATHER_BYTE (0.1 * NANOSECOND)

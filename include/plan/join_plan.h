@@ -24,16 +24,28 @@ typedef struct JoinShape
 	/* From join_estimate_shape(). */
 	double selectivity; /* of the keys and bounds, among all pairs of rows */
 	double pass_share;  /* of the probe rows, that the run-time filters let through */
+	double read_share;  /* of one table's rows, that its zone maps do not rule out */
+	Index pruned_relid; /* that table */
+	bool calls_subplan;
 	Cost key_cost;
 	Cost pair_cost;
 	double build_share; /* of the build's cost that one scan bears */
 } JoinShape;
 
+/* The parts of a path's cost that do not shrink in step with the rows that a filter lets pass. */
+typedef struct FilteredCost
+{
+	Cost fixed;
+	Cost first;  /* of reading a column for all rows, which only zone maps save */
+	Cost late;   /* of decoding the other columns whole */
+	Cost sparse; /* of fetching their values one by one instead */
+} FilteredCost;
+
 typedef struct HashJoinPath
 {
 	CustomPath custom;
 	JoinShape shape;
-	Cost floor_cost; /* what no run-time filter from above can save */
+	FilteredCost filtered;
 } HashJoinPath;
 
 /* Whether the clause is an operator with one argument from each side. */
@@ -53,6 +65,10 @@ extern void join_estimate_shape(PlannerInfo *root, JoinShape *shape);
 extern Selectivity join_clause_selectivity(PlannerInfo *root, const JoinShape *shape,
                                            RestrictInfo *key);
 extern Selectivity join_keys_selectivity(PlannerInfo *root, const JoinShape *shape);
+
+/* The share of the probe side's chunk groups that hold one of the build side's values of a key. */
+extern double join_key_read_share(PlannerInfo *root, const JoinShape *shape,
+                                  const RestrictInfo *key);
 
 /* Whether a shape has keys that core expects too few matches of. */
 extern bool join_rows_need_raising(PlannerInfo *root, const JoinShape *shape);

@@ -45,7 +45,7 @@ typedef struct PlanNotes
 	List *samples; /* groups.c */
 
 	/* join_rows.c: what was found out about pairs of key columns. */
-	List *key_pairs;
+	List **key_pairs;
 } PlanNotes;
 
 /* They start zeroed, and last as long as the planner's state. */

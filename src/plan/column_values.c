@@ -5,6 +5,8 @@
 #include "plan/column_values.h"
 
 #include "plan/cte_path.h"
+#include "plan/nodes.h"
+#include "plan/relations.h"
 #include "plan/set_operations.h"
 
 #include "access/htup_details.h"
@@ -114,15 +116,34 @@ make_statistics(double distinct)
 	return tuple;
 }
 
+/* A subquery over a source that groups by several keys; else NULL. Core knows a single one. */
+static PlannerInfo *
+grouping_root(PlannerInfo *root, const RangeTblEntry *entry)
+{
+	if (entry->rtekind != RTE_SUBQUERY || entry->security_barrier || !plan_enable_custom_scan ||
+	    list_length(entry->subquery->groupClause) + list_length(entry->subquery->distinctClause) <
+	        2)
+		return NULL;
+	for (int i = 1; i < root->simple_rel_array_size; i++)
+	{
+		const RelOptInfo *rel = root->simple_rel_array[i];
+
+		if (root->simple_rte_array[i] == entry && rel != NULL && rel->subroot != NULL)
+			return relations_read_source(root, rel->relids) ? rel->subroot : NULL;
+	}
+	return NULL;
+}
+
 bool
 column_values_estimate(PlannerInfo *root, const RangeTblEntry *entry, AttrNumber column,
                        VariableStatData *statistics)
 {
 	PlannerInfo *cte = cte_chosen_root(root, entry);
+	PlannerInfo *subroot = cte != NULL ? cte : grouping_root(root, entry);
 	double values = UNKNOWN_VALUES;
 
-	if (column > 0 && cte != NULL)
-		values = count_output_values(cte, column);
+	if (column > 0 && subroot != NULL)
+		values = count_output_values(subroot, column);
 	else if (column > 0 && entry->rtekind == RTE_SUBQUERY && entry->inh &&
 	         strcmp(entry->eref->aliasname, SET_OPERATION_ROWS) == 0)
 		values = count_union_values(root, entry, column);

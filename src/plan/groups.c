@@ -36,10 +36,59 @@ is_computed_without_statistics(PlannerInfo *root, Node *key)
 	return unknown;
 }
 
+/* The values that conditions on a column alone leave of it; 0 if there is no such condition. */
+static double
+count_allowed(PlannerInfo *root, Node *key)
+{
+	VariableStatData data;
+	List *clauses = NIL;
+	double values = 0;
+	bool guessed;
+	ListCell *cell;
+
+	if (!IsA(key, Var))
+		return 0;
+	examine_variable(root, key, 0, &data);
+	foreach(cell, data.rel != NULL ? data.rel->baserestrictinfo : NIL)
+	{
+		List *columns = pull_var_clause((Node *) lfirst_node(RestrictInfo, cell)->clause,
+		                                PVC_INCLUDE_PLACEHOLDERS);
+
+		if (columns != NIL && list_difference(columns, list_make1(key)) == NIL)
+			clauses = lappend(clauses, lfirst(cell));
+	}
+	if (clauses != NIL && HeapTupleIsValid(data.statsTuple))
+		values = ceil(get_variable_numdistinct(&data, &guessed) *
+		              clauselist_selectivity(root, clauses, 0, JOIN_INNER, NULL));
+	ReleaseVariableStats(data);
+	return values;
+}
+
+/* Core takes a table's conditions as independent of its keys, even one such as `key IN (1, 2)`. */
 static double
 count_groups(PlannerInfo *root, List *keys, double rows)
 {
-	return keys == NIL ? 1 : estimate_num_groups(root, keys, rows, NULL, NULL);
+	List *others = NIL;
+	double allowed = 1;
+	ListCell *cell;
+
+	if (keys == NIL)
+		return 1;
+	foreach(cell, keys)
+	{
+		double values = count_allowed(root, lfirst(cell));
+
+		if (values > 0)
+			allowed *= values;
+		else
+			others = lappend(others, lfirst(cell));
+	}
+
+	double groups = estimate_num_groups(root, keys, rows, NULL, NULL);
+
+	if (list_length(others) == list_length(keys))
+		return groups;
+	return Min(groups, allowed * count_groups(root, others, rows));
 }
 
 static inline SampleCount

@@ -10,6 +10,8 @@
 
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/restrictinfo.h"
 #include "utils/lsyscache.h"
 
 static bool
@@ -60,6 +62,19 @@ probe_argument(const JoinShape *shape, const RestrictInfo *key)
 	return strip_implicit_coercions(left ? linitial(arguments) : lsecond(arguments));
 }
 
+/* Asked for each join order. Two columns of a hashable type are mostly compared by a kernel. */
+static Cost
+keys_cost(PlannerInfo *root, List *keys)
+{
+	Cost cost = 0;
+	ListCell *cell;
+
+	foreach(cell, keys)
+		cost += COST_VECTOR_OPERATOR +
+		        plan_exprs_cost(root, ((OpExpr *) lfirst_node(RestrictInfo, cell)->clause)->args);
+	return cost;
+}
+
 void
 join_estimate_shape(PlannerInfo *root, JoinShape *shape)
 {
@@ -68,7 +83,7 @@ join_estimate_shape(PlannerInfo *root, JoinShape *shape)
 	ListCell *cell;
 
 	shape->selectivity = join_keys_selectivity(root, shape);
-	shape->pass_share = 1;
+	shape->pass_share = shape->read_share = 1;
 	shape->key_cost = 0;
 	foreach(cell, shape->keys)
 	{
@@ -77,9 +92,18 @@ join_estimate_shape(PlannerInfo *root, JoinShape *shape)
 		bool by_value = get_typbyval(exprType(argument));
 
 		if (filters && IsA(argument, Var))
+		{
+			double read_share = join_key_read_share(root, shape, key);
+
+			if (read_share < shape->read_share)
+			{
+				shape->read_share = read_share;
+				shape->pruned_relid = (Index) ((Var *) argument)->varno;
+			}
 			shape->pass_share =
 				Min(shape->pass_share,
 			        shape->build_rel->rows * join_clause_selectivity(root, shape, key));
+		}
 		exact &= by_value;
 		shape->key_cost += plan_exprs_cost(root, ((OpExpr *) key->clause)->args) / 2;
 		shape->key_cost += exact ? 0 : COST_HASH_KEY * (by_value ? 0.5 : 3);
@@ -91,7 +115,9 @@ join_estimate_shape(PlannerInfo *root, JoinShape *shape)
 	shape->pair_cost = COST_LOOKUP + plan_exprs_cost(root, shape->conditions) +
 	                   plan_exprs_cost(root, shape->filters);
 	if (!exact)
-		shape->pair_cost += 3 * plan_exprs_cost(root, shape->keys);
+		shape->pair_cost += 3 * keys_cost(root, shape->keys);
+	shape->calls_subplan = contain_subplans((Node *) extract_actual_clauses(
+		list_concat_copy(shape->conditions, shape->filters), false));
 	shape->build_share = 1;
 	if (join_changes_with_rescan(root, shape->probe_rel->relids) &&
 	    !join_changes_with_rescan(root, shape->build_rel->relids))
@@ -109,23 +135,73 @@ filtered_inputs(const Path *path)
 	return plan_path_is(path, &aggregate_kind) ? ((const CustomPath *) path)->custom_paths : NIL;
 }
 
-/* What no run-time filter can save of reading a path. */
-static Cost
-floor_cost(const Path *path, Cost input_cost)
+static inline Cost
+filtered_total(FilteredCost cost)
+{
+	return cost.fixed + cost.first + Min(cost.late, cost.sparse);
+}
+
+static FilteredCost
+filtered_cost(const Path *path)
 {
 	List *inputs = filtered_inputs(path);
-	Cost below = 0;
+	FilteredCost sum = {0};
 	ListCell *cell;
 
-	if (!plan_delivers_batches(path))
-		return input_cost;
 	if (plan_path_is(path, &hash_join_kind) || plan_path_is(path, &loop_join_kind))
-		return Min(((const HashJoinPath *) path)->floor_cost, input_cost);
-	if (inputs == NIL && !plan_path_is(path, &scan_kind))
-		return input_cost;
+		return ((const HashJoinPath *) path)->filtered;
+	if (plan_path_is(path, &scan_kind))
+	{
+		Cost reading = plan_input_cost(path) - path->startup_cost;
+		Cost late = reading * (1 - UNFILTERED_SHARE);
+
+		return (FilteredCost){path->startup_cost, reading - late, late,
+		                      late * ROWS_DECODED_PER_PASSING};
+	}
+	if (inputs == NIL || !plan_delivers_batches(path))
+		return (FilteredCost){.fixed = plan_input_cost(path)};
 	foreach(cell, inputs)
-		below += floor_cost(lfirst(cell), plan_input_cost(lfirst(cell)));
-	return Min(Max(below, input_cost * UNFILTERED_SHARE), input_cost);
+	{
+		FilteredCost part = filtered_cost(lfirst(cell));
+
+		sum = (FilteredCost){sum.fixed + part.fixed, sum.first + part.first, sum.late + part.late,
+		                     sum.sparse + part.sparse};
+	}
+	return sum;
+}
+
+static const Path *
+driving_path(const Path *path)
+{
+	while (plan_path_is(path, &hash_join_kind))
+		path = linitial(((const CustomPath *) path)->custom_paths);
+	return path;
+}
+
+/* What reading the probe side costs under the join's key filters. */
+static Cost
+cost_probe_side(HashJoinPath *join, const Path *probe)
+{
+	const JoinShape *shape = &join->shape;
+	FilteredCost *cost = &join->filtered;
+
+	*cost = filtered_cost(probe);
+
+	Cost by_row = Max(plan_input_cost(probe) - filtered_total(*cost), 0);
+	Cost testing = probe->rows * COST_FILTER_KEY;
+
+	/* The filter that removes most runs first, so all of a scan's rows meet one. */
+	if (plan_path_is(probe, &hash_join_kind))
+		by_row += testing;
+	else
+		cost->first += testing;
+	if (driving_path(probe)->parent->relid == shape->pruned_relid)
+	{
+		cost->first *= shape->read_share;
+		cost->late *= shape->read_share;
+	}
+	cost->sparse *= shape->pass_share;
+	return filtered_total(*cost) + by_row * shape->pass_share;
 }
 
 /* Text takes its bytes; any other value takes a lane. */
@@ -176,9 +252,8 @@ join_estimate_path(HashJoinPath *join)
 	if (shape->keys == NIL)
 		startup += COST_LOOP_STARTUP + build_rows * log2(build_rows + 1) * COST_SORT_STEP;
 
-	Cost input = plan_input_cost(probe);
-	Cost floor = floor_cost(probe, input);
-	double probed = probe->rows * (floor < input ? shape->pass_share : 1);
+	Cost input = cost_probe_side(join, probe);
+	double probed = probe->rows * (join->filtered.late > 0 ? shape->pass_share : 1);
 	double pairs = probe->rows * build_rows * shape->selectivity;
 
 	/* A build row that fails the conditions is paired with every probe row of its key. */
@@ -188,8 +263,7 @@ join_estimate_path(HashJoinPath *join)
 	else if (!traits->pairs)
 		pairs = Min(pairs, 2 * (traits->probe != LONE_NONE ? probed : Max(probed, build_rows)));
 
-	Cost run = floor + (input - floor) * shape->pass_share + probe->rows * COST_FILTER_KEY +
-	           probed * (shape->key_cost + COST_LOOKUP + miss) +
+	Cost run = input + probed * (shape->key_cost + COST_LOOKUP + miss) +
 	           pairs * (shape->pair_cost + miss + row_bytes(build) * COST_GATHER_BYTE);
 
 	/* Without keys nothing can be partitioned, and each memory load meets all probe rows. */
@@ -202,8 +276,9 @@ join_estimate_path(HashJoinPath *join)
 		startup *= shape->build_share;
 
 	path->rows = clamp_row_est(path->parent->rows / plan_parallel_divisor(path->parallel_workers));
-	join->floor_cost = floor + startup;
-	path->startup_cost = startup + Min(probe->startup_cost, floor) + path->pathtarget->cost.startup;
+	/* A subplan's cost for each call may stand for a table that it builds once. */
+	join->filtered.fixed += startup + (shape->calls_subplan ? pairs * shape->pair_cost : 0);
+	path->startup_cost = startup + Min(probe->startup_cost, input) + path->pathtarget->cost.startup;
 	path->total_cost = startup + run + path->pathtarget->cost.startup +
 	                   path->rows * (COST_FORM_ROW + path->pathtarget->cost.per_tuple);
 }

@@ -8,8 +8,11 @@
 #include "plan/scan_path.h"
 
 #include "catalog/pg_statistic.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/pathnode.h"
+#include "optimizer/restrictinfo.h"
 #include "parser/parsetree.h"
 #include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
@@ -18,6 +21,9 @@
 
 /* Columns that follow the order of a table's rows this closely follow each other. */
 #define ORDERED_CORRELATION 0.9
+
+/* What is known of pairs of columns is looked up for each join order, so it is hashed. */
+#define KEY_PAIR_LISTS 64
 
 /* What the statistics say of an integer or time column. */
 typedef struct KeySpan
@@ -40,6 +46,7 @@ typedef struct KeyPair
 	Var *calendar;
 	Var *fact;
 	double covered; /* the share of the calendar that the facts lie in */
+	bool fact_is_ordered;
 	List *periods;
 } KeyPair;
 
@@ -84,25 +91,34 @@ is_ordered(PlannerInfo *root, const Var *column)
 	       fabs(scan_cost_correlation(root, column)) > ORDERED_CORRELATION;
 }
 
-/* The share of a table that is left by those of its conditions that pick a stretch of its rows. */
+/* The share of a table that is left by those parts of conditions that pick a stretch of its rows.
+ */
 static Selectivity
-period_share(PlannerInfo *root, const RelOptInfo *rel)
+period_share(PlannerInfo *root, List *conditions)
 {
 	List *clauses = NIL;
+	Selectivity share = 1;
 	ListCell *cell;
-	ListCell *column;
+	ListCell *part;
 
-	foreach(cell, rel->baserestrictinfo)
+	check_stack_depth();
+	foreach(cell, conditions)
 	{
+		Node *clause = lfirst(cell);
+		Selectivity any = 0;
 		bool ordered = true;
 
-		foreach(column, pull_var_clause((Node *) lfirst_node(RestrictInfo, cell)->clause,
-		                                PVC_RECURSE_PLACEHOLDERS))
-			ordered &= is_ordered(root, lfirst(column));
+		foreach(part, pull_var_clause(clause, PVC_RECURSE_PLACEHOLDERS))
+			ordered &= is_ordered(root, lfirst(part));
 		if (ordered)
-			clauses = lappend(clauses, lfirst(cell));
+			clauses = lappend(clauses, clause);
+		if (ordered || !is_orclause(clause))
+			continue;
+		foreach(part, ((BoolExpr *) clause)->args)
+			any += period_share(root, make_ands_implicit(lfirst(part)));
+		share *= Min(any, 1);
 	}
-	return clauselist_selectivity(root, clauses, 0, JOIN_INNER, NULL);
+	return share * clauselist_selectivity(root, clauses, 0, JOIN_INNER, NULL);
 }
 
 /* The relation, and those that are joined to it by columns that are in order in both. */
@@ -142,14 +158,16 @@ examine_pair(PlannerInfo *root, KeyPair *pair)
 	if (shared <= 0)
 		return;
 	pair->covered = Min(Max(shared / (all.high - all.low), used.distinct / all.distinct), 1);
+	pair->fact_is_ordered = is_ordered(root, pair->fact);
 
 	Relids aligned = find_aligned(root, find_base_rel(root, pair->calendar->varno));
 
 	for (int relid = -1; (relid = bms_next_member(aligned, relid)) >= 0;)
 	{
 		Period *period = palloc(sizeof(Period));
+		List *conditions = find_base_rel(root, relid)->baserestrictinfo;
 
-		*period = (Period){relid, period_share(root, find_base_rel(root, relid))};
+		*period = (Period){relid, period_share(root, extract_actual_clauses(conditions, false))};
 		pair->periods = lappend(pair->periods, period);
 	}
 }
@@ -166,7 +184,12 @@ find_pair(PlannerInfo *root, Var *calendar, Var *fact)
 	PlanNotes *notes = notes_of(root);
 	ListCell *cell;
 
-	foreach(cell, notes->key_pairs)
+	if (notes->key_pairs == NULL)
+		notes->key_pairs = MemoryContextAllocZero(notes->memory, KEY_PAIR_LISTS * sizeof(List *));
+
+	List **pairs = &notes->key_pairs[(calendar->varno * 17U + fact->varno) % KEY_PAIR_LISTS];
+
+	foreach(cell, *pairs)
 	{
 		const KeyPair *pair = lfirst(cell);
 
@@ -177,26 +200,63 @@ find_pair(PlannerInfo *root, Var *calendar, Var *fact)
 	MemoryContext caller = MemoryContextSwitchTo(notes->memory);
 	KeyPair *pair = palloc(sizeof(KeyPair));
 
-	*pair = (KeyPair){copyObjectImpl(calendar), copyObjectImpl(fact), 1, NIL};
+	*pair = (KeyPair){copyObjectImpl(calendar), copyObjectImpl(fact), .covered = 1};
 	examine_pair(root, pair);
-	notes->key_pairs = lappend(notes->key_pairs, pair);
+	*pairs = lappend(*pairs, pair);
 	MemoryContextSwitchTo(caller);
 	return pair;
 }
 
-static double
-pair_factor(PlannerInfo *root, const JoinShape *shape, Var *calendar, Var *fact)
+/* The share of the calendar that the relations on its side of the join ask for. */
+static Selectivity
+asked_share(const JoinShape *shape, const KeyPair *pair)
 {
-	const KeyPair *pair = find_pair(root, calendar, fact);
 	Relids probe = shape->probe_rel->relids;
-	Relids side = bms_is_member(calendar->varno, probe) ? probe : shape->build_rel->relids;
+	Relids side = bms_is_member(pair->calendar->varno, probe) ? probe : shape->build_rel->relids;
 	Selectivity share = 1;
 	ListCell *cell;
 
 	foreach(cell, pair->periods)
 		if (bms_is_member(((Period *) lfirst(cell))->relid, side))
 			share = Min(share, ((Period *) lfirst(cell))->share);
-	return 1 / Max(pair->covered, share);
+	return share;
+}
+
+static double
+pair_factor(PlannerInfo *root, const JoinShape *shape, Var *calendar, Var *fact)
+{
+	const KeyPair *pair = find_pair(root, calendar, fact);
+
+	return 1 / Max(pair->covered, asked_share(shape, pair));
+}
+
+/* Whether a clause is an equality of two integer or time columns. */
+static bool
+find_columns(const RestrictInfo *clause, Var **left, Var **right)
+{
+	if (!OidIsValid(clause->hashjoinoperator))
+		return false;
+	*left = linitial(((OpExpr *) clause->clause)->args);
+	*right = lsecond(((OpExpr *) clause->clause)->args);
+	return IsA(*left, Var) && IsA(*right, Var) &&
+	       column_type_order((*left)->vartype) == ORDER_SIGNED &&
+	       column_type_order((*right)->vartype) == ORDER_SIGNED;
+}
+
+double
+join_key_read_share(PlannerInfo *root, const JoinShape *shape, const RestrictInfo *key)
+{
+	Var *left;
+	Var *right;
+
+	if (!find_columns(key, &left, &right))
+		return 1;
+
+	const KeyPair *pair = bms_is_member(left->varno, shape->build_rel->relids)
+	                          ? find_pair(root, left, right)
+	                          : find_pair(root, right, left);
+
+	return pair->fact_is_ordered ? Min(asked_share(shape, pair) / pair->covered, 1) : 1;
 }
 
 /*
@@ -207,14 +267,10 @@ pair_factor(PlannerInfo *root, const JoinShape *shape, Var *calendar, Var *fact)
 static double
 period_factor(PlannerInfo *root, const JoinShape *shape, const RestrictInfo *clause)
 {
-	if (!OidIsValid(clause->hashjoinoperator))
-		return 1;
+	Var *left;
+	Var *right;
 
-	Var *left = (Var *) get_leftop(clause->clause);
-	Var *right = (Var *) get_rightop(clause->clause);
-
-	if (!IsA(left, Var) || !IsA(right, Var) || column_type_order(left->vartype) != ORDER_SIGNED ||
-	    column_type_order(right->vartype) != ORDER_SIGNED)
+	if (!find_columns(clause, &left, &right))
 		return 1;
 	return pair_factor(root, shape, left, right) * pair_factor(root, shape, right, left);
 }
