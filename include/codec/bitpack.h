@@ -42,6 +42,11 @@ bitpack_extract(const Packing *packing, const char *bytes, int shift)
 	return (int64) (packing->base + packing->step * number);
 }
 
+#define BITPACK_MAX_SUM_WIDTH 8
+
+/* Adds up the first `count` values without unpacking them. `bytes` has slack behind it. */
+extern uint64 bitpack_sum(const Packing *packing, const char *bytes, int count);
+
 /* The narrowest packing for values with these bounds. Its step is their common divisor. */
 extern Packing bitpack_choose(const int64 *values, int count, int64 min, int64 max);
 

@@ -57,6 +57,24 @@ segment_block_offset(const SegmentIndex *index, uint32 number)
 	                                     : index->layout.header.blocks_end;
 }
 
+static inline uint32
+segment_block_rows(const SegmentLayout *layout, uint32 number)
+{
+	if (number < layout->dictionary_blocks)
+		return Min(DICTIONARY_BLOCK_ROWS,
+		           layout->header.dictionary_size - number * DICTIONARY_BLOCK_ROWS);
+	return Min(layout->vector_rows,
+	           layout->header.rows - (number - layout->dictionary_blocks) * layout->vector_rows);
+}
+
+static inline const SymbolTable *
+segment_symbols(const SegmentIndex *index)
+{
+	if ((index->layout.header.flags & SEGMENT_HAS_SYMBOLS) == 0)
+		return NULL;
+	return (const SymbolTable *) &index->directory[index->layout.blocks];
+}
+
 /* Finds a block and opens it for decoding `nrows` of its rows. */
 extern void segment_open_block(const SegmentIndex *index, Input *input, const ColumnType *type,
                                uint32 number, int nrows, Block *block);

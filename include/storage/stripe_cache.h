@@ -18,4 +18,8 @@ extern bool stripe_cache_position(Stripe *stripe, uint32 rank, uint32 *position)
 extern bool stripe_cache_fetch(Stripe *stripe, TupleDesc desc, int column, uint32 position,
                                Datum *value, bool *isnull);
 
+/* NULL unless stripe_cache_fetch() has loaded the index for the column's present type. */
+extern const SegmentIndex *stripe_cache_index(Stripe *stripe, TupleDesc desc, int column,
+                                              const ColumnType **type);
+
 #endif

@@ -22,7 +22,8 @@ CREATE FUNCTION zone(anyarray, OUT nulls int, OUT min anyelement, OUT max anyele
 CREATE FUNCTION hits(anyarray, probes anyarray, chunk_group int = -1, bloom bool = true)
   RETURNS int STRICT LANGUAGE c AS '$libdir/columnar_unit', 'codec_hits';
 CREATE FUNCTION access(anyarray, wanted int, OUT form text, OUT lanes text, OUT has_range bool,
-                       OUT has_bytes bool, OUT bytes_read int8, OUT fetch_reads int8)
+                       OUT has_bytes bool, OUT bytes_read int8, OUT fetch_reads int8,
+                       OUT picked bool)
   STRICT LANGUAGE c AS '$libdir/columnar_unit', 'codec_access';
 CREATE FUNCTION bitpack(seed int)
   RETURNS int STRICT LANGUAGE c AS '$libdir/columnar_unit', 'codec_bitpack';
@@ -161,7 +162,7 @@ FROM unnest('{serial,runs,skewed,seconds,seconds and infinity,decimal float8,flo
 SELECT try('sentences', $$length(segment(vals)) < length(array_to_string(vals, '')) / 3$$);
 
 -- What the executor gets, and how many reads a fetch takes.
-SELECT name, try(name, '(SELECT (form, lanes, has_range, has_bytes, fetch_reads)
+SELECT name, try(name, '(SELECT (form, lanes, has_range, has_bytes, fetch_reads, picked)
                          FROM access(vals, 1024))') AS access
 FROM unnest('{constant,int2,serial,skewed,sparse integers,numeric,scale by vector,mixed scales,
               wide numeric,constant text,short codes,many entries,sentences}'::text[]) name;

@@ -255,6 +255,8 @@ codec_access(PG_FUNCTION_ARGS)
 	const Vector *vector = segment_decode(reader, 0, &wanted);
 	uint64 bytes_read = memory.bytes_read;
 	SegmentIndex *index = segment_index_load(&memory.source, &sample.type, &sample.shape);
+	Pick pick;
+	bool picked = check_pick(index, &memory.source, &sample.type, sample.shape.rows / 2, &pick);
 
 	memory.reads = 0;
 	segment_fetch(index, &memory.source, &sample.type, sample.shape.rows / 2, &value, &isnull);
@@ -262,7 +264,7 @@ codec_access(PG_FUNCTION_ARGS)
 	Datum values[] = {
 		CStringGetTextDatum(forms[vector->form]), CStringGetTextDatum(lanes[vector->lanes]),
 		BoolGetDatum(vector->has_range),          BoolGetDatum(vector->bytes != NULL),
-		Int64GetDatum((int64) bytes_read),        Int64GetDatum((int64) memory.reads)};
+		Int64GetDatum((int64) bytes_read),        Int64GetDatum((int64) memory.reads), BoolGetDatum(picked)};
 	bool nulls[lengthof(values)] = {false};
 
 	return make_row(fcinfo, values, nulls);

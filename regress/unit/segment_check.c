@@ -202,6 +202,24 @@ check_zone(const Sample *sample, const Zone *zone, uint32 first, uint32 end)
 	CHECK(zone->rows == end - first && zone->nulls == nulls);
 }
 
+bool
+check_pick(const SegmentIndex *index, SegmentSource *source, const ColumnType *type, uint32 row,
+           Pick *pick)
+{
+	char bytes[PICK_MAX_READ + BYTES_SLACK] = {0};
+
+	for (pick_begin(pick, index, source, type, row); pick->step < PICK_DONE;
+	     pick_advance(pick, bytes))
+		if (pick->length > 0)
+		{
+			CHECK(pick->length <= PICK_MAX_READ);
+			CHECK(source->read(source, pick->offset, pick->length, bytes));
+		}
+	if (pick->step == PICK_DONE && !pick->isnull)
+		check_well_formed(type, pick->value);
+	return pick->step == PICK_DONE;
+}
+
 static void
 check_single_row(const Sample *sample, SegmentReader *reader, const SegmentIndex *index,
                  SegmentSource *source, uint32 row)
@@ -210,7 +228,11 @@ check_single_row(const Sample *sample, SegmentReader *reader, const SegmentIndex
 	int group = (int) (row / sample->shape.vector_rows / sample->shape.group_vectors);
 	Datum value;
 	bool isnull;
+	Pick pick;
 
+	if (check_pick(index, source, type, row, &pick))
+		CHECK(pick.isnull == sample->nulls[row] &&
+		      (pick.isnull || same_value(type, pick.value, sample->values[row])));
 	CHECK(segment_fetch(index, source, type, row, &value, &isnull));
 	CHECK(isnull == sample->nulls[row]);
 	if (isnull)
@@ -396,7 +418,9 @@ read_single_rows(const ColumnType *type, const SegmentShape *shape, SegmentSourc
 	{
 		Datum value;
 		bool isnull;
+		Pick pick;
 
+		check_pick(index, source, type, row, &pick);
 		CHECK(segment_fetch(index, source, type, row, &value, &isnull));
 		if (!isnull)
 			check_well_formed(type, value);

@@ -7,8 +7,7 @@
 
 #include <setjmp.h>
 
-#include "codec/bytes.h"
-#include "codec/segment.h"
+#include "codec/pick.h"
 
 #define CHECK(condition) ((condition) ? (void) 0 : check_failed(#condition, __FILE__, __LINE__))
 
@@ -46,6 +45,10 @@ typedef struct Sample
 
 /* Decoding, sparse decoding, fetching, zone maps, pruning and verifying agree with the values. */
 extern void check_round_trip(const Sample *sample, uint64 seed);
+
+/* Takes all the steps of a pick. False if it declines. */
+extern bool check_pick(const SegmentIndex *index, SegmentSource *source, const ColumnType *type,
+                       uint32 row, Pick *pick);
 
 /* Each read in turn finds the source gone, and the reader recovers. */
 extern void check_vanishing(const Sample *sample);

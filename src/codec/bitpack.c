@@ -248,3 +248,40 @@ bitpack_unpack_flags(const char *bytes, int count, bool *flags)
 		bytes_store64((char *) flags + i, ((spread + 0x7F * ones) >> 7) & ones);
 	}
 }
+
+/* Counts the bits of each significance, in as many numbers as a word holds at any shift. */
+SIMD_INLINE uint64
+sum_numbers(const char *bytes, int count, int width)
+{
+	const int stride = BITPACK_MAX_NARROW_WIDTH / width * width;
+	const uint64 lowest = bitpack_mask(stride) / bitpack_mask(width);
+	uint64 sum = 0;
+
+	for (int bit = 0, end = count * width; bit < end; bit += stride)
+	{
+		uint64 word = (bytes_load64(bytes + bit / 8) >> bit % 8) &
+		              ((UINT64CONST(1) << Min(end - bit, stride)) - 1);
+
+		for (int place = 0; place < width; place++)
+			sum += (uint64) __builtin_popcountll(word & lowest << place) << place;
+	}
+	return sum;
+}
+
+SIMD_INLINE uint64
+bitpack_sum_body(const Packing *packing, const char *bytes, int count)
+{
+	uint64 sum = 0;
+
+	Assert(packing->width <= BITPACK_MAX_SUM_WIDTH);
+
+	/* Each width gets a loop with constants in it. */
+#pragma GCC unroll 8
+	for (int width = 1; width <= BITPACK_MAX_SUM_WIDTH; width++)
+		if (packing->width == width)
+			sum = sum_numbers(bytes, count, width);
+	return (uint64) packing->base * count + packing->step * sum;
+}
+
+SIMD_KERNEL(uint64, bitpack_sum, (const Packing *packing, const char *bytes, int count),
+            (packing, bytes, count));

@@ -4,7 +4,6 @@
 #include "codec/segment_index.h"
 
 #include "codec/field_table.h"
-#include "codec/segment_guess.h"
 #include "codec/toasted_list.h"
 #include "codec/zone_map.h"
 
@@ -93,14 +92,6 @@ segment_read_layout(Input *input, const ColumnType *type, const SegmentShape *sh
 	             BAD_HEADER);
 }
 
-static const SymbolTable *
-symbols_of(const SegmentIndex *index)
-{
-	if ((index->layout.header.flags & SEGMENT_HAS_SYMBOLS) == 0)
-		return NULL;
-	return (const SymbolTable *) &index->directory[index->layout.blocks];
-}
-
 static Extent
 resident_extent(const SegmentIndex *index)
 {
@@ -116,7 +107,7 @@ segment_read_index(Input *input, const SegmentLayout *layout, ByteBuffer *buffer
 
 	index->layout = *layout;
 	input_copy(input, layout->index_offset, layout->header.index_size, index->directory);
-	if (symbols_of(index) != NULL && !symbols_table_is_valid(symbols_of(index)))
+	if (segment_symbols(index) != NULL && !symbols_table_is_valid(segment_symbols(index)))
 		input_corrupt(input, layout->index_offset + layout->blocks * sizeof(BlockEntry),
 		              "symbol table is invalid");
 	input->resident = resident_extent(index);
@@ -164,15 +155,9 @@ segment_open_block(const SegmentIndex *index, Input *input, const ColumnType *ty
 	if (start > end || end > layout->header.blocks_end)
 		input_corrupt(input, layout->index_offset + number * sizeof(BlockEntry),
 		              "block lies outside its segment");
-	if (number < layout->dictionary_blocks)
-		block->count = (int) Min(DICTIONARY_BLOCK_ROWS,
-		                         layout->header.dictionary_size - number * DICTIONARY_BLOCK_ROWS);
-	else
-		block->count = (int) Min(layout->vector_rows,
-		                         layout->header.rows -
-		                             (number - layout->dictionary_blocks) * layout->vector_rows);
+	block->count = (int) segment_block_rows(layout, number);
 	block->type = type;
-	block->symbols = symbols_of(index);
+	block->symbols = segment_symbols(index);
 	block->compression = layout->header.compression;
 	block->entry = &index->directory[number];
 	block->rest = (Span){.input = input, .offset = start, .size = end - start};
@@ -260,25 +245,6 @@ segment_fetch(const SegmentIndex *index, SegmentSource *source, const ColumnType
 
 	input_free(&input);
 	return fetched;
-}
-
-int
-segment_guess_reads(const SegmentIndex *index, uint32 row, uint32 *offsets)
-{
-	const SegmentLayout *layout = &index->layout;
-	uint32 vector = row / layout->vector_rows;
-	uint32 first = vector * layout->vector_rows;
-	uint32 number = layout->dictionary_blocks + vector;
-	uint32 start = segment_block_offset(index, number);
-	uint64 size = segment_block_offset(index, number + 1) - start;
-	BlockKind kind = index->directory[number].kind;
-
-	offsets[0] =
-		start + size * (row - first) / Min(layout->vector_rows, layout->header.rows - first);
-	offsets[1] = start;
-
-	/* Strings are found by the lengths that their block starts with. */
-	return size == 0 ? 0 : kind == BLOCK_BYTES || kind == BLOCK_SYMBOLS ? 2 : 1;
 }
 
 uint64

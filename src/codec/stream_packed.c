@@ -98,6 +98,18 @@ packed_fetch(const Stream *stream, int index)
 		bit % 8);
 }
 
+static bool
+packed_sum(const Stream *stream, int count, uint64 *sum)
+{
+	Packing packing = packing_of(stream);
+
+	if (packing.width > BITPACK_MAX_SUM_WIDTH)
+		return false;
+	*sum = bitpack_sum(&packing, span_bytes(&stream->body, 0, bytes_for_bits(count * packing.width)),
+	                   count);
+	return true;
+}
+
 const StreamEncoding stream_packed = {
 	.name = "bit-packing",
 	.fetch_cost = 24,
@@ -105,6 +117,7 @@ const StreamEncoding stream_packed = {
 	.encode = packed_encode,
 	.decode = packed_decode,
 	.fetch = packed_fetch,
+	.sum = packed_sum,
 };
 
 /* Sorts by counting, which has no branch to mispredict. */
@@ -286,19 +299,32 @@ patched_fetch(const Stream *stream, int index)
 	return stream_fetch(&nested, rank - 1);
 }
 
-/* The steps of a key with holes are a constant with outliers, and its lookups add them up. */
+/* Adds up all the packed numbers, and takes back those that stand in for outliers. */
 static bool
 patched_sum(const Stream *stream, int count, uint64 *sum)
 {
-	if (stream->header.width > 0)
-		return false;
-
+	uint16 positions[VECTOR_SIZE];
 	Span rest = after_packed_numbers(stream);
+	int outliers = 0;
 	bool found;
-	int outliers = positions_rank(stream, &rest, count - 1, &found);
+
+	if (!packed_sum(stream, count, sum))
+		return false;
+	if (stream->header.width == 0)
+	{
+		outliers = positions_rank(stream, &rest, count - 1, &found);
+		*sum -= (uint64) stream->header.base * outliers;
+	}
+	else
+	{
+		positions_decode(stream, &rest, positions);
+		while (outliers < stream->header.positions && positions[outliers] < count)
+			*sum -= packed_fetch(stream, positions[outliers++]);
+	}
+
 	Stream nested = stream_take_nested(stream, &rest, stream->header.positions);
 
-	*sum = (uint64) stream->header.base * (count - outliers) + stream_sum(&nested, outliers);
+	*sum += stream_sum(&nested, outliers);
 	return true;
 }
 

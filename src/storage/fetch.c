@@ -6,8 +6,8 @@
 #include "storage/delta.h"
 #include "storage/directory.h"
 #include "storage/load.h"
-#include "storage/prefetch.h"
 #include "storage/stripe_cache.h"
+#include "storage/stripe_pick.h"
 
 #include "access/xact.h"
 #include "miscadmin.h"
@@ -210,19 +210,23 @@ values_from_segments(Stripe *stripe, uint32 position, const FetchRequest *reques
 {
 	bool large = stripe->batch_rows < stripe->header.shape.vector_rows;
 
-	for (int i = request->first + 1; i < request->end && !by_vector; i++)
-		if (request->want_all || bms_is_member(i + 1, request->wanted))
-			stripe_cache_prefetch(stripe, i, position);
-	for (int i = request->first; i < request->end; i++)
+	for (int i = request->first; i < request->end;)
 	{
-		Datum *value = &request->values[i];
-		bool *isnull = &request->nulls[i];
+		int columns[PICK_COLUMNS];
+		int count = 0;
 
-		if (begin_column(request, i) &&
-		    !(by_vector && i < stripe->header.natts &&
-		              !(large && TupleDescAttr(request->desc, i)->attlen < 0)
-		          ? fetcher_value(request->fetcher, i, value, isnull)
-		          : stripe_cache_fetch(stripe, request->desc, i, position, value, isnull)))
+		for (; i < request->end && count < PICK_COLUMNS; i++)
+		{
+			if (!begin_column(request, i))
+				continue;
+			if (!by_vector || i >= stripe->header.natts ||
+			    (large && TupleDescAttr(request->desc, i)->attlen < 0))
+				columns[count++] = i;
+			else if (!fetcher_value(request->fetcher, i, &request->values[i], &request->nulls[i]))
+				return false;
+		}
+		if (count > 0 && !stripe_pick(stripe, request->desc, columns, count, position,
+		                              request->values, request->nulls))
 			return false;
 	}
 	return true;

@@ -27,7 +27,10 @@
 static KnownPage known_pages[KNOWN_PAGES];
 static uint32 identity_salt = 1;
 
-/* A direct pin does not count toward keeping a page cached, so one read in this many is not one. */
+/*
+ * A direct pin does not count toward keeping a page cached, so one read in this many is not one,
+ * unless the page's count can rise no further.
+ */
 #define ORDINARY_READ_INTERVAL 13
 static int direct_reads = 0;
 
@@ -149,15 +152,27 @@ page_adopt_checks(const KnownPage *pages, uint32 count)
 }
 
 void
-page_prefetch(Relation rel, BlockNumber block, Size offset)
+page_prefetch(Relation rel, BlockNumber block, Size offset, Size length, Prefetches *list)
 {
 	Buffer buffer = known_buffer(page_identity(rel, block));
 
 	if (buffer <= InvalidBuffer)
 		return;
-	__builtin_prefetch(GetBufferDescriptor(buffer - 1), 1);
-	__builtin_prefetch(page_tag(BufferGetPage(buffer)));
-	__builtin_prefetch(BufferGetPage(buffer) + offset);
+
+	Page page = BufferGetPage(buffer);
+
+	prefetches_add(list, GetBufferDescriptor(buffer - 1));
+	prefetches_add(list, page_tag(page));
+	for (Size at = offset - offset % CACHE_LINE; at < Min(offset + length, BLCKSZ); at += CACHE_LINE)
+		prefetches_add(list, page + at);
+}
+
+static bool
+is_hot(Buffer buffer)
+{
+	uint32 state = pg_atomic_read_u32(&GetBufferDescriptor(buffer - 1)->state);
+
+	return BUF_STATE_GET_USAGECOUNT(state) == BM_MAX_USAGE_COUNT;
 }
 
 Buffer
@@ -167,7 +182,7 @@ page_lock_known(Relation rel, BlockNumber block, int mode)
 
 	if (++direct_reads == ORDINARY_READ_INTERVAL)
 		direct_reads = 0;
-	if (direct_reads == 0 || buffer <= InvalidBuffer)
+	if (buffer <= InvalidBuffer || (direct_reads == 0 && !is_hot(buffer)))
 		return InvalidBuffer;
 
 	/* The buffer's header and the page's are each likely to miss the cache. */

@@ -4,9 +4,7 @@
  */
 #include "storage/stripe_cache.h"
 
-#include "codec/segment_guess.h"
 #include "storage/permutation.h"
-#include "storage/prefetch.h"
 #include "storage/row.h"
 
 #include "lib/ilist.h"
@@ -232,15 +230,14 @@ stripe_cache_fetch(Stripe *stripe, TupleDesc desc, int column, uint32 position, 
 	return fetch_from_segment(entry_of(stripe), state, column, position, value, isnull);
 }
 
-void
-stripe_cache_prefetch(Stripe *stripe, int column, uint32 position)
+const SegmentIndex *
+stripe_cache_index(Stripe *stripe, TupleDesc desc, int column, const ColumnType **type)
 {
-	const SegmentIndex *index =
-		column < stripe->header.natts ? entry_of(stripe)->columns[column].index : NULL;
-	uint32 offsets[2];
+	if (column >= stripe->header.natts)
+		return NULL;
 
-	if (index == NULL)
-		return;
-	for (int i = segment_guess_reads(index, position, offsets); i > 0; i--)
-		blob_prefetch(&stripe->blob, stripe->offsets[column] + offsets[i - 1]);
+	const CachedColumn *state = &entry_of(stripe)->columns[column];
+
+	*type = &state->type;
+	return state->type_id == TupleDescAttr(desc, column)->atttypid ? state->index : NULL;
 }
