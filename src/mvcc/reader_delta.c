@@ -8,19 +8,21 @@
 #include "storage/bitmap.h"
 #include "storage/delta.h"
 
-/* A stored row of the pages that were copied. */
-typedef struct CopiedRow
+/* A copy of a page, whose rows [first, end) belong to the batch. */
+typedef struct CopiedPage
 {
 	Page page;
 	const RangeEntry *entry;
-	int slot;
-} CopiedRow;
+	RowNumber first;
+	RowNumber end;
+} CopiedPage;
 
 typedef struct CopiedRows
 {
-	int count;
+	int rows;
 	RowNumber end;
-	CopiedRow rows[VECTOR_SIZE];
+	int count;
+	CopiedPage pages[VECTOR_SIZE]; /* none is without rows */
 } CopiedRows;
 
 /* Notes where each row's values start, for the columns up to this one. */
@@ -80,29 +82,36 @@ static bool
 add_page(Reader *reader, CopiedRows *found, const RangeEntry *entry, Page page)
 {
 	const DeltaPage *delta = page_body(page);
+	RowNumber first = Max(entry->first, found->end);
 	RowNumber end = Min(entry->first + delta->count, reader->end);
+	bool full = end >= first + (VECTOR_SIZE - found->rows);
+	uint16 flags = 0;
 
-	for (RowNumber row = Max(entry->first, found->end); row < end; row++)
+	if (full)
+		end = first + (VECTOR_SIZE - found->rows);
+	for (RowNumber row = first; row < end; row++)
+		flags |= delta->slots[row - entry->first].flags;
+
+	/* A row that overflows can be huge, so a batch takes only one. */
+	if (flags & DELTA_OVERFLOW)
 	{
-		int slot = (int) (row - entry->first);
-
-		found->rows[found->count++] = (CopiedRow){page, entry, slot};
-
-		/* A row that overflows can be huge, so a batch takes only one. */
-		if (found->count == VECTOR_SIZE || (delta->slots[slot].flags & DELTA_OVERFLOW))
-		{
-			found->end = row + 1;
-			return false;
-		}
+		for (end = first + 1; !(delta->slots[end - 1 - entry->first].flags & DELTA_OVERFLOW);)
+			end++;
+		full = true;
 	}
-	found->end = Min(entry->last + 1, reader->end);
-	return true;
+	if (first < end)
+	{
+		found->pages[found->count++] = (CopiedPage){page, entry, first, end};
+		found->rows += (int) (end - first);
+	}
+	found->end = full ? end : Min(entry->last + 1, reader->end);
+	return !full;
 }
 
 static void
 gather(Reader *reader, CopiedRows *found, const RangeEntry *entries, int count)
 {
-	found->count = 0;
+	found->rows = found->count = 0;
 	found->end = reader->position;
 	for (int i = 0; i < count && entries[i].first < reader->end; i++)
 	{
@@ -116,66 +125,91 @@ gather(Reader *reader, CopiedRows *found, const RangeEntry *entries, int count)
 	}
 }
 
-static RowNumber
-copied_number(const CopiedRow *copied)
+/* What is carried from row to row while a batch is filled. */
+typedef struct Filling
 {
-	return copied->entry->first + copied->slot;
-}
+	Origin judged;
+	bool seen;
+	Size toasted_bytes;
+} Filling;
 
-/* Leaves rows of `found` for the next batch if their toasted values would be too much for this. */
-static void
-select_visible(Reader *reader, CopiedRows *found, const RowSet *rows, const HiddenRows *hidden)
+static inline void
+add_if_visible(Reader *reader, Filling *filling, const CopiedPage *copied, RowNumber row)
 {
 	DeltaScan *scan = reader->delta;
-	Origin judged = {InvalidTransactionId, 0};
-	bool seen = false;
-	Size toasted_bytes = 0;
-	int size = 0;
+	int number = (int) (row - copied->entry->first);
+	const DeltaSlot *slot = &((DeltaPage *) page_body(copied->page))->slots[number];
+	BlockNumber block = copied->entry->block;
+	Origin origin = delta_row_origin(slot);
+	int size = reader->batch.size;
+	Size bytes;
+
+	if (origin.xid != filling->judged.xid || origin.cid != filling->judged.cid)
+		filling->seen = visibility_sees_insert(reader->rel, reader->snapshot, origin);
+	filling->judged = origin;
+	if (!filling->seen)
+		return;
+
+	const char *data = delta_row_data(reader->rel, block, copied->page, number, &bytes);
+
+	Assert(!scan->has_overflow);
+	scan->has_overflow = slot->flags & DELTA_OVERFLOW;
+	if (!scan->has_overflow)
+		row_cursor_open(&scan->cursors[size], reader->rel, block, data, bytes,
+		                slot->flags & DELTA_HAS_NULLS);
+	if (unlikely(slot->flags & DELTA_TOASTED) && !scan->has_overflow)
+	{
+		scan->has_toasted = true;
+		filling->toasted_bytes +=
+			row_cursor_toasted_bytes(scan->cursors[size], reader->rel, reader->desc);
+	}
+	scan->origins[size] = origin;
+	reader->numbers[reader->batch.size++] = row;
+}
+
+/*
+ * Leaves rows of `found` for the next batch if their toasted values would be too much for this.
+ * A snapshot that sees a row's end has seen its insertion, so skipping those misses no conflict.
+ */
+static void
+add_visible(Reader *reader, CopiedRows *found, const uint64 *hidden)
+{
+	Filling filling = {.judged.xid = InvalidTransactionId};
+	RowNumber base = found->pages[0].first;
+	int rows = 0;
+
+	for (const CopiedPage *copied = found->pages; copied < found->pages + found->count; copied++)
+	{
+		Size end = copied->end - base;
+
+		for (Size i = copied->first - base; i < end; i++)
+		{
+			if (bits_test(hidden, i) && (i = bits_find(hidden, i, end, false)) == end)
+				break;
+			add_if_visible(reader, &filling, copied, base + i);
+			if (filling.toasted_bytes > BATCH_TOASTED_BYTES)
+			{
+				found->end = base + i + 1;
+				found->rows = rows + (int) (found->end - copied->first);
+				return;
+			}
+		}
+		rows += (int) (copied->end - copied->first);
+	}
+}
+
+static void
+select_visible(Reader *reader, CopiedRows *found, const HiddenRows *hidden)
+{
+	DeltaScan *scan = reader->delta;
 
 	scan->stepped = 0;
 	scan->has_overflow = scan->has_toasted = false;
-	for (int i = 0; i < found->count; i++)
-	{
-		const CopiedRow *copied = &found->rows[i];
-		const DeltaSlot *slot = &((DeltaPage *) page_body(copied->page))->slots[copied->slot];
-		BlockNumber block = copied->entry->block;
-		Origin origin = delta_row_origin(slot);
-		Size bytes;
-
-		/* A snapshot that sees a row's end has seen its insertion, so no conflict is missed. */
-		if (bits_test(hidden->bits, copied_number(copied) - rows->first))
-			continue;
-		if (origin.xid != judged.xid || origin.cid != judged.cid)
-			seen = visibility_sees_insert(reader->rel, reader->snapshot, origin);
-		judged = origin;
-		if (!seen)
-			continue;
-
-		const char *data = delta_row_data(reader->rel, block, copied->page, copied->slot, &bytes);
-
-		Assert(!scan->has_overflow);
-		scan->has_overflow = slot->flags & DELTA_OVERFLOW;
-		if (!scan->has_overflow)
-			row_cursor_open(&scan->cursors[size], reader->rel, block, data, bytes,
-			                slot->flags & DELTA_HAS_NULLS);
-		if (unlikely(slot->flags & DELTA_TOASTED) && !scan->has_overflow)
-		{
-			scan->has_toasted = true;
-			toasted_bytes +=
-				row_cursor_toasted_bytes(scan->cursors[size], reader->rel, reader->desc);
-			if (toasted_bytes > BATCH_TOASTED_BYTES)
-			{
-				found->count = i + 1;
-				found->end = copied_number(copied) + 1;
-			}
-		}
-		scan->origins[size] = origin;
-		reader->numbers[size++] = copied_number(copied);
-	}
-	reader->batch.size = size;
+	reader->batch.size = 0;
+	add_visible(reader, found, hidden->bits);
 	reader->batch.load = load_column;
 	reader->batch.load_field = NULL;
-	selection_fill(&reader->batch.selection, size);
+	selection_fill(&reader->batch.selection, reader->batch.size);
 }
 
 static bool
@@ -192,8 +226,8 @@ read_batch(Reader *reader, const RangeEntry *entries, int count)
 		return false;
 	}
 
-	RowNumber first = copied_number(&found.rows[0]);
-	RowNumber end = copied_number(&found.rows[found.count - 1]) + 1;
+	RowNumber first = found.pages[0].first;
+	RowNumber end = found.pages[found.count - 1].end;
 	RowSet rows = row_set_range(first, end - first);
 
 	hidden_begin(&hidden, rows.count);
@@ -201,12 +235,12 @@ read_batch(Reader *reader, const RangeEntry *entries, int count)
 	if (!reader_confirm_epoch(reader))
 		return false;
 
-	select_visible(reader, &found, &rows, &hidden);
+	select_visible(reader, &found, &hidden);
 	reader->position = found.end;
 	reader->has_numbers = true;
 	reader->settled = !hidden.has_pending;
 	reader->stats.delta_rows += reader->batch.size;
-	reader->stats.hidden_rows += found.count - reader->batch.size;
+	reader->stats.hidden_rows += found.rows - reader->batch.size;
 	return reader->batch.size > 0;
 }
 

@@ -16,10 +16,11 @@ typedef struct SystemColumns
 	Vector tableoid;
 	Vector whole_row;
 	Datum oid;
+	MemoryContext rows;
+	int prepared; /* lanes; a scan of a few rows should not pay for all */
 	ItemPointerData tids[VECTOR_SIZE];
 	Datum tid_lanes[VECTOR_SIZE];
 	Datum row_lanes[VECTOR_SIZE];
-	MemoryContext rows;
 } SystemColumns;
 
 static void
@@ -36,10 +37,9 @@ system_columns(ScanColumns *columns)
 		return columns->system;
 
 	MemoryContext context = GetMemoryChunkContext(columns->attnos);
-	SystemColumns *system = MemoryContextAllocZero(context, sizeof(SystemColumns));
+	SystemColumns *system = MemoryContextAlloc(context, sizeof(SystemColumns));
 
-	for (int row = 0; row < VECTOR_SIZE; row++)
-		system->tid_lanes[row] = PointerGetDatum(&system->tids[row]);
+	memset(system, 0, offsetof(SystemColumns, tids));
 	system->ctid.datums = system->tid_lanes;
 	system->whole_row.datums = system->row_lanes;
 	set_tableoid(system, columns->rel);
@@ -101,6 +101,12 @@ load_column(Batch *batch, int column)
 
 	SystemColumns *system = system_columns(columns);
 
+	for (; system->prepared < columns->stored->size; system->prepared++)
+	{
+		system->tids[system->prepared] = (ItemPointerData){0};
+		system->tid_lanes[system->prepared] = PointerGetDatum(&system->tids[system->prepared]);
+		system->row_lanes[system->prepared] = 0;
+	}
 	if (attno == SelfItemPointerAttributeNumber)
 		return load_ctid(columns, system);
 	return attno == TableOidAttributeNumber ? &system->tableoid : load_whole_row(columns, system);
