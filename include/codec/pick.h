@@ -2,8 +2,8 @@
  * Picks a value out of a segment in steps that each end at a likely cache miss, so that the caller
  * can take the same step for many columns and have their misses overlap.
  *
- * It knows the commonest forms only: uncompressed integers, codes and short strings. It declines
- * all else, and what looks damaged, which segment_fetch() then decodes or reports.
+ * It knows the commonest forms only: uncompressed integers, scaled numerics, codes and short strings.
+ * It declines all else, and what looks damaged, which segment_fetch() then decodes or reports.
  */
 #ifndef COLUMNAR_CODEC_PICK_H
 #define COLUMNAR_CODEC_PICK_H

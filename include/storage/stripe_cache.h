@@ -18,8 +18,33 @@ extern bool stripe_cache_position(Stripe *stripe, uint32 rank, uint32 *position)
 extern bool stripe_cache_fetch(Stripe *stripe, TupleDesc desc, int column, uint32 position,
                                Datum *value, bool *isnull);
 
-/* NULL unless stripe_cache_fetch() has loaded the index for the column's present type. */
-extern const SegmentIndex *stripe_cache_index(Stripe *stripe, TupleDesc desc, int column,
-                                              const ColumnType **type);
+typedef struct CachedColumn
+{
+	SegmentIndex *index;
+	Oid type_id; /* that `type` was derived from */
+	ColumnType type;
+
+	/* The last value, if it is passed by value. An update asks for its key more than once. */
+	bool has_last;
+	uint32 last_position;
+	Datum last_value;
+} CachedColumn;
+
+/* NULL until stripe_cache_fetch() has loaded the index for the column's present type. */
+extern CachedColumn *stripe_cache_column(Stripe *stripe, TupleDesc desc, int column);
+
+static inline bool
+cached_column_has(const CachedColumn *column, uint32 position)
+{
+	return column->has_last && column->last_position == position;
+}
+
+static inline void
+cached_column_keep(CachedColumn *column, uint32 position, Datum value, bool isnull)
+{
+	column->has_last = column->type.by_value && !isnull;
+	column->last_position = position;
+	column->last_value = value;
+}
 
 #endif

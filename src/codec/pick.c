@@ -6,6 +6,7 @@
 #include "codec/segment_index.h"
 #include "codec/stream_encoding.h"
 #include "codec/toasted_list.h"
+#include "vector/scaled.h"
 
 #define MAX_SHORT_SIZE (VARATT_SHORT_MAX - VARHDRSZ_SHORT)
 
@@ -92,6 +93,8 @@ is_known_form(const Pick *pick, const BlockEntry *entry)
 		return type->length == -1 && type->packable && type->order != ORDER_NUMERIC &&
 		       (entry->kind == BLOCK_BYTES || segment_symbols(pick->index) != NULL) &&
 		       pick->end - pick->stream <= segment_block_rows(layout, pick->block) * USUAL_STRING;
+	if (entry->kind == BLOCK_SCALED)
+		return type->length == -1 && entry->scale <= SCALED_MAX_DIGITS;
 	return entry->kind == BLOCK_CODES ? is_vector : entry->kind == BLOCK_INTEGERS && type->by_value;
 }
 
@@ -180,16 +183,27 @@ read_number(const Pick *pick, const char *bytes)
 	return stream_fetch(&stream, (int) pick->row);
 }
 
+static Datum
+make_numeric(int64 number, int scale)
+{
+	ByteBuffer arena = {.context = CurrentMemoryContext};
+	Lanes lanes = {.values = &number, .arena = &arena, .lanes = LANES_SCALED, .scale = scale};
+
+	lanes_make_numerics(&lanes, (Rows){NULL, 1});
+	return PointerGetDatum(arena.data + number);
+}
+
 static void
 take_number(Pick *pick, const char *bytes)
 {
+	const BlockEntry *entry = entry_of(pick);
 	uint64 number = read_number(pick, bytes);
 
-	if (entry_of(pick)->kind == BLOCK_INTEGERS)
-	{
+	pick->step = PICK_DONE;
+	if (entry->kind == BLOCK_INTEGERS)
 		pick->value = vector_normalize_datum(number, pick->type->length);
-		pick->step = PICK_DONE;
-	}
+	else if (entry->kind == BLOCK_SCALED)
+		pick->value = make_numeric((int64) number, entry->scale);
 	else if (number < pick->index->layout.header.dictionary_size)
 		go_to_block(pick, number / DICTIONARY_BLOCK_ROWS, number % DICTIONARY_BLOCK_ROWS);
 	else

@@ -18,6 +18,9 @@
 #define SUM_FACTOR 0x9E3779B1U
 #define SUM_SEED UINT64CONST(0x636F6C756D6E6172)
 
+/* Most writes touch no more, and are done before the vector kernel would have started. */
+#define FEW_WORDS 5
+
 /*
  * The buffer in which this backend last found and checked each page. Going there directly saves
  * the lookup in the buffer table; and since writers keep a checksum right, one check is enough for
@@ -51,7 +54,16 @@ static SIMD_KERNEL(uint64, sum_words, (const uint32 *words, uint32 first, uint32
 uint64
 page_sum(const char *page, Size offset, Size length)
 {
-	return sum_words((const uint32 *) page, offset / 4, (offset + length + 3) / 4);
+	const uint32 *words = (const uint32 *) page;
+	uint32 first = offset / 4;
+	uint32 end = (offset + length + 3) / 4;
+	uint64 sum = 0;
+
+	if (end - first > FEW_WORDS)
+		return sum_words(words, first, end);
+	for (uint32 i = first; i < end && i < first + FEW_WORDS; i++)
+		sum += (uint64) words[i] * ((2 * i + 1) * SUM_FACTOR);
+	return sum;
 }
 
 uint64

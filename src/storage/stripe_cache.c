@@ -21,18 +21,6 @@ typedef struct CacheKey
 	BlockNumber block;
 } CacheKey;
 
-typedef struct CachedColumn
-{
-	SegmentIndex *index;
-	Oid type_id; /* that `type` was derived from */
-	ColumnType type;
-
-	/* The last value, if it is passed by value. An update asks for its key more than once. */
-	bool has_last;
-	uint32 last_position;
-	Datum last_value;
-} CachedColumn;
-
 typedef struct CachedStripe
 {
 	CacheKey key;
@@ -176,15 +164,13 @@ fetch_from_segment(CachedStripe *cached, CachedColumn *state, int number, uint32
 
 	*value = state->last_value;
 	*isnull = false;
-	if (state->has_last && state->last_position == position)
+	if (cached_column_has(state, position))
 		return true;
 	stripe_segment(&cached->stripe, number, &segment);
 	if ((state->index == NULL && !load_index(cached, state, &segment.source)) ||
 	    !segment_fetch(state->index, &segment.source, &state->type, position, value, isnull))
 		return false;
-	state->has_last = state->type.by_value && !*isnull;
-	state->last_position = position;
-	state->last_value = *value;
+	cached_column_keep(state, position, *value, *isnull);
 	return true;
 }
 
@@ -230,14 +216,14 @@ stripe_cache_fetch(Stripe *stripe, TupleDesc desc, int column, uint32 position, 
 	return fetch_from_segment(entry_of(stripe), state, column, position, value, isnull);
 }
 
-const SegmentIndex *
-stripe_cache_index(Stripe *stripe, TupleDesc desc, int column, const ColumnType **type)
+CachedColumn *
+stripe_cache_column(Stripe *stripe, TupleDesc desc, int column)
 {
 	if (column >= stripe->header.natts)
 		return NULL;
 
-	const CachedColumn *state = &entry_of(stripe)->columns[column];
+	CachedColumn *state = &entry_of(stripe)->columns[column];
 
-	*type = &state->type;
-	return state->type_id == TupleDescAttr(desc, column)->atttypid ? state->index : NULL;
+	return state->index != NULL && state->type_id == TupleDescAttr(desc, column)->atttypid ? state
+	                                                                                       : NULL;
 }

@@ -11,6 +11,7 @@
 
 typedef struct ColumnPick
 {
+	CachedColumn *cached; /* NULL if the column is left to stripe_cache_fetch() */
 	Pick pick;
 	StripeSegment segment;
 } ColumnPick;
@@ -78,45 +79,54 @@ take_turns(const Blob *blob, ColumnPick **active, int count)
 	return true;
 }
 
+/* Returns how many picks it has put in `active`. */
+static int
+begin_picks(Stripe *stripe, TupleDesc desc, const int *columns, int count, uint32 position,
+            ColumnPick *picks, ColumnPick **active)
+{
+	int nactive = 0;
+
+	for (int i = 0; i < count; i++)
+	{
+		CachedColumn *cached = stripe_cache_column(stripe, desc, columns[i]);
+
+		picks[i].cached = cached != NULL && !cached_column_has(cached, position) ? cached : NULL;
+		if (picks[i].cached == NULL)
+			continue;
+		__builtin_prefetch(cached->index);
+		__builtin_prefetch((const char *) cached->index + CACHE_LINE);
+		stripe_segment(stripe, columns[i], &picks[i].segment);
+		active[nactive++] = &picks[i];
+	}
+	for (int i = 0; i < nactive; i++)
+		pick_begin(&active[i]->pick, active[i]->cached->index, &active[i]->segment.source,
+		           &active[i]->cached->type, position);
+	return nactive;
+}
+
 bool
 stripe_pick(Stripe *stripe, TupleDesc desc, const int *columns, int count, uint32 position,
             Datum *values, bool *nulls)
 {
-	const SegmentIndex *indexes[PICK_COLUMNS];
-	const ColumnType *types[PICK_COLUMNS];
 	ColumnPick picks[PICK_COLUMNS];
 	ColumnPick *active[PICK_COLUMNS];
-	int nactive = 0;
 
 	Assert(count <= PICK_COLUMNS);
-	for (int i = 0; i < count; i++)
-		if ((indexes[i] = stripe_cache_index(stripe, desc, columns[i], &types[i])) != NULL)
-		{
-			__builtin_prefetch(indexes[i]);
-			__builtin_prefetch((const char *) indexes[i] + CACHE_LINE);
-		}
-	for (int i = 0; i < count; i++)
-	{
-		picks[i].pick.step = PICK_DECLINED;
-		if (indexes[i] == NULL)
-			continue;
-		stripe_segment(stripe, columns[i], &picks[i].segment);
-		pick_begin(&picks[i].pick, indexes[i], &picks[i].segment.source, types[i], position);
-		active[nactive++] = &picks[i];
-	}
-	if (!take_turns(&stripe->blob, active, nactive))
+	if (!take_turns(&stripe->blob, active,
+	                begin_picks(stripe, desc, columns, count, position, picks, active)))
 		return false;
 	for (int i = 0; i < count; i++)
 	{
-		int column = columns[i];
+		Datum *value = &values[columns[i]];
+		bool *isnull = &nulls[columns[i]];
 
-		if (picks[i].pick.step == PICK_DONE)
+		if (picks[i].cached != NULL && picks[i].pick.step == PICK_DONE)
 		{
-			values[column] = picks[i].pick.value;
-			nulls[column] = picks[i].pick.isnull;
+			*value = picks[i].pick.value;
+			*isnull = picks[i].pick.isnull;
+			cached_column_keep(picks[i].cached, position, *value, *isnull);
 		}
-		else if (!stripe_cache_fetch(stripe, desc, column, position, &values[column],
-		                             &nulls[column]))
+		else if (!stripe_cache_fetch(stripe, desc, columns[i], position, value, isnull))
 			return false;
 	}
 	return true;
