@@ -113,6 +113,13 @@ entries_before(Input *input, const SegmentLayout *layout, uint32 vector)
 	return count;
 }
 
+static uint64
+entry_offset(const SegmentLayout *layout, uint64 number)
+{
+	return layout->header.toasted_offset + count_vectors(layout) * sizeof(uint32) +
+	       number * sizeof(ToastedEntry);
+}
+
 static void
 read_entries(Input *input, const SegmentLayout *layout, uint32 vector, Entries *entries)
 {
@@ -122,10 +129,7 @@ read_entries(Input *input, const SegmentLayout *layout, uint32 vector, Entries *
 	uint32 rows = Min(layout->vector_rows, layout->header.rows - start);
 
 	require(input, layout, count <= rows);
-	input_copy(input,
-	           layout->header.toasted_offset + count_vectors(layout) * sizeof(uint32) +
-	               (uint64) first * sizeof(ToastedEntry),
-	           count * sizeof(ToastedEntry), entries->items);
+	input_copy(input, entry_offset(layout, first), count * sizeof(ToastedEntry), entries->items);
 	entries->count = (int) count;
 	for (ToastedEntry *entry = entries->items; entry < entries->items + count; entry++)
 	{
@@ -302,18 +306,39 @@ toasted_merge(SegmentReader *reader, uint32 vector, const Selection *rows, const
 	return &out->vector;
 }
 
+/* A row has one entry at most, so the denser they are, the fewer can be this row's. */
 bool
 toasted_fetch(Input *input, const SegmentLayout *layout, uint32 row, Datum *value)
 {
-	Entries entries;
+	uint32 vector = row / layout->vector_rows;
+	uint32 first = entries_before(input, layout, vector);
+	uint32 count = entries_before(input, layout, vector + 1) - first;
+	uint32 rows = segment_block_rows(layout, layout->dictionary_blocks + vector);
+	uint32 lane = row % layout->vector_rows;
+	uint32 low = count - Min(count, rows - lane);
+	uint32 high = Min(count, lane + 1);
 
-	read_entries(input, layout, row / layout->vector_rows, &entries);
-	for (int i = 0; i < entries.count; i++)
-		if (entries.items[i].row == row % layout->vector_rows)
+	require(input, layout, count <= rows);
+	while (low < high)
+	{
+		uint32 middle = (low + high) / 2;
+		ToastedEntry entry;
+
+		input_copy(input, entry_offset(layout, (uint64) first + middle), sizeof(entry), &entry);
+
+		uint32 found = entry.row - (row - lane);
+
+		require(input, layout, found >= middle && found <= middle + rows - count);
+		if (found == lane)
 		{
-			*value = read_value(input, layout, &entries.items[i]);
+			*value = read_value(input, layout, &entry);
 			return true;
 		}
+		if (found < lane)
+			low = middle + 1;
+		else
+			high = middle;
+	}
 	return false;
 }
 
