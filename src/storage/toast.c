@@ -29,6 +29,20 @@
 /* A row that is logged for decoding must fit a WAL record's 16-bit length. */
 #define MAX_LOGGED_BYTES 60000
 
+/* A row of more than `above` bytes is shrunk to `target`, by its values of more than `least`. */
+typedef struct Shrinking
+{
+	Size above;
+	Size target;
+	Size least;
+} Shrinking;
+
+/* First as on heap, and then to fit a page. */
+#define AS_ON_HEAP(rel)                                                                            \
+	((Shrinking){TOAST_TUPLE_THRESHOLD, RelationGetToastTupleTarget(rel, TOAST_TUPLE_TARGET),      \
+	             UPDATE_INLINE_BYTES})
+#define TO_FIT_PAGE ((Shrinking){DELTA_MAX_ROW_SIZE, DELTA_MAX_ROW_SIZE, POINTER_BYTES})
+
 /* What is known of one value. */
 typedef struct ToastColumn
 {
@@ -196,10 +210,14 @@ move_out(Toaster *toaster, int column)
 
 /* Takes the steps in the order that PostgreSQL's manual gives for the kinds of STORAGE. */
 static void
-shrink(Toaster *toaster, Size target)
+shrink(Toaster *toaster, Shrinking shrinking)
 {
+	Size target = shrinking.target;
 	int column;
 
+	if (tuple_size(toaster) <= shrinking.above)
+		return;
+	toaster->least = shrinking.least;
 	while ((column = choose_column(toaster, target, false, true)) >= 0)
 	{
 		compress(toaster, column);
@@ -227,7 +245,7 @@ fit_page(Toaster *toaster, const Row *row)
 	Size smallest = size;
 	bool has_pointer = false;
 
-	if (size <= DELTA_MAX_ROW_SIZE)
+	if (size <= TO_FIT_PAGE.above)
 		return;
 	for (int i = 0; i < toaster->desc->natts; i++)
 	{
@@ -236,14 +254,13 @@ fit_page(Toaster *toaster, const Row *row)
 		has_pointer |= is_pointer(row, i);
 		toaster->columns[i].movable = attribute->attlen == -1 && !toaster->nulls[i] &&
 		                              attribute->attstorage != TYPSTORAGE_PLAIN &&
-		                              value_size(toaster, i) > POINTER_BYTES;
+		                              value_size(toaster, i) > TO_FIT_PAGE.least;
 		if (toaster->columns[i].movable)
 			smallest -= value_size(toaster, i) - TOAST_POINTER_SIZE;
 	}
-	toaster->least = POINTER_BYTES;
-	if ((toaster->is_update && smallest <= DELTA_MAX_ROW_SIZE) ||
+	if ((toaster->is_update && smallest <= TO_FIT_PAGE.target) ||
 	    (is_logged(toaster->options) && (has_pointer || size > MAX_LOGGED_BYTES)))
-		shrink(toaster, DELTA_MAX_ROW_SIZE);
+		shrink(toaster, TO_FIT_PAGE);
 }
 
 static Row
@@ -264,16 +281,14 @@ toast_row(Relation rel, const Row *row, const Row *old, bool is_update, int opti
 	                   .desc = row->desc,
 	                   .values = memcpy(values, row->values, natts * sizeof(Datum)),
 	                   .nulls = unconstify(bool *, row->nulls),
-	                   .columns = palloc0(natts * sizeof(ToastColumn)),
-	                   .least = UPDATE_INLINE_BYTES};
+	                   .columns = palloc0(natts * sizeof(ToastColumn))};
 	Row result = {row->desc, values, row->nulls};
 
 	for (int i = 0; i < natts; i++)
 		if (TupleDescAttr(row->desc, i)->attlen == -1 && !row->nulls[i] &&
 		    !share_pointer(row, old, i))
 			take_in(&toaster, i);
-	if (tuple_size(&toaster) > TOAST_TUPLE_THRESHOLD)
-		shrink(&toaster, RelationGetToastTupleTarget(rel, TOAST_TUPLE_TARGET));
+	shrink(&toaster, AS_ON_HEAP(rel));
 	fit_page(&toaster, &result);
 	if (row_has_toasted(&result))
 	{
@@ -331,14 +346,18 @@ toast_for_update(Relation rel, const Row *row, const Row *old, int options)
 	return toast_row(rel, &own, old, true, options);
 }
 
+static bool
+would_shrink(Shrinking shrinking, RowWeight weight)
+{
+	return weight.bytes > Max(shrinking.above, shrinking.target) &&
+	       weight.largest > shrinking.least;
+}
+
 bool
 toast_is_heavy(Relation rel, RowWeight weight)
 {
-	Size target = RelationGetToastTupleTarget(rel, TOAST_TUPLE_TARGET);
-
-	return OidIsValid(rel->rd_rel->reltoastrelid) && weight.bytes > TOAST_TUPLE_THRESHOLD &&
-	       ((weight.largest > UPDATE_INLINE_BYTES && weight.bytes > target) ||
-	        (weight.largest > POINTER_BYTES && weight.bytes > DELTA_MAX_ROW_SIZE));
+	return OidIsValid(rel->rd_rel->reltoastrelid) &&
+	       (would_shrink(AS_ON_HEAP(rel), weight) || would_shrink(TO_FIT_PAGE, weight));
 }
 
 const Row *
