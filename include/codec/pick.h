@@ -2,8 +2,9 @@
  * Picks a value out of a segment in steps that each end at a likely cache miss, so that the caller
  * can take the same step for many columns and have their misses overlap.
  *
- * It knows the commonest forms only: uncompressed integers, scaled numerics, codes and short strings.
- * It declines all else, and what looks damaged, which segment_fetch() then decodes or reports.
+ * It knows the commonest forms only: uncompressed integers, scaled numerics, codes and short
+ * strings. It declines all else, and what looks damaged, which segment_fetch() then decodes or
+ * reports.
  */
 #ifndef COLUMNAR_CODEC_PICK_H
 #define COLUMNAR_CODEC_PICK_H
@@ -51,7 +52,7 @@ typedef struct Pick
 } Pick;
 
 extern void pick_begin(Pick *pick, const SegmentIndex *index, SegmentSource *source,
- const ColumnType *type, uint32 row);
+                       const ColumnType *type, uint32 row);
 
 /* `bytes` are those that it asked for, with slack behind them. */
 extern void pick_advance(Pick *pick, const char *bytes);

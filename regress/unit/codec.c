@@ -261,10 +261,13 @@ codec_access(PG_FUNCTION_ARGS)
 	memory.reads = 0;
 	segment_fetch(index, &memory.source, &sample.type, sample.shape.rows / 2, &value, &isnull);
 
-	Datum values[] = {
-		CStringGetTextDatum(forms[vector->form]), CStringGetTextDatum(lanes[vector->lanes]),
-		BoolGetDatum(vector->has_range),          BoolGetDatum(vector->bytes != NULL),
-		Int64GetDatum((int64) bytes_read),        Int64GetDatum((int64) memory.reads), BoolGetDatum(picked)};
+	Datum values[] = {CStringGetTextDatum(forms[vector->form]),
+	                  CStringGetTextDatum(lanes[vector->lanes]),
+	                  BoolGetDatum(vector->has_range),
+	                  BoolGetDatum(vector->bytes != NULL),
+	                  Int64GetDatum((int64) bytes_read),
+	                  Int64GetDatum((int64) memory.reads),
+	                  BoolGetDatum(picked)};
 	bool nulls[lengthof(values)] = {false};
 
 	return make_row(fcinfo, values, nulls);

@@ -57,8 +57,8 @@ go_to_block(Pick *pick, uint32 block, uint32 row)
 }
 
 void
-pick_begin(Pick *pick, const SegmentIndex *index, SegmentSource *source,
- const ColumnType *type, uint32 row)
+pick_begin(Pick *pick, const SegmentIndex *index, SegmentSource *source, const ColumnType *type,
+           uint32 row)
 {
 	const SegmentLayout *layout = &index->layout;
 
@@ -267,8 +267,9 @@ expand_symbols(Pick *pick)
 {
 	char text[PICK_MAX_STRING * SYMBOL_MAX_LENGTH + BYTES_SLACK];
 
-	finish_string(pick, text,
-	              symbols_decode(segment_symbols(pick->index), pick->codes, pick->ncodes, text, NULL));
+	finish_string(
+		pick, text,
+		symbols_decode(segment_symbols(pick->index), pick->codes, pick->ncodes, text, NULL));
 }
 
 void

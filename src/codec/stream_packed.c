@@ -105,8 +105,8 @@ packed_sum(const Stream *stream, int count, uint64 *sum)
 
 	if (packing.width > BITPACK_MAX_SUM_WIDTH)
 		return false;
-	*sum = bitpack_sum(&packing, span_bytes(&stream->body, 0, bytes_for_bits(count * packing.width)),
-	                   count);
+	*sum = bitpack_sum(&packing,
+	                   span_bytes(&stream->body, 0, bytes_for_bits(count * packing.width)), count);
 	return true;
 }
 

@@ -14,6 +14,8 @@
  */
 #include "index/proof.h"
 
+#include "storage/peek.h"
+
 #include "access/heapam.h"
 #include "access/visibilitymap.h"
 #include "access/xact.h"
@@ -89,31 +91,17 @@ heap_access_lock_again(const HeapAccess *heap, BlockNumber block, const BlockPro
 	return proof->buffer;
 }
 
-/* Only a holder of a pin changes a page, and nobody gets one while the header is locked. */
 bool
 heap_access_peek(const HeapAccess *heap, BlockNumber block, const BlockProof *proof,
                  XLogRecPtr *lsn)
 {
-	if (!is_shared_buffer(proof->buffer) || RelationUsesLocalBuffers(heap->rel))
+	PageXLogRecPtr stored;
+	PeekPart part = {offsetof(PageHeaderData, pd_lsn), sizeof(stored), &stored};
+
+	if (!buffer_peek(heap->rel, block, proof->buffer, &part, 1))
 		return false;
-
-	BufferDesc *header = GetBufferDescriptor(proof->buffer - 1);
-
-	if (header->tag.blockNum != block)
-		return false;
-
-	BufferTag tag;
-
-	compat_init_buffer_tag(tag, heap->rel, block);
-
-	uint32 state = LockBufHdr(header);
-	bool idle = (state & BM_VALID) && BUF_STATE_GET_REFCOUNT(state) == 0 &&
-	            memcmp(&header->tag, &tag, sizeof(tag)) == 0;
-
-	if (idle)
-		*lsn = PageGetLSN(BufferGetPage(proof->buffer));
-	UnlockBufHdr(header, state);
-	return idle;
+	*lsn = PageXLogRecPtrGet(stored);
+	return true;
 }
 
 void

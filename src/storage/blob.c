@@ -5,6 +5,7 @@
 
 #include "storage/change.h"
 #include "storage/directory.h"
+#include "storage/peek.h"
 #include "storage/prefetch.h"
 #include "storage/space.h"
 
@@ -142,12 +143,18 @@ blob_write(Relation rel, uint64 id, const StringInfoData *parts, int count)
 	return write_parts(rel, id, parts, count, 0);
 }
 
+static inline bool
+is_page_of(const Blob *blob, const PageTag *tag, uint32 page)
+{
+	return tag->kind == PAGE_BLOB && tag->owner == blob->id && tag->sequence == page;
+}
+
 static Buffer
 lock_blob_page(const Blob *blob, BlockNumber block, uint32 page)
 {
 	Buffer buffer = page_lock_with(blob->rel, block, BUFFER_LOCK_SHARE, blob->io);
 
-	if (buffer_is(buffer, PAGE_BLOB, blob->id) && page_tag(BufferGetPage(buffer))->sequence == page)
+	if (is_page_of(blob, page_tag(BufferGetPage(buffer)), page))
 		return buffer;
 	UnlockReleaseBuffer(buffer);
 	directory_confirm_replaced(blob->rel, &blob->holder, block);
@@ -178,6 +185,30 @@ blob_open(Blob *blob, Relation rel, const RangeEntry *holder, uint64 id, BlockNu
 	return true;
 }
 
+static bool
+read_from_page(const Blob *blob, uint32 page, Size within, Size length, char *out)
+{
+	BlockNumber block = block_of_page(blob, page);
+	PageTag tag;
+	PeekPart parts[] = {{SizeOfPageHeaderData, sizeof(tag), &tag},
+	                    {PAGE_BODY_OFFSET + within, length, out}};
+
+	/* A row's fetch makes a few such reads for each column. */
+	if (length <= PEEK_MAX_BYTES && page_peek_known(blob->rel, block, parts, lengthof(parts)) &&
+	    is_page_of(blob, &tag, page))
+		return true;
+
+	Buffer buffer = lock_blob_page(blob, block, page);
+
+	if (buffer == InvalidBuffer)
+		return false;
+
+	/* gcc would inline a memcpy() of bounded size as an instruction that is slow to start. */
+	memmove(out, (char *) buffer_body(buffer) + within, length);
+	UnlockReleaseBuffer(buffer);
+	return true;
+}
+
 bool
 blob_read(const Blob *blob, uint64 offset, Size length, void *out)
 {
@@ -190,14 +221,9 @@ blob_read(const Blob *blob, uint64 offset, Size length, void *out)
 		uint32 page = offset / PAGE_BODY_SIZE;
 		Size within = offset % PAGE_BODY_SIZE;
 		Size part = Min(length, PAGE_BODY_SIZE - within);
-		Buffer buffer = lock_blob_page(blob, block_of_page(blob, page), page);
 
-		if (buffer == InvalidBuffer)
+		if (!read_from_page(blob, page, within, part, out))
 			return false;
-
-		/* gcc would inline a memcpy() of bounded size as an instruction that is slow to start. */
-		memmove(out, (char *) buffer_body(buffer) + within, part);
-		UnlockReleaseBuffer(buffer);
 		out = (char *) out + part;
 		offset += part;
 		length -= part;

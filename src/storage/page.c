@@ -3,9 +3,11 @@
  */
 #include "storage/page.h"
 
+#include "storage/peek.h"
 #include "storage/prefetch.h"
 #include "vector/simd.h"
 
+#include "executor/instrument.h"
 #include "pgstat.h"
 #include "storage/buf_internals.h"
 #include "storage/lmgr.h"
@@ -175,7 +177,8 @@ page_prefetch(Relation rel, BlockNumber block, Size offset, Size length, Prefetc
 
 	prefetches_add(list, GetBufferDescriptor(buffer - 1));
 	prefetches_add(list, page_tag(page));
-	for (Size at = offset - offset % CACHE_LINE; at < Min(offset + length, BLCKSZ); at += CACHE_LINE)
+	for (Size at = offset - offset % CACHE_LINE; at < Min(offset + length, BLCKSZ);
+	     at += CACHE_LINE)
 		prefetches_add(list, page + at);
 }
 
@@ -187,14 +190,36 @@ is_hot(Buffer buffer)
 	return BUF_STATE_GET_USAGECOUNT(state) == BM_MAX_USAGE_COUNT;
 }
 
-Buffer
-page_lock_known(Relation rel, BlockNumber block, int mode)
+/* The buffer to read the page from directly, or InvalidBuffer. */
+static inline Buffer
+direct_buffer(Relation rel, BlockNumber block)
 {
 	Buffer buffer = known_buffer(page_identity(rel, block));
 
-	if (++direct_reads == ORDINARY_READ_INTERVAL)
-		direct_reads = 0;
-	if (buffer <= InvalidBuffer || (direct_reads == 0 && !is_hot(buffer)))
+	if (buffer <= InvalidBuffer || (direct_reads + 1 == ORDINARY_READ_INTERVAL && !is_hot(buffer)))
+		return InvalidBuffer;
+	return buffer;
+}
+
+bool
+page_peek_known(Relation rel, BlockNumber block, const PeekPart *parts, int count)
+{
+	if (!buffer_peek(rel, block, direct_buffer(rel, block), parts, count))
+		return false;
+	direct_reads = (direct_reads + 1) % ORDINARY_READ_INTERVAL;
+	pgBufferUsage.shared_blks_hit++;
+	pgstat_count_buffer_read(rel);
+	pgstat_count_buffer_hit(rel);
+	return true;
+}
+
+Buffer
+page_lock_known(Relation rel, BlockNumber block, int mode)
+{
+	Buffer buffer = direct_buffer(rel, block);
+
+	direct_reads = (direct_reads + 1) % ORDINARY_READ_INTERVAL;
+	if (buffer == InvalidBuffer)
 		return InvalidBuffer;
 
 	/* The buffer's header and the page's are each likely to miss the cache. */

@@ -47,7 +47,8 @@ take_turn(const Blob *blob, ColumnPick *const *active, int count)
 		const Pick *pick = &active[i]->pick;
 
 		Assert(pick->length <= PICK_MAX_READ);
-		if (pick->length > 0 && !blob_read(blob, active[i]->segment.start + pick->offset, pick->length, next))
+		if (pick->length > 0 &&
+		    !blob_read(blob, active[i]->segment.start + pick->offset, pick->length, next))
 			return false;
 	}
 	next = bytes;
