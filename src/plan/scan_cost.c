@@ -251,7 +251,7 @@ typedef struct RowCosts
 	double filtered_bytes;
 	double used_bytes;
 	Cost quals;
-	double unskipped_share;
+	double read_share; /* if bounds skip partitions, and else 1 */
 } RowCosts;
 
 static bool
@@ -276,8 +276,10 @@ row_costs(PlannerInfo *root, const RelOptInfo *rel, const Bitmapset *filtered,
 	RowCosts costs = {.filtered_bytes = count_bytes(root, rel, filtered),
 	                  .used_bytes = count_bytes(root, rel, used),
 	                  .quals = plan_exprs_cost(root, rel->baserestrictinfo),
-	                  .unskipped_share = unskipped_share(root, rel)};
+	                  .read_share = unskipped_share(root, rel)};
 
+	if (costs.read_share < 1)
+		costs.read_share = fmin(costs.read_share, unpruned_share(root, rel));
 	if (table != NULL && has_statistics(root, rel))
 	{
 		MemoryContext caller = MemoryContextSwitchTo(notes->memory);
@@ -295,7 +297,7 @@ scan_cost_reading(PlannerInfo *root, const RelOptInfo *rel, const Bitmapset *fil
                   const Bitmapset *used)
 {
 	RowCosts row = row_costs(root, rel, filtered, used);
-	double share = fmin(unpruned_share(root, rel), row.unskipped_share);
+	double share = row.read_share < 1 ? row.read_share : unpruned_share(root, rel);
 	double read = rel->tuples * share;
 	int early = count_columns(rel, filtered);
 	int late = count_columns(rel, used) - early;
