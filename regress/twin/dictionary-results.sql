@@ -27,6 +27,9 @@ END$$;
 SELECT keys, digest(keys) FROM unnest(ARRAY[
   $$split_part(url, '/', 3), split_part(url, '/', 4)$$, $$upper(url)$$, $$substring(url FROM '/(1\d)/')$$,
   $$nullif(left(url, 4), 'http')$$, $$length(url) / 7.0$$, $$string_to_array(kind, '')$$, $$md5(kind)::uuid$$,
+  $$coalesce(kind, 'none')$$, $$coalesce(kind, place, url)$$, $$upper(coalesce(place, kind))$$, $$greatest(kind, 'k2'), place$$,
+  $$coalesce(nullif(kind, CASE WHEN id % 3000 = 0 THEN kind END), 'rare')$$, $$coalesce(person, md5(kind)::uuid)$$,
+  $$CASE WHEN id % 4096 < 1500 THEN kind WHEN id % 4096 < 3000 THEN place WHEN id % 2 = 0 THEN NULL ELSE 'other' END$$,
   $$kind || place$$, $$concat(kind, place, right(url, 1), id % 2)$$, $$url || kind$$, $$format('%s/%L', kind, place)$$,
   $$(kind || '-') || upper(kind || place)$$, $$CASE WHEN id % 2 = 0 THEN kind || place ELSE place || kind END$$,
   $$replace(split_part(url, '/', 4), '1', place)$$, $$right(repeat(wide, 20) || kind, 3)$$,

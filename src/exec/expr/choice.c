@@ -5,6 +5,7 @@
 #include "exec/expr/call.h"
 
 #include "vector/arithmetic.h"
+#include "vector/dictionary_union.h"
 
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
@@ -30,9 +31,10 @@ struct ChoiceNode
 	SplitMethod split;
 	CallNode *comparison; /* of GREATEST, LEAST and NULLIF */
 
-	/* If all results are constants, they are the entries of a dictionary. */
-	Datum *entries;
-	uint64 dictionary_id;
+	/* For a type that is passed by reference: the branches' dictionaries and constants as one. */
+	DictionaryUnion entries;
+	UnionPart *parts;
+	uint64 scan_number; /* in whose memory the entries are */
 
 	int nbranches;
 	Branch branches[FLEXIBLE_ARRAY_MEMBER];
@@ -112,36 +114,55 @@ merge_datums(ChoiceNode *node, LaneBuffer *out)
 	lanes_publish(out);
 }
 
-static void
-merge_codes(ChoiceNode *node, const Batch *batch, LaneBuffer *out)
+static bool
+is_fixed(const Branch *branch)
 {
-	uint32 *codes = memset(out->integers, 0, batch->size * sizeof(uint32));
+	return branch->expr != NULL && IsA(branch->expr->source, Const);
+}
 
-	for (int i = 1; i < node->nbranches; i++)
-		foreach_row(row, node->branches[i].rows)
-			codes[row] = i;
-	out->vector = (Vector){.form = VECTOR_DICTIONARY,
-	                       .datums = node->entries,
-	                       .codes = codes,
-	                       .dictionary_size = node->nbranches,
-	                       .dictionary_id = node->dictionary_id};
+/* Whether the node's dictionary has every branch's values. With `renew`, it may be made to. */
+static bool
+has_entries(ChoiceNode *node, bool renew)
+{
+	const ExprScope *scope = node->base.scope;
+
+	if (node->parts == NULL)
+		return false;
+	if (node->scan_number != scope->scan_number)
+		node->entries =
+			(DictionaryUnion){.parent = scope->scan_memory, .length = node->base.type_length};
+	node->scan_number = scope->scan_number;
+	for (int i = 0; i < node->nbranches; i++)
+	{
+		const Branch *branch = &node->branches[i];
+
+		node->parts[i].fixed = is_fixed(branch);
+		node->parts[i].values = is_fixed(branch) ? &branch->expr->result : branch->values;
+		node->parts[i].rows = branch->rows;
+	}
+	return dictionary_union_covers(&node->entries, node->parts, node->nbranches) ||
+	       (renew && dictionary_union_renew(&node->entries, node->parts, node->nbranches,
+	                                        scope->batch_memory));
 }
 
 /* The branches' rows must be a partition of `rows`. */
 static const Vector *
 merge_branches(ChoiceNode *node, const Batch *batch, const Selection *rows)
 {
-	for (int i = 0; i < node->nbranches; i++)
-		if (node->branches[i].rows->count == rows->count)
-			return node->branches[i].values;
+	/* Going back and forth between two dictionaries would make consumers start over each time. */
+	for (Branch *branch = node->branches; branch < node->branches + node->nbranches; branch++)
+		if (branch->rows->count == rows->count &&
+		    (branch->values->form != VECTOR_DICTIONARY || !has_entries(node, false)))
+			return branch->values;
 
 	LaneBuffer *out = expr_buffer(&node->base);
 	const bool *nulls = merge_nulls(node, batch);
 	bool numeric = exprType((Node *) node->base.source) == NUMERICOID;
 
 	/* A domain over numeric has scaled lanes too, but is merged as Datums. */
-	if (node->entries != NULL)
-		merge_codes(node, batch, out);
+	if (has_entries(node, true))
+		out->vector = dictionary_union_vector(&node->entries, node->parts, node->nbranches,
+		                                      (uint32 *) out->integers, batch->size);
 	else if ((!numeric && !node->base.by_value) || !merge_lanes(node, numeric, out))
 		merge_datums(node, out);
 	out->vector.nulls = nulls;
@@ -257,6 +278,8 @@ choice_create(ExprScope *scope, Expr *source, int nbranches, SplitMethod split)
 
 	node->split = split;
 	node->nbranches = nbranches;
+	if (!node->base.by_value && exprType((Node *) source) != NUMERICOID)
+		node->parts = palloc0(nbranches * sizeof(UnionPart));
 	return node;
 }
 
@@ -280,32 +303,6 @@ substitute_tested(Expr *expr, Expr *tested)
 		return NULL;
 	*first = substitute_tested(*first, tested);
 	return *first != NULL ? copy : NULL;
-}
-
-static void
-case_build_dictionary(ChoiceNode *node)
-{
-	const Datum *filler = NULL;
-
-	for (int i = 0; i < node->nbranches; i++)
-	{
-		VectorExpr *result = node->branches[i].expr;
-
-		if (!IsA(result->source, Const))
-			return;
-		if (result->result.nulls == NULL)
-			filler = result->result.datums;
-	}
-	if (filler == NULL)
-		return;
-	node->entries = palloc(node->nbranches * sizeof(Datum));
-	node->dictionary_id = vector_new_dictionary_id();
-	for (int i = 0; i < node->nbranches; i++)
-	{
-		const Vector *value = &node->branches[i].expr->result;
-
-		node->entries[i] = value->nulls == NULL ? value->datums[0] : *filler;
-	}
 }
 
 VectorExpr *
@@ -335,8 +332,6 @@ case_compile(ExprScope *scope, CaseExpr *expr)
 			expr_compile(scope, list_nth_node(CaseWhen, expr->args, i)->result);
 	}
 	node->branches[node->nbranches - 1].expr = expr_compile(scope, expr->defresult);
-	if (!node->base.by_value && expr->casetype != NUMERICOID)
-		case_build_dictionary(node);
 	return &node->base;
 }
 
