@@ -73,6 +73,10 @@ SQL_FUNCTION(words_check)
 		probes[row] = (int64) (row % 4 == 3 ? pg_prng_uint64(&random)
 		                                    : (uint64) stored[row % STORED + 1] + row % 4 - 1);
 
+	/* These have the low half of a stored word. */
+	for (int row = 7; row < VECTOR_SIZE; row += 16)
+		probes[row] = (int64) ((uint64) stored[row % STORED + 1] + (UINT64CONST(1) << 32));
+
 	int passed = check_probes(stored, probes);
 
 	simd_use_avx2 = false;

@@ -110,6 +110,24 @@ test_four(LaneTest kind, const Test *test, int row)
 	return _mm256_movemask_pd((__m256d) _mm256_cmpgt_epi64(distance, width)) ^ 15;
 }
 
+/* Many processors gather more slowly than this. The places are best taken apart through memory. */
+SIMD_INLINE SIMD_TARGET_AVX2 __m256i
+load_words(const uint64 *bitmap, __m256i places)
+{
+	typedef int32 __attribute__((may_alias)) Word;
+	const Word *words = (const Word *) bitmap;
+	volatile union
+	{
+		__m256i all;
+		uint32 at[8];
+	} stored;
+
+	stored.all = places;
+	return _mm256_setr_epi32(words[stored.at[0]], words[stored.at[1]], words[stored.at[2]],
+	                         words[stored.at[3]], words[stored.at[4]], words[stored.at[5]],
+	                         words[stored.at[6]], words[stored.at[7]]);
+}
+
 SIMD_INLINE SIMD_TARGET_AVX2 unsigned
 test_eight_bits(const Test *test, int row)
 {
@@ -122,7 +140,7 @@ test_eight_bits(const Test *test, int row)
 	__m256i places = _mm256_srli_epi32(offsets, 5);
 	__m256i words = test->width < SELECT_MIN_BITMAP_WORDS * 64
 	                    ? _mm256_permutevar8x32_epi32(LOAD(test->bitmap), places)
-	                    : _mm256_i32gather_epi32((const int *) test->bitmap, places, 4);
+	                    : load_words(test->bitmap, places);
 	__m256i bits = _mm256_sllv_epi32(words, _mm256_andnot_si256(offsets, _mm256_set1_epi32(31)));
 
 	bits = _mm256_and_si256(bits, _mm256_cmpeq_epi32(high, _mm256_setzero_si256()));

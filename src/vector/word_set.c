@@ -9,8 +9,8 @@
 
 #include "utils/memutils.h"
 
-#define BITMAP_BITS_PER_WORD 512
-#define BITMAP_SPARE_BITS (1 << 18)
+#define BITMAP_BITS_PER_WORD 1024
+#define BITMAP_SPARE_BITS (1 << 21)
 #define BLOOM_WORDS_PER_BLOCK 4
 #define BLOOM_SPARE_BLOCKS 256
 #define ATOMIC_WRITES 32
