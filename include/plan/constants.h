@@ -29,6 +29,12 @@
  */
 #define COST_WORKER_START parallel_setup_cost
 
+/*
+ * Gathering a row of our groups. The leader's own go through no queue, workers fill theirs side by
+ * side, and the hashing that this is weighed against is priced as low as core's.
+ */
+#define COST_GATHER_ROW (0.1 * parallel_tuple_cost)
+
 /* A further worker is started only if every process then has this much to do. */
 #define WORK_PER_PROCESS (3 * COST_WORKER_START)
 
@@ -107,8 +113,8 @@
 #define COST_CACHE_MISS (6 * NANOSECOND)
 #define COST_FILE_ROW (4 * NANOSECOND)
 #define COST_FILE_BYTE (0.4 * NANOSECOND)
-#define COST_SHARE_ROW (6 * NANOSECOND)
-#define COST_SHARING_SETUP (0.1 * parallel_setup_cost)
+#define COST_SHARE_ROW (15 * NANOSECOND)
+#define COST_SHARING_SETUP (0.2 * parallel_setup_cost)
 #define CACHE_BYTES (2.0 * 1024 * 1024)
 
 /* Loop joins: setting one up, and one comparison in sorting its table or in searching that. */

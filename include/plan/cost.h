@@ -35,4 +35,10 @@ extern double plan_estimate_groups(PlannerInfo *root, List *keys, double rows);
 /* Among how many processes, the leader's part included, a partial path's rows are divided. */
 extern double plan_parallel_divisor(int workers);
 
+/* What a path's cost holds for starting workers. A plan below one Gather should pay that once. */
+extern Cost plan_worker_start_charged(const Path *path);
+
+/* A Gather of all `rows` of a vectorized path. */
+extern Path *plan_gather_create(PlannerInfo *root, RelOptInfo *rel, Path *partial, double rows);
+
 #endif

@@ -42,7 +42,8 @@ typedef struct PlanNotes
 	Bitmapset *priced_columns;
 	struct RowCosts *row_costs;
 
-	List *samples; /* groups.c */
+	List *samples;            /* groups.c */
+	List *clauses_in_kernels; /* cost.c */
 
 	/* join_rows.c: what was found out about pairs of key columns. */
 	List **key_pairs;

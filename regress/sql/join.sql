@@ -45,6 +45,12 @@ SELECT plan('SELECT sum(qty) FROM sale s JOIN item i ON i.id = s.item WHERE weig
 SELECT plan('SELECT sum(qty) FROM sale s JOIN shop h ON h.code = s.code', 'Table:');
 SELECT plan('SELECT sum(qty) FROM sale s JOIN item i ON i.id = s.item WHERE i.id < 50', 'Groups Skipped');
 
+-- The filter that removes most soon runs first, though its join is the later one.
+SET join_collapse_limit = 1;
+SELECT plan('SELECT sum(qty) FROM sale s JOIN shop h ON h.id = s.shop AND region < 5
+  JOIN item i ON i.id = s.item AND weight = 3', 'Key Filter');
+RESET join_collapse_limit;
+
 -- A table is built once for all rescans, unless its parameters change.
 SELECT plan('SELECT (SELECT sum(qty) FROM sale s JOIN shop h ON h.id = s.shop WHERE qty > r) FROM generate_series(1, 3) r', 'Builds');
 SELECT plan('SELECT (SELECT sum(qty) FROM sale s JOIN shop h ON h.id = s.shop WHERE region > r AND qty > r) FROM generate_series(1, 3) r', 'Builds');
@@ -60,6 +66,12 @@ SELECT condition, round(estimate, -3) AS estimate
 FROM unnest(ARRAY['month = 1', 'weekday = 1', 'month = 1 AND weekday = 1',
                   'month IN (SELECT month FROM calendar WHERE day = 7)']) condition,
   LATERAL estimate('SELECT qty FROM sale JOIN calendar ON day = shop WHERE ' || condition);
+SELECT round(estimate('SELECT qty FROM sale JOIN calendar ON day = shop
+  WHERE (month = 1 AND weekday = 1) OR (month = 2 AND weekday = 2)'), -3) AS either_period;
+
+-- A key has the values that its conditions leave, also above its grouping.
+SELECT estimate('SELECT shop, qty FROM sale WHERE shop IN (1, 2) GROUP BY 1, 2') BETWEEN 14 AND 21 AS restricted,
+  estimate('SELECT qty, sum(n) FROM (SELECT shop, qty, count(*) n FROM sale GROUP BY 1, 2) s GROUP BY 1') AS regrouped;
 
 -- Correlated subqueries become joins, or probes.
 SELECT plan('WITH t AS (SELECT shop, qty, count(*) FROM sale GROUP BY 1, 2) SELECT count(*) FROM t

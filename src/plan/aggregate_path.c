@@ -484,8 +484,7 @@ add_shared_paths(const Grouping *grouping, Path *input, double groups, double ro
 	Path *path =
 		create_path(grouping, input, groups / plan_parallel_divisor(input->parallel_workers), true);
 
-	add_path(rel,
-	         (Path *) create_gather_path(grouping->root, rel, path, grouping->target, NULL, &rows));
+	add_path(rel, plan_gather_create(grouping->root, rel, path, rows));
 	core_paths_replace_partial(rel, path);
 }
 

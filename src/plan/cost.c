@@ -6,9 +6,12 @@
 #include "exec/expr/field.h"
 #include "exec/node/route.h"
 #include "plan/nodes.h"
+#include "plan/notes.h"
 
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
+#include "optimizer/pathnode.h"
+#include "utils/memutils.h"
 
 /* How a path's rows reach a consumer of batches. Both are averages over all its rows. */
 typedef struct Delivery
@@ -54,13 +57,44 @@ plan_delivers_batches(const Path *path)
 }
 
 Cost
+plan_worker_start_charged(const Path *path)
+{
+	return path->parallel_workers > 0 && plan_delivers_batches(path)
+	           ? Min(path->startup_cost, COST_WORKER_START)
+	           : 0;
+}
+
+/* The queries of a UNION ALL have each been charged for starting the same workers. */
+static Cost
+repeated_worker_starts(const Path *path)
+{
+	Cost all = 0;
+	Cost one = 0;
+	ListCell *cell;
+
+	if (IsA(path, SubqueryScanPath))
+		return repeated_worker_starts(((const SubqueryScanPath *) path)->subpath);
+	if (IsA(path, ProjectionPath))
+		return repeated_worker_starts(((const ProjectionPath *) path)->subpath);
+	if (!IsA(path, AppendPath) || path->parent->rtekind != RTE_SUBQUERY)
+		return 0;
+	foreach(cell, ((const AppendPath *) path)->subpaths)
+		if (IsA(lfirst(cell), SubqueryScanPath))
+		{
+			all += plan_worker_start_charged(lfirst(cell));
+			one = Max(one, plan_worker_start_charged(lfirst(cell)));
+		}
+	return all - one;
+}
+
+Cost
 plan_input_cost(const Path *path)
 {
 	Delivery delivery = find_delivery(path);
 	Cost total =
 		path->total_cost + path->rows * ((1 - delivery.share) * COST_COLLECT_ROW - delivery.saved);
 
-	return Max(total, path->startup_cost);
+	return Max(total - repeated_worker_starts(path), path->startup_cost);
 }
 
 Path *
@@ -98,6 +132,29 @@ is_expected_in_kernels(Expr *expr)
 	return false;
 }
 
+/* A join's condition is asked about for each join order, and the answer takes compiling it. */
+static bool
+is_clause_in_kernels(PlannerInfo *root, RestrictInfo *clause)
+{
+	if (bms_membership(clause->clause_relids) != BMS_MULTIPLE ||
+	    !bms_is_subset(clause->clause_relids, root->all_baserels) ||
+	    GetMemoryChunkContext(clause) != root->planner_cxt)
+		return is_expected_in_kernels(clause->clause);
+
+	PlanNotes *notes = notes_of(root);
+
+	if (list_member_ptr(notes->clauses_in_kernels, clause))
+		return true;
+	if (!is_expected_in_kernels(clause->clause))
+		return false;
+
+	MemoryContext caller = MemoryContextSwitchTo(notes->memory);
+
+	notes->clauses_in_kernels = lappend(notes->clauses_in_kernels, clause);
+	MemoryContextSwitchTo(caller);
+	return true;
+}
+
 Cost
 plan_exprs_cost(PlannerInfo *root, List *exprs)
 {
@@ -107,12 +164,16 @@ plan_exprs_cost(PlannerInfo *root, List *exprs)
 	foreach(cell, exprs)
 	{
 		Node *node = lfirst(cell);
-		Expr *expr = IsA(node, RestrictInfo) ? ((RestrictInfo *) node)->clause : (Expr *) node;
 		QualCost cost;
 
 		cost_qual_eval_node(&cost, node, root);
-		if (cost.per_tuple > 0)
-			total += cost.per_tuple * (is_expected_in_kernels(expr) ? VECTOR_SHARE : 1);
+		if (cost.per_tuple == 0)
+			continue;
+
+		bool in_kernels = IsA(node, RestrictInfo) ? is_clause_in_kernels(root, lfirst(cell))
+		                                          : is_expected_in_kernels(lfirst(cell));
+
+		total += cost.per_tuple * (in_kernels ? VECTOR_SHARE : 1);
 	}
 	return total;
 }
@@ -137,6 +198,15 @@ plan_subplan_excess(PlannerInfo *root, const RelOptInfo *rel)
 	}
 	return subplans > 0 ? subplans * (1 - clauselist_selectivity(root, others, 0, JOIN_INNER, NULL))
 	                    : 0;
+}
+
+Path *
+plan_gather_create(PlannerInfo *root, RelOptInfo *rel, Path *partial, double rows)
+{
+	Path *path = &create_gather_path(root, rel, partial, partial->pathtarget, NULL, &rows)->path;
+
+	path->total_cost -= rows * (parallel_tuple_cost - COST_GATHER_ROW);
+	return path;
 }
 
 double

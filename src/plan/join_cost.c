@@ -245,7 +245,8 @@ join_estimate_path(HashJoinPath *join)
 	                                                       row_bytes(build) * COST_STORE_BYTE);
 
 	if (path->parallel_aware)
-		startup += COST_SHARING_SETUP +
+		startup += COST_SHARING_SETUP -
+		           Min(plan_worker_start_charged(probe), plan_worker_start_charged(build)) +
 		           build->rows * (COST_SHARE_ROW + row_bytes(build) * COST_STORE_BYTE);
 	else
 		startup += startup * REPEATED_WORK_SHARE * path->parallel_workers;
@@ -263,8 +264,10 @@ join_estimate_path(HashJoinPath *join)
 	else if (!traits->pairs)
 		pairs = Min(pairs, 2 * (traits->probe != LONE_NONE ? probed : Max(probed, build_rows)));
 
-	Cost run = input + probed * (shape->key_cost + COST_LOOKUP + miss) +
-	           pairs * (shape->pair_cost + miss + row_bytes(build) * COST_GATHER_BYTE);
+	Cost run =
+		input + probed * (shape->key_cost + COST_LOOKUP + miss) +
+		pairs * (shape->pair_cost + miss * (1 + list_length(build->pathtarget->exprs) / 2.0) +
+	             row_bytes(build) * COST_GATHER_BYTE);
 
 	/* Without keys nothing can be partitioned, and each memory load meets all probe rows. */
 	double loads = bytes / (double) get_hash_memory_limit();

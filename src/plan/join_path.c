@@ -368,6 +368,17 @@ add_loop_paths(PlannerInfo *root, RelOptInfo *joinrel, JoinShape shape, Side pro
 	add_paths(joinrel, &shape, probe, build);
 }
 
+/* Spares most requests their second description. */
+static bool
+has_evident_key(const JoinRequest *request)
+{
+	List *equalities = request->extra->mergeclause_list;
+
+	return equalities != NIL &&
+	       OidIsValid(linitial_node(RestrictInfo, equalities)->hashjoinoperator) &&
+	       linitial_node(RestrictInfo, equalities)->parent_ec != NULL;
+}
+
 /* Core refuses a full join without an equality, and so must a columnar table. */
 static void
 offer_loop_joins(PlannerInfo *root, const JoinRequest *request)
@@ -375,8 +386,8 @@ offer_loop_joins(PlannerInfo *root, const JoinRequest *request)
 	JoinType type = request->type;
 	JoinShape shape;
 
-	if (!enable_nestloop || type == JOIN_FULL || !describe_request(root, request, &shape) ||
-	    shape.keys != NIL)
+	if (!enable_nestloop || type == JOIN_FULL || has_evident_key(request) ||
+	    !describe_request(root, request, &shape) || shape.keys != NIL)
 		return;
 
 	Side outer = side_of(root, request->outer, type == JOIN_UNIQUE_OUTER, request->extra->sjinfo);

@@ -148,7 +148,8 @@ find_aligned(PlannerInfo *root, const RelOptInfo *rel)
 static void
 examine_pair(PlannerInfo *root, KeyPair *pair)
 {
-	if (!is_ordered(root, pair->calendar))
+	if (column_type_order(pair->calendar->vartype) != ORDER_SIGNED ||
+	    column_type_order(pair->fact->vartype) != ORDER_SIGNED || !is_ordered(root, pair->calendar))
 		return;
 
 	KeySpan all = span_of(root, pair->calendar);
@@ -230,7 +231,7 @@ pair_factor(PlannerInfo *root, const JoinShape *shape, Var *calendar, Var *fact)
 	return 1 / Max(pair->covered, asked_share(shape, pair));
 }
 
-/* Whether a clause is an equality of two integer or time columns. */
+/* Whether a clause is an equality of two columns. */
 static bool
 find_columns(const RestrictInfo *clause, Var **left, Var **right)
 {
@@ -238,9 +239,7 @@ find_columns(const RestrictInfo *clause, Var **left, Var **right)
 		return false;
 	*left = linitial(((OpExpr *) clause->clause)->args);
 	*right = lsecond(((OpExpr *) clause->clause)->args);
-	return IsA(*left, Var) && IsA(*right, Var) &&
-	       column_type_order((*left)->vartype) == ORDER_SIGNED &&
-	       column_type_order((*right)->vartype) == ORDER_SIGNED;
+	return IsA(*left, Var) && IsA(*right, Var);
 }
 
 double

@@ -266,7 +266,7 @@ gather(PlannerInfo *root, RelOptInfo *rel, Path *partial)
 {
 	double rows = partial->rows * plan_parallel_divisor(partial->parallel_workers);
 
-	return (Path *) create_gather_path(root, rel, partial, partial->pathtarget, NULL, &rows);
+	return plan_gather_create(root, rel, partial, rows);
 }
 
 /* With `partial`, stays in several processes for as long as it can. */
