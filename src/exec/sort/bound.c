@@ -26,7 +26,8 @@ struct SortBound
 	SortSupport keys;
 	TupleDesc desc;
 	ColumnType first_type;
-	bool first_is_ordered; /* the first key sorts in first_type's order, or against it */
+	bool first_is_ordered;    /* the first key sorts in first_type's order, or against it */
+	bool leads_with_integers; /* the first two keys are such, and sort as integers */
 
 	MemoryContext context; /* of the heap */
 	MemoryContext scratch;
@@ -241,10 +242,37 @@ bound_apply(ColumnFilter *filter, Batch *batch, int column)
 		filter_values(bound, vector, selection, nulls_enter);
 }
 
+/* Most rows may tie on the first key, as groups do on a count of 1. The second then decides. */
+static void
+filter_ties(const SortBound *bound, Batch *batch)
+{
+	const Vector *first = batch_column(batch, bound->keys[0].ssup_attno - 1);
+	const Vector *vector = batch_column(batch, bound->keys[1].ssup_attno - 1);
+	Selection *selection = &batch->selection;
+	int64 tie = (int64) bound->last[0].value;
+	int64 flip = bound->keys[1].ssup_reverse ? -1 : 0;
+	int64 most = (int64) bound->last[1].value ^ flip;
+	bool nulls_enter = true;
+
+	if (first->form == VECTOR_FLAT && first->nulls == NULL && vector->form == VECTOR_FLAT &&
+	    !bound->last[0].isnull && !bound->last[1].isnull)
+		KEEP_ROWS((first->integers[row] != tie) | ((vector->integers[row] ^ flip) <= most));
+}
+
+/* Whether a key sorts in the order of `type`, which this sets, or against it. */
+static bool
+key_is_ordered(const Sort *sort, TupleDesc desc, int key, ColumnType *type)
+{
+	return prune_operator_strategy(sort->sortOperators[key], sort->collations[key],
+	                               TupleDescAttr(desc, sort->sortColIdx[key] - 1)->atttypid,
+	                               type) != InvalidStrategy;
+}
+
 SortBound *
 sort_bound_create(const Sort *sort, TupleDesc desc, bool newest_first)
 {
 	SortBound *bound = palloc0(sizeof(SortBound));
+	ColumnType second_type;
 
 	bound->filter = (ColumnFilter){
 		.excludes = bound_excludes, .apply = bound_apply, .newest_first = newest_first};
@@ -255,10 +283,10 @@ sort_bound_create(const Sort *sort, TupleDesc desc, bool newest_first)
 		sort_keys_prepare(sort, i, false, &bound->keys[i]);
 	bound->filter.largest_first = bound->keys->ssup_reverse;
 	bound->filter.smallest_first = !bound->keys->ssup_reverse;
-	bound->first_is_ordered =
-		prune_operator_strategy(sort->sortOperators[0], sort->collations[0],
-	                            TupleDescAttr(desc, sort->sortColIdx[0] - 1)->atttypid,
-	                            &bound->first_type) != InvalidStrategy;
+	bound->first_is_ordered = key_is_ordered(sort, desc, 0, &bound->first_type);
+	bound->leads_with_integers =
+		bound->first_is_ordered && bound->first_type.order == ORDER_SIGNED && bound->nkeys > 1 &&
+		key_is_ordered(sort, desc, 1, &second_type) && second_type.order == ORDER_SIGNED;
 	bound->context =
 		AllocSetContextCreate(CurrentMemoryContext, "columnar top keys", ALLOCSET_DEFAULT_SIZES);
 	bound->scratch =
@@ -344,6 +372,8 @@ sort_bound_admit(SortBound *bound, Batch *batch)
 	int kept = 0;
 
 	bound_apply(&bound->filter, batch, bound->keys->ssup_attno - 1);
+	if (bound->leads_with_integers && bound->last != NULL && selection->count > 0)
+		filter_ties(bound, batch);
 	if (bound->heap == NULL || selection->count == 0 ||
 	    MemoryContextMemAllocated(bound->context, false) > bound->memory)
 		return;
