@@ -75,9 +75,15 @@ merge_lanes(ChoiceNode *node, bool numeric, LaneBuffer *out)
 	LaneRange range = {PG_INT64_MAX, PG_INT64_MIN};
 	bool has_range = numeric || node->base.by_value;
 	LaneBuffer buffer;
+	int largest = 0;
 
-	for (Branch *branch = node->branches; branch < node->branches + node->nbranches; branch++)
+	/* The branch with most rows comes first, and fills the lanes between its own too. */
+	for (int i = 1; i < node->nbranches; i++)
+		if (node->branches[i].rows->count > node->branches[largest].rows->count)
+			largest = i;
+	for (int i = 0; i < node->nbranches; i++)
 	{
+		const Branch *branch = &node->branches[(largest + i) % node->nbranches];
 		const Vector *values = branch->values;
 
 		if (branch->rows->count == 0)
@@ -92,8 +98,12 @@ merge_lanes(ChoiceNode *node, bool numeric, LaneBuffer *out)
 			result->scale = values->scale;
 		}
 		values = lanes_flatten(values, branch->rows, &buffer);
-		foreach_row(row, branch->rows)
-			out->integers[row] = values->integers[row];
+		if (i == 0)
+			memcpy(out->integers + branch->rows->rows[0], values->integers + branch->rows->rows[0],
+			       selection_span(branch->rows) * sizeof(int64));
+		else
+			foreach_row(row, branch->rows)
+				out->integers[row] = values->integers[row];
 		has_range &= values->has_range;
 		range = (LaneRange){Min(range.min, values->min), Max(range.max, values->max)};
 	}

@@ -6,6 +6,7 @@
 #include "exec/expr/tree.h"
 
 #include "vector/interner.h"
+#include "vector/simd.h"
 
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
@@ -14,6 +15,7 @@
 
 /* An expression that cannot throw is computed for this many neighbouring entries at once. */
 #define RUN_ENTRIES 256
+#define PREFIX_ENTRIES (2 * VECTOR_SIZE)
 
 /* What the results for all dictionaries of a scope may take. */
 #define MAX_RESULT_BYTES ((Size) 32 * 1024 * 1024)
@@ -60,6 +62,7 @@ typedef struct EntriesNode
 	uint64 scan_number;
 	uint32 size;
 	uint32 unknown;
+	uint32 known_below; /* a multiple of RUN_ENTRIES */
 	uint8 *states;
 	Datum *values; /* for a type that is passed by reference, codes in `results` */
 	bool has_null;
@@ -140,6 +143,7 @@ adopt_dictionaries(EntriesNode *node, uint32 size)
 		node->inputs[i].dictionary_id = node->inputs[i].vector->dictionary_id;
 	MemoryContextReset(node->memory);
 	node->size = node->unknown = size;
+	node->known_below = 0;
 	node->states = MemoryContextAllocZero(node->memory, size);
 	node->values = MemoryContextAllocZero(node->memory, size * sizeof(Datum));
 	node->has_null = node->too_large = false;
@@ -250,6 +254,35 @@ compute_examples(EntriesNode *node, const Selection *examples, const uint32 *cod
 	compute_entries(node, inputs, codes, examples->count);
 }
 
+SIMD_INLINE uint32
+largest_code_body(const uint32 *codes, int count)
+{
+	uint32 largest = 0;
+
+	for (int row = 0; row < count; row++)
+		largest = Max(largest, codes[row]);
+	return largest;
+}
+
+static SIMD_KERNEL(uint32, largest_code, (const uint32 *codes, int count), (codes, count));
+
+/*
+ * Entries tend to be numbered as the rows bring them, so computing all up to the largest code
+ * wastes little, and spares the search for those that are missing. False if they are too many.
+ */
+static bool
+compute_prefix(EntriesNode *node, const uint32 *codes, const Selection *rows)
+{
+	const Vector *column = node->inputs[0].vector;
+	uint32 largest = largest_code(codes, rows->rows[rows->count - 1] + 1);
+
+	if (largest >= Min(column->dictionary_size, node->known_below + PREFIX_ENTRIES))
+		return false;
+	for (; node->known_below <= largest && !node->too_large; node->known_below += RUN_ENTRIES)
+		compute_run(node, column, node->known_below);
+	return true;
+}
+
 static pg_noinline void
 compute_missing(EntriesNode *node, const uint32 *codes, const Selection *rows)
 {
@@ -261,6 +294,8 @@ compute_missing(EntriesNode *node, const uint32 *codes, const Selection *rows)
 	int unknown = 0;
 
 	Assert(!in_runs || node->ninputs == 1);
+	if (in_runs && rows->count > 0 && compute_prefix(node, codes, rows))
+		return;
 
 	/* Without a branch, which a dictionary that is still new would mispredict. */
 	foreach_row(row, rows)
@@ -388,6 +423,16 @@ entries_select(VectorExpr *base, Batch *batch, const Selection *rows, bool want,
 		for (uint32 code = 0; code < node->size; code++)
 			bits |= (uint32) (states[code] == wanted) << code;
 		select_codes(codes, bits, rows, out);
+	}
+	else if (rows->count > 0 && selection_is_contiguous(rows))
+	{
+		bool passes[VECTOR_SIZE];
+		int64 end = rows->rows[0] + rows->count;
+
+#pragma GCC unroll 8
+		for (int64 row = rows->rows[0]; row < end; row++)
+			passes[row] = states[codes[row]] == wanted;
+		select_flagged(passes, true, rows, out);
 	}
 	else
 	{
