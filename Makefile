@@ -68,6 +68,7 @@ $(OBJS) $(UNIT_OBJS): %.o: %.c .built-with
 
 # Lane loops rely on the compiler's vectorizer.
 src/vector/%.o src/codec/%.o: override CFLAGS += -O3
+src/exec/aggregate/update.o src/exec/expr/entries.o src/exec/sort/bound.o: override CFLAGS += -O3
 
 columnar_unit.so: $(UNIT_OBJS) $(filter src/codec/% src/vector/%,$(OBJS))
 	$(CC) $(CFLAGS) -shared -o $@ $^ $(LDFLAGS) $(LDFLAGS_SL) $(SHLIB_LINK)

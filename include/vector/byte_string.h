@@ -71,6 +71,25 @@ bytes_equal(Bytes a, Bytes b)
 	return difference == 0;
 }
 
+/* As memcpy(), whose call would take longer than copying a short string does. */
+static inline char *
+bytes_copy(char *to, const char *from, Size size)
+{
+	if (size < 8 || size > 32)
+		return memcpy(to, from, size);
+	if (size >= 16)
+	{
+		memcpy(to, from, 16);
+		memcpy(to + size - 16, from + size - 16, 16);
+	}
+	else
+	{
+		bytes_store64(to, bytes_load64(from));
+		bytes_store64(to + size - 8, bytes_load64(from + size - 8));
+	}
+	return to;
+}
+
 /* What counts for equality of a varlena: with `padded`, not its trailing blanks. */
 static inline Bytes
 text_bytes(Datum string, bool padded)

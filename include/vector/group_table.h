@@ -80,11 +80,4 @@ group_table_row(const GroupTable *table, uint32 group)
 	       (group & ((1U << table->chunk_bits) - 1)) * table->row_size;
 }
 
-static inline void
-group_table_list_rows(const GroupTable *table, uint32 first, int count, char **restrict rows)
-{
-	for (int i = 0; i < count; i++)
-		rows[i] = group_table_row(table, first + i);
-}
-
 #endif

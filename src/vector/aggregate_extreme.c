@@ -23,6 +23,8 @@ typedef struct ValueState
 /* It ranks the entries once it has made this many comparisons for each. */
 #define COMPARISONS_BEFORE_RANKING 3
 
+#define PREFETCH_DISTANCE 8
+
 typedef struct PickState
 {
 	ValueState best;
@@ -276,11 +278,19 @@ pick_add(const Accumulator *accumulator, void *state, const AggInput *input)
 static void
 pick_scatter(const Accumulator *accumulator, char *const *groups, const AggInput *input)
 {
-	PickMemory *memory = recall_dictionary(accumulator, input->args[0]);
+	const Vector *values = input->args[0];
+	PickMemory *memory = recall_dictionary(accumulator, values);
+	uint32 lanes[VECTOR_SIZE];
 
 	for (int i = 0; i < input->count; i++)
+		lanes[i] = vector_lane(values, input->rows[i]);
+	for (int i = 0; i < input->count; i++)
+	{
+		if (i + PREFETCH_DISTANCE < input->count)
+			__builtin_prefetch(DatumGetPointer(values->datums[lanes[i + PREFETCH_DISTANCE]]));
 		pick_take(accumulator, memory, (PickState *) (groups[input->rows[i]] + accumulator->offset),
-		          input->args[0], input->rows[i]);
+		          values, input->rows[i]);
+	}
 }
 
 const AggKernel agg_pick = {.state_size = sizeof(PickState),

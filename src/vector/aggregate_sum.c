@@ -179,7 +179,25 @@ small_moments_step(const Accumulator *accumulator, SmallMoments *state, const Ve
 	add_small_moments(state, 1, value, square);
 }
 
-AGG_DEFINE_LOOPS(small_moments, SmallMoments)
+AGG_DEFINE_SCATTER(small_moments, SmallMoments)
+
+/* The values have 32 bits, so a batch's sum fits 64. */
+static void
+small_moments_add(const Accumulator *accumulator, void *state, const AggInput *input)
+{
+	const int64 *values = input->args[0]->integers;
+	uint128 squares = 0;
+	int64 sum = 0;
+
+	for (int i = 0; i < input->count; i++)
+	{
+		int64 value = values[input->rows[i]];
+
+		sum += value;
+		squares += (uint64) (value * value);
+	}
+	add_small_moments(state, input->count, sum, (int128) squares);
+}
 
 static void
 small_moments_merge(const Accumulator *accumulator, void *state, const void *from)

@@ -156,21 +156,23 @@ numeric_word(const Vector *vector, int row)
 }
 
 static void
-pack_integers(const GroupField *field, const Vector *vector, const Selection *rows, uint64 *words,
+pack_integers(const GroupField *field, const Vector *shared, const Selection *rows, uint64 *words,
               Size stride)
 {
-	uint64 values[VECTOR_SIZE];
+	const Vector vector = *shared; /* stores to the words cannot alias a copy */
 	uint64 mask = PG_UINT64_MAX >> (64 - 8 * field->column.length);
 	uint64 *out = words + field->value.word;
 	int shift = field->value.shift;
 	int count = rows->count;
 
-	key_words(field->column.type, vector, rows, values);
-	if (vector->nulls != NULL)
+	if (vector.form == VECTOR_FLAT && vector.nulls == NULL)
 		for (int i = 0; i < count; i++)
-			values[i] = vector->nulls[rows->rows[i]] ? 0 : values[i];
-	for (int i = 0; i < count; i++)
-		out[i * stride] |= (values[i] & mask) << shift;
+			out[i * stride] |= (vector.datums[rows->rows[i]] & mask) << shift;
+	else
+		for (int i = 0; i < count; i++)
+			out[i * stride] |= (vector.datums[vector_lane(&vector, rows->rows[i])] & mask &
+			                    ((uint64) vector_is_null(&vector, rows->rows[i]) - 1))
+			                   << shift;
 }
 
 static void
@@ -185,12 +187,52 @@ pack_uuids(const GroupField *field, const Vector *vector, const Selection *rows,
 			       DatumGetPointer(vector->datums[vector_lane(vector, rows->rows[i])]), UUID_LEN);
 }
 
+/* A small string's word, or else a positive hash. */
+static inline uint64
+string_digest(Datum string)
+{
+	Bytes bytes = text_bytes(string, false);
+
+	if (bytes.size <= SMALL_STRING_SIZE)
+		return small_word(bytes_load_short(bytes), bytes.size);
+	return key_hash_bytes(bytes.data, bytes.size) >> 1 | 1;
+}
+
+/* For a key that is equal if its bytes are. Also mixes it into the rows' hashes. */
+static void
+pack_bytes(const GroupField *field, const Vector *shared, const Selection *rows, uint64 *words,
+           Size stride, uint64 *restrict hashes)
+{
+	const Vector vector = *shared;
+	KeyType *type = field->column.type;
+	int count = rows->count;
+	uint64 *digests = entry_cache_words(&type->hashes, shared, count, type->context);
+	uint64 *out = words + field->value.word;
+
+	for (int i = 0; i < count; i++)
+	{
+		if (vector_is_null(&vector, rows->rows[i]))
+			continue;
+
+		uint32 lane = vector_lane(&vector, rows->rows[i]);
+		Datum string = vector.datums[lane];
+		uint64 digest = digests != NULL ? digests[lane] : 0;
+
+		if (digest == 0)
+			digest = string_digest(string);
+		if (digests != NULL)
+			digests[lane] = digest;
+		out[i * stride] = group_word_is_pointer(digest) ? string : digest;
+		hashes[i] = key_hash_combine(hashes[i], digest);
+	}
+}
+
 static void
 pack_datums(const GroupField *field, const Vector *vector, const Selection *rows, uint64 *words,
             Size stride)
 {
 	bool numeric = is_kind(field, KEY_NUMERIC);
-	bool string = is_string(field);
+	bool string = is_kind(field, KEY_PADDED);
 	uint64 *out = words + field->value.word;
 
 	for (int i = 0; i < rows->count; i++)
@@ -243,18 +285,18 @@ group_keys_pack(GroupKeys *keys, const Vector *const *vectors, const Selection *
 			pack_integers(field, vectors[c], rows, words, stride);
 		else if (is_kind(field, KEY_UUID))
 			pack_uuids(field, vectors[c], rows, words, stride);
+		else if (is_kind(field, KEY_BYTES))
+			pack_bytes(field, vectors[c], rows, words, stride, hashes);
 		else
+		{
 			pack_datums(field, vectors[c], rows, words, stride);
-	}
-	for (int k = 0; k < keys->nloose; k++)
-	{
-		const GroupField *field = keys->loose[k];
-
-		key_hash_vector(field->column.type, vectors[field - keys->fields], rows, k > 0, hashes);
+			if (c < keys->nkeys)
+				key_hash_vector(field->column.type, vectors[c], rows, true, hashes);
+		}
 	}
 	for (int i = 0; i < count; i++, words += stride)
 	{
-		uint64 hash = hashes[i] + words[0];
+		uint64 hash = key_hash_combine(hashes[i], words[0]);
 
 		for (int w = 1; w < packed_words; w++)
 			hash = key_hash_combine(hash, words[w]);
@@ -263,20 +305,41 @@ group_keys_pack(GroupKeys *keys, const Vector *const *vectors, const Selection *
 	}
 }
 
+static void
+unpack_integers(GroupField field, char *const *groups, const Selection *rows, VectorBuilder *out)
+{
+	int count = rows->count;
+
+	for (int i = 0; i < count; i++)
+	{
+		int row = rows->rows[i];
+		const uint64 *words = (const uint64 *) groups[row];
+
+		out->datums[row] = vector_normalize_datum(words[field.value.word] >> field.value.shift,
+		                                          field.column.length);
+		if (unlikely(words[field.null.word] >> field.null.shift & 1))
+			vector_builder_set_null(out, row);
+	}
+}
+
 void
 group_keys_unpack(const GroupKeys *keys, int column, char *const *groups, const Selection *rows,
                   VectorBuilder *out)
 {
 	const GroupField field = keys->fields[column];
-	bool packed = is_kind(&field, KEY_INTEGER);
 	bool numeric = is_kind(&field, KEY_NUMERIC);
 	uint64 *strings = is_string(&field) ? palloc(rows->count * sizeof(uint64)) : NULL;
 
+	if (is_kind(&field, KEY_INTEGER))
+	{
+		unpack_integers(field, groups, rows, out);
+		return;
+	}
 	for (int i = 0; i < rows->count; i++)
 	{
 		int row = rows->rows[i];
 		const uint64 *words = (const uint64 *) groups[row];
-		uint64 word = words[field.value.word] >> field.value.shift;
+		uint64 word = words[field.value.word];
 
 		if (words[field.null.word] >> field.null.shift & 1)
 			vector_builder_set_null(out, row);
@@ -287,8 +350,7 @@ group_keys_unpack(const GroupKeys *keys, int column, char *const *groups, const 
 		else if (strings != NULL && !group_word_is_pointer(word))
 			vector_builder_set_datum(out, row, unfold_string(word, &strings[i]));
 		else
-			vector_builder_set_datum(
-				out, row, packed ? vector_normalize_datum(word, field.column.length) : word);
+			vector_builder_set_datum(out, row, word);
 	}
 }
 
@@ -313,9 +375,13 @@ group_keys_match_loose(const GroupKeys *keys, const uint64 *a, const uint64 *b)
 		uint64 room[2];
 
 		/* The NULL bits are equal, so a NULL never gets past the first test. */
-		if (left != right &&
-		    !key_datums_equal(field->column.type, word_datum(field, left, &room[0]),
-		                      word_datum(field, right, &room[1])))
+		if (left == right)
+			continue;
+		if (is_kind(field, KEY_BYTES)
+		        ? !group_word_is_pointer(left) || !group_word_is_pointer(right) ||
+		              !bytes_equal(text_bytes(left, false), text_bytes(right, false))
+		        : !key_datums_equal(field->column.type, word_datum(field, left, &room[0]),
+		                            word_datum(field, right, &room[1])))
 			return false;
 	}
 	return true;

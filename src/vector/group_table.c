@@ -3,6 +3,7 @@
  */
 #include "vector/group_table.h"
 
+#include "vector/select.h"
 #include "vector/simd.h"
 
 #include "miscadmin.h"
@@ -158,7 +159,7 @@ add_chunk(GroupTable *table)
 	table->chunks[chunk] = memset(arena_allocate(&table->arena, size), 0, size);
 }
 
-static void
+SIMD_INLINE void
 copy_references(GroupTable *table, uint64 *words)
 {
 	for (int r = 0; r < table->keys->nreferences; r++)
@@ -172,7 +173,7 @@ copy_references(GroupTable *table, uint64 *words)
 		Size size = vector_value_size(word, reference->length);
 
 		words[reference->word] = PointerGetDatum(
-			memcpy(arena_allocate(&table->arena, size), DatumGetPointer(word), size));
+			bytes_copy(arena_allocate(&table->arena, size), DatumGetPointer(word), size));
 	}
 }
 
@@ -186,8 +187,7 @@ add_group(GroupTable *table, const uint64 *probe, int plain_words)
 	uint64 *words = (uint64 *) group_table_row(table, table->count);
 	int nwords = plain_words > 0 ? plain_words : table->keys->nwords;
 
-	for (int w = 0; w < nwords; w++)
-		words[w] = probe[w];
+	bytes_copy((char *) words, (const char *) probe, nwords * sizeof(uint64));
 	if (plain_words == 0)
 		copy_references(table, words);
 	return table->count++;
@@ -415,14 +415,20 @@ find_by_hash(GroupTable *table, const Vector *const *vectors, const Selection *r
 		pack_and_find(table, vectors, rows, create, groups);
 		return;
 	}
-	for (int i = 0; i < rows->count; i++)
+	if (rows->rows[rows->count - 1] == rows->count - 1)
+		select_flagged((const bool *) differs, true, rows, &firsts);
+	else
 	{
-		firsts.rows[count] = rows->rows[i];
-		count += differs[i];
+		for (int i = 0; i < rows->count; i++)
+		{
+			firsts.rows[count] = rows->rows[i];
+			count += differs[i];
+		}
+		firsts.count = count;
 	}
-	firsts.count = count;
 	pack_and_find(table, vectors, &firsts, create, found);
-	for (int i = 0, run = -1; i < rows->count; i++)
+#pragma GCC unroll 4
+	for (int64 i = 0, run = -1, end = rows->count; i < end; i++)
 	{
 		run += differs[i];
 		groups[i] = found[run];

@@ -25,6 +25,10 @@ typedef struct Eagerness
 	int blind_tables;        /* how many more will not look keys up */
 	uint64 emptied;          /* groups */
 	hyperLogLogState sample; /* valid if `emptied` */
+
+	/* An estimate is slow, so this one was made when only `estimated` groups had been emptied. */
+	double distinct;
+	uint64 estimated;
 } Eagerness;
 
 /* For new input, which this many processes share. Allocates in `context` later. */

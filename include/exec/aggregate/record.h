@@ -31,9 +31,9 @@ group_record_partition(const uint64 *words, int depth, int npartitions)
 	return (int) (key_hash_word(salt | group_keys_hash(words)) & (npartitions - 1));
 }
 
-/* Adds each of the table's groups to its partition. */
-extern void group_record_store(const RecordFormat *format, const GroupTable *table, int depth,
-                               GroupStore *store);
+/* Adds each of the groups to its partition. */
+extern void group_record_store(const RecordFormat *format, char *const *groups, int count,
+                               int depth, GroupStore *store);
 
 /* Merges the states of each row from[i] into the table's group groups[i]. */
 extern void group_record_merge_states(const RecordFormat *format, const GroupTable *table,

@@ -62,7 +62,14 @@ extern void group_store_make_room(GroupStore *store, int partition, Size size);
  */
 extern bool group_store_take_back(GroupStore *store, int partition);
 
-extern void group_store_finish_writing(GroupStore *store);
+extern bool group_store_owns(const GroupStore *store, int partition);
+
+/* With `withheld`, this process has kept records of its own partitions, so no other may read them.
+ */
+extern void group_store_finish_writing(GroupStore *store, bool withheld);
+
+/* Whether the next claim will be for a partition that only this process may read. */
+extern bool group_store_has_reserved(const GroupStore *store);
 
 /* Turns to a partition that no process has read yet. False if none is left. */
 extern bool group_store_claim_partition(GroupStore *store);

@@ -32,6 +32,7 @@
 
 #define SAMPLE_STEP 64
 #define ESTIMATE_BITS 10
+#define ESTIMATE_GROWTH 1.1
 
 void
 eagerness_restart(Eagerness *eagerness, MemoryContext context, int processes)
@@ -74,7 +75,7 @@ eagerness_empties(Eagerness *eagerness, const GroupTable *table, Size room)
 }
 
 /* Adds the table's groups to those emptied, and estimates how many of them all are different. */
-static double
+static void
 count_distinct(Eagerness *eagerness, const GroupTable *table)
 {
 	if (eagerness->emptied == 0)
@@ -94,11 +95,10 @@ count_distinct(Eagerness *eagerness, const GroupTable *table)
 		addHyperLogLog(&eagerness->sample, hash);
 	}
 	eagerness->emptied += table->count;
-
-	/* An estimate takes as long as a thousand groups do. */
-	if (eagerness->blind_tables % 4 != 0)
-		return 0;
-	return Max(estimateHyperLogLog(&eagerness->sample), 1) * SAMPLE_STEP;
+	if ((double) eagerness->emptied < ESTIMATE_GROWTH * (double) eagerness->estimated)
+		return;
+	eagerness->distinct = Max(estimateHyperLogLog(&eagerness->sample), 1) * SAMPLE_STEP;
+	eagerness->estimated = eagerness->emptied;
 }
 
 void
@@ -106,10 +106,11 @@ eagerness_plan_next(Eagerness *eagerness, const GroupTable *table, Size room, bo
 {
 	if (eagerness->max_groups == GROUP_TABLE_MAX_GROUPS)
 		return;
+	count_distinct(eagerness, table);
 
-	double distinct = count_distinct(eagerness, table);
+	double distinct = eagerness->distinct;
 	double bytes = group_table_group_bytes(table);
-	double wasted = distinct > 0 ? ((double) eagerness->emptied / distinct - 1) * bytes : 0;
+	double wasted = ((double) eagerness->estimated / distinct - 1) * bytes;
 	bool fits = distinct * (bytes + SLOT_BYTES) < (double) room / LARGE_TABLE_SHARE;
 	bool large = spills ? wasted > WASTED_BYTES_IN_FILES : wasted > WASTED_BYTES && fits;
 

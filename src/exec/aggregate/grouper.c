@@ -36,6 +36,8 @@ typedef struct Backlog
 	List *spills;
 	int npartitions;
 	int next_partition;
+	bool used;     /* a table has been emptied into the store */
+	bool withheld; /* the table still has the groups of the partitions that this process owns */
 } Backlog;
 
 struct Grouper
@@ -48,6 +50,10 @@ struct Grouper
 	GroupTable *table;
 	uint32 next_group; /* to return */
 	Size counted_bytes;
+
+	/* If not 0, the table's groups that fall into some of this many partitions are passed over. */
+	int nhidden;
+	bool hidden[SPILL_MAX_PARTITIONS];
 
 	int depth;         /* of the pass under way; the input's is 0 */
 	Backlog *overflow; /* of that pass, or NULL */
@@ -137,7 +143,36 @@ empty_table(Grouper *grouper, bool reuse)
 	if (grouper->spec.states != NULL)
 		ReScanExprContext(grouper->spec.states);
 	group_table_reset(grouper->table, reuse);
-	grouper->next_group = 0;
+	grouper->next_group = grouper->nhidden = 0;
+}
+
+/* Lists up to VECTOR_SIZE groups from `*next` on. 0 ends the table. */
+static int
+list_groups(const Grouper *grouper, uint32 *next, char **groups)
+{
+	const GroupTable table = *grouper->table;
+	int npartitions = grouper->nhidden;
+	uint32 group = *next;
+	int count = 0;
+
+	for (; group < table.count && count < VECTOR_SIZE; group++)
+	{
+		char *row = group_table_row(&table, group);
+
+		groups[count] = row;
+		count += npartitions == 0 ||
+		         !grouper->hidden[group_record_partition((const uint64 *) row, 0, npartitions)];
+	}
+	*next = group;
+	return count;
+}
+
+static void
+hide_groups(Grouper *grouper, const GroupStore *store, bool owned)
+{
+	grouper->nhidden = group_store_partitions(store);
+	for (int partition = 0; partition < grouper->nhidden; partition++)
+		grouper->hidden[partition] = group_store_owns(store, partition) == owned;
 }
 
 static void
@@ -225,9 +260,13 @@ static void
 store_groups(Grouper *grouper)
 {
 	GroupStore *store = grouper->overflow->store;
+	char *groups[VECTOR_SIZE];
+	uint32 next = 0;
+	int count;
 
 	group_store_allow_memory(store, store_allowance(grouper));
-	group_record_store(&grouper->format, grouper->table, grouper->depth, store);
+	while ((count = list_groups(grouper, &next, groups)) > 0)
+		group_record_store(&grouper->format, groups, count, grouper->depth, store);
 	count_memory(grouper);
 }
 
@@ -318,6 +357,8 @@ make_room(Grouper *grouper)
 
 	if (grouper->passes_on)
 		grouper->spec.pass_on(grouper->spec.pass_on_arg, table);
+
+	grouper->overflow->used = true;
 
 	bool spills = group_store_file_bytes(grouper->overflow->store) > 0;
 
@@ -501,6 +542,28 @@ merge_records(Grouper *grouper, char *records, Size size)
 	}
 }
 
+/* A table that was never emptied keeps its own groups, and takes in the other processes' later. */
+static void
+seal_store(Grouper *grouper, Backlog *overflow)
+{
+	GroupStore *store = overflow->store;
+
+	overflow->withheld = !overflow->used && grouper->table->count > 0;
+	if (overflow->withheld)
+		hide_groups(grouper, store, true);
+	store_groups(grouper);
+	group_store_finish_writing(store, overflow->withheld);
+	grouper->spec.stats->file_bytes += group_store_file_bytes(store);
+	if (overflow->withheld)
+		hide_groups(grouper, store, false);
+	else
+		empty_table(grouper, false);
+	grouper->next_group = grouper->table->count;
+
+	/* Records are merged by their hashes. */
+	group_codes_release(&grouper->table->codes);
+}
+
 void
 grouper_seal(Grouper *grouper)
 {
@@ -512,15 +575,7 @@ grouper_seal(Grouper *grouper)
 	if (overflow == NULL)
 		return;
 	if (overflow->store != NULL)
-	{
-		store_groups(grouper);
-		group_store_finish_writing(overflow->store);
-		grouper->spec.stats->file_bytes += group_store_file_bytes(overflow->store);
-		empty_table(grouper, false);
-
-		/* Records are merged by their hashes. */
-		group_codes_release(&grouper->table->codes);
-	}
+		seal_store(grouper, overflow);
 	foreach(cell, overflow->spills)
 		for (int partition = 0; partition < overflow->npartitions; partition++)
 			grouper->spec.stats->file_bytes += spill_bytes(lfirst(cell), partition);
@@ -561,6 +616,17 @@ replay_partition(Grouper *grouper, Backlog *backlog)
 	return true;
 }
 
+static void
+complete_withheld(Grouper *grouper, Backlog *backlog)
+{
+	backlog->withheld = false;
+	grouper->next_group = 0;
+	grouper->depth = backlog->depth + 1;
+	while (group_store_has_reserved(backlog->store))
+		merge_partition(grouper, backlog->store);
+	grouper_seal(grouper);
+}
+
 /* Refills the table from the innermost backlog, with enough partitions for a fair batch. */
 static void
 run_pass(Grouper *grouper)
@@ -582,16 +648,15 @@ run_pass(Grouper *grouper)
 int
 grouper_next(Grouper *grouper, char **groups)
 {
-	const GroupTable *table = grouper->table;
+	int count;
 
 	CHECK_FOR_INTERRUPTS();
-	while (grouper->next_group == table->count && grouper->backlog != NULL)
-		run_pass(grouper);
-
-	int count = (int) Min(table->count - grouper->next_group, VECTOR_SIZE);
-
-	group_table_list_rows(table, grouper->next_group, count, groups);
-	grouper->next_group += count;
+	while ((count = list_groups(grouper, &grouper->next_group, groups)) == 0 &&
+	       grouper->backlog != NULL)
+		if (grouper->backlog->withheld)
+			complete_withheld(grouper, grouper->backlog);
+		else
+			run_pass(grouper);
 	return count;
 }
 

@@ -59,36 +59,23 @@ append_values(const RecordFormat *format, uint64 *record)
 
 		Size size = vector_value_size(*word, format->references[r].length);
 
-		memcpy(out, DatumGetPointer(*word), size);
+		bytes_copy(out, DatumGetPointer(*word), size);
 		*word = MAXALIGN(size);
 		out += *word;
 	}
 }
 
-/* A call of memcpy() would take longer than a short row does. */
-SIMD_INLINE void
-copy_words(char *to, const char *from, Size size)
-{
-	for (Size done = 0; done + 2 * sizeof(uint64) <= size; done += 2 * sizeof(uint64))
-	{
-		memcpy(to + done, from + done, 2 * sizeof(uint64));
-		__asm__("" : "+r"(done));
-	}
-	memcpy(to + size - sizeof(uint64), from + size - sizeof(uint64), sizeof(uint64));
-}
-
 void
-group_record_store(const RecordFormat *shared_format, const GroupTable *table, int depth,
+group_record_store(const RecordFormat *shared_format, char *const *groups, int count, int depth,
                    GroupStore *store)
 {
 	const RecordFormat format = *shared_format; /* stores to the records cannot alias a copy */
-	const GroupTable fixed = *table;
 	StoreBuffer *buffers = group_store_buffers(store);
 	int npartitions = group_store_partitions(store);
 
-	for (uint32 number = 0; number < fixed.count; number++)
+	for (int i = 0; i < count; i++)
 	{
-		const char *group = group_table_row(&fixed, number);
+		const char *group = groups[i];
 		int partition = group_record_partition((const uint64 *) group, depth, npartitions);
 		StoreBuffer *buffer = &buffers[partition];
 		Size size = record_size(&format, group);
@@ -102,7 +89,7 @@ group_record_store(const RecordFormat *shared_format, const GroupTable *table, i
 
 		/* There are too many partitions for the processor to notice that each is sequential. */
 		__builtin_prefetch(record + size + CACHE_LINE, 1);
-		copy_words(record, group, format.row_size);
+		bytes_copy(record, group, format.row_size);
 		if (size > format.row_size)
 		{
 			__builtin_prefetch(record + size + 2 * CACHE_LINE, 1);
@@ -170,7 +157,7 @@ adopt_states(const GroupTable *table, uint32 created, uint32 *groups, char **fro
 		left += !is_new;
 	}
 	for (uint32 group = created; group < next; group++)
-		copy_words(group_table_row(&fixed, group) + offset, adopted[group - created] + offset,
+		bytes_copy(group_table_row(&fixed, group) + offset, adopted[group - created] + offset,
 		           fixed.row_size - offset);
 	return left;
 }

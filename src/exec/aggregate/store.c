@@ -244,8 +244,8 @@ write_block(GroupStore *store, int partition, const RecordBlock *block)
 	store->file_bytes += VARSIZE(block);
 }
 
-static inline bool
-owns(const GroupStore *store, int partition)
+bool
+group_store_owns(const GroupStore *store, int partition)
 {
 	return partition % store->share.store->nparticipants == store->share.participant;
 }
@@ -371,7 +371,7 @@ close_buffer(GroupStore *store, int partition)
 	else
 	{
 		store->written_bytes += (int64) buffer.capacity;
-		if (owns(store, partition))
+		if (group_store_owns(store, partition))
 		{
 			chain_block(store, partition, buffer.block);
 			return;
@@ -394,7 +394,7 @@ group_store_make_room(GroupStore *store, int partition, Size size)
 	close_buffer(store, partition);
 
 	/* Memory is counted by what was written, so inboxes wait while the chains hold that much. */
-	if (owns(store, partition) && store->chained_bytes < store->written_bytes)
+	if (group_store_owns(store, partition) && store->chained_bytes < store->written_bytes)
 		empty_inbox(store, partition);
 	store->buffers[partition] =
 		(StoreBuffer){allocate_block(store, capacity), sizeof(RecordBlock), capacity};
@@ -404,7 +404,7 @@ group_store_make_room(GroupStore *store, int partition, Size size)
 bool
 group_store_take_back(GroupStore *store, int partition)
 {
-	if (!owns(store, partition) && store->share.store->has_owner[partition])
+	if (!group_store_owns(store, partition) && store->share.store->has_owner[partition])
 		return false;
 	close_buffer(store, partition);
 	empty_inbox(store, partition);
@@ -414,7 +414,7 @@ group_store_take_back(GroupStore *store, int partition)
 }
 
 void
-group_store_finish_writing(GroupStore *store)
+group_store_finish_writing(GroupStore *store, bool withheld)
 {
 	SharedStore *shared = store->share.store;
 
@@ -423,10 +423,16 @@ group_store_finish_writing(GroupStore *store)
 	if (store->spill != NULL)
 		spill_finish(store->spill);
 	free_shared_blocks(store->share.area, store->spare);
-	if (store->chained_bytes == 0)
+	if (store->chained_bytes == 0 && !withheld)
 		store->next_owned = shared->npartitions;
 	for (int owned = store->next_owned; owned < shared->npartitions; owned += shared->nparticipants)
 		shared->read_by_owner[owned] = true;
+}
+
+bool
+group_store_has_reserved(const GroupStore *store)
+{
+	return store->next_owned < group_store_partitions(store);
 }
 
 /* Past the last partition if none is left. */
@@ -436,7 +442,7 @@ next_partition(GroupStore *store)
 	SharedStore *shared = store->share.store;
 	uint32 partition = store->next_owned;
 
-	if (store->next_owned < shared->npartitions)
+	if (group_store_has_reserved(store))
 		store->next_owned += shared->nparticipants;
 	else
 		do

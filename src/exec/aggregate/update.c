@@ -9,10 +9,12 @@
 #include "miscadmin.h"
 
 /*
- * With this few groups the rows are sorted by group once, and each kernel then adds a group's rows
- * in registers instead of updating the same few states in memory again and again.
+ * If a batch has this few groups its rows are listed by group once, and each kernel then adds a
+ * group's rows in registers instead of updating the same few states in memory again and again.
+ * Listing this many groups costs what one kernel saves.
  */
 #define FEW_GROUPS 16
+#define GROUPS_PER_UPDATE 4
 #define MIN_ROWS_PER_GROUP 16
 
 /* Where the rows of a batch go. */
@@ -26,9 +28,9 @@ typedef struct Targets
 	bool has_pointers;
 	char *pointers[VECTOR_SIZE]; /* by row */
 
-	int nruns; /* 0 if the rows are not sorted by group */
-	uint16 *ends[FEW_GROUPS];
-	uint16 runs[FEW_GROUPS][VECTOR_SIZE + PG_CACHE_LINE_SIZE];
+	int nruns; /* 0 if the rows are not listed by group */
+	uint32 first_group;
+	Selection runs[FEW_GROUPS];
 } Targets;
 
 const Selection *
@@ -40,36 +42,85 @@ agg_filter_rows(VectorExpr *filter, Batch *batch, const Selection *rows, Selecti
 	return passed;
 }
 
+SIMD_INLINE void
+point_into_chunk_body(char *chunk, uint32 row_size, const uint32 *groups, int count,
+                      char **restrict pointers)
+{
+	for (int i = 0; i < count; i++)
+		pointers[i] = chunk + groups[i] * row_size;
+}
+
+static SIMD_KERNEL(void, point_into_chunk,
+                   (char *chunk, uint32 row_size, const uint32 *groups, int count, char **pointers),
+                   (chunk, row_size, groups, count, pointers));
+
 static char *const *
 group_pointers(Targets *targets)
 {
 	const GroupTable table = *targets->table;
 	const Selection *rows = targets->rows;
+	const uint32 *groups = targets->groups;
+	char **pointers = targets->pointers;
 	int count = rows->count;
 
 	if (targets->has_pointers)
 		return targets->pointers;
-	for (int i = 0; i < count; i++)
-		targets->pointers[rows->rows[i]] = group_table_row(&table, targets->groups[i]);
-	if (group_table_is_large(&table))
+	if (rows->rows[count - 1] >= count)
 		for (int i = 0; i < count; i++)
-			__builtin_prefetch(targets->pointers[rows->rows[i]] + table.row_size - 1, 1);
+			pointers[rows->rows[i]] = group_table_row(&table, groups[i]);
+	else if (table.count >> table.chunk_bits == 0)
+		point_into_chunk(table.chunks[0], table.row_size, groups, count, pointers);
+	else
+		for (int i = 0; i < count; i++)
+			pointers[i] = group_table_row(&table, groups[i]);
+	if (group_table_is_large(&table) && !table.blind)
+		for (int i = 0; i < count; i++)
+			__builtin_prefetch(pointers[rows->rows[i]] + table.row_size - 1, 1);
 	targets->has_pointers = true;
 	return targets->pointers;
 }
 
+/* How many group numbers there are from the least to the greatest, if they are few. */
+SIMD_INLINE uint32
+span_groups_body(const uint32 *groups, int count, uint32 *least)
+{
+	uint32 min = Min(groups[0], groups[count - 1]);
+	uint32 max = Max(groups[0], groups[count - 1]);
+
+	if (max - min >= FEW_GROUPS)
+		count = 0;
+	for (int i = 0; i < count; i++)
+	{
+		min = Min(min, groups[i]);
+		max = Max(max, groups[i]);
+	}
+	*least = min;
+	return max - min + 1;
+}
+
+static SIMD_KERNEL(uint32, span_groups, (const uint32 *groups, int count, uint32 *least),
+                   (groups, count, least));
+
 static void
-sort_into_runs(Targets *targets)
+list_runs(Targets *targets)
 {
 	const Selection *rows = targets->rows;
 	const uint32 *groups = targets->groups;
+	uint32 first = targets->first_group;
+	uint32 codes[VECTOR_SIZE];
 	int count = rows->count;
 
-	targets->nruns = (int) targets->table->count;
-	for (int group = 0; group < targets->nruns; group++)
-		targets->ends[group] = targets->runs[group];
-	for (int i = 0; i < count; i++)
-		*targets->ends[groups[i]]++ = rows->rows[i];
+	if (rows->rows[count - 1] == count - 1)
+		for (int i = 0; i < count; i++)
+			codes[i] = groups[i] - first;
+	else
+	{
+		memset(codes, 0, sizeof(codes));
+		for (int i = 0; i < count; i++)
+			codes[rows->rows[i]] = groups[i] - first;
+	}
+	for (int run = 0; run < targets->nruns; run++)
+		select_codes(codes, 1U << run, rows, &targets->runs[run]);
 }
 
 static void
@@ -84,13 +135,14 @@ run_kernel(const Accumulator *accumulator, const Vector *const *args, const Sele
 	else if (targets->nruns == 0 || rows->count != targets->rows->count || kernel->merge == NULL)
 		kernel->scatter(accumulator, group_pointers(targets), &input);
 	else
-		for (int group = 0; group < targets->nruns; group++)
+		for (int run = 0; run < targets->nruns; run++)
 		{
-			input.rows = targets->runs[group];
-			input.count = (int) (targets->ends[group] - input.rows);
+			char *group = group_table_row(targets->table, targets->first_group + run);
+
+			input.rows = targets->runs[run].rows;
+			input.count = targets->runs[run].count;
 			if (input.count > 0)
-				kernel->add(accumulator,
-				            group_table_row(targets->table, group) + accumulator->offset, &input);
+				kernel->add(accumulator, group + accumulator->offset, &input);
 		}
 }
 
@@ -182,9 +234,15 @@ agg_update_groups(List *updates, Batch *batch, const Selection *rows, const Grou
 {
 	Targets targets;
 
-	if (table->count == 1)
+	if (updates == NIL)
+		return;
+
+	/* Keys that follow the order of the rows, such as days, give few groups in each batch. */
+	int span = (int) span_groups(groups, rows->count, &targets.first_group);
+
+	if (span == 1)
 	{
-		agg_update_group(updates, batch, rows, group_table_row(table, 0));
+		agg_update_group(updates, batch, rows, group_table_row(table, targets.first_group));
 		return;
 	}
 	targets.rows = rows;
@@ -192,9 +250,12 @@ agg_update_groups(List *updates, Batch *batch, const Selection *rows, const Grou
 	targets.groups = groups;
 	targets.has_pointers = false;
 	targets.nruns = 0;
-	if (list_length(updates) > 1 && table->count <= FEW_GROUPS &&
-	    rows->count >= (int) table->count * MIN_ROWS_PER_GROUP)
-		sort_into_runs(&targets);
+	if (span <= Min(list_length(updates) * GROUPS_PER_UPDATE, FEW_GROUPS) &&
+	    rows->count >= span * MIN_ROWS_PER_GROUP)
+	{
+		targets.nruns = span;
+		list_runs(&targets);
+	}
 	apply_updates(updates, batch, &targets);
 }
 
