@@ -406,10 +406,11 @@ find_by_hash(GroupTable *table, const Vector *const *vectors, const Selection *r
              uint32 *groups)
 {
 	uint8 differs[VECTOR_SIZE];
-	uint32 found[VECTOR_SIZE];
+	uint32 found[VECTOR_SIZE] = {0};
 	Selection firsts;
 	int count = 0;
 
+	Assert(rows->count > 0);
 	if (!find_changes(table->keys, vectors, rows, differs))
 	{
 		pack_and_find(table, vectors, rows, create, groups);
