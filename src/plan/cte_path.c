@@ -235,8 +235,13 @@ create_path(PlannerInfo *root, RelOptInfo *rel, const SubPlan *cte, List *column
 	path->parallel_workers = workers;
 	path->rows =
 		clamp_row_est((path->param_info ? path->param_info->ppi_rows : rel->rows) / divisor);
-	path->startup_cost = rel->baserestrictcost.startup + rel->reltarget->cost.startup +
-	                     (workers > 0 ? COST_WORKER_START : 0);
+	path->startup_cost = rel->baserestrictcost.startup + rel->reltarget->cost.startup;
+
+	/* The leader first writes the rows to files. */
+	if (workers > 0)
+		path->startup_cost +=
+			COST_WORKER_START +
+			rel->tuples * (COST_FILE_ROW + rel->reltarget->width * COST_FILE_BYTE);
 	path->total_cost = path->startup_cost + rel->tuples / divisor * reading +
 	                   path->rows * (COST_FORM_ROW + rel->reltarget->cost.per_tuple);
 	if (join_changes_with_rescan(root, rel->relids))

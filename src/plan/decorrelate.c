@@ -4,10 +4,13 @@
  */
 #include "plan/decorrelate.h"
 
+#include "exec/expr/effects.h"
+#include "exec/join/plan.h"
 #include "plan/constants.h"
 #include "plan/decorrelate_query.h"
 #include "plan/nodes.h"
 
+#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 
 /* The statement that is being planned for a comparison. Only its address is used. */
@@ -64,6 +67,40 @@ plan_trial(const PlannerCall *call, const Query *query, uint32 chosen)
 	return call->plan(copy, call->text, call->options, call->parameters);
 }
 
+static Cost
+probed_scans_cost(const Plan *plan, bool in_loop)
+{
+	Cost cost = 0;
+	ListCell *cell;
+
+	if (plan == NULL)
+		return 0;
+	check_stack_depth();
+
+	bool probes =
+		in_loop && IsA(plan, CustomScan) && ((CustomScan *) plan)->methods == &probe_methods;
+
+	foreach(cell, effects_plan_children(plan))
+		cost += probes ? ((Plan *) lfirst(cell))->total_cost
+		               : probed_scans_cost(lfirst(cell), in_loop || IsA(plan, NestLoop));
+	return cost;
+}
+
+/*
+ * A probe spreads the cost of its table over many calls of a subplan. One in a nested loop builds
+ * it in the first call, however few follow.
+ */
+static Cost
+trial_cost(const PlannedStmt *statement)
+{
+	Cost cost = statement->planTree->total_cost;
+	ListCell *cell;
+
+	foreach(cell, statement->subplans)
+		cost += probed_scans_cost(lfirst(cell), false);
+	return cost;
+}
+
 PlannedStmt *
 decorrelate_plan(const PlannerCall *call, Query *query)
 {
@@ -83,7 +120,7 @@ decorrelate_plan(const PlannerCall *call, Query *query)
 
 	PlannedStmt *plain = plan_trial(call, query, 0);
 
-	if (plain->planTree->total_cost < COST_SECOND_PLAN)
+	if (trial_cost(plain) < COST_SECOND_PLAN)
 		return plain;
 
 	uint32 chosen = (1U << candidates) - 1;
@@ -95,7 +132,7 @@ decorrelate_plan(const PlannerCall *call, Query *query)
 		uint32 others = chosen & ~(1U << candidate);
 		PlannedStmt *trial = others != 0 ? plan_trial(call, query, others) : plain;
 
-		if (best->planTree->total_cost > DECORRELATION_MARGIN * trial->planTree->total_cost)
+		if (trial_cost(best) > DECORRELATION_MARGIN * trial_cost(trial))
 		{
 			best = trial;
 			chosen = others;
