@@ -23,11 +23,11 @@
 #define VECTOR_SHARE 0.1
 
 /*
- * Starting a worker takes about four times as long as the default parallel_setup_cost stands for.
- * That is lost in the time of a heap scan, but not in ours. The work that it shares is priced at
- * about half its time, and so is this.
+ * To start a worker, map the buffers that it reads and see it exit takes about ten times as long as
+ * the default parallel_setup_cost stands for. That is lost in the time of a heap scan, but not in
+ * ours. The work that it shares is priced at about half its time, and so is this.
  */
-#define COST_WORKER_START parallel_setup_cost
+#define COST_WORKER_START (5 * parallel_setup_cost)
 
 /*
  * Gathering a row of our groups. The leader's own go through no queue, workers fill theirs side by
@@ -36,7 +36,7 @@
 #define COST_GATHER_ROW (0.1 * parallel_tuple_cost)
 
 /* A further worker is started only if every process then has this much to do. */
-#define WORK_PER_PROCESS (3 * COST_WORKER_START)
+#define WORK_PER_PROCESS COST_WORKER_START
 
 /* A new worker has no partition in its caches. Of a pruned one it only reads the plan. */
 #define COST_WORKER_OPEN (0.015 * parallel_setup_cost)

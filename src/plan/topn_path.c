@@ -1,6 +1,7 @@
 /*
  * Plans ORDER BY with a LIMIT or an OFFSET as ColumnarTopN.
  */
+#include "codec/column_type.h"
 #include "exec/expr/expr.h"
 #include "exec/sort/node.h"
 #include "plan/nodes.h"
@@ -21,6 +22,7 @@
 #include "plan/ordering.h"
 #include "plan/partitions.h"
 #include "utils/lsyscache.h"
+#include "utils/selfuncs.h"
 
 #include <math.h>
 
@@ -40,6 +42,7 @@ typedef struct Topn
 	/* How well the first key's direction follows the rows' physical order. */
 	double correlation;
 	bool newest_first;
+	bool key_has_zones; /* it is a column that zone maps bound, with many distinct values */
 
 	bool ignores_offset_rows; /* nobody could tell if the target list saw NULLs in their place */
 } Topn;
@@ -94,17 +97,33 @@ defer_columns(const Topn *topn, Path *input, List **late)
 	return path;
 }
 
+/* How much of the input is left once zone maps are compared with the best rows so far. */
+static double
+share_read(const Topn *topn, const Path *input, double kept)
+{
+	if (kept > SORT_MAX_EXACT_BOUND)
+		return 1;
+
+	/* The winners lie together. */
+	if (fabs(topn->correlation) > PRUNING_CORRELATION)
+		return Min(1, kept / input->rows + 0.02 + sqrt(1 - Min(fabs(topn->correlation), 1)));
+
+	/* Otherwise the nth chunk group has one of the best so far with a chance of kept / n. */
+	double groups = input->rows / ROWS_PER_GROUP;
+
+	if (!topn->key_has_zones ||
+	    !plan_path_is(narrow_path_unprojected((Path *) input), &scan_kind) || groups <= kept)
+		return 1;
+	return kept / groups * (1 + log(groups / kept));
+}
+
 static void
 cost_topn(const Topn *topn, Path *path, const Path *input, double fetched_values)
 {
 	double kept = path->rows;
 	Cost reading = plan_input_cost(input) + input->rows * COST_VECTOR_OPERATOR;
 
-	/* Where the winners lie together, zone maps rule out most of the other rows. */
-	if (fabs(topn->correlation) > PRUNING_CORRELATION && kept <= SORT_MAX_EXACT_BOUND)
-		reading = input->startup_cost +
-		          (reading - input->startup_cost) *
-		              Min(1, kept / input->rows + 0.02 + sqrt(1 - Min(fabs(topn->correlation), 1)));
+	reading = input->startup_cost + (reading - input->startup_cost) * share_read(topn, input, kept);
 	path->startup_cost =
 		reading + fetched_values * COST_LATE_VALUE +
 		ordering_sort_cost(topn->root, input, ordering_candidates(input->rows, kept),
@@ -207,8 +226,13 @@ describe_query(PlannerInfo *root, Topn *topn)
 	get_equality_op_for_ordering_op(linitial_node(SortGroupClause, query->sortClause)->sortop,
 	                                &descending);
 	topn->newest_first = descending ? correlation > -0.5 : correlation < -0.5;
-	if (!OidIsValid(exprCollation(linitial(topn->keys))))
-		topn->correlation = correlation;
+	if (OidIsValid(exprCollation(linitial(topn->keys))))
+		return true;
+	topn->correlation = correlation;
+	topn->key_has_zones =
+		column_type_order(getBaseType(exprType(linitial(topn->keys)))) != ORDER_NONE &&
+		estimate_num_groups(root, list_make1(linitial(topn->keys)), ROWS_PER_GROUP, NULL, NULL) >
+			DEFAULT_NUM_DISTINCT;
 	return true;
 }
 
