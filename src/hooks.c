@@ -10,6 +10,7 @@
 #include "am/option_ddl.h"
 #include "citus.h"
 #include "exec/node/demand.h"
+#include "exec/scan/node.h"
 #include "maintain/upkeep.h"
 #include "plan/column_values.h"
 #include "plan/cte_path.h"
@@ -95,6 +96,7 @@ on_executor_start(QueryDesc *query, int eflags)
 	jit_reconsider(query);
 	next_start(query, eflags);
 	am_on_plan_start(query, eflags);
+	scan_checks_find_hosts(query);
 	modify_plan_insert_node(query);
 }
 

@@ -42,4 +42,16 @@ for my $table (qw(t h))
 	is(checks_by_workers($table, "SELECT max(body || id) FROM $table"), 0, "$table: and no known one");
 }
 
+# Each worker reads all of the inner side.
+$server->safe_psql('postgres', 'ALTER TABLE h SET (parallel_workers = 0)');
+my $join = '(SELECT t.id, h.body FROM t LEFT JOIN h ON h.id < t.id - 19990 AND h.id % 5000 = 1) j';
+like(
+	$server->safe_psql(
+		'postgres', "SET parallel_setup_cost = 0; SET min_parallel_table_scan_size = 0;
+		EXPLAIN SELECT max(body || id) FROM $join"),
+	qr/Gather.*->  Custom Scan \(ColumnarScan\) on h/s,
+	'a scan below a Gather is not parallel-aware');
+is(checks_by_workers($join, 'SELECT max(body || id) FROM t; SELECT max(body || id) FROM h'),
+	0, 'workers check none of its known pages');
+
 done_testing();

@@ -5,10 +5,8 @@
 #include "exec/scan/node.h"
 
 #include "codec/segment.h"
-#include "storage/page.h"
 
 #include "access/parallel.h"
-#include "access/relation.h"
 #include "executor/executor.h"
 #include "optimizer/optimizer.h"
 
@@ -132,18 +130,6 @@ wanted_order(const ScanNode *scan)
 	return scan->newest_first ? SOURCE_NEWEST_FIRST : SOURCE_ANY_ORDER;
 }
 
-static Size
-known_pages_offset(const ScanNode *scan)
-{
-	return MAXALIGN(sizeof(SharedScan) + scan->leader->columns->source->shared_size);
-}
-
-static KnownPage *
-shared_known_pages(const ScanNode *scan, SharedScan *shared)
-{
-	return (KnownPage *) ((char *) shared + known_pages_offset(scan));
-}
-
 static void
 start_reading(ScanNode *scan)
 {
@@ -157,8 +143,8 @@ start_reading(ScanNode *scan)
 	if (scan->skipped)
 		return;
 	scan_team_turn_to_table(scan);
-	if (shared != NULL && IsParallelWorker())
-		page_adopt_checks(shared_known_pages(scan, shared), shared->known_pages);
+	if (shared != NULL && IsParallelWorker() && !shared->has_guests)
+		scan_checks_adopt(scan, shared);
 	if (columns->scan == NULL)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
@@ -281,32 +267,10 @@ scan_end(CustomScanState *state)
 		scan_slots_end(scan);
 }
 
-/* On heap, the pages that need checks are those of the column index. */
-static void
-list_known_pages(ScanNode *scan)
-{
-	const ScanColumns *columns = scan->leader->columns;
-	Oid relid = RelationGetRelid(scan_table(scan));
-
-	if (columns->source->on_heap)
-		relid = columns->source->index_for(relid, columns->used);
-	if (!OidIsValid(relid))
-		return;
-
-	Relation rel = relation_open(relid, AccessShareLock);
-
-	scan->known_pages = page_list_checks(rel, &scan->nknown_pages);
-	relation_close(rel, NoLock);
-	scan->known_pages = repalloc(scan->known_pages, scan->nknown_pages * sizeof(KnownPage));
-}
-
 static Size
 scan_estimate_shared(CustomScanState *state, ParallelContext *context)
 {
-	ScanNode *scan = (ScanNode *) state;
-
-	list_known_pages(scan);
-	return known_pages_offset(scan) + scan->nknown_pages * sizeof(KnownPage);
+	return scan_checks_measure((ScanNode *) state);
 }
 
 static void
@@ -326,22 +290,19 @@ scan_init_shared(CustomScanState *state, ParallelContext *context, void *memory)
 
 	for (int i = 0; i < SCAN_COUNTERS; i++)
 		pg_atomic_init_u64(&shared->counters[i], 0);
-	shared->known_pages = scan->nknown_pages;
-	if (scan->known_pages != NULL)
-	{
-		memcpy(shared_known_pages(scan, shared), scan->known_pages,
-		       scan->nknown_pages * sizeof(KnownPage));
-		pfree(scan->known_pages);
-	}
-	scan->known_pages = NULL;
-	scan->nknown_pages = 0;
+	scan_checks_share(scan, shared);
 	scan_reset_shared(state, context, memory);
 }
 
 static void
 scan_attach_shared(CustomScanState *state, shm_toc *toc, void *memory)
 {
-	((ScanNode *) state)->shared = memory;
+	ScanNode *scan = (ScanNode *) state;
+
+	/* A guest may read before its host does. */
+	scan->shared = memory;
+	if (scan->shared->has_guests)
+		scan_checks_adopt(scan, scan->shared);
 }
 
 /* Hands the workers' counters to the leader before the shared memory goes. */
