@@ -89,7 +89,8 @@ page_corrupt(Relation rel, BlockNumber block, const char *problem)
 	ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
 	        errmsg("block %u of columnar table \"%s\" is damaged: %s", block,
 	               RelationGetRelationName(rel), problem),
-	        errhint("Restore the table from a backup. columnar.verify() lists what is damaged."));
+	        errhint("columnar.verify() lists what is damaged. If that is only summaries, VACUUM "
+	                "FULL repairs the table. Otherwise restore it from a backup."));
 }
 
 void
