@@ -54,6 +54,10 @@ extern Packing bitpack_choose(const int64 *values, int count, int64 min, int64 m
 extern void bitpack_pack(const Packing *packing, const int64 *values, int count, StringInfo out);
 extern void bitpack_unpack(const Packing *packing, const char *bytes, int count, int64 *out);
 
+/* Unpacks the low 32 bits of each value and finds their maximum, if it has a fast way to. */
+extern bool bitpack_unpack_codes(const Packing *packing, const char *bytes, int count, uint32 *out,
+                                 uint32 *largest);
+
 /* A bitmap with a bit for each flag, and back. The flags need room for a multiple of 8. */
 extern void bitpack_pack_flags(const bool *flags, int count, StringInfo out);
 extern void bitpack_unpack_flags(const char *bytes, int count, bool *flags);

@@ -91,4 +91,20 @@ extern void block_decode_wide(Block *block, Rows rows, Lanes *out);
 extern void block_decode_mixed(Block *block, Rows rows, Lanes *out);
 extern void block_decode_bytes(Block *block, Rows rows, Lanes *out);
 
+/*
+ * Decodes symbols into varlenas that may have short headers. The lanes hold the lengths in codes of
+ * all rows up to the last, none above SWEEP_CODES.
+ */
+#define SWEEP_CODES 2048
+extern void block_sweep_symbols(const Block *block, Rows rows, Lanes *out);
+
+/* For a block of bytes, symbols or frames: the first `count` stored lengths, which it checks. */
+extern Range block_decode_lengths(const Block *block, int count, int64 *lengths);
+
+/* Leaves out rows that cannot have the sieve's literal. It must be prepared for the block's table.
+ */
+extern void symbols_prepare_sieve(const SymbolTable *table, struct TextSieve *sieve);
+extern void block_sift_symbols(const Block *block, const struct TextSieve *sieve,
+                               const Selection *rows, Selection *out);
+
 #endif

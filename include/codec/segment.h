@@ -58,6 +58,9 @@ typedef struct SegmentSource
 
 	/* Hears of bytes that will be read soon. Only segment_expect() calls it. */
 	void (*expect)(struct SegmentSource *source, uint32 offset, uint32 length);
+
+	/* Optional. Starts loading bytes within `size` into the CPU's cache. */
+	void (*prefetch)(struct SegmentSource *source, uint32 offset, uint32 length);
 } SegmentSource;
 
 /* Decoding state for scans. It is reused from segment to segment of one column. */
@@ -75,6 +78,10 @@ extern void segment_reader_open(SegmentReader *reader, SegmentSource *source,
  * or open. NULL if the source is gone.
  */
 extern const Vector *segment_decode(SegmentReader *reader, uint32 vector, const Selection *wanted);
+
+/* As a batch's `sift`, for one vector. */
+extern bool segment_sift(SegmentReader *reader, uint32 vector, struct TextSieve *sieve,
+                         Selection *rows);
 
 /*
  * Tells the source which bytes it takes to decode those vectors of [first, end) whose bit is set.

@@ -7,6 +7,9 @@
 #include "codec/segment_index.h"
 #include "codec/zone_map.h"
 
+/* Stores that straddle cache lines take several times as long. */
+#define LANES_ALIGNMENT 64
+
 typedef struct LoadedDictionary
 {
 	uint64 id; /* 0 until it is loaded */
@@ -34,12 +37,13 @@ struct SegmentReader
 	const SegmentIndex *index;
 	ByteBuffer index_buffer;
 	LoadedDictionary dictionary;
+	uint64 symbols_id; /* tells sieves this symbol table from others; 0 until one asks */
 
 	uint32 next_vector; /* after the last one decoded */
 	Vector vector;
 	ByteBuffer lanes;
 	ByteBuffer arena;
-	uint32 codes[VECTOR_SIZE];
+	uint32 codes[VECTOR_SIZE + LANES_ALIGNMENT / sizeof(uint32)];
 	bool nulls[VECTOR_SIZE];
 
 	struct FieldReaders *fields; /* made for the first segment that has fields */

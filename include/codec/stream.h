@@ -75,6 +75,9 @@ extern Stream stream_take(Span *from, int count, uint32 enclosing);
 /* Puts at least the values of `rows` at their places in `out`, and bounds them. */
 extern Range stream_decode(const Stream *stream, Rows rows, int64 *out);
 
+/* The low 32 bits of the first `count` values. Returns the largest. May overwrite `scratch`. */
+extern uint32 stream_decode_codes(const Stream *stream, int count, int64 *scratch, uint32 *out);
+
 /* Whether a STREAM_RUNS holds one of the values. It looks at each run once, and expands none. */
 extern bool stream_runs_contain(const Stream *stream, const int64 *sought, int count);
 

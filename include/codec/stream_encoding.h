@@ -36,6 +36,9 @@ typedef struct StreamEncoding
 	Range (*decode)(const Stream *stream, int count, int64 *out);
 	int64 (*fetch)(const Stream *stream, int index);
 
+	/* Optional. Fetches several values faster than one by one. */
+	Range (*pick)(const Stream *stream, Rows rows, int64 *out);
+
 	/* Optional. Adds up the first `count` values if it can do so without decoding them all. */
 	bool (*sum)(const Stream *stream, int count, uint64 *sum);
 } StreamEncoding;
@@ -64,6 +67,19 @@ stream_take_nested(const Stream *outer, Span *from, int count)
 	return stream_take(from, count, stream_nest(outer->enclosing, outer->header.kind));
 }
 
+static inline Packing
+stream_packing(const Stream *stream)
+{
+	return (Packing){stream->header.base, stream->header.step, stream->header.width};
+}
+
+/* The first `count` numbers of a body that begins with packed ones. */
+static inline const char *
+stream_packed_bytes(const Stream *stream, int count)
+{
+	return span_bytes(&stream->body, 0, bytes_for_bits(count * stream->header.width));
+}
+
 /*
  * A set of positions in a stream of `count` values, stored as a list or as a bitmap, whichever is
  * smaller.
@@ -73,6 +89,9 @@ extern void positions_encode(const uint16 *positions, int npositions, int count,
 
 /* Splits the stream's positions off `from`. They come out ascending and within the stream. */
 extern void positions_decode(const Stream *stream, Span *from, uint16 *positions);
+
+/* Splits them off if they are a bitmap, and checks their number. Otherwise returns NULL. */
+extern const char *positions_take_bitmap(const Stream *stream, Span *from);
 
 /* Splits them off and counts those up to `index`; `found` tells whether it is one of them. */
 extern int positions_rank(const Stream *stream, Span *from, int index, bool *found);

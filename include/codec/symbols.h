@@ -45,36 +45,29 @@ extern Size symbols_encode(const SymbolEncoder *encoder, Strings *strings, char 
 /* Whether decoding with this table stays within bounds. */
 extern bool symbols_table_is_valid(const SymbolTable *table);
 
-/*
- * Decodes eight codes, and returns the new size of the text. Without `volatile` the compiler
- * gathers the starts in a vector, which is slower.
- */
+/* Decodes the eight codes in a word, and returns the new size of the text. */
 static pg_attribute_always_inline Size
-symbols_put(const SymbolTable *table, const char *codes, char *text, Size size,
-            volatile uint16 *starts)
+symbols_put(const SymbolTable *table, uint64 codes, char *text, Size size)
 {
-	for (int i = 0; i < 8; i++)
-	{
-		uint8 code = codes[i];
+	Size ends[8];
 
-		if (starts != NULL)
-			starts[i] = size;
-		bytes_store64(text + size, table->symbols[code]);
-		size += table->lengths[code];
-	}
-	return size;
+	for (int i = 0; i < 8; i++)
+		ends[i] = (i > 0 ? ends[i - 1] : size) + table->lengths[(uint8) (codes >> 8 * i)];
+	for (int i = 0; i < 8; i++)
+		bytes_store64(text + (i > 0 ? ends[i - 1] : size),
+		              table->symbols[(uint8) (codes >> 8 * i)]);
+	return ends[7];
 }
 
 /*
  * `codes` has slack behind it, and `text` room for SYMBOL_MAX_LENGTH bytes a code, plus slack.
- * Returns the size of the text. `starts`, if given, has room for count + 8 numbers, and gets the
- * size that the text had before each code and at the end.
+ * Returns the size of the text.
  *
  * It takes eight codes at a time, since a mispredicted branch costs more than they do. Codes past
  * the end, or from an escape on, are turned into escapes, whose symbol is empty.
  */
 static pg_attribute_always_inline Size
-symbols_decode(const SymbolTable *table, const char *codes, Size count, char *text, uint16 *starts)
+symbols_decode(const SymbolTable *table, const char *codes, Size count, char *text)
 {
 	const uint64 ones = UINT64CONST(0x0101010101010101);
 	Size size = 0;
@@ -83,11 +76,10 @@ symbols_decode(const SymbolTable *table, const char *codes, Size count, char *te
 	{
 		uint64 word = bytes_load64(codes + at);
 		uint64 escapes = (~word - ones) & word & (ones << 7);
-		uint16 *next_starts = starts != NULL ? starts + at : NULL;
 
 		if (likely(escapes == 0 && at + 8 <= count))
 		{
-			size = symbols_put(table, codes + at, text, size, next_starts);
+			size = symbols_put(table, word, text, size);
 			at += 8;
 			continue;
 		}
@@ -95,16 +87,11 @@ symbols_decode(const SymbolTable *table, const char *codes, Size count, char *te
 		Size plain = __builtin_ctzll(escapes | UINT64CONST(1) << 63) / 8;
 
 		plain = Min(plain, count - at);
-		word |= PG_UINT64_MAX << 8 * plain;
-		size = symbols_put(table, (const char *) &word, text, size, next_starts);
+		size = symbols_put(table, word | PG_UINT64_MAX << 8 * plain, text, size);
 		at += plain + 2;
-		if (starts != NULL)
-			starts[at - 1] = size;
 		if (at <= count)
 			text[size++] = codes[at - 1];
 	}
-	if (starts != NULL)
-		starts[count] = size;
 	return size;
 }
 

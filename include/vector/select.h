@@ -25,6 +25,36 @@ comparison_holds(Comparison comparison, int order)
 	return comparison >> (1 + (order > 0) - (order < 0)) & 1;
 }
 
+/* Called once, when the library loads. */
+extern void select_init(void);
+
+/* `passes` goes by the rows' places in the selection, and has room for VECTOR_SIZE. */
+extern void select_passing(const bool *passes, const Selection *rows, Selection *out);
+
+/*
+ * Keeps each `row` for which `test` holds. Storing the kept rows in the same loop would be slower:
+ * a processor that does not let loads overtake stores would finish one test before starting the
+ * next.
+ */
+#define SELECT_WHERE(row, selection, out, test)                                                    \
+	do                                                                                             \
+	{                                                                                              \
+		bool row##_passes[VECTOR_SIZE];                                                            \
+		const uint16 *row##_list = (selection)->rows;                                              \
+		Size row##_count = (selection)->count;                                                     \
+                                                                                                   \
+		_Pragma("GCC unroll 4") for (Size row##_at = 0; row##_at < row##_count; row##_at++)        \
+		{                                                                                          \
+			int(row) = row##_list[row##_at];                                                       \
+                                                                                                   \
+			row##_passes[row##_at] = (test);                                                       \
+		}                                                                                          \
+		select_passing(row##_passes, selection, out);                                              \
+	} while (0)
+
+/* Lists the bits that are set among the first `count`. `out` has room for VECTOR_SIZE numbers. */
+extern int select_bits(const char *bitmap, int count, uint16 *out);
+
 /* Tests whether the lane of a flat vector is within the range, which may be empty. */
 extern void select_range(const Vector *vector, LaneRange range, bool want, const Selection *rows,
                          Selection *out);

@@ -77,6 +77,9 @@ typedef struct LikePattern LikePattern;
 /* NULL if it ends in an escape, or if `fold`, which is given to ignore case, cannot lower it. */
 extern LikePattern *like_compile(Bytes source, CaseMap *fold);
 
+/* A sieve that lets every match through, or NULL if the pattern has no literal for one. */
+extern struct TextSieve *like_sieve(const LikePattern *pattern);
+
 /* Finds the rows that match, and those that may: it judges neither _ nor what `fold` cannot. */
 extern void like_select(const LikePattern *pattern, const Vector *vector, const Selection *rows,
                         Selection *matches, Selection *unsure);

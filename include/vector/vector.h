@@ -44,12 +44,16 @@ typedef enum VectorLanes
  *
  * Lanes of NULL rows and of rows outside the selection hold arbitrary bits: a kernel may compute
  * on them, but must not follow them as pointers or raise an error for them.
+ *
+ * It takes 80 bytes. gcc would clear more with an instruction that is slow to start.
  */
 typedef struct Vector
 {
 	VectorForm form;
 	VectorLanes lanes;
-	int scale;
+	uint32 dictionary_size;
+	int16 scale;
+	bool has_range;
 
 	/*
 	 * Some values may be compressed, or point into a TOAST table. Such a vector is flat. Only those
@@ -70,11 +74,9 @@ typedef struct Vector
 	 * do the entries, so what is computed per entry can be kept across batches.
 	 */
 	const uint32 *codes;
-	uint32 dictionary_size;
 	uint64 dictionary_id;
 
-	/* Bounds on the selected, non-NULL lanes as int64, if known. They need not be tight. */
-	bool has_range;
+	/* Bounds on the selected, non-NULL lanes as int64, if `has_range`. They need not be tight. */
 	int64 min;
 	int64 max;
 
@@ -87,6 +89,7 @@ typedef struct Vector
 } Vector;
 
 struct FieldRequest;
+struct TextSieve;
 
 /* A column's toasted vector, and what batch_column() has made of it. */
 typedef struct ExpandedColumn
@@ -115,6 +118,12 @@ typedef struct Batch
 
 	/* Optional: reads a part of a jsonb column. See vector/json_field.h. */
 	const Vector *(*load_field)(struct Batch *batch, int column, struct FieldRequest *request);
+
+	/*
+	 * Optional: narrows `rows`, leaving out NULLs and strings that cannot have a literal, if that
+	 * is much cheaper than loading the column. Returns whether it was. See vector/sieve.h.
+	 */
+	bool (*sift)(struct Batch *batch, int column, struct TextSieve *sieve, Selection *rows);
 } Batch;
 
 /* For batch_column(): the selected rows of a loaded column that is toasted, expanded. */
@@ -249,6 +258,7 @@ batch_init(Batch *batch, int ncolumns, const Vector *(*load)(Batch *batch, int c
 	batch->load = load;
 	batch->owner = owner;
 	batch->load_field = NULL;
+	batch->sift = NULL;
 }
 
 /* Starts it over with `size` rows, all selected. Returns it, or NULL if it has none. */

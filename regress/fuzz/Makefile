@@ -10,7 +10,7 @@ root := ../..
 build := $(root)/build/fuzz
 targets := $(patsubst fuzz_%.c,%,$(wildcard fuzz_*.c))
 sources := $(wildcard $(root)/src/codec/*.c) \
-	$(addprefix $(root)/src/vector/,arena.c json.c lanes.c scaled.c simd.c vector.c) \
+	$(addprefix $(root)/src/vector/,arena.c json.c lanes.c scaled.c select.c simd.c vector.c) \
 	$(root)/regress/unit/segment_check.c server.c
 objects := $(addprefix $(build)/,$(notdir $(sources:.c=.o)))
 

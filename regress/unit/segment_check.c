@@ -4,6 +4,7 @@
 #include "segment_check.h"
 
 #include "codec/field_table.h"
+#include "vector/sieve.h"
 
 #include "catalog/pg_type_d.h"
 #include "utils/memutils.h"
@@ -159,6 +160,38 @@ compare_vector(const Sample *sample, uint32 number, const Vector *vector, const 
 	}
 }
 
+/* A sieve runs on every block of symbols, and keeps the strings that have its literal. */
+static void
+check_sieve(const Sample *sample, SegmentReader *reader, uint32 number, uint64 *seed)
+{
+	const Datum *values = sample->values + (Size) number * sample->shape.vector_rows;
+	const bool *nulls = sample->nulls + (Size) number * sample->shape.vector_rows;
+	const SegmentIndex *index = segment_reader_index(reader);
+	int size = rows_in_vector(&sample->shape, number);
+	int model = (int) (check_random(seed) % size);
+	Bytes string = nulls[model] ? (Bytes){0} : bytes_of_datum(&sample->type, values[model]);
+	Selection kept;
+
+	if (string.size == 0 || segment_has_fields(&index->layout) ||
+	    index->directory[index->layout.dictionary_blocks + number].kind != BLOCK_SYMBOLS)
+		return;
+
+	Size start = check_random(seed) % string.size;
+	Size length = 1 + check_random(seed) % Min(string.size - start, SIEVE_MAX_LITERAL);
+	TextSieve sieve = {.literal = {string.data + start, length}};
+
+	selection_fill(&kept, size);
+	CHECK(segment_sift(reader, number, &sieve, &kept));
+	for (int row = 0, next = 0; row < size; row++)
+		if (next < kept.count && kept.rows[next] == row)
+			next++;
+		else if (!nulls[row])
+		{
+			string = bytes_of_datum(&sample->type, values[row]);
+			CHECK(memmem(string.data, string.size, sieve.literal.data, length) == NULL);
+		}
+}
+
 static void
 check_scans(const Sample *sample, SegmentReader *reader, SegmentSource *source, uint64 *seed)
 {
@@ -175,6 +208,8 @@ check_scans(const Sample *sample, SegmentReader *reader, SegmentSource *source, 
 
 			select_rows(&wanted, rows_in_vector(&sample->shape, number), rarities[pass], seed);
 			compare_vector(sample, number, segment_decode(reader, number, &wanted), &wanted);
+			if (!sample->type.by_value)
+				check_sieve(sample, reader, number, seed);
 		}
 	}
 }
@@ -384,6 +419,9 @@ read_vectors(const ColumnType *type, const SegmentShape *shape, SegmentSource *s
 		int size = rows_in_vector(shape, number);
 
 		select_rows(&wanted, size, rarity, &seed);
+		if (rarity > 1)
+			segment_sift(reader, number, &(TextSieve){.literal = {"a1", 2}},
+			             &(Selection){.count = 1});
 		check_vector(type, segment_decode(reader, number, &wanted), &wanted, size);
 	}
 }

@@ -122,9 +122,13 @@ bitpack_pack(const Packing *packing, const int64 *values, int count, StringInfo 
 
 #ifdef SIMD_HAVE_AVX2
 
+/* The most bits that each of four numbers may have to lie within 8 bytes, and within 16. */
+#define WORD_QUAD_WIDTH 16
+#define LINE_QUAD_WIDTH 30
+
 /*
- * Eight numbers take `width` whole bytes, so every eight lie alike. They are unpacked as two
- * quads, each from two 16-byte loads that hold a pair.
+ * Eight numbers take `width` whole bytes, so every eight lie alike. They are unpacked as two quads,
+ * each from the `reach` bytes that hold it: 8, 16, or 16 for each pair.
  */
 typedef struct QuadLayout
 {
@@ -134,22 +138,33 @@ typedef struct QuadLayout
 } QuadLayout;
 
 SIMD_INLINE SIMD_TARGET_AVX2 QuadLayout
-quad_layout(int width, int first)
+quad_layout(int width, int first, int reach)
 {
-	QuadLayout layout = {.offsets = {first * width / 8, (first + 2) * width / 8}};
-	int64 shuffle[4];
-	int64 shifts[4];
+	QuadLayout layout = {
+		.offsets = {first * width / 8, (first + (reach > 16 ? 2 : 0)) * width / 8}};
+	int front = first * width - 8 * layout.offsets[0];
+	int back = (first + 2) * width - 8 * layout.offsets[1];
+	__m256i bits = _mm256_setr_epi64x(front, front + width, back, back + width);
+	__m256i bytes = _mm256_shuffle_epi8(
+		_mm256_srli_epi64(bits, 3),
+		_mm256_setr_epi64x(0, INT64CONST(0x0808080808080808), 0, INT64CONST(0x0808080808080808)));
 
-	for (int i = 0; i < 4; i++)
-	{
-		int bit = (first + i) * width - 8 * layout.offsets[i / 2];
-
-		shuffle[i] = INT64CONST(0x0706050403020100) + bit / 8 * INT64CONST(0x0101010101010101);
-		shifts[i] = bit % 8;
-	}
-	layout.shuffle = _mm256_setr_epi64x(shuffle[0], shuffle[1], shuffle[2], shuffle[3]);
-	layout.shifts = _mm256_setr_epi64x(shifts[0], shifts[1], shifts[2], shifts[3]);
+	layout.shuffle = _mm256_add_epi8(bytes, _mm256_set1_epi64x(INT64CONST(0x0706050403020100)));
+	layout.shifts = reach == 8 ? bits : _mm256_and_si256(bits, _mm256_set1_epi64x(7));
 	return layout;
+}
+
+SIMD_INLINE SIMD_TARGET_AVX2 __m256i
+load_quad(const QuadLayout *quad, const char *bytes, int reach)
+{
+	const __m128i *front = (const __m128i *) (bytes + quad->offsets[0]);
+	const __m128i *back = (const __m128i *) (bytes + quad->offsets[1]);
+
+	if (reach == 8)
+		return _mm256_set1_epi64x((int64) bytes_load64((const char *) front));
+	return _mm256_shuffle_epi8(reach == 16 ? _mm256_broadcastsi128_si256(_mm_loadu_si128(front))
+	                                       : _mm256_loadu2_m128i(back, front),
+	                           quad->shuffle);
 }
 
 /* AVX2 multiplies only 32-bit halves: 0, 1 or 3 such products are needed. */
@@ -171,20 +186,20 @@ multiply_lanes(__m256i numbers, __m256i step, int products)
 }
 
 SIMD_INLINE SIMD_TARGET_AVX2 void
-unpack_quads(Packing packing, const char *bytes, int count, int64 *out, int products)
+unpack_quads(Packing packing, const char *bytes, int count, int64 *out, int products, int reach)
 {
-	const QuadLayout quads[2] = {quad_layout(packing.width, 0), quad_layout(packing.width, 4)};
+	const QuadLayout quads[2] = {quad_layout(packing.width, 0, reach),
+	                             quad_layout(packing.width, 4, reach)};
 	const __m256i mask = _mm256_set1_epi64x((int64) bitpack_mask(packing.width));
 	const __m256i base = _mm256_set1_epi64x(packing.base);
 	const __m256i step = _mm256_set1_epi64x((int64) packing.step);
 
+#pragma GCC unroll 2
 	for (const int64 *end = out + count; out < end; bytes += packing.width)
 		for (int i = 0; i < 2; i++, out += 4)
 		{
-			__m256i lanes = _mm256_loadu2_m128i((const __m128i *) (bytes + quads[i].offsets[1]),
-			                                    (const __m128i *) (bytes + quads[i].offsets[0]));
+			__m256i lanes = load_quad(&quads[i], bytes, reach);
 
-			lanes = _mm256_shuffle_epi8(lanes, quads[i].shuffle);
 			lanes = _mm256_and_si256(_mm256_srlv_epi64(lanes, quads[i].shifts), mask);
 			lanes = _mm256_add_epi64(multiply_lanes(lanes, step, products), base);
 			_mm256_storeu_si256((__m256i *) out, lanes);
@@ -194,15 +209,64 @@ unpack_quads(Packing packing, const char *bytes, int count, int64 *out, int prod
 static SIMD_TARGET_AVX2 void
 unpack_avx2(Packing packing, const char *bytes, int count, int64 *out)
 {
-	if (packing.step == 1)
-		unpack_quads(packing, bytes, count, out, 0);
-	else if (packing.width <= 32 && packing.step <= PG_UINT32_MAX)
-		unpack_quads(packing, bytes, count, out, 1);
+	if (packing.step == 1 && packing.width <= WORD_QUAD_WIDTH)
+		unpack_quads(packing, bytes, count, out, 0, 8);
+	else if (packing.step == 1 && packing.width <= LINE_QUAD_WIDTH)
+		unpack_quads(packing, bytes, count, out, 0, 16);
+	else if (packing.step == 1)
+		unpack_quads(packing, bytes, count, out, 0, 32);
+	else if (packing.step <= PG_UINT32_MAX && packing.width <= WORD_QUAD_WIDTH)
+		unpack_quads(packing, bytes, count, out, 1, 8);
+	else if (packing.step <= PG_UINT32_MAX && packing.width <= 32)
+		unpack_quads(packing, bytes, count, out, 1, 32);
 	else
-		unpack_quads(packing, bytes, count, out, 3);
+		unpack_quads(packing, bytes, count, out, 3, 32);
 }
 
+/* Eight numbers of up to 16 bits lie within 16 bytes. Returns the largest value. */
+static SIMD_TARGET_AVX2 uint32
+unpack_codes_avx2(Packing packing, const char *bytes, int count, uint32 *out)
+{
+	const __m256i bits = _mm256_mullo_epi32(_mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7),
+	                                        _mm256_set1_epi32(packing.width));
+	const __m256i shuffle = _mm256_add_epi32(
+		_mm256_mullo_epi32(_mm256_srli_epi32(bits, 3), _mm256_set1_epi32(0x01010101)),
+		_mm256_set1_epi32(0x03020100));
+	const __m256i shifts = _mm256_and_si256(bits, _mm256_set1_epi32(7));
+	const __m256i mask = _mm256_set1_epi32((int) bitpack_mask(packing.width));
+	const __m256i base = _mm256_set1_epi32((int) packing.base);
+	__m256i largest = _mm256_setzero_si256();
+	uint32 maxima[8];
+
+#pragma GCC unroll 2
+	for (const uint32 *end = out + count; out < end; bytes += packing.width, out += 8)
+	{
+		__m256i lanes = _mm256_shuffle_epi8(
+			_mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *) bytes)), shuffle);
+
+		lanes = _mm256_add_epi32(_mm256_and_si256(_mm256_srlv_epi32(lanes, shifts), mask), base);
+		largest = _mm256_max_epu32(largest, lanes);
+		_mm256_storeu_si256((__m256i *) out, lanes);
+	}
+	_mm256_storeu_si256((__m256i *) maxima, largest);
+	for (int i = 1; i < 8; i++)
+		maxima[0] = Max(maxima[0], maxima[i]);
+	return maxima[0];
+}
+
+#else
+#define unpack_codes_avx2(packing, bytes, count, out) 0
 #endif
+
+bool
+bitpack_unpack_codes(const Packing *packing, const char *bytes, int count, uint32 *out,
+                     uint32 *largest)
+{
+	if (!simd_use_avx2 || packing->step != 1 || packing->width > 16 || count % 8 != 0)
+		return false;
+	*largest = unpack_codes_avx2(*packing, bytes, count, out);
+	return true;
+}
 
 void
 bitpack_unpack(const Packing *packing, const char *bytes, int count, int64 *out)
@@ -235,15 +299,37 @@ bitpack_pack_flags(const bool *flags, int count, StringInfo out)
 	}
 }
 
+#ifdef SIMD_HAVE_AVX2
+/* Returns how many it has done. */
+static SIMD_TARGET_AVX2 int
+unpack_flags_avx2(const char *bytes, int count, bool *flags)
+{
+	const int64 ones = INT64CONST(0x0101010101010101);
+
+	for (int i = 0; i + 32 <= count; i += 32)
+	{
+		__m256i copies = _mm256_shuffle_epi8(_mm256_set1_epi32((int) bytes_load32(bytes + i / 8)),
+		                                     _mm256_setr_epi64x(0, ones, 2 * ones, 3 * ones));
+		__m256i bits =
+			_mm256_and_si256(copies, _mm256_set1_epi64x((int64) UINT64CONST(0x8040201008040201)));
+
+		_mm256_storeu_si256((__m256i *) (flags + i), _mm256_min_epu8(bits, _mm256_set1_epi8(1)));
+	}
+	return count & ~31;
+}
+#else
+#define unpack_flags_avx2(bytes, count, flags) 0
+#endif
+
 void
 bitpack_unpack_flags(const char *bytes, int count, bool *flags)
 {
 	const uint64 ones = UINT64CONST(0x0101010101010101);
 
-	for (int i = 0; i < count; i += 8)
+	for (int i = simd_use_avx2 ? unpack_flags_avx2(bytes, count, flags) : 0; i < count; i += 8)
 	{
 		/* Byte k keeps bit k of its copy; the sum carries that bit to the byte's top. */
-		uint64 spread = ((uint8) *bytes++ * ones) & UINT64CONST(0x8040201008040201);
+		uint64 spread = ((uint8) bytes[i / 8] * ones) & UINT64CONST(0x8040201008040201);
 
 		bytes_store64((char *) flags + i, ((spread + 0x7F * ones) >> 7) & ones);
 	}

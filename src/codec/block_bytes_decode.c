@@ -20,8 +20,8 @@
 /* Values up to this size are copied as one piece, slack included. */
 #define SMALL_VALUE_SIZE BYTES_SLACK
 
-/* Codes in one sweep, whose text should stay in the first-level cache. */
-#define SWEEP_CODES 1024
+/* Symbols are decoded in a sweep if at least one row in this many is wanted. */
+#define SWEEP_SPARSENESS 24
 
 #define BAD_LENGTH "invalid length of a value"
 
@@ -31,7 +31,6 @@ typedef struct Payload
 	FrameReader frames;
 	const SymbolTable *symbols;
 	uint64 capacity; /* no value ends beyond it */
-	int64 longest;   /* no stored length exceeds it */
 } Payload;
 
 /* Writes the value that is stored at `offset`, and returns its size. */
@@ -41,8 +40,7 @@ copy_value(BlockKind kind, Payload *payload, uint64 offset, Size length, char *o
 	const Span *span = &payload->span;
 
 	if (kind == BLOCK_SYMBOLS)
-		return symbols_decode(payload->symbols, span_bytes(span, offset, length), length, out,
-		                      NULL);
+		return symbols_decode(payload->symbols, span_bytes(span, offset, length), length, out);
 	if (kind == BLOCK_FRAMES)
 		frames_copy(&payload->frames, offset, length, out);
 	else if (span->memory == NULL)
@@ -156,39 +154,6 @@ append_values(BlockKind kind, ColumnType type, const Block *block, Payload *payl
 	}
 }
 
-/*
- * Does the same for the first `count` rows of symbols, none longer than SWEEP_CODES. Decoding many
- * strings as one and cutting the text afterwards avoids a mispredicted branch for each.
- */
-SIMD_INLINE void
-sweep_symbols(ColumnType type, const Block *block, int count, Lanes *out)
-{
-	char text[SWEEP_CODES * SYMBOL_MAX_LENGTH + BYTES_SLACK];
-	uint16 starts[SWEEP_CODES + 8];
-	Payload decoded = {.span = {block->rest.input, text, block->rest.offset, sizeof(text)}};
-	int64 *lanes = out->values;
-	Span rest = block->rest;
-
-	for (int row = 0, end = 0; row < count;)
-	{
-		Size ncodes = 0;
-
-		while (end < count && ncodes + lanes[end] <= SWEEP_CODES)
-			ncodes += lanes[end++];
-		symbols_decode(block->symbols, span_bytes(&rest, 0, ncodes), ncodes, text, starts);
-		span_take(&rest, ncodes);
-		for (Size code = 0; row < end; row++)
-		{
-			Size start = starts[code];
-
-			code += lanes[row];
-			lanes[row] = (int64) append_value(BLOCK_BYTES, &type, &decoded, start,
-			                                  starts[code] - start, out->arena);
-			check_value(block, &type, row, out);
-		}
-	}
-}
-
 SIMD_INLINE void
 decode_as(ColumnType type, const Block *block, Payload *payload, Rows rows, Lanes *out)
 {
@@ -196,10 +161,15 @@ decode_as(ColumnType type, const Block *block, Payload *payload, Rows rows, Lane
 		append_values(BLOCK_BYTES, type, block, payload, rows, out);
 	else if (block->entry->kind == BLOCK_FRAMES)
 		append_values(BLOCK_FRAMES, type, block, payload, rows, out);
-	else if (rows.list == NULL && payload->longest <= SWEEP_CODES)
-		sweep_symbols(type, block, rows.count, out);
 	else
 		append_values(BLOCK_SYMBOLS, type, block, payload, rows, out);
+}
+
+static inline bool
+is_like_text(const ColumnType *type)
+{
+	return type->length == -1 && type->packable && type->alignment == TYPALIGN_INT &&
+	       type->order != ORDER_NUMERIC;
 }
 
 /* What is stored like text gets loops of its own, with no tests of the type in them. */
@@ -208,8 +178,7 @@ decode_values_body(const Block *block, Payload *payload, Rows rows, Lanes *out)
 {
 	const ColumnType *type = block->type;
 
-	if (type->length == -1 && type->packable && type->alignment == TYPALIGN_INT &&
-	    type->order != ORDER_NUMERIC)
+	if (is_like_text(type))
 		decode_as((ColumnType){.length = -1, .alignment = TYPALIGN_INT, .packable = true}, block,
 		          payload, rows, out);
 	else
@@ -253,6 +222,19 @@ copy_at_once(const Block *block, Payload *payload, Rows rows, Lanes *out)
 	return true;
 }
 
+Range
+block_decode_lengths(const Block *block, int count, int64 *lengths)
+{
+	Range range = stream_decode(&block->stream, (Rows){NULL, count}, lengths);
+
+	if (range.min < 0 || range.max > (int64) MaxAllocSize)
+		range = range_of_values(lengths, count);
+	span_require(&block->rest, range.min >= 0 && range.max <= (int64) MaxAllocSize, BAD_LENGTH);
+	span_require(&block->rest, block->entry->kind != BLOCK_SYMBOLS || block->symbols != NULL,
+	             "symbol table is missing");
+	return range;
+}
+
 void
 block_decode_bytes(Block *block, Rows rows, Lanes *out)
 {
@@ -263,16 +245,15 @@ block_decode_bytes(Block *block, Rows rows, Lanes *out)
 	CHECK_FOR_INTERRUPTS();
 
 	/* A value's place is the sum of all lengths before it. */
-	Range lengths =
-		stream_decode(&block->stream, (Rows){NULL, rows_at(rows, rows.count - 1) + 1}, out->values);
+	Range lengths = block_decode_lengths(block, rows_at(rows, rows.count - 1) + 1, out->values);
 
-	if (lengths.min < 0 || lengths.max > (int64) MaxAllocSize)
-		lengths = range_of_values(out->values, rows_at(rows, rows.count - 1) + 1);
-	span_require(&block->rest, lengths.min >= 0 && lengths.max <= (int64) MaxAllocSize, BAD_LENGTH);
-	span_require(&block->rest, block->entry->kind != BLOCK_SYMBOLS || block->symbols != NULL,
-	             "symbol table is missing");
-
-	payload.longest = lengths.max;
+	if (block->entry->kind == BLOCK_SYMBOLS && is_like_text(block->type) &&
+	    lengths.max <= SWEEP_CODES && rows.count > 1 &&
+	    rows.count * SWEEP_SPARSENESS > rows_at(rows, rows.count - 1))
+	{
+		block_sweep_symbols(block, rows, out);
+		return;
+	}
 	payload.capacity = block->rest.size;
 	if (block->entry->kind == BLOCK_FRAMES)
 	{

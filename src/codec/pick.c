@@ -267,9 +267,8 @@ expand_symbols(Pick *pick)
 {
 	char text[PICK_MAX_STRING * SYMBOL_MAX_LENGTH + BYTES_SLACK];
 
-	finish_string(
-		pick, text,
-		symbols_decode(segment_symbols(pick->index), pick->codes, pick->ncodes, text, NULL));
+	finish_string(pick, text,
+	              symbols_decode(segment_symbols(pick->index), pick->codes, pick->ncodes, text));
 }
 
 void

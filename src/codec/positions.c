@@ -3,6 +3,7 @@
  */
 #include "codec/stream_encoding.h"
 
+#include "vector/select.h"
 #include "vector/simd.h"
 
 #define BAD_POSITIONS "invalid positions in an integer stream"
@@ -51,20 +52,6 @@ bitmap_word(const char *bitmap, int first, int end)
 }
 
 SIMD_INLINE int
-list_bits_body(const char *bitmap, int end, uint16 *positions)
-{
-	int count = 0;
-
-	for (int first = 0; first < end; first += 64)
-		for (uint64 word = bitmap_word(bitmap, first, end); word != 0; word &= word - 1)
-			positions[count++] = first + __builtin_ctzll(word);
-	return count;
-}
-
-static SIMD_KERNEL(int, list_bits, (const char *bitmap, int end, uint16 *positions),
-                   (bitmap, end, positions));
-
-SIMD_INLINE int
 count_bits_body(const char *bitmap, int end)
 {
 	int count = 0;
@@ -85,7 +72,8 @@ positions_decode(const Stream *stream, Span *from, uint16 *positions)
 	span_require(from, npositions > 0, BAD_POSITIONS);
 	if (!stored_as_list(npositions, stream->count))
 	{
-		span_require(from, list_bits(bytes, stream->count, positions) == npositions, BAD_POSITIONS);
+		span_require(from, select_bits(bytes, stream->count, positions) == npositions,
+		             BAD_POSITIONS);
 		return;
 	}
 
@@ -95,6 +83,19 @@ positions_decode(const Stream *stream, Span *from, uint16 *positions)
 	for (int i = 1; i < npositions; i++)
 		disorder |= positions[i - 1] >= positions[i];
 	span_require(from, !disorder && positions[npositions - 1] < stream->count, BAD_POSITIONS);
+}
+
+const char *
+positions_take_bitmap(const Stream *stream, Span *from)
+{
+	if (stored_as_list(stream->header.positions, stream->count))
+		return NULL;
+
+	const char *bitmap = take_bytes(stream, from);
+
+	span_require(from, count_bits(bitmap, stream->count) == stream->header.positions,
+	             BAD_POSITIONS);
+	return bitmap;
 }
 
 int

@@ -5,7 +5,7 @@
 
 #include "codec/field_table.h"
 #include "codec/toasted_list.h"
-#include "vector/simd.h"
+#include "vector/sieve.h"
 
 #include "miscadmin.h"
 
@@ -17,8 +17,6 @@
 
 /* Fewer strings than this are cheaper to read one by one than with their neighbours. */
 #define FEW_STRINGS 8
-
-#define LANES_ALIGNMENT 64
 
 SegmentReader *
 segment_reader_create(const ColumnType *type)
@@ -43,6 +41,7 @@ segment_reader_open(SegmentReader *reader, SegmentSource *source, const SegmentS
 	reader->index = NULL;
 	reader->dictionary.id = 0;
 	reader->dictionary.lookups = 0;
+	reader->symbols_id = 0;
 	reader->next_vector = PG_UINT32_MAX;
 	if (reader->fields != NULL)
 		fields_forget(reader);
@@ -78,6 +77,19 @@ segment_reader_read_ahead(SegmentReader *reader, uint32 number, uint32 limit)
 	while (++number < limit && segment_block_offset(index, number + 1) - start <= READ_AHEAD_SIZE)
 		size = segment_block_offset(index, number + 1) - start;
 	input_bytes(&reader->input, start, size);
+}
+
+/* While a scan decodes one window block by block, as much of the next is on its way from memory. */
+static void
+prefetch_after(SegmentReader *reader, uint32 number)
+{
+	SegmentSource *source = reader->input.source;
+	uint64 from = (uint64) segment_block_offset(reader->index, number) + READ_AHEAD_SIZE;
+	uint64 to = (uint64) segment_block_offset(reader->index, number + 1) + READ_AHEAD_SIZE;
+
+	to = Min(to, source->size);
+	if (source->prefetch != NULL && from < to && to - from <= READ_AHEAD_SIZE)
+		source->prefetch(source, from, to - from);
 }
 
 /* Turns offsets in the arena, which no longer moves, into pointers. */
@@ -149,23 +161,6 @@ segment_reader_dictionary(SegmentReader *reader)
 	return dictionary;
 }
 
-/* Returns whether all codes are below `size`. */
-SIMD_INLINE bool
-narrow_codes_body(const int64 *restrict wide, int count, uint32 size, uint32 *restrict codes)
-{
-	uint32 largest = 0;
-
-	for (int i = 0; i < count; i++)
-	{
-		codes[i] = (uint32) wide[i];
-		largest = Max(largest, codes[i]);
-	}
-	return largest < size;
-}
-
-static SIMD_KERNEL(bool, narrow_codes, (const int64 *wide, int count, uint32 size, uint32 *codes),
-                   (wide, count, size, codes));
-
 /* Decodes just the entries that some rows use, in place of their codes. */
 static void
 look_up_entries(SegmentReader *reader, const Block *block, Rows rows, Lanes *out)
@@ -229,16 +224,17 @@ decode_codes(SegmentReader *reader, const Block *block, Rows rows, Lanes *out)
 	const int64 *entries = dictionary->lanes.values;
 	uint32 size = reader->layout.header.dictionary_size;
 	Vector *vector = &reader->vector;
+	uint32 *codes = (uint32 *) TYPEALIGN(LANES_ALIGNMENT, reader->codes);
 	bool flat = vector->form == VECTOR_CONSTANT || !lanes_are_offsets(reader, &dictionary->lanes);
 	int count = vector->form == VECTOR_CONSTANT ? 1 : block->count;
 
-	stream_decode(&block->stream, (Rows){NULL, count}, out->values);
-	span_require(&block->stream.body, narrow_codes(out->values, count, size, reader->codes),
+	span_require(&block->stream.body,
+	             stream_decode_codes(&block->stream, count, out->values, codes) < size,
 	             SEGMENT_BAD_CODE);
 	if (flat)
 	{
 		for (int i = 0; i < rows.count; i++)
-			out->values[rows_at(rows, i)] = entries[reader->codes[rows_at(rows, i)]];
+			out->values[rows_at(rows, i)] = entries[codes[rows_at(rows, i)]];
 		adopt_form(reader, out, &dictionary->lanes, true);
 		if (!lanes_are_offsets(reader, out))
 			return false;
@@ -246,7 +242,7 @@ decode_codes(SegmentReader *reader, const Block *block, Rows rows, Lanes *out)
 		return true;
 	}
 	vector->form = VECTOR_DICTIONARY;
-	vector->codes = reader->codes;
+	vector->codes = codes;
 	vector->dictionary_size = size;
 	vector->dictionary_id = dictionary->id;
 	describe_lanes(reader, &dictionary->lanes, true);
@@ -322,7 +318,10 @@ segment_reader_vector(SegmentReader *reader, uint32 vector, const Selection *wan
 	bool few_strings = entry->kind >= BLOCK_BYTES && wanted->count < FEW_STRINGS;
 
 	if (vector == reader->next_vector && !lookups && !few_strings)
+	{
 		segment_reader_read_ahead(reader, number, index->layout.blocks);
+		prefetch_after(reader, number);
+	}
 	reader->next_vector = vector + 1;
 
 	segment_open_block(index, &reader->input, &reader->type, number, wanted->count, &block);
@@ -346,4 +345,39 @@ segment_decode(SegmentReader *reader, uint32 vector, const Selection *wanted)
 	if (unlikely(toasted_in_layout(&reader->layout)))
 		return toasted_merge(reader, vector, wanted, plain, &reader->toasted);
 	return plain;
+}
+
+static pg_noinline bool
+sift_vector(SegmentReader *reader, uint32 vector, TextSieve *sieve, Selection *rows)
+{
+	const SegmentLayout *layout = segment_reader_layout(reader);
+
+	if (segment_has_fields(layout) || toasted_in_layout(layout))
+		return false;
+
+	const SegmentIndex *index = segment_reader_index(reader);
+	uint32 number = layout->dictionary_blocks + vector;
+	Block block;
+
+	Assert(number < layout->blocks);
+	if (index->directory[number].kind != BLOCK_SYMBOLS)
+		return false;
+	segment_open_block(index, &reader->input, &reader->type, number, VECTOR_SIZE, &block);
+	if (block.symbols == NULL)
+		return false;
+	if (reader->symbols_id == 0)
+		reader->symbols_id = vector_new_dictionary_id();
+	if (sieve->table_id != reader->symbols_id)
+		symbols_prepare_sieve(block.symbols, sieve);
+	sieve->table_id = reader->symbols_id;
+	block_sift_symbols(&block, sieve, rows, rows);
+	return true;
+}
+
+bool
+segment_sift(SegmentReader *reader, uint32 vector, TextSieve *sieve, Selection *rows)
+{
+	if (INPUT_GONE(&reader->input))
+		return false;
+	return sift_vector(reader, vector, sieve, rows);
 }

@@ -128,8 +128,8 @@ Range
 stream_decode(const Stream *stream, Rows rows, int64 *out)
 {
 	const StreamEncoding *encoding = encodings[stream->header.kind];
-	Stream pinned = *stream;
 	Range range = RANGE_EMPTY;
+	Stream pinned;
 
 	if (rows.count == 0)
 		return range;
@@ -137,19 +137,54 @@ stream_decode(const Stream *stream, Rows rows, int64 *out)
 	int needed = rows_at(rows, rows.count - 1) + 1;
 
 	/* One read of everything beats several small ones. */
-	if (rows.count > 1 || stream->header.kind != STREAM_PACKED)
+	if (stream->body.memory == NULL && (rows.count > 1 || stream->header.kind != STREAM_PACKED))
+	{
+		pinned = *stream;
 		span_pin(&pinned.body);
+		stream = &pinned;
+	}
 	if (rows.count > 1 && rows.count * encoding->fetch_cost >= needed)
-		return encoding->decode(&pinned, needed, out);
+		return encoding->decode(stream, needed, out);
+	if (rows.count > 1 && encoding->pick != NULL)
+		return encoding->pick(stream, rows, out);
 
 	for (int i = 0; i < rows.count; i++)
 	{
 		int row = rows_at(rows, i);
 
-		out[row] = encoding->fetch(&pinned, row);
+		out[row] = encoding->fetch(stream, row);
 		range = range_union(range, (Range){out[row], out[row]});
 	}
 	return range;
+}
+
+SIMD_INLINE uint32
+narrow_codes_body(const int64 *restrict wide, int count, uint32 *restrict codes)
+{
+	uint32 largest = 0;
+
+	for (int i = 0; i < count; i++)
+	{
+		codes[i] = (uint32) wide[i];
+		largest = Max(largest, codes[i]);
+	}
+	return largest;
+}
+
+static SIMD_KERNEL(uint32, narrow_codes, (const int64 *wide, int count, uint32 *codes),
+                   (wide, count, codes));
+
+uint32
+stream_decode_codes(const Stream *stream, int count, int64 *scratch, uint32 *out)
+{
+	Packing packing = stream_packing(stream);
+	uint32 largest;
+
+	if (stream->header.kind == STREAM_PACKED &&
+	    bitpack_unpack_codes(&packing, stream_packed_bytes(stream, count), count, out, &largest))
+		return largest;
+	stream_decode(stream, (Rows){NULL, count}, scratch);
+	return narrow_codes(scratch, count, out);
 }
 
 SIMD_INLINE uint64

@@ -18,14 +18,20 @@ constant_encode(const StreamPlan *plan, StreamHeader *header, StringInfo out)
 	header->base = plan->range.min;
 }
 
+SIMD_INLINE void
+repeat_value_body(int64 value, int count, int64 *out)
+{
+	for (int i = 0; i < count; i++)
+		out[i] = value;
+}
+
+static SIMD_KERNEL(void, repeat_value, (int64 value, int count, int64 *out), (value, count, out));
+
 static Range
 constant_decode(const Stream *stream, int count, int64 *out)
 {
-	int64 value = stream->header.base;
-
-	for (int i = 0; i < count; i++)
-		out[i] = value;
-	return (Range){value, value};
+	repeat_value(stream->header.base, count, out);
+	return (Range){stream->header.base, stream->header.base};
 }
 
 static int64
@@ -66,31 +72,47 @@ packed_encode(const StreamPlan *plan, StreamHeader *header, StringInfo out)
 	bitpack_pack(&plan->packing, plan->values, plan->count, out);
 }
 
-static Packing
-packing_of(const Stream *stream)
-{
-	return (Packing){stream->header.base, stream->header.step, stream->header.width};
-}
-
 static Range
-packed_decode(const Stream *stream, int count, int64 *out)
+packing_range(Packing packing)
 {
-	Packing packing = packing_of(stream);
 	Range range = {.min = packing.base};
 	uint64 spread;
 
-	bitpack_unpack(&packing, span_bytes(&stream->body, 0, bytes_for_bits(count * packing.width)),
-	               count, out);
 	if (__builtin_mul_overflow(bitpack_mask(packing.width), packing.step, &spread) ||
 	    __builtin_add_overflow(packing.base, spread, &range.max))
 		return RANGE_ANY;
 	return range;
 }
 
+static Range
+packed_decode(const Stream *stream, int count, int64 *out)
+{
+	Packing packing = stream_packing(stream);
+
+	bitpack_unpack(&packing, stream_packed_bytes(stream, count), count, out);
+	return packing_range(packing);
+}
+
+static Range
+packed_pick(const Stream *stream, Rows rows, int64 *out)
+{
+	const Packing packing = stream_packing(stream);
+	const char *bytes = stream_packed_bytes(stream, rows_at(rows, rows.count - 1) + 1);
+
+	for (int i = 0; i < rows.count; i++)
+	{
+		uint32 row = rows_at(rows, i);
+		uint32 bit = row * packing.width;
+
+		out[row] = bitpack_extract(&packing, bytes + bit / 8, (int) (bit % 8));
+	}
+	return packing_range(packing);
+}
+
 static int64
 packed_fetch(const Stream *stream, int index)
 {
-	Packing packing = packing_of(stream);
+	Packing packing = stream_packing(stream);
 	int bit = index * packing.width;
 
 	return bitpack_extract(
@@ -101,22 +123,22 @@ packed_fetch(const Stream *stream, int index)
 static bool
 packed_sum(const Stream *stream, int count, uint64 *sum)
 {
-	Packing packing = packing_of(stream);
+	Packing packing = stream_packing(stream);
 
 	if (packing.width > BITPACK_MAX_SUM_WIDTH)
 		return false;
-	*sum = bitpack_sum(&packing,
-	                   span_bytes(&stream->body, 0, bytes_for_bits(count * packing.width)), count);
+	*sum = bitpack_sum(&packing, stream_packed_bytes(stream, count), count);
 	return true;
 }
 
 const StreamEncoding stream_packed = {
 	.name = "bit-packing",
-	.fetch_cost = 24,
+	.fetch_cost = 16,
 	.estimate = packed_estimate,
 	.encode = packed_encode,
 	.decode = packed_decode,
 	.fetch = packed_fetch,
+	.pick = packed_pick,
 	.sum = packed_sum,
 };
 
@@ -276,10 +298,21 @@ patched_decode(const Stream *stream, int count, int64 *out)
 	positions_decode(stream, &rest, positions);
 
 	Stream nested = stream_take_nested(stream, &rest, stream->header.positions);
-	Range range = range_union(packed_decode(stream, count, out),
-	                          stream_decode(&nested, (Rows){NULL, nested.count}, outliers));
+	Range inliers = stream->header.width == 0 ? constant_decode(stream, count, out)
+	                                          : packed_decode(stream, count, out);
+	Range range =
+		range_union(inliers, stream_decode(&nested, (Rows){NULL, nested.count}, outliers));
+	int i = 0;
 
-	for (int i = 0; i < nested.count; i++)
+	/* One load gives four places, so that no store waits for the one before it. */
+	for (; i + 4 <= nested.count; i += 4)
+	{
+		uint64 places = bytes_load64((const char *) (positions + i));
+
+		for (int j = 0; j < 4; j++)
+			out[(uint16) (places >> 16 * j)] = outliers[i + j];
+	}
+	for (; i < nested.count; i++)
 		out[positions[i]] = outliers[i];
 	return range;
 }

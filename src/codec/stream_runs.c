@@ -5,6 +5,10 @@
 
 #include "vector/simd.h"
 
+#ifdef SIMD_HAVE_AVX2
+#include <immintrin.h>
+#endif
+
 #define NO_FIRST_RUN "first run of an integer stream is missing"
 
 SIMD_INLINE int
@@ -76,6 +80,44 @@ static SIMD_KERNEL(void, expand_runs,
                    (const int64 *values, const uint16 *starts, int runs, int64 *out),
                    (values, starts, runs, out));
 
+#ifdef SIMD_HAVE_AVX2
+
+/* Which of four values each of four rows has, by whether a run starts at the last three. */
+#define PICK(value) 2 * (value), 2 * (value) + 1
+#define PICKS(b, c, d)                                                                             \
+	{                                                                                              \
+		PICK(0), PICK(b), PICK((b) + (c)), PICK((b) + (c) + (d))                                   \
+	}
+
+static const int32 quad_picks[8][8] pg_attribute_aligned(32) = {
+	PICKS(0, 0, 0), PICKS(1, 0, 0), PICKS(0, 1, 0), PICKS(1, 1, 0),
+	PICKS(0, 0, 1), PICKS(1, 0, 1), PICKS(0, 1, 1), PICKS(1, 1, 1)};
+
+/* Expands runs whose starts are a bitmap, in a time that does not depend on their number. */
+static SIMD_TARGET_AVX2 void
+expand_marked_avx2(const int64 *values, const char *starts, int count, int64 *out)
+{
+	for (int first = 0; first < count; first += 8, starts++)
+	{
+		uint32 eight = (uint8) *starts;
+
+		for (int i = 0; i < 8; i += 4)
+		{
+			const int64 *current = values + __builtin_popcount(eight & ((2 << i) - 1)) - 1;
+			__m256i picks = _mm256_load_si256((const __m256i *) quad_picks[eight >> (i + 1) & 7]);
+
+			_mm256_storeu_si256(
+				(__m256i *) (out + first + i),
+				_mm256_permutevar8x32_epi32(_mm256_loadu_si256((const __m256i *) current), picks));
+		}
+		values += __builtin_popcount(eight);
+	}
+}
+
+#else
+#define expand_marked_avx2(values, starts, count, out) pg_unreachable()
+#endif
+
 static Range
 runs_decode(const Stream *stream, int count, int64 *out)
 {
@@ -83,15 +125,20 @@ runs_decode(const Stream *stream, int count, int64 *out)
 	uint16 starts[VECTOR_SIZE + 1];
 	Span rest = stream->body;
 	int runs = stream->header.positions;
+	const char *bitmap = simd_use_avx2 ? positions_take_bitmap(stream, &rest) : NULL;
 
-	positions_decode(stream, &rest, starts);
-	span_require(&rest, starts[0] == 0, NO_FIRST_RUN);
+	if (bitmap == NULL)
+		positions_decode(stream, &rest, starts);
+	span_require(&rest, bitmap != NULL ? (*bitmap & 1) != 0 : starts[0] == 0, NO_FIRST_RUN);
 	starts[runs] = stream->count;
 
 	Stream nested = stream_take_nested(stream, &rest, runs);
 	Range range = stream_decode(&nested, (Rows){NULL, runs}, values);
 
-	expand_runs(values, starts, runs, out);
+	if (bitmap != NULL)
+		expand_marked_avx2(values, bitmap, count, out);
+	else
+		expand_runs(values, starts, runs, out);
 	return range;
 }
 

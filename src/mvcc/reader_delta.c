@@ -209,6 +209,7 @@ select_visible(Reader *reader, CopiedRows *found, const HiddenRows *hidden)
 	add_visible(reader, found, hidden->bits);
 	reader->batch.load = load_column;
 	reader->batch.load_field = NULL;
+	reader->batch.sift = NULL;
 	selection_fill(&reader->batch.selection, reader->batch.size);
 }
 

@@ -34,6 +34,12 @@ load_field(Batch *batch, int column, struct FieldRequest *request)
 }
 
 static bool
+sift_column(Batch *batch, int column, struct TextSieve *sieve, Selection *rows)
+{
+	return stripe_scan_sift(&((Reader *) batch->owner)->stripe.scan, column, sieve, rows);
+}
+
+static bool
 open_stripe(Reader *reader, const RangeEntry *entry)
 {
 	Stripe *stripe = &reader->stripe.opened;
@@ -244,6 +250,7 @@ reader_next_in_stripe(Reader *reader)
 	update_stats(reader);
 	reader->batch.load = load_column;
 	reader->batch.load_field = current->gathers ? NULL : load_field;
+	reader->batch.sift = current->gathers ? NULL : sift_column;
 	reader->has_numbers = false;
 	if (!found)
 		leave_stripe(reader);

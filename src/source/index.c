@@ -85,6 +85,15 @@ load_field(Batch *batch, int column, struct FieldRequest *request)
 	return stripe_scan_decode_field(&scan->stripe, column, request);
 }
 
+static bool
+sift_column(Batch *batch, int column, struct TextSieve *sieve, Selection *rows)
+{
+	ColumnScan *scan = batch->owner;
+
+	return scan->claim.stage == CLAIM_STRIPE &&
+	       stripe_scan_sift(&scan->stripe, column, sieve, rows);
+}
+
 /* Its memory is that of the decoders. */
 static void
 start_reading_ahead(ColumnScan *scan)
@@ -124,6 +133,7 @@ begin_scan(Relation rel, Snapshot snapshot, const Bitmapset *columns, ZoneVisito
 	start_reading_ahead(scan);
 	batch_init(&scan->stripe_batch, RelationGetNumberOfAttributes(rel), load_column, scan);
 	scan->stripe_batch.load_field = load_field;
+	scan->stripe_batch.sift = sift_column;
 	MemoryContextSwitchTo(caller);
 	PredicateLockRelation(rel, snapshot);
 	return scan;

@@ -262,6 +262,14 @@ stripe_scan_decode_field(StripeScan *scan, int column, FieldRequest *request)
 	return segment != NULL ? fields_decode(segment, scan->vector, request) : NULL;
 }
 
+bool
+stripe_scan_sift(StripeScan *scan, int column, struct TextSieve *sieve, Selection *rows)
+{
+	SegmentReader *segment = open_to_decode(scan, column);
+
+	return segment != NULL && segment_sift(segment, scan->vector, sieve, rows);
+}
+
 static uint32
 group_rows(const StripeScan *scan)
 {

@@ -35,6 +35,24 @@ static SIMD_KERNEL(void, combine_unchecked,
                     const Selection *rows, int64 *out),
                    (operation, narrow, left, right, rows, out));
 
+/* Adds, subtracts or multiplies where one side is a constant, as `factor` * lane + `term`. Only 1
+ * or -1 has a term. */
+SIMD_INLINE void
+combine_linear_body(const int64 *lanes, uint64 factor, uint64 term, const Selection *rows,
+                    int64 *restrict out)
+{
+	if (factor == 1)
+		LANES_COVER(rows, out[row] = (int64) (term + lanes[row]));
+	else if (factor == (uint64) -1)
+		LANES_COVER(rows, out[row] = (int64) (term - lanes[row]));
+	else
+		LANES_COVER(rows, out[row] = (int64) (factor * lanes[row]));
+}
+static SIMD_KERNEL(void, combine_linear,
+                   (const int64 *lanes, uint64 factor, uint64 term, const Selection *rows,
+                    int64 *out),
+                   (lanes, factor, term, rows, out));
+
 static bool
 combine_checked(Arithmetic operation, const int64 *a, const int64 *b, const Selection *rows,
                 int64 *out)
@@ -97,12 +115,42 @@ division_traps(const int64 *a, const int64 *b, const Selection *rows)
 	return traps;
 }
 
+/* NULL unless one side is a constant and the ranges prove that nothing overflows. */
+static Vector *
+combine_with_constant(Arithmetic operation, const Vector *left, const Vector *right,
+                      LaneRange limits, const Selection *rows, LaneBuffer *out)
+{
+	const Vector *flat = left->form == VECTOR_FLAT ? left : right;
+	const Vector *constant = left->form == VECTOR_FLAT ? right : left;
+
+	if (operation >= ARITHMETIC_DIVIDE || flat->form != VECTOR_FLAT ||
+	    constant->form != VECTOR_CONSTANT)
+		return NULL;
+
+	LaneRange range = range_of_result(operation, lanes_range(left, rows), lanes_range(right, rows));
+	uint64 value = constant->integers[0];
+
+	if (!range_covers(limits, range))
+		return NULL;
+	if (operation == ARITHMETIC_MULTIPLY)
+		combine_linear(flat->integers, value, 0, rows, out->integers);
+	else if (operation == ARITHMETIC_SUBTRACT && flat == right)
+		combine_linear(flat->integers, -1, value, rows, out->integers);
+	else
+		combine_linear(flat->integers, 1, operation == ARITHMETIC_ADD ? value : -value, rows,
+		               out->integers);
+	return lanes_set_range(lanes_publish(out), range);
+}
+
 Vector *
 integers_combine(Arithmetic operation, const Vector *left, const Vector *right, LaneRange limits,
                  const Selection *rows, LaneBuffer *out)
 {
+	Vector *result = combine_with_constant(operation, left, right, limits, rows, out);
 	LaneBuffer buffers[2];
 
+	if (result != NULL)
+		return result;
 	left = lanes_flatten(left, rows, &buffers[0]);
 	right = lanes_flatten(right, rows, &buffers[1]);
 
@@ -121,9 +169,7 @@ integers_combine(Arithmetic operation, const Vector *left, const Vector *right, 
 		                  left->integers, right->integers, rows, out->integers);
 	else if (!combine_checked(operation, left->integers, right->integers, rows, out->integers))
 		return NULL;
-
-	Vector *result = lanes_publish(out);
-
+	result = lanes_publish(out);
 	if (!proven && !lanes_fit(result, rows, limits, &range))
 		return NULL;
 	return lanes_set_range(result, range);

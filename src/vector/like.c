@@ -4,8 +4,10 @@
  */
 #include "vector/text.h"
 
+#include "vector/sieve.h"
 #include "vector/simd.h"
 
+#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 
 #ifdef SIMD_HAVE_AVX2
@@ -92,6 +94,49 @@ like_compile(Bytes source, CaseMap *fold)
 	return pattern;
 }
 
+/*
+ * Marks a byte of each character beyond ASCII whose lower case may have one of the literal's
+ * letters. In Unicode these are the Kelvin sign, the dotted I, and in Lithuanian I with some
+ * accents.
+ */
+static void
+doubt_other_capitals(TextSieve *sieve)
+{
+	Bytes literal = sieve->literal;
+
+	if (GetDatabaseEncoding() != PG_UTF8)
+	{
+		memset(sieve->doubtful + HIGHBIT, true, lengthof(sieve->doubtful) - HIGHBIT);
+		return;
+	}
+	sieve->doubtful[0xAA] = memchr(literal.data, 'k', literal.size) != NULL;
+	sieve->doubtful[0xC3] = sieve->doubtful[0xC4] = memchr(literal.data, 'i', literal.size) != NULL;
+}
+
+TextSieve *
+like_sieve(const LikePattern *pattern)
+{
+	Bytes literal = pattern->longest_inner;
+
+	for (int i = 0; i < pattern->nparts; i++)
+		if (pattern->parts[i].size > literal.size)
+			literal = pattern->parts[i];
+	literal.size = Min(literal.size, SIEVE_MAX_LITERAL);
+	for (Size i = 0; pattern->fold != NULL && i < literal.size; i++)
+		if (IS_HIGHBIT_SET(literal.data[i]))
+			return NULL;
+	if (literal.size == 0)
+		return NULL;
+
+	TextSieve *sieve = palloc0(sizeof(TextSieve));
+
+	sieve->literal = literal;
+	sieve->folded = pattern->fold != NULL;
+	if (sieve->folded)
+		doubt_other_capitals(sieve);
+	return sieve;
+}
+
 /* The first place in [at, end) that holds the literal, which is not empty, or else `end`. */
 static const char *
 find_portable(const char *at, const char *end, Bytes literal)
@@ -100,7 +145,9 @@ find_portable(const char *at, const char *end, Bytes literal)
 	if (end - at <= SHORT_TEXT)
 	{
 		for (; end - at >= (int64) literal.size; at++)
-			if (bytes_equal((Bytes){at, literal.size}, literal))
+			if (((at[0] ^ literal.data[0]) |
+			     (at[literal.size - 1] ^ literal.data[literal.size - 1])) == 0 &&
+			    bytes_equal((Bytes){at, literal.size}, literal))
 				return at;
 		return end;
 	}

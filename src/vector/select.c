@@ -1,15 +1,20 @@
 /*
- * Kernels that narrow a selection. Contiguous rows are tested eight at a time, and a table turns
- * the eight verdicts into row numbers. Rows with few gaps, as deletes leave them, are tested gaps
- * and all. Other rows go through a loop without branches.
+ * Kernels that narrow a selection. They first mark the rows that pass in a bitmap, 32 at a time if
+ * the rows are contiguous or have few gaps, and then move the marked ones together, 8 at a time.
  */
 #include "vector/select.h"
 
+#include "vector/byte_string.h"
 #include "vector/simd.h"
 
 #ifdef SIMD_HAVE_AVX2
 #include <immintrin.h>
 #endif
+
+/* Fewer rows than this are moved one by one. */
+#define FEW_ROWS 12
+
+#define MARK_WORDS (VECTOR_SIZE / 32)
 
 typedef enum LaneTest
 {
@@ -58,56 +63,38 @@ test_row(LaneTest kind, const Test *test, int row)
 	}
 }
 
-/* Tests the rows from position `from` on, when `kept` rows are in `out` already. */
-SIMD_INLINE void
-select_rest(LaneTest kind, Test test, const Selection *rows, Size from, Size kept, Selection *out)
-{
-	Size count = rows->count;
-
-#pragma GCC unroll 4
-	for (Size i = from; i < count; i++)
-	{
-		int row = rows->rows[i];
-
-		out->rows[kept] = row;
-		kept += test_row(kind, &test, row) == test.want;
-	}
-	out->count = (int) kept;
-}
-
 #ifdef SIMD_HAVE_AVX2
 
-/* The positions of the bits that are set in a mask, one in each byte. */
-#define PLACE(mask, bit)                                                                           \
-	((uint64) (((mask) >> (bit) &1) * (bit)) << 8 * __builtin_popcount((mask) & ((1 << (bit)) - 1)))
-#define PLACES_1(m)                                                                                \
-	(PLACE(m, 1) | PLACE(m, 2) | PLACE(m, 3) | PLACE(m, 4) | PLACE(m, 5) | PLACE(m, 6) |           \
-	 PLACE(m, 7))
-#define PLACES_4(m) PLACES_1(m), PLACES_1((m) + 1), PLACES_1((m) + 2), PLACES_1((m) + 3)
-#define PLACES_16(m) PLACES_4(m), PLACES_4((m) + 4), PLACES_4((m) + 8), PLACES_4((m) + 12)
-#define PLACES_64(m) PLACES_16(m), PLACES_16((m) + 16), PLACES_16((m) + 32), PLACES_16((m) + 48)
+/* For each mask, the shuffle that moves those of eight numbers to the front whose bits are set. */
+static uint16 mask_shuffles[256][8] pg_attribute_aligned(16);
 
-static const uint64 mask_places[256] = {PLACES_64(0), PLACES_64(64), PLACES_64(128),
-                                        PLACES_64(192)};
+void
+select_init(void)
+{
+	for (int mask = 0; mask < 256; mask++)
+		for (int bit = 0, kept = 0; bit < 8; bit++)
+			if (mask >> bit & 1)
+				mask_shuffles[mask][kept++] = 2 * bit | (2 * bit + 1) << 8;
+}
 
 #define LOAD(address) _mm256_loadu_si256((const __m256i *) (address))
 
-SIMD_INLINE SIMD_TARGET_AVX2 unsigned
-test_four(LaneTest kind, const Test *test, int row)
+/* Each verdict is the sign of its lane. That of TEST_RANGE is the opposite. */
+SIMD_INLINE SIMD_TARGET_AVX2 __m256i
+test_four(LaneTest kind, const Test *test, Size row)
 {
 	const uint64 sign = UINT64CONST(1) << 63;
 	__m256i left = LOAD(test->left + row);
 
 	if (kind == TEST_GREATER)
-		return _mm256_movemask_pd((__m256d) _mm256_cmpgt_epi64(left, LOAD(test->right + row)));
+		return _mm256_cmpgt_epi64(left, LOAD(test->right + row));
 	if (kind == TEST_EQUAL)
-		return _mm256_movemask_pd((__m256d) _mm256_cmpeq_epi64(left, LOAD(test->right + row)));
+		return _mm256_cmpeq_epi64(left, LOAD(test->right + row));
 
 	/* There is no unsigned comparison, so both sides have their signs flipped. */
-	__m256i distance = _mm256_add_epi64(left, _mm256_set1_epi64x((int64) (sign - test->min)));
-	__m256i width = _mm256_set1_epi64x((int64) (sign + test->width));
-
-	return _mm256_movemask_pd((__m256d) _mm256_cmpgt_epi64(distance, width)) ^ 15;
+	return _mm256_cmpgt_epi64(
+		_mm256_add_epi64(left, _mm256_set1_epi64x((int64) (sign - test->min))),
+		_mm256_set1_epi64x((int64) (sign + test->width)));
 }
 
 /* Many processors gather more slowly than this. The places are best taken apart through memory. */
@@ -128,8 +115,8 @@ load_words(const uint64 *bitmap, __m256i places)
 	                         words[stored.at[6]], words[stored.at[7]]);
 }
 
-SIMD_INLINE SIMD_TARGET_AVX2 unsigned
-test_eight_bits(const Test *test, int row)
+SIMD_INLINE SIMD_TARGET_AVX2 __m256i
+test_eight_bits(const Test *test, Size row)
 {
 	__m256i min = _mm256_set1_epi64x((int64) test->min);
 	__m256 first = (__m256) _mm256_sub_epi64(LOAD(test->left + row), min);
@@ -143,120 +130,244 @@ test_eight_bits(const Test *test, int row)
 	                    : load_words(test->bitmap, places);
 	__m256i bits = _mm256_sllv_epi32(words, _mm256_andnot_si256(offsets, _mm256_set1_epi32(31)));
 
-	bits = _mm256_and_si256(bits, _mm256_cmpeq_epi32(high, _mm256_setzero_si256()));
-
-	/* The shuffles have swapped the two pairs of rows in the middle. */
-	return _mm256_movemask_ps((__m256) _mm256_permute4x64_epi64(bits, _MM_SHUFFLE(3, 1, 2, 0)));
+	return _mm256_and_si256(bits, _mm256_cmpeq_epi32(high, _mm256_setzero_si256()));
 }
 
-SIMD_INLINE SIMD_TARGET_AVX2 unsigned
-test_eight(LaneTest kind, const Test *test, int row)
+/* The same in lanes of 32 bits. Those of wider values come in the order 0, 1, 4, 5, 2, 3, 6, 7. */
+SIMD_INLINE SIMD_TARGET_AVX2 __m256i
+test_eight(LaneTest kind, const Test *test, Size row)
 {
 	if (kind == TEST_BIT)
 		return test_eight_bits(test, row);
-	if (kind == TEST_FLAG)
-		return _mm_movemask_epi8(
-			_mm_slli_epi16(_mm_loadl_epi64((const __m128i *) (test->flags + row)), 7));
 	if (kind == TEST_CODE)
+		return _mm256_slli_epi32(
+			_mm256_srlv_epi32(_mm256_set1_epi32((int) test->bits), LOAD(test->codes + row)), 31);
+	return (__m256i) _mm256_shuffle_ps((__m256) test_four(kind, test, row),
+	                                   (__m256) test_four(kind, test, row + 4), 0xDD);
+}
+
+SIMD_INLINE SIMD_TARGET_AVX2 uint32
+test_word(LaneTest kind, const Test *test, Size row)
+{
+	if (kind == TEST_FLAG)
+		return _mm256_movemask_epi8(_mm256_slli_epi16(LOAD(test->flags + row), 7));
+
+	__m256i signs = _mm256_packs_epi16(
+		_mm256_packs_epi32(test_eight(kind, test, row), test_eight(kind, test, row + 8)),
+		_mm256_packs_epi32(test_eight(kind, test, row + 16), test_eight(kind, test, row + 24)));
+	__m128i low = _mm256_castsi256_si128(signs);
+	__m128i high = _mm256_extracti128_si256(signs, 1);
+	__m128i front =
+		kind == TEST_CODE ? _mm_unpacklo_epi32(low, high) : _mm_unpacklo_epi16(low, high);
+	__m128i back =
+		kind == TEST_CODE ? _mm_unpackhi_epi32(low, high) : _mm_unpackhi_epi16(low, high);
+	uint32 word = _mm_movemask_epi8(front) | (uint32) _mm_movemask_epi8(back) << 16;
+
+	return kind == TEST_RANGE ? ~word : word;
+}
+
+/* Marks which of 32 or more rows, from `first` on, pass. Returns whether any does. */
+SIMD_INLINE SIMD_TARGET_AVX2 bool
+mark_span(LaneTest kind, const Test *test, Size first, Size count, uint32 *marks)
+{
+	uint32 flip = test->want ? 0 : PG_UINT32_MAX;
+	uint32 any = 0;
+
+	for (Size word = 0; word < count / 32; word++)
+		any |= marks[word] = test_word(kind, test, first + 32 * word) ^ flip;
+	if (count % 32 != 0)
+		any |= marks[count / 32] =
+			(test_word(kind, test, first + count - 32) ^ flip) >> (32 - count % 32);
+	return any != 0;
+}
+
+/* Moves those of `count` numbers that are marked to `out`. With no `numbers`, they count from 0. */
+SIMD_INLINE SIMD_TARGET_AVX2 int
+keep_marked(const char *marks, const uint16 *numbers, Size count, uint16 *out)
+{
+	__m128i counted = _mm_setr_epi16(0, 1, 2, 3, 4, 5, 6, 7);
+	uint16 *next = out;
+
+	for (Size first = 0; first < count; first += 32)
 	{
-		__m256i bits =
-			_mm256_srlv_epi32(_mm256_set1_epi32((int) test->bits), LOAD(test->codes + row));
+		uint64 word = _bzhi_u32(bytes_load32(marks + first / 8), Min(count - first, 32));
 
-		return _mm256_movemask_ps((__m256) _mm256_slli_epi32(bits, 31));
+		for (Size i = 0; i < 32; i += 8)
+		{
+			uint64 mask = word >> i & 255;
+			__m128i eight = numbers != NULL
+			                    ? _mm_loadu_si128((const __m128i *) (numbers + first + i))
+			                    : counted;
+
+			_mm_storeu_si128((__m128i *) next,
+			                 _mm_shuffle_epi8(eight, *(const __m128i *) mask_shuffles[mask]));
+			next += __builtin_popcountll(mask);
+			counted = _mm_add_epi16(counted, _mm_set1_epi16(8));
+		}
 	}
-	return test_four(kind, test, row) | test_four(kind, test, row + 4) << 4;
+	return (int) (next - out);
 }
 
-SIMD_INLINE SIMD_TARGET_AVX2 void
-select_contiguous(LaneTest kind, Test test, const Selection *rows, Selection *out)
+/* The same for few marks. It takes four at a time, whether or not there are as many. */
+SIMD_INLINE SIMD_TARGET_AVX2 int
+keep_few_marked(const char *marks, const uint16 *numbers, Size count, uint16 *out)
 {
-	int first = rows->rows[0];
-	int whole = rows->count & ~7;
-	unsigned flip = test.want ? 0 : 255;
-	__m128i base = _mm_set1_epi16((int16) first);
-	Size kept = 0;
+	uint16 *next = out;
 
-	for (int row = first; row < first + whole; row += 8)
+	for (Size first = 0; first < count; first += 64)
 	{
-		unsigned mask = test_eight(kind, &test, row) ^ flip;
-		__m128i places = _mm_cvtepu8_epi16(_mm_loadl_epi64((const __m128i *) &mask_places[mask]));
+		uint64 word = _bzhi_u64(bytes_load64(marks + first / 8), Min(count - first, 64));
+		uint16 *end = next + __builtin_popcountll(word);
 
-		_mm_storeu_si128((__m128i *) (out->rows + kept), _mm_add_epi16(places, base));
-		kept += __builtin_popcount(mask);
-		base = _mm_add_epi16(base, _mm_set1_epi16(8));
+		do
+		{
+			uint16 four[4];
+
+			for (int i = 0; i < 4; i++, word &= word - 1)
+				four[i] = numbers[first + _tzcnt_u64(word) % 64];
+			for (int i = 0; i < 4; i++)
+				((volatile uint16 *) next)[i] = four[i];
+			next += 4;
+		} while (next < end);
+		next = end;
 	}
-	select_rest(kind, test, rows, whole, kept, out);
+	return (int) (next - out);
 }
 
-static inline uint64
-verdict_window(const uint8 *verdicts, int row)
+/* The marks go by the rows' places in the selection. */
+static SIMD_TARGET_AVX2 void
+select_marked(const uint32 *marks, const Selection *rows, Selection *out)
 {
-	uint64 window;
-
-	memcpy(&window, verdicts + row / 8, sizeof(window));
-	return window >> (row % 8);
-}
-
-/* Tests every row from the first to the last, and looks the verdicts up eight rows at a time. */
-SIMD_INLINE SIMD_TARGET_AVX2 void
-select_with_gaps(LaneTest kind, Test test, const Selection *rows, Selection *out)
-{
-	uint8 verdicts[VECTOR_SIZE / 8 + sizeof(uint64)] = {0};
-	int end = (rows->rows[rows->count - 1] + 1) & ~7;
+	const char *bitmap = (const char *) marks;
 	Size count = rows->count;
-	Size kept = 0;
-	Size i = 0;
+	Size marked = 0;
 
-	for (int row = rows->rows[0] & ~7; row < end; row += 8)
-		verdicts[row / 8] = test_eight(kind, &test, row) ^ (test.want ? 0 : 255);
+	for (Size first = 0; first < count; first += 64)
+		marked += __builtin_popcountll(
+			_bzhi_u64(bytes_load64(bitmap + first / 8), Min(count - first, 64)));
+	if (marked == count)
+		selection_assign(out, rows);
+	else if (marked == 0)
+		out->count = 0;
+	else if (marked * 20 < count)
+		out->count = keep_few_marked(bitmap, rows->rows, count, out->rows);
+	else
+		out->count = keep_marked(bitmap, rows->rows, count, out->rows);
+}
 
-	/* Few rows pass a selective test, so skip to the first that does. */
-	int passing = 0;
+static SIMD_TARGET_AVX2 void
+select_passing_avx2(const bool *passes, const Selection *rows, Selection *out)
+{
+	uint32 marks[MARK_WORDS];
 
-	while (passing < end && verdict_window(verdicts, passing) == 0)
-		passing += 64;
-	for (Size step = VECTOR_SIZE / 2; step >= 8; step /= 2)
-		i += i + step <= count && rows->rows[i + step - 1] < Min(passing, end) ? step : 0;
-	for (; i + 8 <= count && rows->rows[i + 7] < end && rows->rows[i + 7] - rows->rows[i] < 32;
-	     i += 8)
+	for (int first = 0; first < rows->count; first += 32)
+		marks[first / 32] = test_word(TEST_FLAG, &(Test){.flags = passes}, first);
+	select_marked(marks, rows, out);
+}
+
+static SIMD_TARGET_AVX2 int
+select_bits_avx2(const char *bitmap, int count, uint16 *out)
+{
+	return keep_marked(bitmap, NULL, count, out);
+}
+
+/* `spanned` has a mark for every row from the selection's first to its last, and slack. */
+static SIMD_TARGET_AVX2 void
+select_with_gaps(const uint32 *spanned, const Selection *rows, Selection *out)
+{
+	uint32 marks[MARK_WORDS] = {0};
+	const char *verdicts = (const char *) spanned;
+	Size first = rows->rows[0];
+	Size count = rows->count;
+
+	for (Size at = 0; at < count; at += 8)
 	{
-		__m128i eight = _mm_loadu_si128((const __m128i *) (rows->rows + i));
-		int first = rows->rows[i];
-		uint64 window = verdict_window(verdicts, first);
-		__m256i shifts =
-			_mm256_sub_epi32(_mm256_set1_epi32(first + 31), _mm256_cvtepu16_epi32(eight));
-		__m256i bits = _mm256_sllv_epi32(_mm256_set1_epi32((int) window), shifts);
-		unsigned mask = _mm256_movemask_ps((__m256) bits);
-		__m128i places = _mm_cvtepu8_epi16(_mm_loadl_epi64((const __m128i *) &mask_places[mask]));
-		__m128i bytes =
-			_mm_add_epi16(_mm_mullo_epi16(places, _mm_set1_epi16(0x0202)), _mm_set1_epi16(0x0100));
+		const uint16 *eight = rows->rows + at;
+		Size bit = eight[0] - first;
+		unsigned mask = 0;
 
-		_mm_storeu_si128((__m128i *) (out->rows + kept), _mm_shuffle_epi8(eight, bytes));
-		kept += __builtin_popcount(mask);
+		if (likely(at + 8 <= count && eight[7] - eight[0] < 32))
+		{
+			uint64 window = bytes_load64(verdicts + bit / 8) >> bit % 8;
+			__m256i shifts =
+				_mm256_sub_epi32(_mm256_set1_epi32(eight[0] + 31),
+			                     _mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i *) eight)));
+
+			mask = _mm256_movemask_ps(
+				(__m256) _mm256_sllv_epi32(_mm256_set1_epi32((int) window), shifts));
+		}
+		else
+			for (Size i = 0; i < Min(8, count - at); i++)
+				mask |= (spanned[(eight[i] - first) / 32] >> (eight[i] - first) % 32 & 1) << i;
+		((uint8 *) marks)[at / 8] = mask;
 	}
-	select_rest(kind, test, rows, i, kept, out);
+	select_marked(marks, rows, out);
+}
+
+SIMD_INLINE SIMD_TARGET_AVX2 void
+select_dense(LaneTest kind, Test test, const Selection *rows, Selection *out)
+{
+	uint32 marks[MARK_WORDS + 2];
+
+	if (!mark_span(kind, &test, rows->rows[0], selection_span(rows), marks))
+		out->count = 0;
+	else if (selection_is_contiguous(rows))
+		select_marked(marks, rows, out);
+	else
+		select_with_gaps(marks, rows, out);
 }
 
 #else
-#define select_with_gaps(kind, test, rows, out) select_rest(kind, test, rows, 0, 0, out)
-#define select_contiguous(kind, test, rows, out) select_rest(kind, test, rows, 0, 0, out)
+#define select_dense(kind, test, rows, out) pg_unreachable()
+#define select_passing_avx2(passes, rows, out) pg_unreachable()
+#define select_bits_avx2(bitmap, count, out) 0
 #endif
 
+void
+select_passing(const bool *passes, const Selection *rows, Selection *out)
+{
+	int count = rows->count;
+	int kept = 0;
+
+	if (simd_use_avx2 && count >= FEW_ROWS)
+	{
+		select_passing_avx2(passes, rows, out);
+		return;
+	}
+	for (int i = 0; i < count; i++)
+	{
+		out->rows[kept] = rows->rows[i];
+		kept += passes[i];
+	}
+	out->count = kept;
+}
+
+int
+select_bits(const char *bitmap, int count, uint16 *out)
+{
+	int kept = 0;
+
+	if (simd_use_avx2)
+		return select_bits_avx2(bitmap, count, out);
+	for (int first = 0; first < count; first += 32)
+		for (uint32 word =
+		         bytes_load32(bitmap + first / 8) & PG_UINT32_MAX >> (32 - Min(count - first, 32));
+		     word != 0; word &= word - 1)
+			out[kept++] = first + __builtin_ctz(word);
+	return kept;
+}
+
 #define DEFINE_SELECT(name, kind)                                                                  \
-	static SIMD_TARGET_AVX2 void name##_avx2(const Test *test, const Selection *rows,              \
-	                                         Selection *out)                                       \
+	static SIMD_TARGET_AVX2 void name##_avx2(Test test, const Selection *rows, Selection *out)     \
 	{                                                                                              \
-		if (selection_is_contiguous(rows))                                                         \
-			select_contiguous(kind, *test, rows, out);                                             \
-		else                                                                                       \
-			select_with_gaps(kind, *test, rows, out);                                              \
+		select_dense(kind, test, rows, out);                                                       \
 	}                                                                                              \
-	static void name(const Test *test, const Selection *rows, Selection *out)                      \
+	static inline void name(Test test, const Selection *rows, Selection *out)                      \
 	{                                                                                              \
-		if (simd_use_avx2 && rows->count >= 8 && selection_span(rows) <= 2 * rows->count)          \
+		if (simd_use_avx2 && rows->count >= 32 && selection_span(rows) <= 2 * rows->count)         \
 			name##_avx2(test, rows, out);                                                          \
 		else                                                                                       \
-			select_rest(kind, *test, rows, 0, 0, out);                                             \
+			SELECT_WHERE(row, rows, out, test_row(kind, &test, row) == test.want);                 \
 	}
 
 DEFINE_SELECT(run_range, TEST_RANGE)
@@ -279,10 +390,10 @@ select_range(const Vector *vector, LaneRange range, bool want, const Selection *
 	bool none = range.min > range.max;
 
 	if (!none && !range_covers(range, known))
-		run_range(&(Test){.left = vector->integers,
-		                  .min = (uint64) range.min,
-		                  .width = (uint64) (range.max - range.min),
-		                  .want = want},
+		run_range((Test){.left = vector->integers,
+		                 .min = (uint64) range.min,
+		                 .width = (uint64) (range.max - range.min),
+		                 .want = want},
 		          rows, out);
 	else if (none == want)
 		out->count = 0;
@@ -295,33 +406,33 @@ select_compared(const int64 *left, Comparison comparison, const int64 *right, co
                 Selection *out)
 {
 	if (comparison == COMPARE_EQUAL || comparison == COMPARE_UNEQUAL)
-		run_equal(&(Test){.left = left, .right = right, .want = comparison == COMPARE_EQUAL}, rows,
+		run_equal((Test){.left = left, .right = right, .want = comparison == COMPARE_EQUAL}, rows,
 		          out);
 	else if (comparison == COMPARE_GREATER || comparison == COMPARE_AT_MOST)
-		run_greater(&(Test){.left = left, .right = right, .want = comparison == COMPARE_GREATER},
+		run_greater((Test){.left = left, .right = right, .want = comparison == COMPARE_GREATER},
 		            rows, out);
 	else
-		run_greater(&(Test){.left = right, .right = left, .want = comparison == COMPARE_LESS}, rows,
+		run_greater((Test){.left = right, .right = left, .want = comparison == COMPARE_LESS}, rows,
 		            out);
 }
 
 void
 select_flagged(const bool *flags, bool want, const Selection *rows, Selection *out)
 {
-	run_flag(&(Test){.flags = flags, .want = want}, rows, out);
+	run_flag((Test){.flags = flags, .want = want}, rows, out);
 }
 
 void
 select_codes(const uint32 *codes, uint32 bits, const Selection *rows, Selection *out)
 {
-	run_code(&(Test){.codes = codes, .bits = bits, .want = true}, rows, out);
+	run_code((Test){.codes = codes, .bits = bits, .want = true}, rows, out);
 }
 
 void
 select_in_bitmap(const int64 *lanes, int64 min, const uint64 *bitmap, uint32 length,
                  const Selection *rows, Selection *out)
 {
-	run_bit(&(Test){.left = lanes, .min = min, .width = length, .bitmap = bitmap, .want = true},
+	run_bit((Test){.left = lanes, .min = min, .width = length, .bitmap = bitmap, .want = true},
 	        rows, out);
 }
 

@@ -31,30 +31,19 @@ text_select_compared(const Vector *left, Comparison comparison, const Vector *ri
 {
 	LaneBuffer buffers[2];
 	const Datum *a = lanes_flatten(left, rows, &buffers[0])->datums;
-	int kept = 0;
 
 	if (right->form == VECTOR_CONSTANT)
 	{
 		Bytes b = text_bytes(right->datums[0], padded);
 
-		foreach_row(row, rows)
-		{
-			out->rows[kept] = row;
-			kept += bytes_satisfy(text_bytes(a[row], padded), comparison, b);
-		}
+		SELECT_WHERE(row, rows, out, bytes_satisfy(text_bytes(a[row], padded), comparison, b));
+		return;
 	}
-	else
-	{
-		const Datum *b = lanes_flatten(right, rows, &buffers[1])->datums;
 
-		foreach_row(row, rows)
-		{
-			out->rows[kept] = row;
-			kept +=
-				bytes_satisfy(text_bytes(a[row], padded), comparison, text_bytes(b[row], padded));
-		}
-	}
-	out->count = kept;
+	const Datum *b = lanes_flatten(right, rows, &buffers[1])->datums;
+
+	SELECT_WHERE(row, rows, out,
+	             bytes_satisfy(text_bytes(a[row], padded), comparison, text_bytes(b[row], padded)));
 }
 
 /* The characters of a UTF-8 string, or -1 if it has a NUL or a sequence of the wrong length. */

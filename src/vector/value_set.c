@@ -1,5 +1,5 @@
 /*
- * Sets for IN lists: a table of flags for integers that lie close together, and else a sparse
+ * Sets for IN lists: a bitmap for integers that lie close together, and else a sparse
  * hash table.
  */
 #include "vector/value_set.h"
@@ -10,16 +10,16 @@
 #include "utils/memutils.h"
 #include "utils/uuid.h"
 
-#define FLAG_TABLE_MAX_WIDTH 16384
+#define BITMAP_MAX_WIDTH 131072
 
 struct ValueSet
 {
 	KeyKind kind;
 
-	/* flags[value - min], with a last one at `width` for every value outside. */
-	bool *flags;
-	uint64 min;
-	uint64 width;
+	/* Bit value - min, with a last one at `width` for every value outside. */
+	uint64 *bitmap;
+	int64 min;
+	uint32 width;
 
 	/* Free slots hold `filler`: a member among integers, and no pointer among strings. */
 	Datum *slots;
@@ -56,7 +56,7 @@ find_string(const ValueSet *set, Datum value)
 }
 
 static bool
-build_flags(ValueSet *set, const Datum *values, int count)
+build_bitmap(ValueSet *set, const Datum *values, int count)
 {
 	int64 min = count > 0 ? (int64) values[0] : 0;
 	int64 max = min;
@@ -66,13 +66,13 @@ build_flags(ValueSet *set, const Datum *values, int count)
 		min = Min(min, (int64) values[i]);
 		max = Max(max, (int64) values[i]);
 	}
-	if ((int128) max - min >= FLAG_TABLE_MAX_WIDTH)
+	if ((int128) max - min >= BITMAP_MAX_WIDTH)
 		return false;
 	set->min = min;
 	set->width = max - min + 1;
-	set->flags = palloc0(set->width + 1);
+	set->bitmap = palloc0((set->width / 64 + SELECT_MIN_BITMAP_WORDS) * sizeof(uint64));
 	for (int i = 0; i < count; i++)
-		set->flags[values[i] - set->min] = true;
+		set->bitmap[(values[i] - min) / 64] |= UINT64CONST(1) << (values[i] - min) % 64;
 	return true;
 }
 
@@ -82,7 +82,7 @@ value_set_create(KeyKind kind, const Datum *values, int count)
 	ValueSet *set = palloc0(sizeof(ValueSet));
 
 	set->kind = kind;
-	if (kind == KEY_INTEGER && build_flags(set, values, count))
+	if (kind == KEY_INTEGER && build_bitmap(set, values, count))
 		return set;
 
 	uint64 size = pg_nextpower2_64(Max(256, (uint64) count * 3));
@@ -103,17 +103,11 @@ value_set_select(const ValueSet *set, const Vector *vector, const Selection *row
 {
 	const ValueSet own = *set; /* which stores to `out` cannot change */
 	const Datum *values = vector->datums;
-	int kept = 0;
 
-	foreach_row(row, rows)
-	{
-		out->rows[kept] = row;
-		if (own.flags != NULL)
-			kept += own.flags[Min(values[row] - own.min, own.width)];
-		else if (own.kind == KEY_INTEGER)
-			kept += *find_integer(&own, values[row]) == values[row];
-		else
-			kept += *find_string(&own, values[row]) != 0;
-	}
-	out->count = kept;
+	if (own.bitmap != NULL)
+		select_in_bitmap(vector->integers, own.min, own.bitmap, own.width, rows, out);
+	else if (own.kind == KEY_INTEGER)
+		SELECT_WHERE(row, rows, out, *find_integer(&own, values[row]) == values[row]);
+	else
+		SELECT_WHERE(row, rows, out, *find_string(&own, values[row]) != 0);
 }

@@ -160,27 +160,23 @@ word_set_add(WordSet *set, const int64 *words, const bool *nulls, uint32 count)
 		}
 }
 
-SIMD_INLINE int
-select_by_bloom_body(const WordSet *set, const int64 *words, uint16 *rows, int count)
+SIMD_INLINE bool
+bloom_has(const uint64 *bits, uint32 nblocks, uint64 hash)
+{
+	return (bloom_bits(hash) & ~bits[bloom_block(hash, nblocks)]) == 0;
+}
+
+SIMD_INLINE void
+select_by_bloom_body(const WordSet *set, const int64 *words, Selection *rows)
 {
 	const uint64 *bits = set->bits;
 	uint32 nblocks = set->nblocks;
-	Size kept = 0;
 
-	for (int i = 0; i < count; i++)
-	{
-		uint16 row = rows[i];
-		uint64 hash = key_hash_word(words[row]);
-
-		rows[kept] = row;
-		kept += (bloom_bits(hash) & ~bits[bloom_block(hash, nblocks)]) == 0;
-	}
-	return (int) kept;
+	SELECT_WHERE(row, rows, rows, bloom_has(bits, nblocks, key_hash_word(words[row])));
 }
 
-static SIMD_KERNEL(int, select_by_bloom,
-                   (const WordSet *set, const int64 *words, uint16 *rows, int count),
-                   (set, words, rows, count));
+static SIMD_KERNEL(void, select_by_bloom, (const WordSet *set, const int64 *words, Selection *rows),
+                   (set, words, rows));
 
 static bool
 has_gaps(const WordSet *set)
@@ -207,7 +203,7 @@ word_set_select(WordSet *set, const Vector *words, Selection *rows)
 		select_in_bitmap(words->integers, set->min, set->bits,
 		                 set->min <= set->max ? (uint32) (set->max - set->min + 1) : 0, rows, rows);
 	else
-		rows->count = select_by_bloom(set, words->integers, rows->rows, rows->count);
+		select_by_bloom(set, words->integers, rows);
 	word_select_not_null(words, rows);
 }
 

@@ -115,6 +115,9 @@ extern bool invariant_is_known(const VectorExpr *node);
 /* entries.c: runs an expression of one column once per entry of its dictionary. */
 extern VectorExpr *entries_compile(ExprScope *scope, Expr *expr, int column);
 
+/* What a node of entries_compile() runs; any other node itself. */
+extern VectorExpr *entries_inner(VectorExpr *base);
+
 /*
  * A node that runs a call once per pair of its arguments' entries, if just two depend on the row
  * and may be dictionaries; it takes those two over. Otherwise the call itself.

@@ -58,6 +58,12 @@ struct Call
 	const Vector **values; /* of the arguments, in the evaluation under way */
 	void *state;
 
+	/* What compare_bounds() has found, if it holds for good. */
+	int constant_args; /* as invariant_args, for all scans */
+	bool has_bounds;
+	int bounds_scale;
+	LaneRange bounds;
+
 	/*
 	 * What the real function returns for rows in which no argument is NULL. It sets just their
 	 * lanes, in the buffer that `eval` is given.
@@ -93,7 +99,7 @@ extern bool compare_locate(Oid type, int scale, Oid constant_type, const Vector 
                            LaneRange *equal);
 
 /* The keys of argument `subject` that pass, or for <> that fail. The other is a constant. */
-extern bool compare_bounds(const Call *call, int subject, int scale, LaneRange *range);
+extern bool compare_bounds(Call *call, int subject, int scale, LaneRange *range);
 
 /* compare_bytes.c. The operation is a Comparison; a subnet is less than its network. */
 extern const KernelFamily kernels_uuid_compare, kernels_interval_compare, kernels_inet_compare,

@@ -304,6 +304,7 @@ kernel_fits(CallNode *node)
 		VectorExpr *arg = node->args[i];
 
 		node->call.invariant_args |= arg->invariant << i;
+		node->call.constant_args |= IsA(arg->source, Const) << i;
 		if (!(family->setting_args >> i & 1))
 			continue;
 		if (!arg->invariant)

@@ -290,19 +290,16 @@ compute_missing(EntriesNode *node, const uint32 *codes, const Selection *rows)
 	bool in_runs = node->nothrow && (rows->count >= VECTOR_SIZE / 2 || node->size <= RUN_ENTRIES);
 	uint32 missing[VECTOR_SIZE];
 	const uint8 *states = node->states;
-	Selection examples = {0};
-	int unknown = 0;
+	Selection examples;
 
 	Assert(!in_runs || node->ninputs == 1);
 	if (in_runs && rows->count > 0 && compute_prefix(node, codes, rows))
 		return;
+	SELECT_WHERE(row, rows, &examples, states[codes[row]] == ENTRY_UNKNOWN);
 
-	/* Without a branch, which a dictionary that is still new would mispredict. */
-	foreach_row(row, rows)
-	{
-		examples.rows[unknown] = row;
-		unknown += states[codes[row]] == ENTRY_UNKNOWN;
-	}
+	int unknown = examples.count;
+
+	examples.count = 0;
 	for (int i = 0; i < unknown; i++)
 	{
 		int row = examples.rows[i];
@@ -435,16 +432,7 @@ entries_select(VectorExpr *base, Batch *batch, const Selection *rows, bool want,
 		select_flagged(passes, true, rows, out);
 	}
 	else
-	{
-		int kept = 0;
-
-		foreach_row(row, rows)
-		{
-			out->rows[kept] = row;
-			kept += states[codes[row]] == wanted;
-		}
-		out->count = kept;
-	}
+		SELECT_WHERE(row, rows, out, states[codes[row]] == wanted);
 }
 
 /*
@@ -519,6 +507,14 @@ entries_compile(ExprScope *scope, Expr *expr, int column)
 	node->inputs[node->ninputs++].column = column;
 	node->base.select = entries_select;
 	return &node->base;
+}
+
+VectorExpr *
+entries_inner(VectorExpr *base)
+{
+	EntriesNode *node = (EntriesNode *) base;
+
+	return base->select == entries_select ? node->inner : base;
 }
 
 VectorExpr *

@@ -4,6 +4,8 @@
  */
 #include "exec/expr/tree.h"
 
+#include "vector/simd.h"
+
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
@@ -109,8 +111,15 @@ expr_allocate_buffer(ExprScope *scope, void *pointer, Size size)
 LaneBuffer *
 expr_buffer(VectorExpr *node)
 {
-	if (node->buffer == NULL)
-		expr_allocate_buffer(node->scope, (void *) &node->buffer, sizeof(LaneBuffer));
+	if (node->buffer != NULL)
+		return node->buffer;
+
+	/* The lanes begin with a cache line, so that no store to them straddles two. */
+	char *room =
+		expr_allocate_buffer(node->scope, (void *) &node->buffer, CACHE_LINE + sizeof(LaneBuffer));
+	Size lanes = offsetof(LaneBuffer, integers);
+
+	node->buffer = (LaneBuffer *) (TYPEALIGN(CACHE_LINE, room + lanes) - lanes);
 	return node->buffer;
 }
 

@@ -3,9 +3,10 @@
  * others follow in the plan's order, so none sees a row that a qual before it would have removed;
  * row-level security needs no more than that.
  */
-#include "exec/expr/tree.h"
+#include "exec/expr/call.h"
 
 #include "exec/expr/effects.h"
+#include "vector/text.h"
 
 #include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
@@ -18,11 +19,23 @@
 /* Filtering between two samples takes at least this many times as long as a sample. */
 #define SAMPLE_SPACING 64
 
+/* A sieve reads every string of a batch, so it is used only if one in this many is selected. */
+#define SIEVE_SPARSENESS 4
+
+/* After a sieve has let most rows through, this many batches do without it. */
+#define SIEVE_PAUSE 31
+
 typedef struct Step
 {
 	VectorExpr *qual;
 	List *invariants; /* the step may fail until all are known */
-	bool done;        /* for the current batch */
+
+	/* For a LIKE of a column. */
+	struct TextSieve *sieve;
+	int sifted_column;
+	int sieve_pause; /* in batches */
+
+	bool done; /* for the current batch */
 
 	/* Moving averages over the samples, each of all rows that the filter was given. */
 	double seconds;
@@ -111,6 +124,21 @@ filter_sample(VectorFilter *filter, Batch *batch)
 		filter->samples < 3 ? SAMPLE_SPACING / 4.0 : Min(SAMPLE_SPACING * total / fastest, 2048);
 }
 
+static void
+step_sift(Step *step, Batch *batch)
+{
+	Selection *rows = &batch->selection;
+	int offered = rows->count;
+
+	if (batch->sift == NULL || offered * SIEVE_SPARSENESS < batch->size || offered == 0)
+		return;
+	if (step->sieve_pause > 0)
+		step->sieve_pause--;
+	else if (batch->sift(batch, step->sifted_column, step->sieve, rows) &&
+	         rows->count > offered / 2)
+		step->sieve_pause = SIEVE_PAUSE;
+}
+
 void
 filter_apply(VectorFilter *filter, Batch *batch)
 {
@@ -125,6 +153,8 @@ filter_apply(VectorFilter *filter, Batch *batch)
 		Step *step = lfirst(cell);
 
 		step->done = step_is_safe(step);
+		if (step->done && step->sieve != NULL)
+			step_sift(step, batch);
 		if (step->done)
 			expr_select(step->qual, batch, rows, true, rows);
 	}
@@ -135,6 +165,18 @@ filter_apply(VectorFilter *filter, Batch *batch)
 		if (!step->done)
 			expr_filter(step->qual, batch, rows, rows);
 	}
+}
+
+/* `call` is the qual if that is a call. */
+static void
+find_sieve(Step *step, const CallNode *call)
+{
+	if (call == NULL || !call->state_lasts || call->call.kernel == NULL ||
+	    call->call.kernel->family != &kernels_like ||
+	    (call->call.kernel->operation & LIKE_NEGATED) || !expr_is_column(call->args[0]))
+		return;
+	step->sieve = like_sieve(call->call.state);
+	step->sifted_column = castNode(Var, call->args[0]->source)->varattno - 1;
 }
 
 static void
@@ -150,6 +192,7 @@ filter_add(VectorFilter *filter, ExprScope *scope, Expr *qual)
 	{
 		step = palloc0(sizeof(Step));
 		filter->steps = lappend(filter->steps, step);
+		find_sieve(step, call_from_node(entries_inner(node)));
 		if (scope->hazards == hazards)
 			filter->movable = lappend(filter->movable, step);
 	}

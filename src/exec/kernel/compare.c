@@ -94,14 +94,25 @@ compare_locate(Oid type, int scale, Oid constant_type, const Vector *constant, L
 	return overflow == 0;
 }
 
+static bool
+mixes_dates(const Call *call)
+{
+	return (call->types[0] == DATEOID) != (call->types[1] == DATEOID);
+}
+
 bool
-compare_bounds(const Call *call, int subject, int scale, LaneRange *range)
+compare_bounds(Call *call, int subject, int scale, LaneRange *range)
 {
 	int outcomes = call->kernel->operation;
 	int below = subject == 0 ? COMPARE_LESS : COMPARE_GREATER;
 	int above = subject == 0 ? COMPARE_GREATER : COMPARE_LESS;
 	LaneRange equal;
 
+	if (call->has_bounds && call->bounds_scale == scale)
+	{
+		*range = call->bounds;
+		return true;
+	}
 	if (!compare_locate(call->types[subject], scale, call->types[1 - subject],
 	                    call->values[1 - subject], &equal))
 		return false;
@@ -112,13 +123,14 @@ compare_bounds(const Call *call, int subject, int scale, LaneRange *range)
 		range->min = PG_INT64_MIN;
 	if (outcomes & above)
 		range->max = PG_INT64_MAX;
-	return true;
-}
 
-static bool
-mixes_dates(const Call *call)
-{
-	return (call->types[0] == DATEOID) != (call->types[1] == DATEOID);
+	/* The time zone may change between two batches. */
+	bool zoned = call->types[0] == TIMESTAMPTZOID || call->types[1] == TIMESTAMPTZOID;
+
+	call->has_bounds = call->constant_args == 1 << (1 - subject) && !(zoned && mixes_dates(call));
+	call->bounds_scale = scale;
+	call->bounds = *range;
+	return true;
 }
 
 static bool

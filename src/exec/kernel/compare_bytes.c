@@ -22,16 +22,16 @@ select_by(int (*outcome)(const char *, const char *), const Call *call, const Se
 	const Vector left = *call->values[0];
 	const Vector right = *call->values[1];
 	int wanted = call->kernel->operation;
-	int kept = 0;
 
-	foreach_row(row, rows)
-	{
-		out->rows[kept] = row;
-		kept += (outcome(DatumGetPointer(left.datums[vector_lane(&left, row)]),
-		                 DatumGetPointer(right.datums[vector_lane(&right, row)])) &
-		         wanted) != 0;
-	}
-	out->count = kept;
+	if (left.form == VECTOR_FLAT && right.form == VECTOR_CONSTANT)
+		SELECT_WHERE(row, rows, out,
+		             outcome(DatumGetPointer(left.datums[row]), DatumGetPointer(right.datums[0])) &
+		                 wanted);
+	else
+		SELECT_WHERE(row, rows, out,
+		             outcome(DatumGetPointer(left.datums[vector_lane(&left, row)]),
+		                     DatumGetPointer(right.datums[vector_lane(&right, row)])) &
+		                 wanted);
 	return true;
 }
 
@@ -102,9 +102,21 @@ compare_extents(const char *left, const char *right)
 	return compare_networks(a, b) == 0 ? outcome_of(ip_bits(b) - ip_bits(a)) : 0;
 }
 
+/* Tells only whether they are equal. */
+static inline int
+match_uuids(const char *a, const char *b)
+{
+	uint64 difference =
+		(bytes_load64(a) ^ bytes_load64(b)) | (bytes_load64(a + 8) ^ bytes_load64(b + 8));
+
+	return difference == 0 ? COMPARE_EQUAL : COMPARE_UNEQUAL;
+}
+
 static bool
 uuid_select(Call *call, const Selection *rows, Selection *out)
 {
+	if (call->kernel->operation == COMPARE_EQUAL || call->kernel->operation == COMPARE_UNEQUAL)
+		return select_by(match_uuids, call, rows, out);
 	return select_by(compare_uuids, call, rows, out);
 }
 

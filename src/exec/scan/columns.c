@@ -120,6 +120,17 @@ load_field(Batch *batch, int column, FieldRequest *request)
 	return batch_field(columns->stored, columns->attnos[column] - 1, request);
 }
 
+static bool
+sift_column(Batch *batch, int column, struct TextSieve *sieve, Selection *rows)
+{
+	const ScanColumns *columns = batch->owner;
+	Batch *stored = columns->stored;
+	int number = columns->attnos[column] - 1;
+
+	return stored->sift != NULL && stored->columns[number] == NULL &&
+	       stored->sift(stored, number, sieve, rows);
+}
+
 ScanColumns *
 scan_columns_create(Relation rel, List *scan_tlist)
 {
@@ -138,6 +149,7 @@ scan_columns_create(Relation rel, List *scan_tlist)
 	}
 	batch_init(&columns->batch, count, load_column, columns);
 	columns->batch.load_field = load_field;
+	columns->batch.sift = sift_column;
 	return columns;
 }
 

@@ -7,6 +7,7 @@
 #include "exec/sort/keys.h"
 #include "vector/byte_string.h"
 #include "vector/scaled.h"
+#include "vector/select.h"
 #include "vector/simd.h"
 
 #include "access/stratnum.h"
@@ -137,19 +138,7 @@ integer_bound(const SortBound *bound, const Vector *vector, int64 *value)
 
 /* Keeps the selected rows for which `passes`, an expression of `row`, holds, or which are NULL. */
 #define KEEP_ROWS(passes)                                                                          \
-	do                                                                                             \
-	{                                                                                              \
-		int kept = 0;                                                                              \
-                                                                                                   \
-		for (int i = 0; i < selection->count; i++)                                                 \
-		{                                                                                          \
-			int row = selection->rows[i];                                                          \
-                                                                                                   \
-			selection->rows[kept] = (uint16) row;                                                  \
-			kept += vector_is_null(vector, row) ? nulls_enter : (passes);                          \
-		}                                                                                          \
-		selection->count = kept;                                                                   \
-	} while (0)
+	SELECT_WHERE(row, selection, selection, vector_is_null(vector, row) ? nulls_enter : (passes))
 
 static bool
 entry_may_enter(SortBound *bound, const Vector *vector, int row)
