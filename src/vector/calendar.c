@@ -123,7 +123,7 @@ field_of_day(CalendarField field, int32 day)
 		break
 
 SIMD_INLINE void
-calendar_extract_body(CalendarField field, const int64 *values, const Selection *rows, int64 *out)
+extract_each_body(CalendarField field, const int64 *values, const Selection *rows, int64 *out)
 {
 	switch (field)
 	{
@@ -148,9 +148,45 @@ calendar_extract_body(CalendarField field, const int64 *values, const Selection 
 		EXTRACT_CASE(FIELD_YEAR_START);
 	}
 }
-SIMD_KERNEL(void, calendar_extract,
-            (CalendarField field, const int64 *values, const Selection *rows, int64 *out),
-            (field, values, rows, out));
+static SIMD_KERNEL(void, extract_each,
+                   (CalendarField field, const int64 *values, const Selection *rows, int64 *out),
+                   (field, values, rows, out));
+
+/* Which of the minutes, hours or days, in each of which the field stays the same, a value is in. */
+static int64
+period_of(CalendarField field, int64 value)
+{
+	int64 length = field == FIELD_MINUTE ? USECS_PER_MINUTE
+	               : field == FIELD_HOUR ? USECS_PER_HOUR
+	                                     : USECS_PER_DAY;
+
+	if (field == FIELD_MICROSECOND || field > FIELD_DATE)
+		return value;
+	return (value + DAYS_BEFORE_EPOCH * USECS_PER_DAY) / length;
+}
+
+/* Rows tend to be in the order of time, so that a batch often lies within one period. */
+void
+calendar_extract(CalendarField field, const int64 *values, const Selection *rows, int64 *out)
+{
+	if (rows->count > 1 && period_of(field, values[rows->rows[0]]) ==
+	                           period_of(field, values[rows->rows[rows->count - 1]]))
+	{
+		LaneRange range = lanes_range(&(Vector){.integers = values}, rows);
+		int64 value = (int64) range.min;
+		int64 result;
+
+		if (period_of(field, value) == period_of(field, (int64) range.max))
+		{
+			static const Selection one = {.count = 1};
+
+			extract_each(field, &value, &one, &result);
+			LANES_EACH(rows, out[row] = result);
+			return;
+		}
+	}
+	extract_each(field, values, rows, out);
+}
 
 void
 calendar_bin(const int64 *timestamps, int64 stride, int64 origin, const Selection *rows, int64 *out)

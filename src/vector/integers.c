@@ -53,6 +53,17 @@ static SIMD_KERNEL(void, combine_linear,
                     int64 *out),
                    (lanes, factor, term, rows, out));
 
+/* Division and remainder of values that are not negative by a power of two. */
+SIMD_INLINE void
+take_bits_body(const int64 *values, int shift, uint64 mask, const Selection *rows,
+               int64 *restrict out)
+{
+	LANES_COVER(rows, out[row] = (int64) ((uint64) values[row] >> shift & mask));
+}
+static SIMD_KERNEL(void, take_bits,
+                   (const int64 *values, int shift, uint64 mask, const Selection *rows, int64 *out),
+                   (values, shift, mask, rows, out));
+
 static bool
 combine_checked(Arithmetic operation, const int64 *a, const int64 *b, const Selection *rows,
                 int64 *out)
@@ -163,8 +174,15 @@ integers_combine(Arithmetic operation, const Vector *left, const Vector *right, 
 
 	LaneRange range = range_of_result(operation, a, b);
 	bool proven = range_covers(limits, range);
+	bool by_bits =
+		divides && a.min >= 0 && b.min > 0 && b.min == b.max && (b.min & (b.min - 1)) == 0;
 
-	if (proven || divides)
+	if (by_bits && operation == ARITHMETIC_MODULO)
+		take_bits(left->integers, 0, (uint64) b.min - 1, rows, out->integers);
+	else if (by_bits)
+		take_bits(left->integers, __builtin_ctzll((uint64) b.min), PG_UINT64_MAX, rows,
+		          out->integers);
+	else if (proven || divides)
 		combine_unchecked(operation, range_covers(int32_range, a) && range_covers(int32_range, b),
 		                  left->integers, right->integers, rows, out->integers);
 	else if (!combine_checked(operation, left->integers, right->integers, rows, out->integers))
