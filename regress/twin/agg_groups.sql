@@ -91,3 +91,14 @@ CREATE TABLE pairs AS SELECT k % 20000 AS k, k / 20000 AS half FROM generate_ser
 CREATE TABLE wanted AS SELECT k FROM generate_series(0, 19999) k WHERE k % 50 <> 0;
 ANALYZE pairs, wanted;
 SELECT sum(x.one) FROM (SELECT k, 1 / (count(*) - 1) AS one FROM pairs GROUP BY k) x WHERE k IN (SELECT k FROM wanted); -- runs: ColumnarAgg, ColumnarHashJoin
+
+-- Rows in the order of time give batches with one key or a few, and groups that tie on their count.
+CREATE TABLE timed AS
+  SELECT k, timestamp '1999-12-31 22:50' + k * interval '1.5 s' + (k % 2500 = 7)::int * interval '1 day' AS at
+  FROM generate_series(0, 7999) k;
+ANALYZE timed;
+SELECT at::date, extract(hour FROM at), extract(year FROM at), count(*), sum(k % 64), sum(k / 16), sum((k - 4000) % 8),
+  sum((k - 4000) / 4), var_pop(k), count(*) FILTER (WHERE k - 2000 IN (-3, 2, 5, 27))
+FROM timed GROUP BY 1, 2, 3 ORDER BY 1, 2; -- runs: ColumnarAgg
+SELECT k / 2048, sum(k) FROM timed WHERE k % 3 > 0 GROUP BY 1 ORDER BY 1; -- runs: ColumnarAgg
+SELECT nullif(k * 7919 % 7990, 4000) AS key, count(*) AS n FROM timed GROUP BY 1 ORDER BY n DESC, key DESC LIMIT 15;

@@ -247,8 +247,9 @@ add_scaled(const Accumulator *accumulator, ExactSum *state, int64 count, int128 
 {
 	int128 sum;
 
-	if (unlikely(scale != state->scale) && state->count == 0 && scale <= SCALED_WIDE_MAX_DIGITS)
-		state->scale = scale;
+	/* Without a branch, which small groups would mispredict. */
+	state->scale ^=
+		(state->scale ^ scale) & -((state->count == 0) & (scale <= SCALED_WIDE_MAX_DIGITS));
 	state->count += count;
 	if (likely(scale == state->scale && !__builtin_add_overflow(state->sum, value, &sum)))
 		state->sum = sum;

@@ -11,7 +11,9 @@
 
 #define MIN_SLOT_BITS 4
 #define SPARSE_SLOT_BITS 16
-#define CHUNK_BYTES 4096
+#define MIN_CHUNK_BYTES 4096
+#define MAX_CHUNK_BYTES 16384
+#define CHUNKS_IN_LIMIT 512
 #define SLOTS_PER_INTERRUPT_CHECK ((Size) 1 << 16)
 
 /* The direct index's share of the memory. */
@@ -101,10 +103,11 @@ GroupTable *
 group_table_create(GroupKeys *keys, Size row_size, Size limit)
 {
 	GroupTable *table = palloc0(sizeof(GroupTable));
+	Size chunk_bytes = Min(Max(limit / CHUNKS_IN_LIMIT, MIN_CHUNK_BYTES), MAX_CHUNK_BYTES);
 
 	table->keys = keys;
 	table->row_size = row_size;
-	table->chunk_bits = pg_leftmost_one_pos32(Max(CHUNK_BYTES / row_size, 1));
+	table->chunk_bits = pg_leftmost_one_pos32(keys->nkeys > 0 ? Max(chunk_bytes / row_size, 1) : 1);
 	table->max_chunks = 16;
 	table->chunks = palloc(table->max_chunks * sizeof(char *));
 	arena_init(&table->arena, CurrentMemoryContext, limit);
@@ -399,10 +402,10 @@ find_changes(const GroupKeys *keys, const Vector *const *vectors, const Selectio
 
 /*
  * The lines of one order, or the events of one visit, are stored together. Only the first
- * row of such a run is looked up.
+ * row of such a run is looked up. False if there are few runs.
  */
-static void
-find_by_hash(GroupTable *table, const Vector *const *vectors, const Selection *rows, bool create,
+static bool
+find_by_runs(GroupTable *table, const Vector *const *vectors, const Selection *rows, bool create,
              uint32 *groups)
 {
 	uint8 differs[VECTOR_SIZE];
@@ -412,10 +415,7 @@ find_by_hash(GroupTable *table, const Vector *const *vectors, const Selection *r
 
 	Assert(rows->count > 0);
 	if (!find_changes(table->keys, vectors, rows, differs))
-	{
-		pack_and_find(table, vectors, rows, create, groups);
-		return;
-	}
+		return false;
 	if (rows->rows[rows->count - 1] == rows->count - 1)
 		select_flagged((const bool *) differs, true, rows, &firsts);
 	else
@@ -434,6 +434,15 @@ find_by_hash(GroupTable *table, const Vector *const *vectors, const Selection *r
 		run += differs[i];
 		groups[i] = found[run];
 	}
+	return true;
+}
+
+static void
+find_by_hash(GroupTable *table, const Vector *const *vectors, const Selection *rows, bool create,
+             uint32 *groups)
+{
+	if (!find_by_runs(table, vectors, rows, create, groups))
+		pack_and_find(table, vectors, rows, create, groups);
 }
 
 /* An entry holds its group's number plus one. Returns whether every row has a group. */
@@ -476,13 +485,43 @@ fill_entries(GroupTable *table, const Vector *const *vectors, const Selection *r
 		entries[missing_codes[i]] = groups[i] + 1;
 }
 
+static bool
+keys_are_uniform(const GroupKeys *keys, const Vector *const *vectors)
+{
+	for (int k = 0; k < keys->nkeys; k++)
+	{
+		const Vector *vector = vectors[k];
+		bool is_integer =
+			keys->fields[k].column.type->kind == KEY_INTEGER || vector->lanes == LANES_SCALED;
+		bool has_one_lane = is_integer && vector->has_range && vector->min == vector->max;
+
+		if (vector->nulls != NULL || (vector->form != VECTOR_CONSTANT && !has_one_lane))
+			return false;
+	}
+	return true;
+}
+
 void
 group_table_find_rows(GroupTable *table, const Vector *const *vectors, const Selection *rows,
                       bool create, uint32 *groups)
 {
 	uint32 codes[VECTOR_SIZE];
 
-	if (table->keys->nkeys == 0 || !group_codes_compute(&table->codes, vectors, rows, codes))
+	/* In a blind table most codes would be new. */
+	if (table->blind && table->keys->nloose == 0 &&
+	    find_by_runs(table, vectors, rows, create, groups))
+		return;
+	if (keys_are_uniform(table->keys, vectors))
+	{
+		Selection first;
+
+		first.count = 1;
+		first.rows[0] = rows->rows[0];
+		pack_and_find(table, vectors, &first, create, groups);
+		for (int i = 1, count = rows->count; i < count; i++)
+			groups[i] = groups[0];
+	}
+	else if (!group_codes_compute(&table->codes, vectors, rows, codes))
 		find_by_hash(table, vectors, rows, create, groups);
 	else if (!read_entries(table->codes.entries, codes, rows->count, groups))
 	{

@@ -55,8 +55,8 @@ eagerness_observe(Eagerness *eagerness, const GroupTable *table, const uint32 *g
 
 	if (eagerness->emptied > 0 || table->count < eagerness->max_groups - SMALL_GROUPS)
 		return;
-	for (int i = 0; i < count; i++)
-		returns += groups[i] - first < span;
+	for (int i = 1; i < count; i++)
+		returns += (groups[i] - first < span) & (groups[i] != groups[i - 1]);
 	eagerness->return_balance +=
 		returns * group_table_group_bytes(table) - created * BYTES_PER_CREATION;
 }
