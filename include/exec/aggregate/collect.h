@@ -1,6 +1,6 @@
 /*
  * States that keep all their input, for aggregates that need it in order. They merge by appending,
- * so they are spilled and exchanged like any other. When memory runs short, a large one moves what
+ * so they are spilled and sent away like any other. When memory runs short, a large one moves what
  * it holds to an extent of a file and keeps only the address.
  */
 #ifndef COLUMNAR_EXEC_AGGREGATE_COLLECT_H
