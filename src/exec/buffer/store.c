@@ -19,6 +19,9 @@
 /* Up to this many rows, a column with too many values for that is its own dictionary. */
 #define MAX_DICTIONARY_ROWS 131072
 
+#define MIN_PREFETCHED_ROWS 32768
+#define PREFETCH_STEP 4
+
 #define MIN_BLOCK_SIZE ((Size) 8192)
 #define MAX_BLOCK_SIZE ((Size) 8 << 20)
 
@@ -404,6 +407,20 @@ store_append(RowStore *store, const Vector *const *columns, const Selection *row
 #define GATHER(rows, statement)                                                                    \
 	LANES_LOOP((rows)->count > 0 && selection_is_contiguous(rows), rows, statement)
 
+/*
+ * Where numbers come in runs, as keys of a probe side do, the processor does not see far enough
+ * ahead to wait for several rows at once.
+ */
+static void
+prefetch_rows(const RowStore *store, const void *array, Size width, const uint32 *ids,
+              const Selection *rows)
+{
+	if (store->count < MIN_PREFETCHED_ROWS)
+		return;
+	for (int i = 0; i < rows->count; i += PREFETCH_STEP)
+		__builtin_prefetch((const char *) array + ids[rows->rows[i]] * width);
+}
+
 static void
 gather_codes(const RowStore *store, StoreColumn *column, const uint32 *ids, const Selection *rows,
              Gathered *out)
@@ -480,12 +497,15 @@ store_gather_into(RowStore *store, int position, const uint32 *ids, const Select
 	                       .has_range = !pointers && column->has_value,
 	                       .min = column->min,
 	                       .max = column->max};
+	if (column->dictionary != NULL)
+		prefetch_rows(store, column->codes, sizeof(uint16), ids, rows);
 	if (column->nulls != NULL)
 	{
 		const bool *stored = column->nulls;
 		bool *nulls = out->nulls;
 
 		out->vector.nulls = nulls;
+		prefetch_rows(store, stored, sizeof(bool), ids, rows);
 		GATHER(rows, nulls[row] = stored[ids[row]]);
 	}
 	if (!column->has_toasted &&
