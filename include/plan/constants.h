@@ -29,11 +29,8 @@
  */
 #define COST_WORKER_START (5 * parallel_setup_cost)
 
-/*
- * Gathering a row of our groups. The leader's own go through no queue, workers fill theirs side by
- * side, and the hashing that this is weighed against is priced as low as core's.
- */
-#define COST_GATHER_ROW (0.1 * parallel_tuple_cost)
+/* Gathering a row of our groups. The leader's own go through no queue. */
+#define COST_GATHER_ROW (0.15 * parallel_tuple_cost)
 
 /* A further worker is started only if every process then has this much to do. */
 #define WORK_PER_PROCESS COST_WORKER_START

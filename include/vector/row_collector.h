@@ -10,8 +10,11 @@
 
 typedef struct RowCollector RowCollector;
 
-/* Allocates in the current context, now and later. */
-extern RowCollector *row_collector_create(TupleDesc desc);
+/*
+ * Allocates in the current context, now and later. If it `scales`, numerics become scaled integers
+ * where a batch allows it.
+ */
+extern RowCollector *row_collector_create(TupleDesc desc, bool scales);
 
 /* Empties the collector, and frees its last batch. */
 extern void row_collector_reset(RowCollector *collector);

@@ -3,7 +3,11 @@
  */
 #include "vector/row_collector.h"
 
+#include "vector/arithmetic.h"
+#include "vector/select.h"
+
 #include "access/detoast.h"
+#include "catalog/pg_type.h"
 #include "utils/datum.h"
 #include "utils/memutils.h"
 
@@ -22,6 +26,7 @@ typedef struct CollectedColumn
 	Datum *values;
 	bool *nulls;
 	Vector vector;
+	LaneBuffer *scaled; /* if its numerics are to be scaled */
 } CollectedColumn;
 
 struct RowCollector
@@ -33,6 +38,20 @@ struct RowCollector
 	CollectedColumn columns[FLEXIBLE_ARRAY_MEMBER];
 };
 
+/* The vector as it is, unless the rows' values have one scale. */
+static const Vector *
+scale_numerics(CollectedColumn *column, const Selection *selected)
+{
+	Selection buffer;
+	const Selection *rows = select_not_null(&column->vector, selected, &buffer);
+
+	if (rows->count == 0 || decimals_load(&column->vector, rows, column->scaled) == NULL ||
+	    column->scaled->vector.lanes != LANES_SCALED)
+		return &column->vector;
+	column->scaled->vector.nulls = column->vector.nulls;
+	return &column->scaled->vector;
+}
+
 static const Vector *
 load_column(Batch *batch, int index)
 {
@@ -41,11 +60,13 @@ load_column(Batch *batch, int index)
 	column->vector = (Vector){.datums = column->values,
 	                          .nulls = column->has_nulls ? column->nulls : NULL,
 	                          .toasted = column->has_toasted};
+	if (column->scaled != NULL && !column->has_toasted)
+		return scale_numerics(column, &batch->selection);
 	return &column->vector;
 }
 
 RowCollector *
-row_collector_create(TupleDesc desc)
+row_collector_create(TupleDesc desc, bool scales)
 {
 	RowCollector *collector =
 		palloc0(offsetof(RowCollector, columns) + desc->natts * sizeof(CollectedColumn));
@@ -62,6 +83,8 @@ row_collector_create(TupleDesc desc)
 		column->by_value = TupleDescAttr(desc, i)->attbyval;
 		column->values = palloc0(VECTOR_SIZE * sizeof(Datum));
 		column->nulls = palloc0(VECTOR_SIZE);
+		if (scales && TupleDescAttr(desc, i)->atttypid == NUMERICOID)
+			column->scaled = palloc(sizeof(LaneBuffer));
 	}
 	return collector;
 }

@@ -10,6 +10,7 @@
 #include "vector/row_collector.h"
 
 #include "executor/executor.h"
+#include "miscadmin.h"
 
 /* A consumer that may stop early first gets this many collected rows, then twice as many. */
 #define FIRST_READ_AHEAD 4
@@ -157,6 +158,21 @@ receive_batch(BatchInput *input, TupleTableSlot *batch_slot)
 	return batch;
 }
 
+/* The numerics that workers send were mostly scaled, and are far quicker to work on that way. */
+static bool
+has_gather(const Plan *plan)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	if (plan == NULL || IsA(plan, Gather) || IsA(plan, GatherMerge))
+		return plan != NULL;
+	foreach(cell, effects_plan_children(plan))
+		if (has_gather(lfirst(cell)))
+			return true;
+	return false;
+}
+
 /* Starts a batch of collected rows. Returns how many it may have. */
 static int
 start_collecting(BatchInput *input)
@@ -165,7 +181,8 @@ start_collecting(BatchInput *input)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(input->state->state->es_query_cxt);
 
-		input->collector = row_collector_create(ExecGetResultType(input->state));
+		input->collector =
+			row_collector_create(ExecGetResultType(input->state), has_gather(input->state->plan));
 		input->may_read_ahead = may_read_ahead(input->state);
 		MemoryContextSwitchTo(caller);
 	}

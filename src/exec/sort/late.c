@@ -40,7 +40,7 @@ late_columns_create(BatchNode *node, int first, bool has_tableoid)
 	late->fetch = late_fetch_create(state->ps.state, get_tlist_exprs(late->entries, true));
 	late->former =
 		row_former_create(ExecInitExtraTupleSlot(state->ps.state, desc, &TTSOpsVirtual), carried);
-	late->collector = row_collector_create(desc);
+	late->collector = row_collector_create(desc, false);
 	return late;
 }
 
