@@ -42,7 +42,7 @@ typedef struct Pick
 	uint32 offset;
 	uint32 length;
 
-	/* About where the segment will be read after that, or by segment_fetch(). 0 for nowhere. */
+	/* Once it has declined a block, about where segment_fetch() will read it. 0 for nowhere. */
 	uint32 guesses[2];
 
 	Datum value; /* in the current context */

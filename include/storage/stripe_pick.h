@@ -7,7 +7,7 @@
 #include "storage/stripe.h"
 
 /* What is loaded for more columns would push the first ones' out of the CPU's cache again. */
-#define PICK_COLUMNS 32
+#define PICK_COLUMNS 16
 
 /* As stripe_cache_fetch() for each of `columns`, by which `values` and `nulls` are indexed. */
 extern bool stripe_pick(Stripe *stripe, TupleDesc desc, const int *columns, int count,

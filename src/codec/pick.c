@@ -117,6 +117,15 @@ ask_for_stream(Pick *pick)
 }
 
 static void
+guess_reads(Pick *pick, uint32 rows)
+{
+	uint32 start = entry_of(pick)->offset;
+
+	pick->guesses[0] = start;
+	pick->guesses[1] = start + (uint64) (pick->end - start) * pick->row / rows;
+}
+
+static void
 open_block(Pick *pick)
 {
 	const BlockEntry *entry = entry_of(pick);
@@ -124,27 +133,21 @@ open_block(Pick *pick)
 	uint32 rows = segment_block_rows(layout, pick->block);
 	uint64 stream =
 		(uint64) entry->offset + (entry->flags & BLOCK_HAS_NULLS ? bytes_for_bits(rows) : 0);
-	uint64 strings = stream + entry->stream.size;
 
 	pick->step = PICK_DECLINED;
 	pick->stream = stream;
 	pick->end = segment_block_offset(pick->index, pick->block + 1);
-	if (strings > pick->end || pick->end > layout->header.blocks_end)
+	if (stream + entry->stream.size > pick->end || pick->end > layout->header.blocks_end)
 		return;
-
-	bool known = is_known_form(pick, entry);
-	uint32 number = stream + pick->row * entry->stream.width / 8;
-
-	if (holds_strings(entry))
-		pick->guesses[0] = strings + (pick->end - strings) * pick->row / rows;
-	else if (!known || entry->flags != 0 || !is_packed(pick))
-		pick->guesses[0] = number;
-	if (!known)
-		pick->guesses[1] = entry->offset;
-	else if (entry->flags & BLOCK_HAS_NULLS)
-		ask(pick, PICK_NULL, entry->offset + pick->row / 8, 1, pick->stream);
-	else
-		ask_for_stream(pick);
+	if (is_known_form(pick, entry))
+	{
+		if (entry->flags & BLOCK_HAS_NULLS)
+			ask(pick, PICK_NULL, entry->offset + pick->row / 8, 1, pick->stream);
+		else
+			ask_for_stream(pick);
+	}
+	if (pick->step == PICK_DECLINED)
+		guess_reads(pick, rows);
 }
 
 static void

@@ -197,7 +197,8 @@ direct_buffer(Relation rel, BlockNumber block)
 {
 	Buffer buffer = known_buffer(page_identity(rel, block));
 
-	/* A temporary table's file can have another table's number, and a buffer's tag does not tell. */
+	/* A temporary table's file can have another table's number, and a buffer's tag does not tell.
+	 */
 	if (RelationUsesLocalBuffers(rel))
 		return BufferIsLocal(buffer) && !RELATION_IS_OTHER_TEMP(rel) ? buffer : InvalidBuffer;
 	if (buffer <= InvalidBuffer || (direct_reads + 1 == ORDINARY_READ_INTERVAL && !is_hot(buffer)))
