@@ -65,3 +65,10 @@ CREATE FUNCTION look(int) RETURNS bool LANGUAGE plpgsql COST 0.0001
     AS $$ BEGIN RETURN nextval('looks') > 0; END $$;
 SELECT count(*) FROM watched WHERE id < 10 AND look(id);
 SELECT last_value FROM looks; -- runs: any plan
+
+-- Some vectors hold one value, and those before them several.
+CREATE TABLE steps AS SELECT i / 1200 % 5 AS n, (i / 1200 % 5 / 2.0)::numeric(3, 1) AS d FROM generate_series(0, 7999) i;
+SELECT count(*) FILTER (WHERE n = 3), count(*) FILTER (WHERE 3 <> n), count(*) FILTER (WHERE d < 1),
+       count(*) FILTER (WHERE n BETWEEN 1 AND 2)
+FROM steps;
+SELECT count(*) FROM steps WHERE n = 3;

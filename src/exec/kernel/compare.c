@@ -108,7 +108,10 @@ compare_bounds(Call *call, int subject, int scale, LaneRange *range)
 	int above = subject == 0 ? COMPARE_GREATER : COMPARE_LESS;
 	LaneRange equal;
 
-	if (call->has_bounds && call->bounds_scale == scale)
+	/* A column whose batch has one value trades places with the constant. */
+	bool lasting = call->constant_args == 1 << (1 - subject);
+
+	if (lasting && call->has_bounds && call->bounds_scale == scale)
 	{
 		*range = call->bounds;
 		return true;
@@ -127,7 +130,7 @@ compare_bounds(Call *call, int subject, int scale, LaneRange *range)
 	/* The time zone may change between two batches. */
 	bool zoned = call->types[0] == TIMESTAMPTZOID || call->types[1] == TIMESTAMPTZOID;
 
-	call->has_bounds = call->constant_args == 1 << (1 - subject) && !(zoned && mixes_dates(call));
+	call->has_bounds = lasting && !(zoned && mixes_dates(call));
 	call->bounds_scale = scale;
 	call->bounds = *range;
 	return true;
