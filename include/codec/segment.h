@@ -58,9 +58,6 @@ typedef struct SegmentSource
 
 	/* Hears of bytes that will be read soon. Only segment_expect() calls it. */
 	void (*expect)(struct SegmentSource *source, uint32 offset, uint32 length);
-
-	/* Optional. Starts loading bytes within `size` into the CPU's cache. */
-	void (*prefetch)(struct SegmentSource *source, uint32 offset, uint32 length);
 } SegmentSource;
 
 /* Decoding state for scans. It is reused from segment to segment of one column. */

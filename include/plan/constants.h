@@ -25,9 +25,9 @@
 /*
  * To start a worker, map the buffers that it reads and see it exit takes about ten times as long as
  * the default parallel_setup_cost stands for. That is lost in the time of a heap scan, but not in
- * ours. The work that it shares is priced at about half its time, and so is this.
+ * ours. The work that it shares is priced at under half its time, and so is this.
  */
-#define COST_WORKER_START (5 * parallel_setup_cost)
+#define COST_WORKER_START (3 * parallel_setup_cost)
 
 /* Gathering a row of our groups. The leader's own go through no queue. */
 #define COST_GATHER_ROW (0.15 * parallel_tuple_cost)

@@ -127,7 +127,7 @@ SET min_parallel_table_scan_size = 100;
 SELECT round(sum(n) FILTER (WHERE line ~ 'Scan') / sum(n) FILTER (WHERE line ~ 'Append'), 1) AS of_the_append
 FROM analyzed($$SELECT max(md5(md5(note))) FROM days$$) line, CAST(substring(line, 'rows=(\d+)') AS numeric) n;
 -- The same table gets more workers for more work, unless it names their number.
-SET parallel_setup_cost = 6;
+SET parallel_setup_cost = 10;
 SET max_parallel_workers_per_gather = 6;
 SET min_parallel_table_scan_size = '1MB';
 CREATE VIEW workers AS SELECT work, trim(line) AS line

@@ -79,19 +79,6 @@ segment_reader_read_ahead(SegmentReader *reader, uint32 number, uint32 limit)
 	input_bytes(&reader->input, start, size);
 }
 
-/* While a scan decodes one window block by block, as much of the next is on its way from memory. */
-static void
-prefetch_after(SegmentReader *reader, uint32 number)
-{
-	SegmentSource *source = reader->input.source;
-	uint64 from = (uint64) segment_block_offset(reader->index, number) + READ_AHEAD_SIZE;
-	uint64 to = (uint64) segment_block_offset(reader->index, number + 1) + READ_AHEAD_SIZE;
-
-	to = Min(to, source->size);
-	if (source->prefetch != NULL && from < to && to - from <= READ_AHEAD_SIZE)
-		source->prefetch(source, from, to - from);
-}
-
 /* Turns offsets in the arena, which no longer moves, into pointers. */
 static void
 resolve_offsets(const Lanes *lanes, Rows rows)
@@ -318,10 +305,7 @@ segment_reader_vector(SegmentReader *reader, uint32 vector, const Selection *wan
 	bool few_strings = entry->kind >= BLOCK_BYTES && wanted->count < FEW_STRINGS;
 
 	if (vector == reader->next_vector && !lookups && !few_strings)
-	{
 		segment_reader_read_ahead(reader, number, index->layout.blocks);
-		prefetch_after(reader, number);
-	}
 	reader->next_vector = vector + 1;
 
 	segment_open_block(index, &reader->input, &reader->type, number, wanted->count, &block);

@@ -271,13 +271,12 @@ blob_copy(const Blob *blob, uint64 id, BlockNumber lowest)
 	return block;
 }
 
-Size
+void
 blob_prefetch(const Blob *blob, uint64 offset, Size length, Prefetches *list)
 {
 	offset += header_size(blob->header.extent_count);
 	page_prefetch(blob->rel, block_of_page(blob, offset / PAGE_BODY_SIZE),
 	              PAGE_BODY_OFFSET + offset % PAGE_BODY_SIZE, length, list);
-	return Min(length, PAGE_BODY_SIZE - offset % PAGE_BODY_SIZE);
 }
 
 void

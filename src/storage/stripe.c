@@ -4,7 +4,6 @@
 #include "storage/stripe.h"
 
 #include "codec/segment_format.h"
-#include "storage/prefetch.h"
 
 #include "access/htup_details.h"
 #include "access/transam.h"
@@ -181,26 +180,13 @@ expect_segment(SegmentSource *source, uint32 offset, uint32 length)
 	blob_expect(segment->blob, segment->start + offset, length);
 }
 
-static void
-prefetch_segment(SegmentSource *source, uint32 offset, uint32 length)
-{
-	const StripeSegment *segment = (const StripeSegment *) source;
-	Prefetches list;
-
-	list.count = 0;
-	for (Size done = 0; done < length;)
-		done += blob_prefetch(segment->blob, segment->start + offset + done, length - done, &list);
-	prefetches_issue(&list);
-}
-
 void
 blob_segment(const Blob *blob, uint64 start, uint64 end, StripeSegment *segment)
 {
 	*segment = (StripeSegment){.source = {.size = end - start,
 	                                      .read = read_segment,
 	                                      .corrupt = report_segment,
-	                                      .expect = expect_segment,
-	                                      .prefetch = prefetch_segment},
+	                                      .expect = expect_segment},
 	                           .blob = blob,
 	                           .start = start};
 }
