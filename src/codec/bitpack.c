@@ -236,7 +236,6 @@ unpack_codes_avx2(Packing packing, const char *bytes, int count, uint32 *out)
 	const __m256i mask = _mm256_set1_epi32((int) bitpack_mask(packing.width));
 	const __m256i base = _mm256_set1_epi32((int) packing.base);
 	__m256i largest = _mm256_setzero_si256();
-	uint32 maxima[8];
 
 #pragma GCC unroll 2
 	for (const uint32 *end = out + count; out < end; bytes += packing.width, out += 8)
@@ -248,10 +247,12 @@ unpack_codes_avx2(Packing packing, const char *bytes, int count, uint32 *out)
 		largest = _mm256_max_epu32(largest, lanes);
 		_mm256_storeu_si256((__m256i *) out, lanes);
 	}
-	_mm256_storeu_si256((__m256i *) maxima, largest);
-	for (int i = 1; i < 8; i++)
-		maxima[0] = Max(maxima[0], maxima[i]);
-	return maxima[0];
+
+	__m128i four =
+		_mm_max_epu32(_mm256_castsi256_si128(largest), _mm256_extracti128_si256(largest, 1));
+	__m128i two = _mm_max_epu32(four, _mm_srli_si128(four, 8));
+
+	return _mm_cvtsi128_si32(_mm_max_epu32(two, _mm_srli_si128(two, 4)));
 }
 
 #else

@@ -191,30 +191,35 @@ static SIMD_KERNEL(void, decode_values,
 
 /* Plain values of a fixed length that needs no padding lie in the block as they do in memory. */
 static bool
-copy_at_once(const Block *block, Payload *payload, Rows rows, Lanes *out)
+copy_at_once(const Block *block, Payload *payload, Range lengths, Rows rows, Lanes *out)
 {
 	const ColumnType *type = block->type;
 	int64 *lanes = out->values;
 	Size size = 0;
 	bool regular = true;
+	bool uniform = lengths.min == type->length && lengths.max == type->length;
 
 	if (block->entry->kind != BLOCK_BYTES || type->length <= 0 || rows.list != NULL ||
 	    align_offset(type, type->length) != (Size) type->length)
 		return false;
-	for (int row = 0; row < rows.count; row++)
+	for (int row = 0; !uniform && row < rows.count; row++)
 		regular &= lanes[row] == (block->nulls != NULL && block->nulls[row] ? 0 : type->length);
 	if (!regular)
 		return false;
 
 	Size start = align_offset(type, out->arena->used);
 
-	for (int row = 0; row < rows.count; row++)
-	{
-		Size length = lanes[row];
+	if (uniform)
+		for (Size row = 0; row < (Size) rows.count; row++, size += lengths.min)
+			lanes[row] = (int64) (start + size);
+	else
+		for (int row = 0; row < rows.count; row++)
+		{
+			Size length = lanes[row];
 
-		lanes[row] = (int64) (start + size);
-		size += length;
-	}
+			lanes[row] = (int64) (start + size);
+			size += length;
+		}
 	span_require(&block->rest, size <= payload->capacity, BAD_LENGTH);
 	buffer_reserve(out->arena, MAXIMUM_ALIGNOF + size + type->length);
 	copy_value(BLOCK_BYTES, payload, 0, size, out->arena->data + start);
@@ -260,6 +265,6 @@ block_decode_bytes(Block *block, Rows rows, Lanes *out)
 		payload.frames = frames_open(block->compression, block->rest);
 		payload.capacity = frames_capacity(&payload.frames);
 	}
-	if (!copy_at_once(block, &payload, rows, out))
+	if (!copy_at_once(block, &payload, lengths, rows, out))
 		decode_values(block, &payload, rows, out);
 }

@@ -59,7 +59,7 @@ test_row(LaneTest kind, const Test *test, int row)
 			return test->bitmap[offset / 64] >> (offset % 64) & 1;
 		}
 		default:
-			return test->bits >> test->codes[row] & 1;
+			return (test->bits & 1U << test->codes[row]) != 0;
 	}
 }
 
@@ -305,11 +305,11 @@ select_with_gaps(const uint32 *spanned, const Selection *rows, Selection *out)
 }
 
 SIMD_INLINE SIMD_TARGET_AVX2 void
-select_dense(LaneTest kind, Test test, const Selection *rows, Selection *out)
+select_dense(LaneTest kind, const Test *test, const Selection *rows, Selection *out)
 {
 	uint32 marks[MARK_WORDS + 2];
 
-	if (!mark_span(kind, &test, rows->rows[0], selection_span(rows), marks))
+	if (!mark_span(kind, test, rows->rows[0], selection_span(rows), marks))
 		out->count = 0;
 	else if (selection_is_contiguous(rows))
 		select_marked(marks, rows, out);
@@ -358,16 +358,22 @@ select_bits(const char *bitmap, int count, uint16 *out)
 }
 
 #define DEFINE_SELECT(name, kind)                                                                  \
-	static SIMD_TARGET_AVX2 void name##_avx2(Test test, const Selection *rows, Selection *out)     \
+	static SIMD_TARGET_AVX2 void name##_avx2(const Test *test, const Selection *rows,              \
+	                                         Selection *out)                                       \
 	{                                                                                              \
-		select_dense(kind, test, rows, out);                                                       \
+		const Test own = *test; /* which no store can change */                                    \
+                                                                                                   \
+		if (rows->count >= 32 && selection_span(rows) <= 2 * rows->count)                          \
+			select_dense(kind, &own, rows, out);                                                   \
+		else                                                                                       \
+			SELECT_WHERE(row, rows, out, test_row(kind, &own, row) == own.want);                   \
 	}                                                                                              \
-	static inline void name(Test test, const Selection *rows, Selection *out)                      \
+	static void name(const Test *test, const Selection *rows, Selection *out)                      \
 	{                                                                                              \
-		if (simd_use_avx2 && rows->count >= 32 && selection_span(rows) <= 2 * rows->count)         \
+		if (simd_use_avx2)                                                                         \
 			name##_avx2(test, rows, out);                                                          \
 		else                                                                                       \
-			SELECT_WHERE(row, rows, out, test_row(kind, &test, row) == test.want);                 \
+			SELECT_WHERE(row, rows, out, test_row(kind, test, row) == test->want);                 \
 	}
 
 DEFINE_SELECT(run_range, TEST_RANGE)
@@ -390,10 +396,10 @@ select_range(const Vector *vector, LaneRange range, bool want, const Selection *
 	bool none = range.min > range.max;
 
 	if (!none && !range_covers(range, known))
-		run_range((Test){.left = vector->integers,
-		                 .min = (uint64) range.min,
-		                 .width = (uint64) (range.max - range.min),
-		                 .want = want},
+		run_range(&(Test){.left = vector->integers,
+		                  .min = (uint64) range.min,
+		                  .width = (uint64) (range.max - range.min),
+		                  .want = want},
 		          rows, out);
 	else if (none == want)
 		out->count = 0;
@@ -406,33 +412,33 @@ select_compared(const int64 *left, Comparison comparison, const int64 *right, co
                 Selection *out)
 {
 	if (comparison == COMPARE_EQUAL || comparison == COMPARE_UNEQUAL)
-		run_equal((Test){.left = left, .right = right, .want = comparison == COMPARE_EQUAL}, rows,
+		run_equal(&(Test){.left = left, .right = right, .want = comparison == COMPARE_EQUAL}, rows,
 		          out);
 	else if (comparison == COMPARE_GREATER || comparison == COMPARE_AT_MOST)
-		run_greater((Test){.left = left, .right = right, .want = comparison == COMPARE_GREATER},
+		run_greater(&(Test){.left = left, .right = right, .want = comparison == COMPARE_GREATER},
 		            rows, out);
 	else
-		run_greater((Test){.left = right, .right = left, .want = comparison == COMPARE_LESS}, rows,
+		run_greater(&(Test){.left = right, .right = left, .want = comparison == COMPARE_LESS}, rows,
 		            out);
 }
 
 void
 select_flagged(const bool *flags, bool want, const Selection *rows, Selection *out)
 {
-	run_flag((Test){.flags = flags, .want = want}, rows, out);
+	run_flag(&(Test){.flags = flags, .want = want}, rows, out);
 }
 
 void
 select_codes(const uint32 *codes, uint32 bits, const Selection *rows, Selection *out)
 {
-	run_code((Test){.codes = codes, .bits = bits, .want = true}, rows, out);
+	run_code(&(Test){.codes = codes, .bits = bits, .want = true}, rows, out);
 }
 
 void
 select_in_bitmap(const int64 *lanes, int64 min, const uint64 *bitmap, uint32 length,
                  const Selection *rows, Selection *out)
 {
-	run_bit((Test){.left = lanes, .min = min, .width = length, .bitmap = bitmap, .want = true},
+	run_bit(&(Test){.left = lanes, .min = min, .width = length, .bitmap = bitmap, .want = true},
 	        rows, out);
 }
 
