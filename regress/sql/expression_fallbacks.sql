@@ -46,3 +46,23 @@ SELECT condition, pg_temp.row_by_row(condition) FROM unnest(ARRAY[
 
 -- The selective condition comes last, so the filter reorders itself on the way.
 SELECT count(*) FROM sales WHERE note LIKE '%e%' AND id > 0 AND paid AND quantity = 8;
+
+-- Members of repeating arrays and the results of CASE and COALESCE come as dictionaries, so a
+-- function of them is called for each entry and not for each row.
+CREATE TEMP TABLE post USING columnar AS
+SELECT i AS id, nullif('k' || i % 3, 'k0') AS kind, 'p' || i % 4 AS place, ARRAY['a' || i % 2, 'b' || i % 3] AS tags
+FROM generate_series(1, 4000) AS i;
+VACUUM (FULL, ANALYZE) post;
+CREATE TEMP SEQUENCE calls;
+CREATE FUNCTION pg_temp.counted(value text) RETURNS text IMMUTABLE LANGUAGE plpgsql AS
+$$ BEGIN PERFORM nextval('calls'); RETURN value; END $$;
+CREATE FUNCTION pg_temp.calls(query text) RETURNS bigint LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM setval('calls', 1, false);
+    EXECUTE format('SELECT count(pg_temp.counted(v)) FROM (%s OFFSET 0) s (v)', query);
+    RETURN currval('calls');
+END $$;
+SELECT query, pg_temp.calls(query) FROM unnest(ARRAY[
+    $$SELECT tag FROM post, unnest(tags) tag$$,
+    $$SELECT coalesce(kind, place) FROM post$$,
+    $$SELECT CASE id % 4 WHEN 0 THEN kind WHEN 1 THEN 'none' ELSE place END FROM post$$]) AS query;

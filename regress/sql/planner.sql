@@ -122,6 +122,17 @@ SELECT query, costs[1] - costs[2] >= 20 AS paid FROM unnest(ARRAY[
 ]) query, LATERAL (SELECT array_agg(substring(line, '\.\.([\d.]+)')::numeric) AS costs FROM analyzed(query) line
   WHERE line ~ 'Gather|Append') lines;
 
+-- A worker has opened few partitions when it returns its first row. The server may have none free.
+CREATE FUNCTION opened() RETURNS bigint PARALLEL SAFE COST 100000 LANGUAGE sql AS
+$$ SELECT count(*) FROM pg_locks JOIN pg_inherits ON inhrelid = relation WHERE pid = pg_backend_pid() $$;
+CREATE FUNCTION in_worker() RETURNS bool PARALLEL SAFE LANGUAGE sql AS
+$$ SELECT backend_type = 'parallel worker' FROM pg_stat_get_activity(pg_backend_pid()) $$;
+CREATE VIEW lazy AS SELECT min(opened()) <= 2 OR NOT bool_or(in_worker()) AS few FROM days WHERE id % 1500 = 0;
+SET parallel_leader_participation = off;
+SELECT EXISTS (SELECT FROM plan('TABLE lazy') line WHERE line ~ 'Partial Agg') AS in_workers;
+TABLE lazy;
+RESET parallel_leader_participation;
+
 -- A partition's rows are divided among all the processes that the table gets.
 SET min_parallel_table_scan_size = 100;
 SELECT round(sum(n) FILTER (WHERE line ~ 'Scan') / sum(n) FILTER (WHERE line ~ 'Append'), 1) AS of_the_append

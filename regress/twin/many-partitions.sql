@@ -36,6 +36,14 @@ SELECT at, count(*) FROM day JOIN wanted USING (at) GROUP BY 1 ORDER BY 1; -- ru
 SELECT shift, (SELECT count(*) FROM day WHERE at / 100 + shift IN (-3, 0, 7, 8) OR at + 1 IS NULL) FROM generate_series(0, 2) shift;
 SELECT shift, (SELECT count(*) FROM day WHERE at + shift BETWEEN 100 AND 700) FROM generate_series(-1, 1) shift;
 
+-- Each run of a generic plan has another partition first.
+SET plan_cache_mode = force_generic_plan;
+PREPARE since(int) AS SELECT tableoid::regclass::text, sum(id / tag) FROM day WHERE at BETWEEN $1 AND 599 GROUP BY 1 ORDER BY 1;
+EXECUTE since(250);
+EXECUTE since(-300);
+EXECUTE since(550);
+RESET plan_cache_mode;
+
 -- One node expands the arrays of all partitions, whatever the order of their columns.
 -- runs: ColumnarExpand
 CREATE TABLE post (at int, tags text[]) PARTITION BY RANGE (at);
