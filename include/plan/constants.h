@@ -29,6 +29,9 @@
  */
 #define COST_WORKER_START (3 * parallel_setup_cost)
 
+/* A scan's conditions are priced above their time, and joins are not, so they repay one sooner. */
+#define COST_JOIN_WORKER_START parallel_setup_cost
+
 /* Gathering a row of our groups. The leader's own go through no queue. */
 #define COST_GATHER_ROW (0.15 * parallel_tuple_cost)
 

@@ -56,11 +56,25 @@ plan_delivers_batches(const Path *path)
 	return find_delivery(path).share > 0;
 }
 
+static bool
+is_driven_by_join(const Path *path)
+{
+	const BatchRoute *route = route_of_path(path);
+	List *inputs = route != NULL                   ? route->subpaths(path)
+	               : plan_path_is_vectorized(path) ? ((const CustomPath *) path)->custom_paths
+	                                               : NIL;
+
+	if (plan_path_is(path, &hash_join_kind) || plan_path_is(path, &loop_join_kind))
+		return true;
+	return inputs != NIL && is_driven_by_join(linitial(inputs));
+}
+
 Cost
 plan_worker_start_charged(const Path *path)
 {
 	return path->parallel_workers > 0 && plan_delivers_batches(path)
-	           ? Min(path->startup_cost, COST_WORKER_START)
+	           ? Min(path->startup_cost,
+	                 is_driven_by_join(path) ? COST_JOIN_WORKER_START : COST_WORKER_START)
 	           : 0;
 }
 

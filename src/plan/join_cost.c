@@ -167,6 +167,10 @@ filtered_cost(const Path *path)
 		sum = (FilteredCost){sum.fixed + part.fixed, sum.first + part.first, sum.late + part.late,
 		                     sum.sparse + part.sparse};
 	}
+
+	/* An Append of partitions has its own charge for starting workers. */
+	if (IsA(path, AppendPath))
+		sum.fixed = Max(sum.fixed, path->startup_cost);
 	return sum;
 }
 
@@ -245,8 +249,7 @@ join_estimate_path(HashJoinPath *join)
 	                                                       row_bytes(build) * COST_STORE_BYTE);
 
 	if (path->parallel_aware)
-		startup += COST_SHARING_SETUP -
-		           Min(plan_worker_start_charged(probe), plan_worker_start_charged(build)) +
+		startup += COST_SHARING_SETUP +
 		           build->rows * (COST_SHARE_ROW + row_bytes(build) * COST_STORE_BYTE);
 	else
 		startup += startup * REPEATED_WORK_SHARE * path->parallel_workers;
@@ -277,6 +280,11 @@ join_estimate_path(HashJoinPath *join)
 		           (3 + (shape->keys == NIL ? loads : 0)) * file_cost(probe, probed);
 	else if (!path->parallel_aware)
 		startup *= shape->build_share;
+
+	Cost started = Min(plan_worker_start_charged(probe), join->filtered.fixed) +
+	               plan_worker_start_charged(build);
+
+	startup -= Max(started - COST_JOIN_WORKER_START, 0);
 
 	path->rows = clamp_row_est(path->parent->rows / plan_parallel_divisor(path->parallel_workers));
 	/* A subplan's cost for each call may stand for a table that it builds once. */
