@@ -37,7 +37,7 @@ $(build)/%.o: %.c
 
 $(build)/fuzz_%: $(build)/fuzz_%.o $(objects)
 	$(CLANG) $(sanitizers) -fsanitize=fuzzer -o $@ $^ -L$(shell $(PG_CONFIG) --pkglibdir) \
-		-lpgport -lzstd -llz4
+		-lpgcommon -lpgport -lzstd -llz4
 
 clean:
 	rm -rf $(build)
