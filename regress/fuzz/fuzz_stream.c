@@ -1,10 +1,10 @@
 /*
- * Takes the input for a stream of integers. If it decodes, fetching must agree with decoding, the
- * range must hold, and the values must survive being encoded again.
+ * Takes the input for a stream of integers. If it decodes, fetching and adding up must agree with
+ * decoding, the range must hold, and the values must survive being encoded again.
  */
 #include "fuzz.h"
 
-#include "codec/stream.h"
+#include "codec/stream_encoding.h"
 
 static void
 decode_stream(MemorySource *memory, int count, int64 *values)
@@ -26,6 +26,7 @@ decode_stream(MemorySource *memory, int count, int64 *values)
 
 		stream_decode(&stream, (Rows){&row, 1}, fetched);
 		CHECK(fetched[row] == values[row]);
+		CHECK(stream_sum(&stream, i) == stream_sum_values(values, i));
 	}
 }
 

@@ -241,15 +241,17 @@ bool
 check_pick(const SegmentIndex *index, SegmentSource *source, const ColumnType *type, uint32 row,
            Pick *pick)
 {
-	char bytes[PICK_MAX_READ + BYTES_SLACK] = {0};
+	for (pick_begin(pick, index, source, type, row); pick->step < PICK_DONE;)
+	{
+		/* In the server, other columns' bytes follow, or the end of the buffer. */
+		Size size = pick->length + BYTES_SLACK;
+		char *bytes = memset(palloc(size), 0xFF, size);
 
-	for (pick_begin(pick, index, source, type, row); pick->step < PICK_DONE;
-	     pick_advance(pick, bytes))
-		if (pick->length > 0)
-		{
-			CHECK(pick->length <= PICK_MAX_READ);
-			CHECK(source->read(source, pick->offset, pick->length, bytes));
-		}
+		CHECK(pick->length <= PICK_MAX_READ);
+		CHECK(pick->length == 0 || source->read(source, pick->offset, pick->length, bytes));
+		pick_advance(pick, bytes);
+		pfree(bytes);
+	}
 	if (pick->step == PICK_DONE && !pick->isnull)
 		check_well_formed(type, pick->value);
 	return pick->step == PICK_DONE;
