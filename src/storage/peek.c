@@ -1,6 +1,11 @@
 /*
- * Only a holder of a pin changes or evicts a page, and nobody gets a pin while the buffer's header
- * is locked. So that lock alone keeps an unpinned page still.
+ * Only a holder of a pin changes, reads in or evicts a page: replay and asynchronous reads hold one
+ * too. Nobody gets a pin while the buffer's header is locked, and dropping a relation's buffers
+ * takes that lock. So the lock alone keeps a valid, unpinned page still.
+ *
+ * The last writer's unpinning and LockBufHdr() are full barriers, so its bytes are seen.
+ * UnlockBufHdr() promises only to come after earlier stores, which is enough because every byte
+ * that is loaded is also stored. Code that merely tested the page would need more.
  */
 #include "storage/peek.h"
 
