@@ -81,6 +81,14 @@ fuzz_one(Bytes input)
 	Recipe recipe;
 
 	fuzz_take(&input, &recipe, sizeof(recipe));
+
+	/* Symbols take many different strings of few letters, which chance alone seldom gives. */
+	if (recipe.seed % 2 == 1)
+	{
+		recipe.run = 0;
+		recipe.length = 32 + recipe.length % 64;
+		recipe.letters %= 16;
+	}
 	for (uint32 row = 0; row < rows; row++)
 	{
 		nulls[row] = check_random(&seed) % 256 < recipe.nulls;
