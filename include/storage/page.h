@@ -70,7 +70,7 @@ extern void page_extend(Relation rel, BlockNumber blocks);
 /* Locks a block that was just allocated, for change_replace(), without reading it. */
 extern Buffer page_lock_new(Relation rel, BlockNumber block);
 
-/* Checks a locked page's checksum, even if this backend has done so before. */
+/* Checks a locked page's checksum, unless this backend has done so in that buffer before. */
 extern void page_check(Relation rel, Buffer buffer);
 
 /* Makes this backend check every page again when it next reads it. */

@@ -17,8 +17,7 @@ $server->safe_psql(
 	VACUUM ANALYZE});
 $server->safe_psql('postgres', 'CREATE INDEX h_columns ON h USING columnstore (id, body)');
 
-# How many pages workers check in a scan, after their leader has run some statement. They read the
-# metapage as they open the table, before they hear from the leader.
+# How many pages workers check in a scan, after their leader has run some statement.
 sub checks_by_workers
 {
 	my ($table, $before) = @_;
@@ -33,7 +32,7 @@ sub checks_by_workers
 		SET min_parallel_table_scan_size = 0;
 		SET log_min_messages = debug3;
 		SELECT max(body || id) FROM $table});
-	return scalar(() = slurp_file($server->logfile, $start) =~ /^parallel worker DEBUG: +checking block [1-9]/mg);
+	return scalar(() = slurp_file($server->logfile, $start) =~ /^parallel worker DEBUG: +checking block /mg);
 }
 
 for my $table (qw(t h))

@@ -94,19 +94,6 @@ page_corrupt(Relation rel, BlockNumber block, const char *problem)
 }
 
 void
-page_check(Relation rel, Buffer buffer)
-{
-	Page page = BufferGetPage(buffer);
-
-	elog(DEBUG3, "checking block %u of \"%s\"", BufferGetBlockNumber(buffer),
-	     RelationGetRelationName(rel));
-
-	/* A block that is allocated but not yet written is all zeroes, which matches no tag. */
-	if (!PageIsNew(page) && page_tag(page)->checksum != page_checksum(page))
-		page_corrupt(rel, BufferGetBlockNumber(buffer), "wrong checksum");
-}
-
-void
 page_forget_checks(void)
 {
 	identity_salt += SUM_FACTOR;
@@ -124,6 +111,23 @@ known_buffer(uint32 identity)
 	const KnownPage *known = &known_pages[identity % KNOWN_PAGES];
 
 	return known->identity == identity ? known->buffer : InvalidBuffer;
+}
+
+void
+page_check(Relation rel, Buffer buffer)
+{
+	Page page = BufferGetPage(buffer);
+	BlockNumber block = BufferGetBlockNumber(buffer);
+	uint32 identity = page_identity(rel, block);
+
+	if (buffer == known_buffer(identity))
+		return;
+	elog(DEBUG3, "checking block %u of \"%s\"", block, RelationGetRelationName(rel));
+
+	/* A block that is allocated but not yet written is all zeroes, which matches no tag. */
+	if (!PageIsNew(page) && page_tag(page)->checksum != page_checksum(page))
+		page_corrupt(rel, block, "wrong checksum");
+	known_pages[identity % KNOWN_PAGES] = (KnownPage){identity, buffer};
 }
 
 /* The size as the planner last saw it will do for a hint. Asking costs as much as the listing. */
@@ -244,16 +248,9 @@ page_lock_with(Relation rel, BlockNumber block, int mode, PageIo *io)
 
 	if (buffer != InvalidBuffer)
 		return buffer;
-
-	uint32 identity = page_identity(rel, block);
-
 	buffer = page_io_read(io, rel, block);
 	LockBuffer(buffer, mode);
-	if (buffer != known_buffer(identity))
-	{
-		page_check(rel, buffer);
-		known_pages[identity % KNOWN_PAGES] = (KnownPage){identity, buffer};
-	}
+	page_check(rel, buffer);
 	return buffer;
 }
 
