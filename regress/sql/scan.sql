@@ -58,6 +58,19 @@ SELECT plan('SELECT * FROM event ORDER BY id DESC LIMIT 30', 'Sort Key|Columns|G
 SELECT plan('SELECT id FROM event ORDER BY day NULLS FIRST, amount LIMIT 3', 'Sort Key|Columns|Groups Read');
 SELECT plan('SELECT id FROM event ORDER BY day FETCH FIRST 3 ROWS WITH TIES');
 
+-- LIKE searches strings that are stored as symbols without decoding them.
+CREATE TABLE note (body text, padded char(40), raw bytea) USING heap;
+INSERT INTO note SELECT s, s, s::bytea
+FROM generate_series(1, 3500) i, concat('Shipment ', i, ' was ', CASE WHEN i % 10 = 0 THEN 'lost' ELSE 'delivered' END) s;
+INSERT INTO note VALUES (repeat('This one is toasted. ', 500));
+CREATE TABLE stored_note USING columnar AS TABLE note;
+CREATE INDEX ON note USING columnstore (body);
+VACUUM (ANALYZE) note;
+SELECT query, substring(plan('SELECT FROM ' || query, 'Without Decoding'), '\d+')::int > 2000 FROM unnest(ARRAY[
+  $$stored_note WHERE body LIKE '%was lost%'$$, $$stored_note WHERE body ILIKE '%WAS LOST'$$,
+  $$stored_note WHERE padded LIKE 'S%_lost  %'$$, $$stored_note WHERE raw LIKE '%lost%'$$,
+  $$stored_note WHERE body NOT LIKE '%delivered%'$$, $$note WHERE body LIKE '%was lost%'$$]) query;
+
 -- Batches pass through Append, with their rows counted.
 CREATE TABLE recent (LIKE event) USING heap;
 INSERT INTO recent (id) VALUES (-1), (-2);

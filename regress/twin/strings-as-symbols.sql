@@ -1,9 +1,9 @@
 -- Strings that are stored as symbols: decoded in sweeps, and searched without being decoded.
 SET max_parallel_workers_per_gather = 0;
-CREATE TABLE notes (id int, body text, short varchar(40), raw bytea);
+CREATE TABLE notes (id int, body text, short varchar(40), raw bytea, padded char(50));
 SELECT setseed(0.19);
 INSERT INTO notes
-SELECT i, s, left(s, 40), convert_to(s, 'UTF8')
+SELECT i, s, left(s, 40), convert_to(s, 'UTF8'), left(s, 50)
 FROM (
   SELECT i, CASE WHEN i % 101 = 0 THEN NULL WHEN i % 103 = 0 THEN '' ELSE (
     SELECT string_agg((ARRAY['kilo ', 'Lima', 'mike/', 'NOVEMBER ', 'oscar-', 'papa', 'québec ', 'ro', 'meo ', 'a', 'aa',
@@ -29,6 +29,7 @@ FROM unnest(ARRAY[
   '%NOVEMBER NOVEMBER NOVEMBER NOVEMBER %', '%november lima%', '%zz%', '%', '']) pattern;
 SELECT digest($$body LIKE '%papa%' AND body LIKE '%romeo%'$$), digest($$body NOT LIKE '%romeo%'$$),
   digest($$body LIKE '%romeo%' OR id < 9$$), digest($$length(body) > 40 AND body LIKE '%romeo%'$$);
+SELECT digest($$padded LIKE '%papa  %'$$), digest($$padded ILIKE '%LIMA'$$), digest($$padded::text LIKE '%papa'$$);
 DELETE FROM notes WHERE id % 7 = 0;
 INSERT INTO notes VALUES (0, 'romeo');
 SELECT digest($$body LIKE '%romeo%'$$);

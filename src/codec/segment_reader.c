@@ -336,7 +336,9 @@ sift_vector(SegmentReader *reader, uint32 vector, TextSieve *sieve, Selection *r
 {
 	const SegmentLayout *layout = segment_reader_layout(reader);
 
-	if (segment_has_fields(layout) || toasted_in_layout(layout))
+	/* The block has NULLs in the place of toasted values. */
+	if (segment_has_fields(layout) ||
+	    (toasted_in_layout(layout) && toasted_among(reader, vector, rows)))
 		return false;
 
 	const SegmentIndex *index = segment_reader_index(reader);

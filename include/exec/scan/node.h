@@ -44,6 +44,7 @@ typedef struct ScanColumns
 	AttrNumber *attnos;
 	Bitmapset *used;              /* the same, as pull_varattnos() gives them */
 	struct SystemColumns *system; /* made at first use */
+	uint64 *counters;             /* of the scan whose table is being read */
 } ScanColumns;
 
 extern ScanColumns *scan_columns_create(Relation rel, List *scan_tlist);
@@ -60,6 +61,7 @@ enum
 	COUNTER_SUMMARIZED_ROWS = SOURCE_COUNTERS,
 	COUNTER_FILTERED_ROWS,
 	COUNTER_SKIPPED_SCANS,
+	COUNTER_SIFTED_ROWS,
 	SCAN_COUNTERS
 };
 

@@ -126,9 +126,13 @@ sift_column(Batch *batch, int column, struct TextSieve *sieve, Selection *rows)
 	const ScanColumns *columns = batch->owner;
 	Batch *stored = columns->stored;
 	int number = columns->attnos[column] - 1;
+	int offered = rows->count;
 
-	return stored->sift != NULL && stored->columns[number] == NULL &&
-	       stored->sift(stored, number, sieve, rows);
+	if (stored->sift == NULL || stored->columns[number] != NULL ||
+	    !stored->sift(stored, number, sieve, rows))
+		return false;
+	columns->counters[COUNTER_SIFTED_ROWS] += offered - rows->count;
+	return true;
 }
 
 ScanColumns *

@@ -26,6 +26,7 @@ static const struct
 	[COUNTER_SUMMARIZED_ROWS] = {"Rows Answered by Zone Maps", false},
 	[COUNTER_FILTERED_ROWS] = {"Rows Removed by Run-Time Filter", false},
 	[COUNTER_SKIPPED_SCANS] = {"Scans Skipped by Partition Bounds", false},
+	[COUNTER_SIFTED_ROWS] = {"Strings Rejected Without Decoding", false},
 };
 
 uint64

@@ -143,6 +143,7 @@ start_reading(ScanNode *scan)
 	if (scan->skipped)
 		return;
 	scan_team_turn_to_table(scan);
+	columns->counters = scan->current->counters;
 	if (shared != NULL && IsParallelWorker() && !shared->has_guests)
 		scan_checks_adopt(scan, shared);
 	if (columns->scan == NULL)
