@@ -7,6 +7,7 @@
 #include "exec/scan/node.h"
 #include "plan/core_paths.h"
 #include "plan/decorrelate.h"
+#include "plan/gather_limit.h"
 #include "plan/row_identity.h"
 #include "settings.h"
 
@@ -110,6 +111,8 @@ plan_add_upper_paths(PlannerInfo *root, const UpperRequest *request)
 	for (Size i = 0; plan_enable_custom_scan && i < lengthof(kinds); i++)
 		if (kinds[i]->enabled && kinds[i]->offer_for_upper != NULL)
 			kinds[i]->offer_for_upper(root, request);
+	if (stage == UPPERREL_FINAL)
+		gather_limit_withhold(root, request->rel);
 }
 
 static const NodeKind *
