@@ -77,11 +77,11 @@ SELECT count(*), min(n), max(n) FROM (
   SELECT count(*) AS n FROM (SELECT (id * 4 + k % 4) * 1000003::int8 AS key FROM generate_series(0, 7) k,
     LATERAL (SELECT id FROM t WHERE id > -k OFFSET 0) x) keys GROUP BY key) groups;
 -- Groups that come back are merged in their partitions before they would fill the memory.
-SET work_mem = '12MB';
+SET work_mem = '16MB';
 CREATE VIEW recurring AS
   SELECT count(*) AS n FROM (SELECT (id * 3 + k % 3) * 1000003::int8 AS key FROM generate_series(0, 11) k,
     LATERAL (SELECT id FROM t WHERE id > -k OFFSET 0) x) keys GROUP BY key;
-SELECT node->'Actual Rows' = '299997', (node->>'Memory Usage')::int <= 24576, node->'Disk Usage'
+SELECT node->'Actual Rows' = '299997', (node->>'Memory Usage')::int <= 32768, node->'Disk Usage'
 FROM nodes('SELECT FROM recurring WHERE n = 4') node;
 RESET work_mem;
 
@@ -114,6 +114,10 @@ SELECT shape(format(query, 'spread')), digest(format(query, 'spread_twin'), 3200
 FROM unnest(ARRAY['SELECT word, count(*), min(id) FROM %I GROUP BY word',
   'SELECT id / 3, max(word) FROM %I GROUP BY 1', 'SELECT id & 7, count(DISTINCT word) FROM %I GROUP BY 1',
   'SELECT repeat(''ab'', CASE WHEN id & 8191 = 0 THEN 200000 ELSE id & 63 END), sum(id) FROM %I GROUP BY 1']) query;
+-- A rescan may need more groups from the workers than the first scan did.
+SELECT shape(query), digest(query, 32000) = digest('VALUES (1, 1), (50000, 50000), (3, 3)', 32000)
+FROM unnest(ARRAY['SELECT n, (SELECT count(*) FROM (SELECT FROM spread WHERE id <= 50000 GROUP BY id LIMIT n) g)
+  FROM (VALUES (1), (50000), (3)) v (n)']) query;
 RESET parallel_leader_participation;
 
 -- Keys that never repeat go to the shared store at once, where the processes pass its blocks on.

@@ -322,8 +322,10 @@ compact_store(Grouper *grouper)
 	GroupStore *store = grouper->overflow->store;
 	Size bytes = group_store_record_bytes(store);
 
-	if (group_store_file_bytes(store) > 0 ||
-	    bytes < Max(grouper->compact_at, fair_share(grouper) / 2))
+	/* Records in files cannot be taken back, so the first time comes well before there are any. */
+	Size first = Min(fair_share(grouper) / 2, store_allowance(grouper) / 4 * 3);
+
+	if (group_store_file_bytes(store) > 0 || bytes <= Max(grouper->compact_at, first))
 		return;
 	for (int partition = 0; partition < group_store_partitions(store); partition++)
 		if (group_store_take_back(store, partition) && !compact_partition(grouper, store))
