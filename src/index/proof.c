@@ -21,8 +21,8 @@
 #include "access/xact.h"
 #include "miscadmin.h"
 #include "pgstat.h"
-#include "settings.h"
 #include "storage/buf_internals.h"
+#include "utils/guc.h"
 
 static const struct config_enum_entry check_names[] = {{"none", CHECK_NONE, false},
                                                        {"map_bit", CHECK_MAP_BIT, false},
@@ -41,10 +41,10 @@ int proof_skipped_check = CHECK_NONE;
 void
 proof_init(void)
 {
-	DEFINE_SETTING(Enum, "columnar.debug_skip_check",
-	               "A check that readers of column indexes leave out, for tests.", NULL,
-	               &proof_skipped_check, CHECK_NONE, check_names, PGC_SUSET, GUC_NOT_IN_SAMPLE,
-	               NULL, NULL, NULL);
+	DefineCustomEnumVariable("columnar.debug_skip_check",
+	                         "A check that readers of column indexes leave out, for tests.", NULL,
+	                         &proof_skipped_check, CHECK_NONE, check_names, PGC_SUSET,
+	                         GUC_NOT_IN_SAMPLE, NULL, NULL, NULL);
 }
 
 void

@@ -16,9 +16,9 @@
 #include "access/htup_details.h"
 #include "access/xact.h"
 #include "miscadmin.h"
-#include "settings.h"
 #include "storage/procarray.h"
 #include "storage/summary.h"
+#include "utils/guc.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
@@ -50,14 +50,13 @@ typedef struct Schedule
 void
 compact_init(void)
 {
-	DEFINE_SETTING(Int, "columnar.compact_delta_rows",
-	               "Delta rows at which the background worker moves them into stripes.", NULL,
-	               &compact_delta_rows, compact_delta_rows, 1, PG_INT32_MAX, PGC_SUSET, 0, NULL,
-	               NULL, NULL);
-	DEFINE_SETTING(Real, "columnar.compact_dead_fraction",
-	               "Share of dead rows at which a stripe is rewritten.", NULL,
-	               &compact_dead_fraction, compact_dead_fraction, 0, 1, PGC_SUSET, 0, NULL, NULL,
-	               NULL);
+	DefineCustomIntVariable("columnar.compact_delta_rows",
+	                        "Delta rows at which the background worker moves them into stripes.",
+	                        NULL, &compact_delta_rows, compact_delta_rows, 1, PG_INT32_MAX,
+	                        PGC_SUSET, 0, NULL, NULL, NULL);
+	DefineCustomRealVariable(
+		"columnar.compact_dead_fraction", "Share of dead rows at which a stripe is rewritten.",
+		NULL, &compact_dead_fraction, compact_dead_fraction, 0, 1, PGC_SUSET, 0, NULL, NULL, NULL);
 }
 
 bool

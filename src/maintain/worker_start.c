@@ -4,12 +4,12 @@
 #include "maintain/worker.h"
 
 #include "maintain/compact.h"
-#include "settings.h"
 #include "storage/layout.h"
 
 #include "access/xact.h"
 #include "miscadmin.h"
 #include "postmaster/bgworker.h"
+#include "utils/guc.h"
 #include "utils/timestamp.h"
 
 /* A worker takes this long to appear, so a backend starts at most one in that time. */
@@ -103,17 +103,17 @@ at_commit(XactEvent event, void *arg)
 void
 worker_init(void)
 {
-	DEFINE_SETTING(Int, "columnar.worker_naptime",
-	               "Time between the background worker's rounds over the tables.", NULL,
-	               &worker_naptime, worker_naptime, 1, PG_INT32_MAX, PGC_SUSET, GUC_UNIT_MS, NULL,
-	               NULL, NULL);
-	DEFINE_SETTING(Int, "columnar.worker_delay",
-	               "Time that the background worker rests after each stripe it writes.", NULL,
-	               &worker_delay, worker_delay, 0, PG_INT32_MAX, PGC_SUSET, GUC_UNIT_MS, NULL, NULL,
-	               NULL);
-	DEFINE_SETTING(Int, "columnar.worker_idle_timeout",
-	               "Time without work after which the background worker exits.", NULL,
-	               &worker_idle_timeout, worker_idle_timeout, 0, PG_INT32_MAX, PGC_SUSET,
-	               GUC_UNIT_MS, NULL, NULL, NULL);
+	DefineCustomIntVariable("columnar.worker_naptime",
+	                        "Time between the background worker's rounds over the tables.", NULL,
+	                        &worker_naptime, worker_naptime, 1, PG_INT32_MAX, PGC_SUSET,
+	                        GUC_UNIT_MS, NULL, NULL, NULL);
+	DefineCustomIntVariable("columnar.worker_delay",
+	                        "Time that the background worker rests after each stripe it writes.",
+	                        NULL, &worker_delay, worker_delay, 0, PG_INT32_MAX, PGC_SUSET,
+	                        GUC_UNIT_MS, NULL, NULL, NULL);
+	DefineCustomIntVariable("columnar.worker_idle_timeout",
+	                        "Time without work after which the background worker exits.", NULL,
+	                        &worker_idle_timeout, worker_idle_timeout, 0, PG_INT32_MAX, PGC_SUSET,
+	                        GUC_UNIT_MS, NULL, NULL, NULL);
 	RegisterXactCallback(at_commit, NULL);
 }

@@ -9,10 +9,10 @@
 #include "plan/decorrelate.h"
 #include "plan/gather_limit.h"
 #include "plan/row_identity.h"
-#include "settings.h"
 
 #include "nodes/makefuncs.h"
 #include "optimizer/pathnode.h"
+#include "utils/guc.h"
 #include "utils/memutils.h"
 
 /* They offer their paths in this order. */
@@ -36,10 +36,10 @@ define_switch(const char *name, const char *what, bool *variable)
 {
 	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
 
-	name = citus_setting_name(name);
 	*variable = true;
-	DEFINE_SETTING(Bool, name, psprintf("Enables the planner's use of %s.", what), NULL, variable,
-	               true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
+	DefineCustomBoolVariable(citus_setting_name(name),
+	                         psprintf("Enables the planner's use of %s.", what), NULL, variable,
+	                         true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
 	MemoryContextSwitchTo(caller);
 }
 

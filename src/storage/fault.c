@@ -4,12 +4,11 @@
  */
 #include "storage/fault.h"
 
-#include "settings.h"
-
 #include <signal.h>
 
 #include "access/xlog.h"
 #include "miscadmin.h"
+#include "utils/guc.h"
 
 typedef enum Fault
 {
@@ -38,11 +37,13 @@ arm(int steps, void *extra)
 void
 fault_init(void)
 {
-	DEFINE_SETTING(Enum, "columnar.debug_fault", "The fault that tests inject.", NULL, &fault,
-	               FAULT_DISK_FULL, fault_names, PGC_SUSET, GUC_NOT_IN_SAMPLE, NULL, NULL, NULL);
-	DEFINE_SETTING(Int, "columnar.debug_fault_step",
-	               "Injects a fault before this many-th page change; 0 injects none.", NULL,
-	               &fault_at, 0, 0, PG_INT32_MAX, PGC_SUSET, GUC_NOT_IN_SAMPLE, NULL, arm, NULL);
+	DefineCustomEnumVariable("columnar.debug_fault", "The fault that tests inject.", NULL, &fault,
+	                         FAULT_DISK_FULL, fault_names, PGC_SUSET, GUC_NOT_IN_SAMPLE, NULL, NULL,
+	                         NULL);
+	DefineCustomIntVariable("columnar.debug_fault_step",
+	                        "Injects a fault before this many-th page change; 0 injects none.",
+	                        NULL, &fault_at, 0, 0, PG_INT32_MAX, PGC_SUSET, GUC_NOT_IN_SAMPLE, NULL,
+	                        arm, NULL);
 }
 
 void

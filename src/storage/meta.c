@@ -3,11 +3,11 @@
  */
 #include "storage/meta.h"
 
-#include "settings.h"
 #include "storage/change.h"
 #include "storage/table_state.h"
 
 #include "common/pg_prng.h"
+#include "utils/guc.h"
 
 /* A real only because integer settings have 32 bits. */
 static double first_row_number = 0;
@@ -15,9 +15,10 @@ static double first_row_number = 0;
 void
 meta_init(void)
 {
-	DEFINE_SETTING(Real, "columnar.debug_first_row_number",
-	               "The row number that new tables start at, for tests.", NULL, &first_row_number,
-	               0, 0, ROW_NUMBER_END, PGC_SUSET, GUC_NOT_IN_SAMPLE, NULL, NULL, NULL);
+	DefineCustomRealVariable("columnar.debug_first_row_number",
+	                         "The row number that new tables start at, for tests.", NULL,
+	                         &first_row_number, 0, 0, ROW_NUMBER_END, PGC_SUSET, GUC_NOT_IN_SAMPLE,
+	                         NULL, NULL, NULL);
 }
 
 /* Comes before the checksum, which another format may compute differently. */

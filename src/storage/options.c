@@ -15,10 +15,10 @@
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_seclabel.h"
 #include "commands/seclabel.h"
-#include "settings.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
+#include "utils/guc.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -174,14 +174,14 @@ options_init(void)
 		const char *name = citus_setting_name(psprintf("columnar.%s", spec->name));
 
 		if (option == OPTION_COMPRESSION)
-			DEFINE_SETTING(Enum, name, spec->description, NULL, &defaults[option], spec->initial,
-			               compressions, PGC_USERSET, 0, NULL, NULL, NULL);
+			DefineCustomEnumVariable(name, spec->description, NULL, &defaults[option],
+			                         spec->initial, compressions, PGC_USERSET, 0, NULL, NULL, NULL);
 		else if (option == OPTION_AUTO_COMPACT)
-			DEFINE_SETTING(Bool, name, spec->description, NULL, &default_auto_compact,
-			               spec->initial, PGC_USERSET, 0, NULL, NULL, NULL);
+			DefineCustomBoolVariable(name, spec->description, NULL, &default_auto_compact,
+			                         spec->initial, PGC_USERSET, 0, NULL, NULL, NULL);
 		else
-			DEFINE_SETTING(Int, name, spec->description, NULL, &defaults[option], spec->initial,
-			               spec->min, spec->max, PGC_USERSET, 0, NULL, NULL, NULL);
+			DefineCustomIntVariable(name, spec->description, NULL, &defaults[option], spec->initial,
+			                        spec->min, spec->max, PGC_USERSET, 0, NULL, NULL, NULL);
 	}
 	register_label_provider(OPTIONS_PROVIDER, check_label);
 }
