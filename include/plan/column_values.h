@@ -1,5 +1,5 @@
 /*
- * How many values the columns of set operations and stored CTEs have. Core assumes 200.
+ * How many values the columns of set operations, stored CTEs and groupings have. Core assumes 200.
  */
 #ifndef COLUMNAR_PLAN_COLUMN_VALUES_H
 #define COLUMNAR_PLAN_COLUMN_VALUES_H

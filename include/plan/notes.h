@@ -45,6 +45,9 @@ typedef struct PlanNotes
 	List *samples;            /* groups.c */
 	List *clauses_in_kernels; /* cost.c */
 
+	/* column_values.c: for each of the query's results. 0 until it has been counted. */
+	double *output_values;
+
 	/* join_rows.c: what was found out about pairs of key columns. */
 	List **key_pairs;
 } PlanNotes;

@@ -73,6 +73,18 @@ SELECT round(estimate('SELECT qty FROM sale JOIN calendar ON day = shop
 SELECT estimate('SELECT shop, qty FROM sale WHERE shop IN (1, 2) GROUP BY 1, 2') BETWEEN 14 AND 21 AS restricted,
   estimate('SELECT qty, sum(n) FROM (SELECT shop, qty, count(*) n FROM sale GROUP BY 1, 2) s GROUP BY 1') AS regrouped;
 
+-- A condition that removes most rows may remove only one value.
+CREATE TABLE sparse USING columnar AS
+SELECT CASE WHEN i % 50 = 0 THEN i END AS n, CASE WHEN i % 50 = 0 THEN i ELSE -1 END AS m
+FROM generate_series(1, 10000) i;
+ANALYZE sparse;
+SELECT estimate('SELECT n FROM sparse WHERE n IS NOT NULL GROUP BY 1') BETWEEN 100 AND 200 AS but_null,
+  estimate('SELECT m FROM sparse WHERE m <> -1 GROUP BY 1') BETWEEN 100 AND 200 AS but_common;
+
+-- Each of these levels has two ways to each column of the next.
+SELECT estimate(repeat('SELECT n + m AS n, n - m AS m FROM (', 40) || 'TABLE sparse' ||
+                repeat(') s GROUP BY 1, 2', 40)) BETWEEN 1 AND 10000 AS nested;
+
 -- Correlated subqueries become joins, or probes.
 SELECT plan('WITH t AS (SELECT shop, qty, count(*) FROM sale GROUP BY 1, 2) SELECT count(*) FROM t
   WHERE count > (SELECT avg(count) FROM t u WHERE u.shop = t.shop)', 'SubPlan');

@@ -6,6 +6,7 @@
 
 #include "plan/cte_path.h"
 #include "plan/nodes.h"
+#include "plan/notes.h"
 #include "plan/relations.h"
 #include "plan/set_operations.h"
 
@@ -43,13 +44,26 @@ count_union_values(PlannerInfo *root, const RangeTblEntry *entry, AttrNumber col
 	return Max(total, 1);
 }
 
+/* Noted, because nested subqueries may lead to one column in twice as many ways with each level. */
 static double
 count_output_values(PlannerInfo *subroot, AttrNumber column)
 {
+	List *targets = subroot->parse->targetList;
+
 	if (subroot->parse->setOperations != NULL)
 		return UNKNOWN_VALUES;
-	return count_values(subroot,
-	                    (Node *) get_tle_by_resno(subroot->parse->targetList, column)->expr);
+
+	PlanNotes *notes = notes_of(subroot);
+
+	if (notes->output_values == NULL)
+		notes->output_values =
+			MemoryContextAllocZero(notes->memory, list_length(targets) * sizeof(double));
+
+	double *values = &notes->output_values[column - 1];
+
+	if (*values == 0)
+		*values = count_values(subroot, (Node *) get_tle_by_resno(targets, column)->expr);
+	return *values;
 }
 
 static double

@@ -9,7 +9,10 @@
 
 #include <math.h>
 
+#include "access/htup_details.h"
+#include "catalog/pg_statistic.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
 
 /* A CUBE asks about every combination of its keys. After so many samples, keys are taken singly. */
@@ -36,14 +39,39 @@ is_computed_without_statistics(PlannerInfo *root, Node *key)
 	return unknown;
 }
 
-/* The values that conditions on a column alone leave of it; 0 if there is no such condition. */
+/* The share of the rows that one of a column's rarest values has. */
+static double
+rare_value_share(VariableStatData *data)
+{
+	bool guessed;
+	double values = get_variable_numdistinct(data, &guessed);
+	double rest = 1 - ((Form_pg_statistic) GETSTRUCT(data->statsTuple))->stanullfrac;
+	double share = rest / values;
+	AttStatsSlot common;
+
+	if (!get_attstatsslot(&common, data->statsTuple, STATISTIC_KIND_MCV, InvalidOid,
+	                      ATTSTATSSLOT_NUMBERS))
+		return share;
+	for (int i = 0; i < common.nnumbers; i++)
+	{
+		rest -= common.numbers[i];
+		share = Min(share, common.numbers[i]);
+	}
+	if (values > common.nnumbers)
+		share = Min(share, rest / (values - common.nnumbers));
+	free_attstatsslot(&common);
+	return share;
+}
+
+/*
+ * The most values that conditions on a column alone leave of it; 0 if there is no such condition.
+ * The rows that pass may be those of the rarest values, as with `key <> ''` or `key IS NOT NULL`.
+ */
 static double
 count_allowed(PlannerInfo *root, Node *key)
 {
 	VariableStatData data;
 	List *clauses = NIL;
-	double values = 0;
-	bool guessed;
 	ListCell *cell;
 
 	if (!IsA(key, Var))
@@ -57,11 +85,13 @@ count_allowed(PlannerInfo *root, Node *key)
 		if (columns != NIL && list_difference(columns, list_make1(key)) == NIL)
 			clauses = lappend(clauses, lfirst(cell));
 	}
-	if (clauses != NIL && HeapTupleIsValid(data.statsTuple))
-		values = ceil(get_variable_numdistinct(&data, &guessed) *
-		              clauselist_selectivity(root, clauses, 0, JOIN_INNER, NULL));
+
+	double rare = clauses != NIL && HeapTupleIsValid(data.statsTuple) ? rare_value_share(&data) : 0;
+
 	ReleaseVariableStats(data);
-	return values;
+	if (rare <= 0)
+		return 0;
+	return clamp_row_est(clauselist_selectivity(root, clauses, 0, JOIN_INNER, NULL) / rare);
 }
 
 /* Core takes a table's conditions as independent of its keys, even one such as `key IN (1, 2)`. */
