@@ -9,7 +9,6 @@
 #include "access/tupdesc.h"
 #include "storage/sharedfileset.h"
 
-/* A partition that is being written holds a buffer of at least BLCKSZ bytes. */
 #define SPILL_MAX_PARTITIONS 256
 
 /* Chunks and batches end after this many bytes of values that are passed by reference. */
@@ -32,6 +31,13 @@ typedef struct Spill Spill;
 
 /* Allocates in a child of the current context. A file is created with its first row. */
 extern Spill *spill_create(int ncolumns, const SpillColumn *columns, int npartitions);
+
+/*
+ * A partition that is being written holds a buffer of at least BLCKSZ bytes. Beyond that, all
+ * together take an eighth of work_mem, or these `bytes`. Call before writing.
+ */
+extern void spill_limit_buffers(Spill *spill, Size bytes);
+extern Size spill_buffer_bytes(const Spill *spill);
 
 /*
  * Puts the files into a set that several processes write, each as its own `participant`, below

@@ -18,6 +18,9 @@
 
 #define BLOCK_SIZE 8192
 
+/* Of the limit, for the buffers of the files. */
+#define FILE_BUFFER_SHARE 16
+
 /* A varlena, so that it can be spilled as one. */
 typedef struct RecordBlock
 {
@@ -61,6 +64,7 @@ struct GroupStore
 	int64 chained_bytes;
 	int64 written_bytes; /* in blocks, wherever they are now, less those taken back */
 	int64 allowed_bytes;
+	Size limit;
 	Spill *spill;
 	uint64 file_bytes;
 
@@ -122,6 +126,7 @@ allocate_store(int npartitions, Size limit)
 	store->buffers = palloc0(npartitions * sizeof(StoreBuffer));
 	store->chains = palloc0(npartitions * sizeof(Chain));
 	store->partition = -1;
+	store->limit = limit;
 	arena_init(&store->arena, context, limit);
 	MemoryContextSwitchTo(caller);
 	return store;
@@ -193,7 +198,7 @@ Size
 group_store_memory_bytes(const GroupStore *store)
 {
 	return store->buffer_bytes + group_store_record_bytes(store) + store->unused_bytes +
-	       (store->spill != NULL ? (Size) group_store_partitions(store) * BLCKSZ : 0);
+	       (store->spill != NULL ? spill_buffer_bytes(store->spill) : 0);
 }
 
 uint64
@@ -222,6 +227,7 @@ open_files(GroupStore *store)
 	MemoryContext caller = MemoryContextSwitchTo(store->context);
 
 	store->spill = spill_create(1, &(SpillColumn){.length = -1}, group_store_partitions(store));
+	spill_limit_buffers(store->spill, store->limit / FILE_BUFFER_SHARE);
 	if (share->area != NULL)
 		spill_share(store->spill, share->files, psprintf("groups%d", share->number),
 		            share->participant, share->store->nparticipants);
