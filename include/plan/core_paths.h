@@ -50,6 +50,7 @@ extern void core_paths_charge_partitions(PlannerInfo *root, RelOptInfo *rel, Rel
 /*
  * Core's blocking nodes, and its joins of these two sides, are charged for taking rows one by one
  * from a large scan. If few rows are expected they tie with ours, and lose manyfold if many come.
+ * Its hash joins there also pay for memory traffic as ours do, or a large table would look free.
  */
 extern void core_paths_charge_stage_risk(RelOptInfo *rel);
 extern void core_paths_charge_join_risk(RelOptInfo *joinrel, const RelOptInfo *outer,

@@ -79,6 +79,9 @@ extern double join_estimate_rows(PlannerInfo *root, const JoinShape *shape);
 /* Sets the rows and costs of a path that is otherwise complete. */
 extern void join_estimate_path(HashJoinPath *join);
 
+/* The copying and the cache misses that such a path pays for, in a hash join of core's. */
+extern Cost join_core_table_cost(const JoinPath *join);
+
 /* False where a row may be rechecked after a concurrent update. */
 extern bool join_needs_no_recheck(const PlannerInfo *root);
 

@@ -117,6 +117,10 @@ RESET enable_parallel_hash;
 SELECT plan('SELECT sum(qty) FROM shop h LEFT JOIN sale s ON h.id = s.shop', 'Gather|ColumnarHashJoin');
 SELECT plan('SELECT sum(a.qty + b.qty) FROM sale a JOIN sale b USING (id)', 'Gather|ColumnarHashJoin|Table Rows|Passes');
 
+-- Nothing is filtered and many columns are kept, which core's own hash join would get for free.
+SELECT plan('SELECT max(a.code || b.code), sum(a.qty + b.qty + a.item + b.item + a.shop + b.shop)
+  FROM sale a JOIN sale b USING (id)', 'ColumnarHashJoin');
+
 -- A shared loop join counts an index for each process against its memory.
 SELECT plan('SELECT count(qty) FROM item i LEFT JOIN sale s ON s.id BETWEEN i.id * 10 AND i.id * 10 + 1',
   'Workers Planned|ColumnarLoopJoin|Table Rows|Table Memory');

@@ -3,6 +3,7 @@
  */
 #include "plan/core_paths.h"
 #include "exec/node/route.h"
+#include "plan/join_plan.h"
 #include "plan/nodes.h"
 #include "plan/partitions.h"
 
@@ -313,6 +314,8 @@ charge_joins(List *paths, const RelOptInfo *outer, const RelOptInfo *inner)
 
 		Cost risk = row_risk(join->outerjoinpath, true) + row_risk(join->innerjoinpath, true);
 
+		if (risk > 0 && IsA(join, HashPath))
+			risk += join_core_table_cost(join);
 		join->path.total_cost += risk;
 		charged |= risk > 0;
 	}

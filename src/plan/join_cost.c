@@ -232,6 +232,46 @@ fits_in_memory(const HashJoinPath *join, double rows, double bytes)
 	return bytes <= (double) get_hash_memory_limit() * (others + 1);
 }
 
+/* What a join's table costs in memory traffic, whoever keeps it. */
+typedef struct TableCost
+{
+	double rows;
+	double bytes;
+	Cost filling;
+	double repeats; /* of that, and of reading the rows for it */
+	Cost lookup;
+	Cost match;
+} TableCost;
+
+static TableCost
+cost_table(const Path *join, const Path *build)
+{
+	double rows =
+		build->rows * (join->parallel_aware ? plan_parallel_divisor(build->parallel_workers) : 1);
+	double bytes = rows * (row_bytes(build) + WORD_INDEX_ROW_BYTES);
+	Cost miss = COST_CACHE_MISS * bytes / (bytes + 4 * CACHE_BYTES);
+	Cost copy = row_bytes(build) * COST_STORE_BYTE;
+
+	return (TableCost){
+		.rows = rows,
+		.bytes = bytes,
+		.filling = build->rows * (miss + copy + (join->parallel_aware ? COST_SHARE_ROW + copy : 0)),
+		.repeats = join->parallel_aware ? 0 : REPEATED_WORK_SHARE * join->parallel_workers,
+		.lookup = miss,
+		.match = miss * (1 + list_length(build->pathtarget->exprs) / 2.0) +
+	             row_bytes(build) * COST_GATHER_BYTE};
+}
+
+Cost
+join_core_table_cost(const JoinPath *join)
+{
+	const Path *build = join->innerjoinpath;
+	TableCost table = cost_table(&join->path, build);
+
+	return table.filling + (table.filling + build->total_cost) * table.repeats +
+	       join->outerjoinpath->rows * table.lookup + join->path.rows * table.match;
+}
+
 void
 join_estimate_path(HashJoinPath *join)
 {
@@ -240,19 +280,12 @@ join_estimate_path(HashJoinPath *join)
 	const JoinTraits *traits = &join_traits[shape->kind];
 	const Path *probe = linitial(join->custom.custom_paths);
 	const Path *build = lsecond(join->custom.custom_paths);
-	double build_rows =
-		build->rows * (path->parallel_aware ? plan_parallel_divisor(build->parallel_workers) : 1);
-	double bytes = build_rows * (row_bytes(build) + WORD_INDEX_ROW_BYTES);
-	Cost miss = COST_CACHE_MISS * bytes / (bytes + 4 * CACHE_BYTES);
+	TableCost table = cost_table(path, build);
+	double build_rows = table.rows;
+	Cost startup =
+		plan_input_cost(build) + table.filling + build->rows * (shape->key_cost + COST_INSERT);
 
-	Cost startup = plan_input_cost(build) + build->rows * (shape->key_cost + COST_INSERT + miss +
-	                                                       row_bytes(build) * COST_STORE_BYTE);
-
-	if (path->parallel_aware)
-		startup += COST_SHARING_SETUP +
-		           build->rows * (COST_SHARE_ROW + row_bytes(build) * COST_STORE_BYTE);
-	else
-		startup += startup * REPEATED_WORK_SHARE * path->parallel_workers;
+	startup += path->parallel_aware ? COST_SHARING_SETUP : startup * table.repeats;
 	if (shape->keys == NIL)
 		startup += COST_LOOP_STARTUP + build_rows * log2(build_rows + 1) * COST_SORT_STEP;
 
@@ -267,15 +300,13 @@ join_estimate_path(HashJoinPath *join)
 	else if (!traits->pairs)
 		pairs = Min(pairs, 2 * (traits->probe != LONE_NONE ? probed : Max(probed, build_rows)));
 
-	Cost run =
-		input + probed * (shape->key_cost + COST_LOOKUP + miss) +
-		pairs * (shape->pair_cost + miss * (1 + list_length(build->pathtarget->exprs) / 2.0) +
-	             row_bytes(build) * COST_GATHER_BYTE);
+	Cost run = input + probed * (shape->key_cost + COST_LOOKUP + table.lookup) +
+	           pairs * (shape->pair_cost + table.match);
 
 	/* Without keys nothing can be partitioned, and each memory load meets all probe rows. */
-	double loads = bytes / (double) get_hash_memory_limit();
+	double loads = table.bytes / (double) get_hash_memory_limit();
 
-	if (!fits_in_memory(join, build_rows, bytes))
+	if (!fits_in_memory(join, build_rows, table.bytes))
 		startup += 3 * file_cost(build, build->rows) +
 		           (3 + (shape->keys == NIL ? loads : 0)) * file_cost(probe, probed);
 	else if (!path->parallel_aware)
