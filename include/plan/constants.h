@@ -140,6 +140,9 @@
 /* What a LIMIT is taken to be if it is not known until the plan runs. */
 #define UNKNOWN_LIMIT 100
 
+/* And an OFFSET, as a share of the rows. Core's Limit node is priced by the same guess. */
+#define UNKNOWN_OFFSET_SHARE 0.1
+
 /* Fetching one value late, from a vector that no other row has decoded. */
 #define COST_LATE_VALUE (2000 * NANOSECOND)
 
@@ -173,6 +176,9 @@
 #define COST_SORT_BYTE (0.1 * NANOSECOND)
 #define COST_SORT_KEY (8 * NANOSECOND)
 #define COST_SORT_LONG_KEY (40 * NANOSECOND)
+
+/* Between a key of few values, which is ranked once, and one that a collation must compare. */
+#define COST_SORT_COLLATED_KEY (100 * NANOSECOND)
 
 /* One window function for one row; and creating and reading the file of one part of the rows. */
 #define COST_WINDOW_FUNCTION (8 * NANOSECOND)

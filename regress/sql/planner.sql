@@ -212,5 +212,16 @@ SELECT compiles('EXECUTE on_vectors') AS on_vectors,
 SET jit_above_cost = 0;
 SELECT compiles('EXECUTE on_vectors') = pg_jit_available() AS cached_plan_unchanged;
 
+-- An OFFSET that is not known yet is taken to be a tenth of the rows.
+CREATE FUNCTION under_limit(query text) RETURNS json LANGUAGE plpgsql AS $$
+DECLARE plan json;
+BEGIN
+  EXECUTE 'EXPLAIN (FORMAT JSON) ' || query INTO plan;
+  RETURN plan -> 0 -> 'Plan' -> 'Plans' -> -1;
+END $$;
+SET max_parallel_workers_per_gather = 0;
+SELECT node ->> 'Custom Plan Provider' AS node, round((node ->> 'Plan Rows')::numeric / (SELECT count(*) FROM sale), 2) AS share
+FROM under_limit('SELECT note FROM sale ORDER BY note LIMIT 10 OFFSET (SELECT count(*) / 2 FROM sale)') node;
+
 SET client_min_messages = warning;
 DROP SCHEMA planner_test CASCADE;

@@ -13,6 +13,7 @@
 #include "optimizer/clauses.h"
 #include "optimizer/pathnode.h"
 #include "utils/lsyscache.h"
+#include "utils/pg_locale.h"
 
 static int
 find_column(List *columns, const Node *expr)
@@ -81,6 +82,16 @@ ordering_row_bytes(const Path *path)
 	return Max(path->pathtarget->width, 8.0 * list_length(path->pathtarget->exprs));
 }
 
+static Cost
+key_cost(const Node *key)
+{
+	Oid collation = exprCollation(key);
+
+	if (OidIsValid(collation) && !COLLATION_IS_C(collation))
+		return COST_SORT_COLLATED_KEY;
+	return get_typbyval(exprType(key)) ? COST_SORT_KEY : COST_SORT_LONG_KEY;
+}
+
 Cost
 ordering_sort_cost(PlannerInfo *root, const Path *input, double rows, List *clauses)
 {
@@ -89,12 +100,8 @@ ordering_sort_cost(PlannerInfo *root, const Path *input, double rows, List *clau
 	ListCell *cell;
 
 	foreach(cell, clauses)
-	{
-		Oid type = exprType(get_sortgroupclause_expr(lfirst(cell), root->processed_tlist));
-
-		row += ldexp(get_typbyval(type) ? COST_SORT_KEY : COST_SORT_LONG_KEY,
+		row += ldexp(key_cost(get_sortgroupclause_expr(lfirst(cell), root->processed_tlist)),
 		             -foreach_current_index(cell));
-	}
 
 	/* Runs are written, merged by sorting them again, and written once more. */
 	if (rows * (bytes + ORDER_ROW_BYTES) > work_mem * 1024.0)

@@ -186,18 +186,18 @@ limit_or_null(Node *expr)
 }
 
 static double
-estimate_limit(PlannerInfo *root, Node *expr, double if_null)
+estimate_limit(PlannerInfo *root, Node *expr, double if_null, double if_unknown)
 {
 	Const *value = (Const *) estimate_expression_value(root, expr);
 
 	if (!IsA(value, Const))
-		return UNKNOWN_LIMIT;
+		return if_unknown;
 	return value->constisnull ? if_null : (double) DatumGetInt64(value->constvalue);
 }
 
 /* False if the node cannot serve the query. */
 static bool
-describe_query(PlannerInfo *root, Topn *topn)
+describe_query(PlannerInfo *root, double input_rows, Topn *topn)
 {
 	Query *query = root->parse;
 
@@ -210,8 +210,10 @@ describe_query(PlannerInfo *root, Topn *topn)
 	if (contain_volatile_functions((Node *) topn->limits) ||
 	    contain_subplans((Node *) topn->limits))
 		return false;
-	topn->offset = estimate_limit(root, lsecond(topn->limits), 0);
-	topn->rows = estimate_limit(root, linitial(topn->limits), INFINITY) + topn->offset;
+	topn->offset =
+		estimate_limit(root, lsecond(topn->limits), 0, input_rows * UNKNOWN_OFFSET_SHARE);
+	topn->rows =
+		estimate_limit(root, linitial(topn->limits), INFINITY, UNKNOWN_LIMIT) + topn->offset;
 	topn->ignores_offset_rows =
 		query->limitOffset != NULL && expr_all_nothrow(root->processed_tlist);
 	topn->keys = get_sortgrouplist_exprs(query->sortClause, root->processed_tlist);
@@ -242,7 +244,8 @@ offer_topn(PlannerInfo *root, const UpperRequest *request)
 	Topn topn = {.root = root, .rel = request->rel};
 
 	if (request->stage != UPPERREL_ORDERED || !limit_needed(root->parse) ||
-	    !relations_read_source(root, root->all_baserels) || !describe_query(root, &topn))
+	    !relations_read_source(root, root->all_baserels) ||
+	    !describe_query(root, request->input->cheapest_total_path->rows, &topn))
 		return;
 
 	Path *partitions =

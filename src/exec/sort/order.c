@@ -29,6 +29,9 @@
 #define MAX_WORD_OFFSET (32 * BYTES_PER_WORD)
 #define STRIDE (1U << 16)
 
+/* For each string, if the order of bytes is to count as close to the collation's. */
+#define MAX_CORRECTIONS 3
+
 /* So many strings are asked into the cache before the first is read. */
 #define FETCHED_TOGETHER 32
 
@@ -42,6 +45,8 @@ typedef struct OrderKey
 	SortSupportData support;
 	SortSupportData abbreviated;
 	bool is_string;
+	uint64 presorted;   /* strings that were first ordered by their bytes */
+	uint64 corrections; /* comparisons that merging then took */
 	bool ranks_ahead; /* its values may be compared before a tie in the earlier keys asks for it */
 
 	/* For the store at hand. */
@@ -363,6 +368,7 @@ typedef struct Comparer
 	OrderKey *key;
 	bool abbreviated; /* the words hold the values' abbreviations, and otherwise any addresses */
 	MemoryContext garbage;
+	uint64 merged; /* items, over all levels */
 } Comparer;
 
 /* A comparison may leave garbage, which must not pile up over a whole sort. */
@@ -411,6 +417,7 @@ sort_items(SortItem *items, SortItem *spare, uint32 count, Comparer *comparer)
 		SortItem *out = &items[left + right - half];
 
 		CHECK_FOR_INTERRUPTS();
+		comparer->merged++;
 		if (right < count && compare_items(&items[right], &spare[left], comparer) < 0)
 			*out = items[right++];
 		else
@@ -424,10 +431,14 @@ sort_by_comparing(Orderer *orderer, int number, uint32 first, uint32 end)
 	const Step *step = list_nth(orderer->steps, number);
 	OrderKey *key = &orderer->keys[step->key];
 	SortSupport abbreviated = &key->abbreviated;
-	Comparer comparer = {key, abbreviated->abbrev_converter != NULL, orderer->garbage};
+	Comparer comparer = {key, abbreviated->abbrev_converter != NULL, orderer->garbage, 0};
 	SortItem *items = orderer->items;
 
-	if (key->is_string && key->type.order == ORDER_NONE && orderer->tiers == NULL)
+	/* Runs are in order already, which is worth more than a byte order that needs correcting. */
+	bool presort = key->is_string && key->type.order == ORDER_NONE &&
+	               (orderer->tiers == NULL || key->corrections < key->presorted * MAX_CORRECTIONS);
+
+	if (presort)
 		presort_strings(key, items + first, orderer->spare + first, end - first, 0);
 	for (uint32 i = first; i < end && (comparer.abbreviated || key->stored.lanes == NULL); i++)
 	{
@@ -438,6 +449,8 @@ sort_by_comparing(Orderer *orderer, int number, uint32 first, uint32 end)
 		MemoryContextReset(orderer->garbage);
 	}
 	sort_items(items + first, orderer->spare + first, end - first, &comparer);
+	key->presorted += presort ? end - first : 0;
+	key->corrections += presort ? comparer.merged : 0;
 	for (uint32 start = first, next = first + 1; start < end; start = next++)
 	{
 		CHECK_FOR_INTERRUPTS();
