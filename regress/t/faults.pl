@@ -79,7 +79,9 @@ sub run_with_fault
 sub check_after_fault
 {
 	my ($what, $thorough) = @_;
-	$server->poll_query_until('postgres', 'SELECT true') or die 'the server did not come back';
+
+	# Without a query, since writing one to a psql that was refused could break the pipe.
+	$server->poll_query_until('postgres', undef, '') or die 'the server did not come back';
 	twins_agree($server, $what);
 	if ($thorough)
 	{
