@@ -32,7 +32,7 @@ def measure_queries(harness: Harness) -> Report:
     dataset = lineitem_dataset(harness)
     with harness.sessions(dataset, harness.engines) as sessions:
         report = time_queries(harness, sessions, scan_queries(dataset))
-    report.figures = engine_figures(report, 1.25)
+    report.figures = engine_figures(report, 0.45)
     return report
 
 

@@ -52,7 +52,7 @@ def measure_queries(harness: Harness) -> Report:
     against_heap = query_ratios(report, COLUMNAR, HEAP)
     faster = sum(share < 1 for share in against_heap.values()) if against_heap else None
     report.figures = [
-        *engine_figures(report, 2),
+        *engine_figures(report, 0.45),
         Figure("Queries faster than on the indexed heap", faster, "", ("at least", 20)),
         worst_figure(against_heap, "Worst time against the indexed heap", ("at most", 2)),
     ]

@@ -69,7 +69,7 @@ def measure_defaults(harness: Harness) -> Report:
 
 
 PARTS: dict[str, Part] = {
-    "queries": partial(measure_engines, workload=workload, mean=1, worst=3),
+    "queries": partial(measure_engines, workload=workload, mean=0.45, worst=1.25),
     "q1": measure_q1,
     "parallel": measure_parallel,
     "cpu": partial(measure_cpu, workload=workload),
