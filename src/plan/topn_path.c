@@ -197,7 +197,7 @@ estimate_limit(PlannerInfo *root, Node *expr, double if_null, double if_unknown)
 
 /* False if the node cannot serve the query. */
 static bool
-describe_query(PlannerInfo *root, double input_rows, Topn *topn)
+describe_query(PlannerInfo *root, Topn *topn)
 {
 	Query *query = root->parse;
 
@@ -210,6 +210,10 @@ describe_query(PlannerInfo *root, double input_rows, Topn *topn)
 	if (contain_volatile_functions((Node *) topn->limits) ||
 	    contain_subplans((Node *) topn->limits))
 		return false;
+
+	/* The input's own paths may have been freed by now. */
+	double input_rows = ((const Path *) linitial(topn->rel->pathlist))->rows;
+
 	topn->offset =
 		estimate_limit(root, lsecond(topn->limits), 0, input_rows * UNKNOWN_OFFSET_SHARE);
 	topn->rows =
@@ -244,8 +248,7 @@ offer_topn(PlannerInfo *root, const UpperRequest *request)
 	Topn topn = {.root = root, .rel = request->rel};
 
 	if (request->stage != UPPERREL_ORDERED || !limit_needed(root->parse) ||
-	    !relations_read_source(root, root->all_baserels) ||
-	    !describe_query(root, request->input->cheapest_total_path->rows, &topn))
+	    !relations_read_source(root, root->all_baserels) || !describe_query(root, &topn))
 		return;
 
 	Path *partitions =
