@@ -41,4 +41,7 @@ extern Cost plan_worker_start_charged(const Path *path);
 /* A Gather of all `rows` of a vectorized path. */
 extern Path *plan_gather_create(PlannerInfo *root, RelOptInfo *rel, Path *partial, double rows);
 
+/* What one of the path's rows takes in a store: text its bytes, and any other value a lane. */
+extern double plan_row_bytes(const Path *path);
+
 #endif

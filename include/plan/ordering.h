@@ -18,9 +18,6 @@ extern bool ordering_repeats_volatile(List *columns);
 /* SortGroupClauses in the form of SortKeyList, or NIL if a key is not among the columns. */
 extern List *ordering_describe_keys(PlannerInfo *root, List *clauses, List *columns);
 
-/* What one of a path's rows takes in a store or a file. */
-extern double ordering_row_bytes(const Path *path);
-
 /* The cost of sorting so many of a path's rows by the clauses, without reading or forming them. */
 extern Cost ordering_sort_cost(PlannerInfo *root, const Path *input, double rows, List *clauses);
 

@@ -224,6 +224,12 @@ plan_gather_create(PlannerInfo *root, RelOptInfo *rel, Path *partial, double row
 }
 
 double
+plan_row_bytes(const Path *path)
+{
+	return Max(path->pathtarget->width, 8.0 * list_length(path->pathtarget->exprs));
+}
+
+double
 plan_parallel_divisor(int workers)
 {
 	/* As in core's estimates, each worker takes 30% of the leader's time. */

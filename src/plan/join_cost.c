@@ -208,17 +208,10 @@ cost_probe_side(HashJoinPath *join, const Path *probe)
 	return filtered_total(*cost) + by_row * shape->pass_share;
 }
 
-/* Text takes its bytes; any other value takes a lane. */
-static double
-row_bytes(const Path *path)
-{
-	return Max(path->pathtarget->width, 8.0 * list_length(path->pathtarget->exprs));
-}
-
 static Cost
 file_cost(const Path *path, double rows)
 {
-	return rows * (COST_FILE_ROW + row_bytes(path) * COST_FILE_BYTE);
+	return rows * (COST_FILE_ROW + plan_row_bytes(path) * COST_FILE_BYTE);
 }
 
 /* A shared table has the memory of all processes, but those of a loop join each index it. */
@@ -248,9 +241,9 @@ cost_table(const Path *join, const Path *build)
 {
 	double rows =
 		build->rows * (join->parallel_aware ? plan_parallel_divisor(build->parallel_workers) : 1);
-	double bytes = rows * (row_bytes(build) + WORD_INDEX_ROW_BYTES);
+	double bytes = rows * (plan_row_bytes(build) + WORD_INDEX_ROW_BYTES);
 	Cost miss = COST_CACHE_MISS * bytes / (bytes + 4 * CACHE_BYTES);
-	Cost copy = row_bytes(build) * COST_STORE_BYTE;
+	Cost copy = plan_row_bytes(build) * COST_STORE_BYTE;
 
 	return (TableCost){
 		.rows = rows,
@@ -259,7 +252,7 @@ cost_table(const Path *join, const Path *build)
 		.repeats = join->parallel_aware ? 0 : REPEATED_WORK_SHARE * join->parallel_workers,
 		.lookup = miss,
 		.match = miss * (1 + list_length(build->pathtarget->exprs) / 2.0) +
-	             row_bytes(build) * COST_GATHER_BYTE};
+	             plan_row_bytes(build) * COST_GATHER_BYTE};
 }
 
 Cost

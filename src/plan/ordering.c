@@ -76,12 +76,6 @@ ordering_describe_keys(PlannerInfo *root, List *clauses, List *columns)
 	return list_make4(positions, operators, collations, nulls_first);
 }
 
-double
-ordering_row_bytes(const Path *path)
-{
-	return Max(path->pathtarget->width, 8.0 * list_length(path->pathtarget->exprs));
-}
-
 static Cost
 key_cost(const Node *key)
 {
@@ -95,7 +89,7 @@ key_cost(const Node *key)
 Cost
 ordering_sort_cost(PlannerInfo *root, const Path *input, double rows, List *clauses)
 {
-	double bytes = ordering_row_bytes(input);
+	double bytes = plan_row_bytes(input);
 	Cost row = COST_SORT_ROW + bytes * COST_SORT_BYTE;
 	ListCell *cell;
 

@@ -116,7 +116,7 @@ choose_parts(PlannerInfo *root, const WindowLevel *level, const Path *input, dou
 {
 	double memory = work_mem * 1024.0;
 	double all_rows = rows * plan_parallel_divisor(input->parallel_workers);
-	double loads = all_rows * (ordering_row_bytes(input) + ORDER_ROW_BYTES) / memory;
+	double loads = all_rows * (plan_row_bytes(input) + ORDER_ROW_BYTES) / memory;
 
 	if (level->partition_keys == 0 || !grouping_is_hashable(partition_clauses(level)) ||
 	    order_is_seen(root) || (input->parallel_workers == 0 && loads <= 1))
@@ -140,7 +140,7 @@ cost_window(PlannerInfo *root, const WindowLevel *level, Path *path, const Path 
 		row += plan_exprs_cost(root, lfirst_node(WindowFunc, cell)->args);
 	if (parts > 1)
 		sorting += parts * COST_WINDOW_PART +
-		           rows * (COST_FILE_ROW + ordering_row_bytes(input) * COST_FILE_BYTE);
+		           rows * (COST_FILE_ROW + plan_row_bytes(input) * COST_FILE_BYTE);
 	if (level->limit != NULL)
 		sorting += input->rows * COST_HASH_KEY;
 	path->startup_cost = plan_input_cost(input) + COST_SORT_STARTUP + sorting;
