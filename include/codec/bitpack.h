@@ -5,6 +5,7 @@
 #define COLUMNAR_CODEC_BITPACK_H
 
 #include "codec/bytes.h"
+#include "vector/vector.h"
 
 /* Arrays that decoders fill have this many spare elements, which they may overwrite. */
 #define LANES_SLACK 8
@@ -46,6 +47,13 @@ bitpack_extract(const Packing *packing, const char *bytes, int shift)
 
 /* Adds up the first `count` values without unpacking them. `bytes` has slack behind it. */
 extern uint64 bitpack_sum(const Packing *packing, const char *bytes, int count);
+
+/* At any shift, such a number lies within four bytes. */
+#define BITPACK_MAX_SIFT_WIDTH 25
+
+/* Finds the numbers from `low` to `high` without unpacking them. `bytes` has slack behind it. */
+extern void bitpack_sift(int width, const char *bytes, int count, uint32 low, uint32 high,
+                         RowBits *within);
 
 /* The narrowest packing for values with these bounds. Its step is their common divisor. */
 extern Packing bitpack_choose(const int64 *values, int count, int64 min, int64 max);

@@ -8,6 +8,7 @@
 #include "codec/stream.h"
 #include "codec/symbols.h"
 #include "codec/values.h"
+#include "vector/sieve.h"
 
 /* What the blocks of one segment share while they are written. */
 typedef struct BlockWriter
@@ -101,10 +102,8 @@ extern void block_sweep_symbols(const Block *block, Rows rows, Lanes *out);
 /* For a block of bytes, symbols or frames: the first `count` stored lengths, which it checks. */
 extern Range block_decode_lengths(const Block *block, int count, int64 *lengths);
 
-/* Leaves out rows that cannot have the sieve's literal. It must be prepared for the block's table.
- */
-extern void symbols_prepare_sieve(const SymbolTable *table, struct TextSieve *sieve);
-extern void block_sift_symbols(const Block *block, const struct TextSieve *sieve,
-                               const Selection *rows, Selection *out);
+/* Finds the rows that may have the sieve's literal. It must be prepared for the block's table. */
+extern void symbols_prepare_sieve(const SymbolTable *table, TextSieve *sieve);
+extern void block_sift_symbols(const Block *block, const TextSieve *sieve, RowBits *passing);
 
 #endif

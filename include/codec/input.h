@@ -90,10 +90,9 @@ span_pin(Span *span)
 static inline Span
 span_take(Span *span, uint64 size)
 {
-	Span front = *span;
+	Span front = {span->input, span->memory, span->offset, size};
 
 	span_require(span, size <= span->size, "data runs past the end of its block");
-	front.size = size;
 	span->offset += size;
 	span->size -= size;
 	if (span->memory != NULL)

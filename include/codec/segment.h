@@ -76,9 +76,9 @@ extern void segment_reader_open(SegmentReader *reader, SegmentSource *source,
  */
 extern const Vector *segment_decode(SegmentReader *reader, uint32 vector, const Selection *wanted);
 
-/* As a batch's `sift`, for one vector. */
-extern bool segment_sift(SegmentReader *reader, uint32 vector, struct TextSieve *sieve,
-                         Selection *rows);
+/* As a batch's `sift`, for one vector. Only the bits of `rows` count. */
+extern bool segment_sift(SegmentReader *reader, uint32 vector, const Selection *rows,
+                         struct Sieve *sieve, RowBits *passing);
 
 /*
  * Tells the source which bytes it takes to decode those vectors of [first, end) whose bit is set.

@@ -68,8 +68,18 @@ extern StreamHeader stream_encode(const int64 *values, int count, StringInfo out
 /* Appends header and body. */
 extern void stream_append(const int64 *values, int count, uint32 enclosing, StringInfo out);
 
-/* These split a stream off the front of `from`: its body, or its header and body. */
-extern Stream stream_open(const StreamHeader *header, Span *from, int count);
+/* Splits a stream's body off the front of `from`. */
+static inline Stream
+stream_open(const StreamHeader *header, Span *from, int count)
+{
+	span_require(from, header->kind < STREAM_KINDS, "unknown integer encoding");
+	span_require(from, header->width <= BITPACK_MAX_NARROW_WIDTH || header->width == 64,
+	             "invalid bit width");
+	span_require(from, count > 0 && header->positions <= count, "invalid number of integers");
+	return (Stream){.header = *header, .body = span_take(from, header->size), .count = count};
+}
+
+/* Splits off its header and body. */
 extern Stream stream_take(Span *from, int count, uint32 enclosing);
 
 /* Puts at least the values of `rows` at their places in `out`, and bounds them. */
@@ -77,6 +87,12 @@ extern Range stream_decode(const Stream *stream, Rows rows, int64 *out);
 
 /* The low 32 bits of the first `count` values. Returns the largest. May overwrite `scratch`. */
 extern uint32 stream_decode_codes(const Stream *stream, int count, int64 *scratch, uint32 *out);
+
+/* Finds the values within a range, which may be empty. False if that would take decoding them. */
+extern bool stream_sift(const Stream *stream, Range range, RowBits *within);
+
+/* False if the header alone shows that stream_sift() would decline. */
+extern bool stream_can_sift(const StreamHeader *header);
 
 /* Whether a STREAM_RUNS holds one of the values. It looks at each run once, and expands none. */
 extern bool stream_runs_contain(const Stream *stream, const int64 *sought, int count);

@@ -41,6 +41,9 @@ typedef struct StreamEncoding
 
 	/* Optional. Adds up the first `count` values if it can do so without decoding them all. */
 	bool (*sum)(const Stream *stream, int count, uint64 *sum);
+
+	/* Optional. As stream_sift(). */
+	bool (*sift)(const Stream *stream, Range range, RowBits *within);
 } StreamEncoding;
 
 extern const StreamEncoding stream_constant, stream_packed, stream_patched, stream_runs,
@@ -92,6 +95,12 @@ extern void positions_decode(const Stream *stream, Span *from, uint16 *positions
 
 /* Splits them off if they are a bitmap, and checks their number. Otherwise returns NULL. */
 extern const char *positions_take_bitmap(const Stream *stream, Span *from);
+
+/* Splits them off as a bit for each value. */
+extern void positions_take_bits(const Stream *stream, Span *from, RowBits *positions);
+
+/* Gives the n-th position the n-th of `bits`, and clears the bits of all other values. */
+extern void positions_spread(const RowBits *positions, const RowBits *bits, RowBits *out);
 
 /* Splits them off and counts those up to `index`; `found` tells whether it is one of them. */
 extern int positions_rank(const Stream *stream, Span *from, int index, bool *found);

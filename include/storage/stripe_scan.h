@@ -103,8 +103,8 @@ extern void stripe_scan_visit_passed(StripeScan *scan, void (*visit)(void *arg, 
 extern const Vector *stripe_scan_decode(StripeScan *scan, int column, const Selection *wanted);
 
 /* For the batch's sift callback. */
-extern bool stripe_scan_sift(StripeScan *scan, int column, struct TextSieve *sieve,
-                             Selection *rows);
+extern bool stripe_scan_sift(StripeScan *scan, int column, const Selection *rows,
+                             struct Sieve *sieve, RowBits *passing);
 
 /* For the batch's load_field callback. */
 extern const Vector *stripe_scan_decode_field(StripeScan *scan, int column,

@@ -62,17 +62,24 @@ extern void select_range(const Vector *vector, LaneRange range, bool want, const
 extern void select_compared(const int64 *left, Comparison comparison, const int64 *right,
                             const Selection *rows, Selection *out);
 
+/* Keeps the rows whose bit is set. */
+extern void select_by_bits(const RowBits *bits, const Selection *rows, Selection *out);
+
 /* Tests flags[row]. */
 extern void select_flagged(const bool *flags, bool want, const Selection *rows, Selection *out);
 
 /* Keeps the rows whose code, which is below 32, has its bit set. */
 extern void select_codes(const uint32 *codes, uint32 bits, const Selection *rows, Selection *out);
 
+/* The same, for codes that go by the rows' places in the selection. */
+extern void select_codes_by_place(const uint32 *codes, uint32 bits, const Selection *rows,
+                                  Selection *out);
+
 /*
  * Keeps the rows whose lane, less `min`, is the number of a set bit. The bitmap goes on with a
- * clear bit after its `length`, and is at least as large as a register.
+ * clear bit after its `length`, and then with a register's worth of words.
  */
-#define SELECT_MIN_BITMAP_WORDS 4
+#define SELECT_BITMAP_SLACK 4
 
 extern void select_in_bitmap(const int64 *lanes, int64 min, const uint64 *bitmap, uint32 length,
                              const Selection *rows, Selection *out);

@@ -18,6 +18,19 @@ typedef struct Selection
 	uint16 rows[VECTOR_SIZE];
 } Selection;
 
+/* A bit for each row of a batch, and a spare word. Those past the last row are arbitrary. */
+typedef struct RowBits
+{
+	uint64 words[VECTOR_SIZE / 64 + 1];
+} RowBits;
+
+static inline void
+row_bits_fill(RowBits *bits, bool value)
+{
+	for (Size word = 0; word < lengthof(bits->words); word++)
+		bits->words[word] = -(uint64) value;
+}
+
 typedef enum VectorForm
 {
 	VECTOR_FLAT,      /* one lane per row */
@@ -89,7 +102,7 @@ typedef struct Vector
 } Vector;
 
 struct FieldRequest;
-struct TextSieve;
+struct Sieve;
 
 /* A column's toasted vector, and what batch_column() has made of it. */
 typedef struct ExpandedColumn
@@ -120,10 +133,10 @@ typedef struct Batch
 	const Vector *(*load_field)(struct Batch *batch, int column, struct FieldRequest *request);
 
 	/*
-	 * Optional: narrows `rows`, leaving out NULLs and strings that cannot have a literal, if that
-	 * is much cheaper than loading the column. Returns whether it was. See vector/sieve.h.
+	 * Optional: finds the rows that pass a sieve, if that is much cheaper than loading the column.
+	 * Returns whether it was. NULLs need not pass. See vector/sieve.h.
 	 */
-	bool (*sift)(struct Batch *batch, int column, struct TextSieve *sieve, Selection *rows);
+	bool (*sift)(struct Batch *batch, int column, struct Sieve *sieve, RowBits *passing);
 } Batch;
 
 /* For batch_column(): the selected rows of a loaded column that is toasted, expanded. */

@@ -20,6 +20,7 @@ decode_stream(MemorySource *memory, int count, int64 *values)
 
 	for (int i = 0; i < count; i++)
 		CHECK(values[i] >= range.min && values[i] <= range.max);
+	stream_sift(&stream, (Range){values[0], values[count / 2]}, &(RowBits){0});
 	for (int i = count - 1; i >= 0; i -= 1 + count / 8)
 	{
 		uint16 row = i;

@@ -10,6 +10,23 @@
 #include "utils/numeric.h"
 
 static void
+check_packed_range(int width, const char *bytes, int count, uint64 *seed)
+{
+	int64 numbers[STREAM_CAPACITY];
+	RowBits within;
+
+	bitpack_unpack(&(Packing){0, 1, width}, bytes, count, numbers);
+
+	int64 a = numbers[check_random(seed) % count];
+	int64 b = numbers[check_random(seed) % count];
+
+	bitpack_sift(width, bytes, count, Min(a, b), Max(a, b), &within);
+	for (int i = 0; i < count; i++)
+		CHECK((within.words[i / 64] >> i % 64 & 1) ==
+		      (numbers[i] >= Min(a, b) && numbers[i] <= Max(a, b)));
+}
+
+static void
 check_packing(const Packing *packing, int count, uint64 *seed)
 {
 	int64 values[VECTOR_SIZE];
@@ -30,6 +47,8 @@ check_packing(const Packing *packing, int count, uint64 *seed)
 		memset(unpacked, 0, sizeof(unpacked));
 		bitpack_unpack(packing, bytes.data, count, unpacked);
 		CHECK(memcmp(values, unpacked, count * sizeof(int64)) == 0);
+		if (packing->width > 0 && packing->width <= BITPACK_MAX_SIFT_WIDTH)
+			check_packed_range(packing->width, bytes.data, count, seed);
 	}
 	pfree(bytes.data);
 }
@@ -74,6 +93,37 @@ make_series(int64 *values, int count, uint64 *seed)
 	}
 }
 
+/* With bounds on and beside the values, and the extremes; many such ranges are empty. */
+static void
+check_sifting(const Stream *stream, const int64 *values)
+{
+	uint64 seed = values[0];
+
+	for (int round = 0; round < 12; round++)
+	{
+		int64 ends[2];
+		RowBits within;
+
+		for (int end = 0; end < 2; end++)
+			ends[end] =
+				(int64) (values[check_random(&seed) % stream->count] + check_random(&seed) % 3 - 1);
+
+		Range range = {round % 4 == 1 ? PG_INT64_MIN : ends[0],
+		               round % 4 == 2 ? PG_INT64_MAX : ends[round % 4 != 3]};
+
+		if (!stream_sift(stream, range, &within))
+		{
+			CHECK(stream->header.kind != STREAM_CONSTANT);
+			CHECK(stream->header.kind != STREAM_PACKED ||
+			      stream->header.width > BITPACK_MAX_SIFT_WIDTH);
+			return;
+		}
+		for (int i = 0; i < stream->count; i++)
+			CHECK((within.words[i / 64] >> i % 64 & 1) ==
+			      (values[i] >= range.min && values[i] <= range.max));
+	}
+}
+
 static StreamKind
 check_stream(const int64 *values, int count)
 {
@@ -102,6 +152,7 @@ check_stream(const int64 *values, int count)
 		stream_decode(&stream, (Rows){&row, 1}, decoded);
 		CHECK(decoded[row] == values[row]);
 	}
+	check_sifting(&stream, values);
 	input_free(&input);
 	pfree(bytes.data);
 	return header.kind;

@@ -170,7 +170,8 @@ check_sieve(const Sample *sample, SegmentReader *reader, uint32 number, uint64 *
 	int size = rows_in_vector(&sample->shape, number);
 	int model = (int) (check_random(seed) % size);
 	Bytes string = nulls[model] ? (Bytes){0} : bytes_of_datum(&sample->type, values[model]);
-	Selection kept;
+	Selection all;
+	RowBits passing;
 
 	if (string.size == 0 || segment_has_fields(&index->layout) ||
 	    index->directory[index->layout.dictionary_blocks + number].kind != BLOCK_SYMBOLS)
@@ -180,12 +181,10 @@ check_sieve(const Sample *sample, SegmentReader *reader, uint32 number, uint64 *
 	Size length = 1 + check_random(seed) % Min(string.size - start, SIEVE_MAX_LITERAL);
 	TextSieve sieve = {.literal = {string.data + start, length}};
 
-	selection_fill(&kept, size);
-	CHECK(segment_sift(reader, number, &sieve, &kept));
-	for (int row = 0, next = 0; row < size; row++)
-		if (next < kept.count && kept.rows[next] == row)
-			next++;
-		else if (!nulls[row])
+	selection_fill(&all, size);
+	CHECK(segment_sift(reader, number, &all, &(Sieve){.text = &sieve}, &passing));
+	for (int row = 0; row < size; row++)
+		if (!(passing.words[row / 64] >> row % 64 & 1) && !nulls[row])
 		{
 			string = bytes_of_datum(&sample->type, values[row]);
 			CHECK(memmem(string.data, string.size, sieve.literal.data, length) == NULL);
@@ -422,8 +421,14 @@ read_vectors(const ColumnType *type, const SegmentShape *shape, SegmentSource *s
 
 		select_rows(&wanted, size, rarity, &seed);
 		if (rarity > 1)
-			segment_sift(reader, number, &(TextSieve){.literal = {"a1", 2}},
-			             &(Selection){.count = 1});
+		{
+			TextSieve text = {.literal = {"a1", 2}};
+			Sieve range = {.min = 3, .max = 700, .scaled = !type->by_value, .scale = 2};
+			RowBits passing;
+
+			segment_sift(reader, number, &wanted, &(Sieve){.text = &text}, &passing);
+			segment_sift(reader, number, &wanted, &range, &passing);
+		}
 		check_vector(type, segment_decode(reader, number, &wanted), &wanted, size);
 	}
 }

@@ -6,6 +6,10 @@
 #include "vector/select.h"
 #include "vector/simd.h"
 
+#ifdef SIMD_HAVE_AVX2
+#include <immintrin.h>
+#endif
+
 #define BAD_POSITIONS "invalid positions in an integer stream"
 
 static bool
@@ -96,6 +100,74 @@ positions_take_bitmap(const Stream *stream, Span *from)
 	span_require(from, count_bits(bitmap, stream->count) == stream->header.positions,
 	             BAD_POSITIONS);
 	return bitmap;
+}
+
+void
+positions_take_bits(const Stream *stream, Span *from, RowBits *positions)
+{
+	const char *bitmap = positions_take_bitmap(stream, from);
+	uint16 list[VECTOR_SIZE];
+
+	*positions = (RowBits){0};
+	if (bitmap != NULL)
+	{
+		for (int first = 0; first < stream->count; first += 64)
+			positions->words[first / 64] = bitmap_word(bitmap, first, stream->count);
+		return;
+	}
+	positions_decode(stream, from, list);
+	for (int i = 0; i < stream->header.positions; i++)
+		positions->words[list[i] / 64] |= UINT64CONST(1) << list[i] % 64;
+}
+
+static inline uint64
+deposit_bits(uint64 bits, uint64 places)
+{
+	uint64 word = 0;
+
+	for (; places != 0; places &= places - 1, bits >>= 1)
+		word |= places & -places & -(bits & 1);
+	return word;
+}
+
+SIMD_INLINE void
+spread_with(uint64 (*deposit)(uint64, uint64), const RowBits *positions, const RowBits *bits,
+            RowBits *out)
+{
+	for (uint32 word = 0, taken = 0; word < VECTOR_SIZE / 64; word++)
+	{
+		const uint64 *pair = &bits->words[taken / 64];
+		uint64 places = positions->words[word];
+
+		out->words[word] =
+			deposit(pair[0] >> taken % 64 | pair[1] << 1 << (63 - taken % 64), places);
+		taken += __builtin_popcountll(places);
+	}
+}
+
+#ifdef SIMD_HAVE_AVX2
+static inline SIMD_TARGET_AVX2 uint64
+deposit_bits_avx2(uint64 bits, uint64 places)
+{
+	return _pdep_u64(bits, places);
+}
+
+static SIMD_TARGET_AVX2 void
+spread_avx2(const RowBits *positions, const RowBits *bits, RowBits *out)
+{
+	spread_with(deposit_bits_avx2, positions, bits, out);
+}
+#else
+#define spread_avx2(positions, bits, out) pg_unreachable()
+#endif
+
+void
+positions_spread(const RowBits *positions, const RowBits *bits, RowBits *out)
+{
+	if (simd_use_avx2)
+		spread_avx2(positions, bits, out);
+	else
+		spread_with(deposit_bits, positions, bits, out);
 }
 
 int

@@ -5,7 +5,7 @@
 
 #include "codec/field_table.h"
 #include "codec/toasted_list.h"
-#include "vector/sieve.h"
+#include "vector/scaled.h"
 
 #include "miscadmin.h"
 
@@ -280,6 +280,18 @@ decode_block(SegmentReader *reader, Block *block, const Selection *wanted, bool 
 	describe_lanes(reader, &lanes, by_reference && rows.list == NULL);
 }
 
+static void
+open_vector(SegmentReader *reader, uint32 vector, bool reads_on, int nrows, Block *block)
+{
+	const SegmentIndex *index = reader->index;
+	uint32 number = index->layout.dictionary_blocks + vector;
+
+	if (reads_on && vector == reader->next_vector)
+		segment_reader_read_ahead(reader, number, index->layout.blocks);
+	reader->next_vector = vector + 1;
+	segment_open_block(index, &reader->input, &reader->type, number, nrows, block);
+}
+
 pg_noinline const Vector *
 segment_reader_vector(SegmentReader *reader, uint32 vector, const Selection *wanted)
 {
@@ -304,11 +316,7 @@ segment_reader_vector(SegmentReader *reader, uint32 vector, const Selection *wan
 
 	bool few_strings = entry->kind >= BLOCK_BYTES && wanted->count < FEW_STRINGS;
 
-	if (vector == reader->next_vector && !lookups && !few_strings)
-		segment_reader_read_ahead(reader, number, index->layout.blocks);
-	reader->next_vector = vector + 1;
-
-	segment_open_block(index, &reader->input, &reader->type, number, wanted->count, &block);
+	open_vector(reader, vector, !lookups && !few_strings, wanted->count, &block);
 	if (entry->kind == BLOCK_NULLS)
 		vector_set_constant(&reader->vector, &no_value, true);
 	else
@@ -331,8 +339,60 @@ segment_decode(SegmentReader *reader, uint32 vector, const Selection *wanted)
 	return plain;
 }
 
+static bool
+sift_strings(SegmentReader *reader, const Block *block, TextSieve *sieve, RowBits *passing)
+{
+	if (block->symbols == NULL)
+		return false;
+	if (reader->symbols_id == 0)
+		reader->symbols_id = vector_new_dictionary_id();
+	if (sieve->table_id != reader->symbols_id)
+		symbols_prepare_sieve(block->symbols, sieve);
+	sieve->table_id = reader->symbols_id;
+	block_sift_symbols(block, sieve, passing);
+	return true;
+}
+
+static bool
+sift_numbers(const Block *block, const Sieve *sieve, RowBits *passing)
+{
+	Size null_bytes = block->null_bitmap.size;
+
+	if (!stream_sift(&block->stream, (Range){sieve->min, sieve->max}, passing))
+		return false;
+	for (int word = 0; !sieve->inside && word < VECTOR_SIZE / 64; word++)
+		passing->words[word] = ~passing->words[word];
+	if (null_bytes == 0)
+		return true;
+
+	const char *nulls = span_bytes(&block->null_bitmap, 0, null_bytes);
+
+	for (Size at = 0; at < null_bytes; at += sizeof(uint64))
+		passing->words[at / sizeof(uint64)] &= ~bytes_load64(nulls + at);
+	return true;
+}
+
+static bool
+sieve_suits(Sieve *sieve, const ColumnType *type, const BlockEntry *entry)
+{
+	int scale = sieve->scale;
+
+	if (sieve->text != NULL)
+		return entry->kind == BLOCK_SYMBOLS;
+	if (!stream_can_sift(&entry->stream))
+		return false;
+	if (!sieve->scaled)
+		return entry->kind == BLOCK_INTEGERS && type->by_value;
+	if (entry->kind != BLOCK_SCALED || type->order != ORDER_NUMERIC ||
+	    entry->scale > SCALED_MAX_DIGITS)
+		return false;
+	sieve->scale = entry->scale;
+	return entry->scale == scale;
+}
+
 static pg_noinline bool
-sift_vector(SegmentReader *reader, uint32 vector, TextSieve *sieve, Selection *rows)
+sift_vector(SegmentReader *reader, uint32 vector, const Selection *rows, Sieve *sieve,
+            RowBits *passing)
 {
 	const SegmentLayout *layout = segment_reader_layout(reader);
 
@@ -346,24 +406,18 @@ sift_vector(SegmentReader *reader, uint32 vector, TextSieve *sieve, Selection *r
 	Block block;
 
 	Assert(number < layout->blocks);
-	if (index->directory[number].kind != BLOCK_SYMBOLS)
+	if (!sieve_suits(sieve, &reader->type, &index->directory[number]))
 		return false;
-	segment_open_block(index, &reader->input, &reader->type, number, VECTOR_SIZE, &block);
-	if (block.symbols == NULL)
-		return false;
-	if (reader->symbols_id == 0)
-		reader->symbols_id = vector_new_dictionary_id();
-	if (sieve->table_id != reader->symbols_id)
-		symbols_prepare_sieve(block.symbols, sieve);
-	sieve->table_id = reader->symbols_id;
-	block_sift_symbols(&block, sieve, rows, rows);
-	return true;
+	open_vector(reader, vector, true, VECTOR_SIZE, &block);
+	return sieve->text != NULL ? sift_strings(reader, &block, sieve->text, passing)
+	                           : sift_numbers(&block, sieve, passing);
 }
 
 bool
-segment_sift(SegmentReader *reader, uint32 vector, TextSieve *sieve, Selection *rows)
+segment_sift(SegmentReader *reader, uint32 vector, const Selection *rows, Sieve *sieve,
+             RowBits *passing)
 {
 	if (INPUT_GONE(&reader->input))
 		return false;
-	return sift_vector(reader, vector, sieve, rows);
+	return sift_vector(reader, vector, rows, sieve, passing);
 }

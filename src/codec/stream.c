@@ -94,16 +94,6 @@ stream_append(const int64 *values, int count, uint32 enclosing, StringInfo out)
 }
 
 Stream
-stream_open(const StreamHeader *header, Span *from, int count)
-{
-	span_require(from, header->kind < STREAM_KINDS, "unknown integer encoding");
-	span_require(from, header->width <= BITPACK_MAX_NARROW_WIDTH || header->width == 64,
-	             "invalid bit width");
-	span_require(from, count > 0 && header->positions <= count, "invalid number of integers");
-	return (Stream){.header = *header, .body = span_take(from, header->size), .count = count};
-}
-
-Stream
 stream_take(Span *from, int count, uint32 enclosing)
 {
 	StreamHeader header;
@@ -156,6 +146,20 @@ stream_decode(const Stream *stream, Rows rows, int64 *out)
 		range = range_union(range, (Range){out[row], out[row]});
 	}
 	return range;
+}
+
+bool
+stream_can_sift(const StreamHeader *header)
+{
+	return header->kind < STREAM_KINDS && encodings[header->kind]->sift != NULL &&
+	       header->width <= BITPACK_MAX_SIFT_WIDTH;
+}
+
+bool
+stream_sift(const Stream *stream, Range range, RowBits *within)
+{
+	return stream_can_sift(&stream->header) &&
+	       encodings[stream->header.kind]->sift(stream, range, within);
 }
 
 SIMD_INLINE uint32

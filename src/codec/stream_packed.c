@@ -47,6 +47,13 @@ constant_sum(const Stream *stream, int count, uint64 *sum)
 	return true;
 }
 
+static bool
+constant_sift(const Stream *stream, Range range, RowBits *within)
+{
+	row_bits_fill(within, stream->header.base >= range.min && stream->header.base <= range.max);
+	return true;
+}
+
 const StreamEncoding stream_constant = {
 	.name = "constant",
 	.fetch_cost = 32,
@@ -55,6 +62,7 @@ const StreamEncoding stream_constant = {
 	.decode = constant_decode,
 	.fetch = constant_fetch,
 	.sum = constant_sum,
+	.sift = constant_sift,
 };
 
 static uint32
@@ -131,6 +139,32 @@ packed_sum(const Stream *stream, int count, uint64 *sum)
 	return true;
 }
 
+/* The range is turned into one of the packed numbers. */
+static bool
+packed_sift(const Stream *stream, Range range, RowBits *within)
+{
+	Packing packing = stream_packing(stream);
+
+	if (packing.width == 0 || packing.step == 0 || range.max < packing.base)
+		return constant_sift(stream, range, within);
+
+	uint64 low = range.min > packing.base ? (uint64) range.min - packing.base : 0;
+	uint64 high = (uint64) range.max - packing.base;
+
+	if (packing.step > 1)
+	{
+		low = low / packing.step + (low % packing.step != 0);
+		high /= packing.step;
+	}
+	high = Min(high, bitpack_mask(packing.width));
+	if (low > high || high - low == bitpack_mask(packing.width))
+		row_bits_fill(within, low <= high);
+	else
+		bitpack_sift(packing.width, stream_packed_bytes(stream, stream->count), stream->count,
+		             (uint32) low, (uint32) high, within);
+	return true;
+}
+
 const StreamEncoding stream_packed = {
 	.name = "bit-packing",
 	.fetch_cost = 16,
@@ -140,6 +174,7 @@ const StreamEncoding stream_packed = {
 	.fetch = packed_fetch,
 	.pick = packed_pick,
 	.sum = packed_sum,
+	.sift = packed_sift,
 };
 
 /* Sorts by counting, which has no branch to mispredict. */
@@ -288,8 +323,9 @@ after_packed_numbers(const Stream *stream)
 	return rest;
 }
 
+/* Writes the outliers over what stands in for them, and returns their range. */
 static Range
-patched_decode(const Stream *stream, int count, int64 *out)
+apply_patches(const Stream *stream, int64 *out)
 {
 	int64 outliers[STREAM_CAPACITY];
 	uint16 positions[VECTOR_SIZE];
@@ -298,10 +334,7 @@ patched_decode(const Stream *stream, int count, int64 *out)
 	positions_decode(stream, &rest, positions);
 
 	Stream nested = stream_take_nested(stream, &rest, stream->header.positions);
-	Range inliers = stream->header.width == 0 ? constant_decode(stream, count, out)
-	                                          : packed_decode(stream, count, out);
-	Range range =
-		range_union(inliers, stream_decode(&nested, (Rows){NULL, nested.count}, outliers));
+	Range range = stream_decode(&nested, (Rows){NULL, nested.count}, outliers);
 	int i = 0;
 
 	/* One load gives four places, so that no store waits for the one before it. */
@@ -315,6 +348,23 @@ patched_decode(const Stream *stream, int count, int64 *out)
 	for (; i < nested.count; i++)
 		out[positions[i]] = outliers[i];
 	return range;
+}
+
+static Range
+patched_decode(const Stream *stream, int count, int64 *out)
+{
+	Range inliers = stream->header.width == 0 ? constant_decode(stream, count, out)
+	                                          : packed_decode(stream, count, out);
+
+	return range_union(inliers, apply_patches(stream, out));
+}
+
+static Range
+patched_pick(const Stream *stream, Rows rows, int64 *out)
+{
+	Range inliers = packed_pick(stream, rows, out);
+
+	return range_union(inliers, apply_patches(stream, out));
 }
 
 static int64
@@ -361,13 +411,36 @@ patched_sum(const Stream *stream, int count, uint64 *sum)
 	return true;
 }
 
+static bool
+patched_sift(const Stream *stream, Range range, RowBits *within)
+{
+	Span rest = after_packed_numbers(stream);
+	RowBits positions;
+	RowBits outliers;
+	RowBits patches;
+
+	positions_take_bits(stream, &rest, &positions);
+
+	Stream nested = stream_take_nested(stream, &rest, stream->header.positions);
+
+	if (!stream_sift(&nested, range, &outliers))
+		return false;
+	positions_spread(&positions, &outliers, &patches);
+	packed_sift(stream, range, within);
+	for (int word = 0; word < VECTOR_SIZE / 64; word++)
+		within->words[word] = (within->words[word] & ~positions.words[word]) | patches.words[word];
+	return true;
+}
+
 const StreamEncoding stream_patched = {
 	.name = "outliers",
 	.handicap = 15,
-	.fetch_cost = 256,
+	.fetch_cost = 16,
 	.estimate = patched_estimate,
 	.encode = patched_encode,
 	.decode = patched_decode,
 	.fetch = patched_fetch,
+	.pick = patched_pick,
 	.sum = patched_sum,
+	.sift = patched_sift,
 };

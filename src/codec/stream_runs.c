@@ -185,6 +185,39 @@ runs_fetch(const Stream *stream, int index)
 	return stream_fetch(&nested, rank - 1);
 }
 
+/* A run that passes unlike the one before it flips the bits from its start on. */
+static bool
+runs_sift(const Stream *stream, Range range, RowBits *within)
+{
+	Span rest = stream->body;
+	RowBits starts;
+	RowBits runs;
+
+	positions_take_bits(stream, &rest, &starts);
+	span_require(&rest, (starts.words[0] & 1) != 0, NO_FIRST_RUN);
+
+	Stream nested = stream_take_nested(stream, &rest, stream->header.positions);
+
+	if (!stream_sift(&nested, range, &runs))
+		return false;
+	for (int word = VECTOR_SIZE / 64 - 1; word >= 0; word--)
+		runs.words[word] ^= runs.words[word] << 1 | (word > 0 ? runs.words[word - 1] >> 63 : 0);
+	positions_spread(&starts, &runs, within);
+
+	uint64 before = 0;
+
+	for (int word = 0; word < VECTOR_SIZE / 64; word++)
+	{
+		uint64 bits = within->words[word];
+
+		for (int shift = 1; shift < 64; shift *= 2)
+			bits ^= bits << shift;
+		within->words[word] = bits ^ before;
+		before = -(within->words[word] >> 63);
+	}
+	return true;
+}
+
 const StreamEncoding stream_runs = {
 	.name = "run-length",
 	.handicap = 25,
@@ -193,4 +226,5 @@ const StreamEncoding stream_runs = {
 	.encode = runs_encode,
 	.decode = runs_decode,
 	.fetch = runs_fetch,
+	.sift = runs_sift,
 };

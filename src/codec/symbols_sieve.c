@@ -131,14 +131,13 @@ search_pieces(const TextSieve *sieve, const char *codes, Size first, Size count,
 }
 
 SIMD_INLINE void
-block_sift_symbols_body(const Block *block, const TextSieve *sieve, const Selection *rows,
-                        Selection *out)
+block_sift_symbols_body(const Block *block, const TextSieve *sieve, RowBits *passing)
 {
 	int64 lengths[STREAM_CAPACITY];
-	bool passes[VECTOR_SIZE] = {0};
 	bool found[ROUND_PIECES];
 	int count = block->count;
 
+	*passing = (RowBits){0};
 	block_decode_lengths(block, count, lengths);
 
 	Size total = stream_sum_values(lengths, count);
@@ -166,13 +165,13 @@ block_sift_symbols_body(const Block *block, const TextSieve *sieve, const Select
 			{
 				Search alone = search_codes(sieve, codes + start, lengths[row]);
 
-				passes[row] = search_found(&alone, MATCH_BITS(sieve));
+				passing->words[row / 64] |= (uint64) search_found(&alone, MATCH_BITS(sieve))
+				                            << row % 64;
 			}
 		}
 	}
-	select_flagged(passes, true, rows, out);
 }
 
 SIMD_KERNEL(void, block_sift_symbols,
-            (const Block *block, const TextSieve *sieve, const Selection *rows, Selection *out),
-            (block, sieve, rows, out));
+            (const Block *block, const TextSieve *sieve, RowBits *passing),
+            (block, sieve, passing));

@@ -34,9 +34,10 @@ load_field(Batch *batch, int column, struct FieldRequest *request)
 }
 
 static bool
-sift_column(Batch *batch, int column, struct TextSieve *sieve, Selection *rows)
+sift_column(Batch *batch, int column, struct Sieve *sieve, RowBits *passing)
 {
-	return stripe_scan_sift(&((Reader *) batch->owner)->stripe.scan, column, sieve, rows);
+	return stripe_scan_sift(&((Reader *) batch->owner)->stripe.scan, column, &batch->selection,
+	                        sieve, passing);
 }
 
 static bool

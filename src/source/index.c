@@ -86,12 +86,12 @@ load_field(Batch *batch, int column, struct FieldRequest *request)
 }
 
 static bool
-sift_column(Batch *batch, int column, struct TextSieve *sieve, Selection *rows)
+sift_column(Batch *batch, int column, struct Sieve *sieve, RowBits *passing)
 {
 	ColumnScan *scan = batch->owner;
 
 	return scan->claim.stage == CLAIM_STRIPE &&
-	       stripe_scan_sift(&scan->stripe, column, sieve, rows);
+	       stripe_scan_sift(&scan->stripe, column, &batch->selection, sieve, passing);
 }
 
 /* Its memory is that of the decoders. */

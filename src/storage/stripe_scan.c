@@ -263,11 +263,12 @@ stripe_scan_decode_field(StripeScan *scan, int column, FieldRequest *request)
 }
 
 bool
-stripe_scan_sift(StripeScan *scan, int column, struct TextSieve *sieve, Selection *rows)
+stripe_scan_sift(StripeScan *scan, int column, const Selection *rows, struct Sieve *sieve,
+                 RowBits *passing)
 {
 	SegmentReader *segment = open_to_decode(scan, column);
 
-	return segment != NULL && segment_sift(segment, scan->vector, sieve, rows);
+	return segment != NULL && segment_sift(segment, scan->vector, rows, sieve, passing);
 }
 
 static uint32

@@ -20,6 +20,9 @@
 #define MAX_HASHED_DOMAIN PG_INT32_MAX
 #define PAUSE_PER_WASTED_ROW 8
 
+/* If fewer than one row in this many is selected, the others get no digits. */
+#define SPARSE_ROWS 8
+
 typedef enum DomainKind
 {
 	DOMAIN_NONE,
@@ -230,6 +233,17 @@ append_digits_body(const KeyDomain *domain, const Vector *vector, const Selectio
 	uint32 radix = (uint32) domain_size(domain);
 	uint32 low = (uint32) domain->low;
 
+	if (count * SPARSE_ROWS < size && domain->kind != DOMAIN_CONSTANT)
+	{
+		for (int i = 0; i < count; i++)
+		{
+			uint32 lane = vector_lane(vector, rows[i]);
+			uint32 digit = domain->kind == DOMAIN_RANGE ? (uint32) values[lane] - low : lane;
+
+			out[i] = out[i] * radix + (vector_is_null(vector, rows[i]) ? radix - 1 : digit);
+		}
+		return;
+	}
 	if (domain->kind == DOMAIN_DICTIONARY)
 		memcpy(digits, codes, size * sizeof(uint32));
 	else if (domain->kind == DOMAIN_RANGE && vector->form == VECTOR_FLAT)

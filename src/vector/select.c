@@ -15,6 +15,10 @@
 #define FEW_ROWS 12
 
 #define MARK_WORDS (VECTOR_SIZE / 32)
+#define REGISTER_BITS 256
+
+/* Lanes that rise by less than this for each row are taken to be sorted. */
+#define NEAR_STEP 12
 
 typedef enum LaneTest
 {
@@ -23,7 +27,8 @@ typedef enum LaneTest
 	TEST_EQUAL,
 	TEST_FLAG,
 	TEST_CODE,
-	TEST_BIT
+	TEST_BIT,
+	TEST_NEAR_BIT /* the same, where neighbouring rows are likely to have close lanes */
 } LaneTest;
 
 typedef struct Test
@@ -53,6 +58,7 @@ test_row(LaneTest kind, const Test *test, int row)
 		case TEST_FLAG:
 			return test->flags[row];
 		case TEST_BIT:
+		case TEST_NEAR_BIT:
 		{
 			uint64 offset = Min((uint64) test->left[row] - test->min, test->width);
 
@@ -115,8 +121,21 @@ load_words(const uint64 *bitmap, __m256i places)
 	                         words[stored.at[6]], words[stored.at[7]]);
 }
 
+/* One load serves if the places lie within eight of the first. */
 SIMD_INLINE SIMD_TARGET_AVX2 __m256i
-test_eight_bits(const Test *test, Size row)
+load_near_words(const uint64 *bitmap, __m256i places)
+{
+	__m128i low = _mm256_castsi256_si128(places);
+	__m256i distances = _mm256_sub_epi32(places, _mm256_broadcastd_epi32(low));
+
+	if (unlikely(!_mm256_testz_si256(distances, _mm256_set1_epi32(~7))))
+		return load_words(bitmap, places);
+	return _mm256_permutevar8x32_epi32(
+		LOAD((const char *) bitmap + sizeof(uint32) * (uint32) _mm_cvtsi128_si32(low)), distances);
+}
+
+SIMD_INLINE SIMD_TARGET_AVX2 __m256i
+test_eight_bits(LaneTest kind, const Test *test, Size row)
 {
 	__m256i min = _mm256_set1_epi64x((int64) test->min);
 	__m256 first = (__m256) _mm256_sub_epi64(LOAD(test->left + row), min);
@@ -125,7 +144,8 @@ test_eight_bits(const Test *test, Size row)
 	__m256i high = (__m256i) _mm256_shuffle_ps(first, second, _MM_SHUFFLE(3, 1, 3, 1));
 	__m256i offsets = _mm256_min_epu32(low, _mm256_set1_epi32((int) test->width));
 	__m256i places = _mm256_srli_epi32(offsets, 5);
-	__m256i words = test->width < SELECT_MIN_BITMAP_WORDS * 64
+	__m256i words = kind == TEST_NEAR_BIT ? load_near_words(test->bitmap, places)
+	                : test->width < REGISTER_BITS
 	                    ? _mm256_permutevar8x32_epi32(LOAD(test->bitmap), places)
 	                    : load_words(test->bitmap, places);
 	__m256i bits = _mm256_sllv_epi32(words, _mm256_andnot_si256(offsets, _mm256_set1_epi32(31)));
@@ -137,8 +157,8 @@ test_eight_bits(const Test *test, Size row)
 SIMD_INLINE SIMD_TARGET_AVX2 __m256i
 test_eight(LaneTest kind, const Test *test, Size row)
 {
-	if (kind == TEST_BIT)
-		return test_eight_bits(test, row);
+	if (kind == TEST_BIT || kind == TEST_NEAR_BIT)
+		return test_eight_bits(kind, test, row);
 	if (kind == TEST_CODE)
 		return _mm256_slli_epi32(
 			_mm256_srlv_epi32(_mm256_set1_epi32((int) test->bits), LOAD(test->codes + row)), 31);
@@ -236,9 +256,9 @@ keep_few_marked(const char *marks, const uint16 *numbers, Size count, uint16 *ou
 
 /* The marks go by the rows' places in the selection. */
 static SIMD_TARGET_AVX2 void
-select_marked(const uint32 *marks, const Selection *rows, Selection *out)
+select_marked(const void *marks, const Selection *rows, Selection *out)
 {
-	const char *bitmap = (const char *) marks;
+	const char *bitmap = marks;
 	Size count = rows->count;
 	Size marked = 0;
 
@@ -255,14 +275,27 @@ select_marked(const uint32 *marks, const Selection *rows, Selection *out)
 		out->count = keep_marked(bitmap, rows->rows, count, out->rows);
 }
 
-static SIMD_TARGET_AVX2 void
-select_passing_avx2(const bool *passes, const Selection *rows, Selection *out)
+/* The test's arrays go by the rows' places in the selection, and have room for VECTOR_SIZE. */
+SIMD_INLINE SIMD_TARGET_AVX2 void
+select_by_place(LaneTest kind, const Test *test, const Selection *rows, Selection *out)
 {
 	uint32 marks[MARK_WORDS];
 
-	for (int first = 0; first < rows->count; first += 32)
-		marks[first / 32] = test_word(TEST_FLAG, &(Test){.flags = passes}, first);
+	for (int first = 0, count = rows->count; first < count; first += 32)
+		marks[first / 32] = test_word(kind, test, first);
 	select_marked(marks, rows, out);
+}
+
+static SIMD_TARGET_AVX2 void
+select_passing_avx2(const bool *passes, const Selection *rows, Selection *out)
+{
+	select_by_place(TEST_FLAG, &(Test){.flags = passes}, rows, out);
+}
+
+static SIMD_TARGET_AVX2 void
+select_codes_by_place_avx2(const uint32 *codes, uint32 bits, const Selection *rows, Selection *out)
+{
+	select_by_place(TEST_CODE, &(Test){.codes = codes, .bits = bits}, rows, out);
 }
 
 static SIMD_TARGET_AVX2 int
@@ -271,13 +304,11 @@ select_bits_avx2(const char *bitmap, int count, uint16 *out)
 	return keep_marked(bitmap, NULL, count, out);
 }
 
-/* `spanned` has a mark for every row from the selection's first to its last, and slack. */
+/* `spanned` has a mark for every row from `first` to the selection's last, and slack. */
 static SIMD_TARGET_AVX2 void
-select_with_gaps(const uint32 *spanned, const Selection *rows, Selection *out)
+select_with_gaps(const char *spanned, Size first, const Selection *rows, Selection *out)
 {
 	uint32 marks[MARK_WORDS] = {0};
-	const char *verdicts = (const char *) spanned;
-	Size first = rows->rows[0];
 	Size count = rows->count;
 
 	for (Size at = 0; at < count; at += 8)
@@ -288,7 +319,7 @@ select_with_gaps(const uint32 *spanned, const Selection *rows, Selection *out)
 
 		if (likely(at + 8 <= count && eight[7] - eight[0] < 32))
 		{
-			uint64 window = bytes_load64(verdicts + bit / 8) >> bit % 8;
+			uint64 window = bytes_load64(spanned + bit / 8) >> bit % 8;
 			__m256i shifts =
 				_mm256_sub_epi32(_mm256_set1_epi32(eight[0] + 31),
 			                     _mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i *) eight)));
@@ -298,7 +329,8 @@ select_with_gaps(const uint32 *spanned, const Selection *rows, Selection *out)
 		}
 		else
 			for (Size i = 0; i < Min(8, count - at); i++)
-				mask |= (spanned[(eight[i] - first) / 32] >> (eight[i] - first) % 32 & 1) << i;
+				mask |= ((uint8) spanned[(eight[i] - first) / 8] >> (eight[i] - first) % 8 & 1)
+				        << i;
 		((uint8 *) marks)[at / 8] = mask;
 	}
 	select_marked(marks, rows, out);
@@ -314,12 +346,15 @@ select_dense(LaneTest kind, const Test *test, const Selection *rows, Selection *
 	else if (selection_is_contiguous(rows))
 		select_marked(marks, rows, out);
 	else
-		select_with_gaps(marks, rows, out);
+		select_with_gaps((const char *) marks, rows->rows[0], rows, out);
 }
 
 #else
 #define select_dense(kind, test, rows, out) pg_unreachable()
+#define select_marked(marks, rows, out) pg_unreachable()
+#define select_with_gaps(spanned, first, rows, out) pg_unreachable()
 #define select_passing_avx2(passes, rows, out) pg_unreachable()
+#define select_codes_by_place_avx2(codes, bits, rows, out) pg_unreachable()
 #define select_bits_avx2(bitmap, count, out) 0
 #endif
 
@@ -340,6 +375,17 @@ select_passing(const bool *passes, const Selection *rows, Selection *out)
 		kept += passes[i];
 	}
 	out->count = kept;
+}
+
+void
+select_by_bits(const RowBits *bits, const Selection *rows, Selection *out)
+{
+	if (!simd_use_avx2 || rows->count < 32 || !selection_is_dense(rows))
+		SELECT_WHERE(row, rows, out, bits->words[row / 64] >> row % 64 & 1);
+	else if (rows->rows[rows->count - 1] == rows->count - 1)
+		select_marked(bits->words, rows, out);
+	else
+		select_with_gaps((const char *) bits->words, 0, rows, out);
 }
 
 int
@@ -382,6 +428,7 @@ DEFINE_SELECT(run_equal, TEST_EQUAL)
 DEFINE_SELECT(run_flag, TEST_FLAG)
 DEFINE_SELECT(run_code, TEST_CODE)
 DEFINE_SELECT(run_bit, TEST_BIT)
+DEFINE_SELECT(run_near_bit, TEST_NEAR_BIT)
 
 void
 select_range(const Vector *vector, LaneRange range, bool want, const Selection *rows,
@@ -435,11 +482,44 @@ select_codes(const uint32 *codes, uint32 bits, const Selection *rows, Selection 
 }
 
 void
+select_codes_by_place(const uint32 *codes, uint32 bits, const Selection *rows, Selection *out)
+{
+	bool passes[VECTOR_SIZE];
+
+	if (simd_use_avx2)
+	{
+		select_codes_by_place_avx2(codes, bits, rows, out);
+		return;
+	}
+	for (int i = 0; i < rows->count; i++)
+		passes[i] = bits >> codes[i] & 1;
+	select_passing(passes, rows, out);
+}
+
+static bool
+lanes_seem_sorted(const int64 *lanes, const Selection *rows)
+{
+	for (int quarter = 0; quarter < 4; quarter++)
+	{
+		int from = rows->rows[(rows->count - 1) * quarter / 4];
+		int to = rows->rows[(rows->count - 1) * (quarter + 1) / 4];
+
+		if ((uint64) lanes[to] - lanes[from] >= (uint64) (to - from) * NEAR_STEP)
+			return false;
+	}
+	return true;
+}
+
+void
 select_in_bitmap(const int64 *lanes, int64 min, const uint64 *bitmap, uint32 length,
                  const Selection *rows, Selection *out)
 {
-	run_bit(&(Test){.left = lanes, .min = min, .width = length, .bitmap = bitmap, .want = true},
-	        rows, out);
+	Test test = {.left = lanes, .min = min, .width = length, .bitmap = bitmap, .want = true};
+
+	if (length >= REGISTER_BITS && rows->count > 0 && lanes_seem_sorted(lanes, rows))
+		run_near_bit(&test, rows, out);
+	else
+		run_bit(&test, rows, out);
 }
 
 const Selection *

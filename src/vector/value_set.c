@@ -70,7 +70,7 @@ build_bitmap(ValueSet *set, const Datum *values, int count)
 		return false;
 	set->min = min;
 	set->width = max - min + 1;
-	set->bitmap = palloc0((set->width / 64 + SELECT_MIN_BITMAP_WORDS) * sizeof(uint64));
+	set->bitmap = palloc0((set->width / 64 + 1 + SELECT_BITMAP_SLACK) * sizeof(uint64));
 	for (int i = 0; i < count; i++)
 		set->bitmap[(values[i] - min) / 64] |= UINT64CONST(1) << (values[i] - min) % 64;
 	return true;

@@ -56,7 +56,7 @@ word_set_plan(WordSet *set, Size limit)
 	limit = Min(limit, MaxAllocSize / 2);
 	set->exact = span < set->count * BITMAP_BITS_PER_WORD + BITMAP_SPARE_BITS && span / 8 < limit;
 	if (set->exact)
-		set->nblocks = Max((span + 1) / 64 + 1, SELECT_MIN_BITMAP_WORDS);
+		set->nblocks = (span + 1) / 64 + 1 + SELECT_BITMAP_SLACK;
 	else
 		set->nblocks = Min(set->count / BLOOM_WORDS_PER_BLOCK, limit / 8) + BLOOM_SPARE_BLOCKS;
 	return set->nblocks * sizeof(uint64);

@@ -28,6 +28,9 @@ extern void call_check_permission(const ExprScope *scope, Oid function);
 /* The node as a call, or NULL if it is something else. */
 extern CallNode *call_from_node(VectorExpr *node);
 
+/* The argument that is a column, if the kernel compares one with an invariant; else -1. */
+extern int call_compared_column(const CallNode *node);
+
 /* Evaluates the arguments into node->call.values. */
 extern void call_load(CallNode *node, Batch *batch, const Selection *rows);
 

@@ -137,6 +137,9 @@ extern VectorExpr *distinct_compile(ExprScope *scope, DistinctExpr *expr);
 /* `first` AND `second` in one pass, if they bound the same column. */
 extern VectorExpr *between_fuse(VectorExpr *first, VectorExpr *second);
 
+/* The two calls of such a node, and NIL for any other. */
+extern List *between_bounds(const VectorExpr *node);
+
 /* choice.c */
 extern VectorExpr *case_compile(ExprScope *scope, CaseExpr *expr);
 extern VectorExpr *coalesce_compile(ExprScope *scope, CoalesceExpr *expr);

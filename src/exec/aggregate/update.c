@@ -110,17 +110,10 @@ list_runs(Targets *targets)
 	uint32 codes[VECTOR_SIZE];
 	int count = rows->count;
 
-	if (rows->rows[count - 1] == count - 1)
-		for (int i = 0; i < count; i++)
-			codes[i] = groups[i] - first;
-	else
-	{
-		memset(codes, 0, sizeof(codes));
-		for (int i = 0; i < count; i++)
-			codes[rows->rows[i]] = groups[i] - first;
-	}
+	for (int i = 0; i < count; i++)
+		codes[i] = groups[i] - first;
 	for (int run = 0; run < targets->nruns; run++)
-		select_codes(codes, 1U << run, rows, &targets->runs[run]);
+		select_codes_by_place(codes, 1U << run, rows, &targets->runs[run]);
 }
 
 static void

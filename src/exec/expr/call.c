@@ -292,6 +292,17 @@ call_from_node(VectorExpr *node)
 	return node->eval == call_eval ? (CallNode *) node : NULL;
 }
 
+int
+call_compared_column(const CallNode *node)
+{
+	if (node->call.kernel == NULL || node->call.kernel->family != &kernels_compare)
+		return -1;
+	for (int i = 0; i < 2; i++)
+		if (IsA(node->args[i]->source, Var) && node->args[1 - i]->invariant)
+			return i;
+	return -1;
+}
+
 /* Settings that are constants are judged now, so that EXPLAIN can tell whether a kernel runs. */
 static bool
 kernel_fits(CallNode *node)

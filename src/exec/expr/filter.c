@@ -3,10 +3,8 @@
  * others follow in the plan's order, so none sees a row that a qual before it would have removed;
  * row-level security needs no more than that.
  */
-#include "exec/expr/call.h"
-
 #include "exec/expr/effects.h"
-#include "vector/text.h"
+#include "exec/expr/sift.h"
 
 #include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
@@ -19,21 +17,11 @@
 /* Filtering between two samples takes at least this many times as long as a sample. */
 #define SAMPLE_SPACING 64
 
-/* A sieve reads every string of a batch, so it is used only if one in this many is selected. */
-#define SIEVE_SPARSENESS 4
-
-/* After a sieve has let most rows through, this many batches do without it. */
-#define SIEVE_PAUSE 31
-
 typedef struct Step
 {
 	VectorExpr *qual;
 	List *invariants; /* the step may fail until all are known */
-
-	/* For a LIKE of a column. */
-	struct TextSieve *sieve;
-	int sifted_column;
-	int sieve_pause; /* in batches */
+	QualSieve *sieve; /* or NULL */
 
 	bool done; /* for the current batch */
 
@@ -124,27 +112,14 @@ filter_sample(VectorFilter *filter, Batch *batch)
 		filter->samples < 3 ? SAMPLE_SPACING / 4.0 : Min(SAMPLE_SPACING * total / fastest, 2048);
 }
 
-static void
-step_sift(Step *step, Batch *batch)
-{
-	Selection *rows = &batch->selection;
-	int offered = rows->count;
-
-	if (batch->sift == NULL || offered * SIEVE_SPARSENESS < batch->size || offered == 0)
-		return;
-	if (step->sieve_pause > 0)
-		step->sieve_pause--;
-	else if (batch->sift(batch, step->sifted_column, step->sieve, rows) &&
-	         rows->count > offered / 2)
-		step->sieve_pause = SIEVE_PAUSE;
-}
-
 void
 filter_apply(VectorFilter *filter, Batch *batch)
 {
 	Selection *rows = &batch->selection;
+	Sifted sifted;
 	ListCell *cell;
 
+	sifted.pending = false;
 	if (list_length(filter->movable) > 1 && rows->count >= MIN_SAMPLE_ROWS &&
 	    --filter->until_sample < 0)
 		filter_sample(filter, batch);
@@ -153,11 +128,12 @@ filter_apply(VectorFilter *filter, Batch *batch)
 		Step *step = lfirst(cell);
 
 		step->done = step_is_safe(step);
-		if (step->done && step->sieve != NULL)
-			step_sift(step, batch);
-		if (step->done)
-			expr_select(step->qual, batch, rows, true, rows);
+		if (!step->done || (step->sieve != NULL && sieve_apply(step->sieve, batch, &sifted)))
+			continue;
+		sifted_settle(&sifted, rows);
+		expr_select(step->qual, batch, rows, true, rows);
 	}
+	sifted_settle(&sifted, rows);
 	foreach(cell, filter->steps)
 	{
 		Step *step = lfirst(cell);
@@ -165,18 +141,6 @@ filter_apply(VectorFilter *filter, Batch *batch)
 		if (!step->done)
 			expr_filter(step->qual, batch, rows, rows);
 	}
-}
-
-/* `call` is the qual if that is a call. */
-static void
-find_sieve(Step *step, const CallNode *call)
-{
-	if (call == NULL || !call->state_lasts || call->call.kernel == NULL ||
-	    call->call.kernel->family != &kernels_like ||
-	    (call->call.kernel->operation & LIKE_NEGATED) || !expr_is_column(call->args[0]))
-		return;
-	step->sieve = like_sieve(call->call.state);
-	step->sifted_column = castNode(Var, call->args[0]->source)->varattno - 1;
 }
 
 static void
@@ -192,11 +156,11 @@ filter_add(VectorFilter *filter, ExprScope *scope, Expr *qual)
 	{
 		step = palloc0(sizeof(Step));
 		filter->steps = lappend(filter->steps, step);
-		find_sieve(step, call_from_node(entries_inner(node)));
 		if (scope->hazards == hazards)
 			filter->movable = lappend(filter->movable, step);
 	}
 	step->qual = fused != NULL ? fused : node;
+	step->sieve = sieve_for_qual(step->qual);
 	step->invariants = list_concat(step->invariants, list_copy_tail(scope->invariants, invariants));
 }
 

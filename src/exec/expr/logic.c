@@ -100,15 +100,9 @@ static int
 bounded_arg(VectorExpr *node)
 {
 	CallNode *call = call_from_node(node);
+	int subject = call != NULL ? call_compared_column(call) : -1;
 
-	if (call == NULL || call->call.kernel == NULL ||
-	    call->call.kernel->family != &kernels_compare ||
-	    call->call.kernel->operation == COMPARE_UNEQUAL)
-		return -1;
-	for (int i = 0; i < 2; i++)
-		if (IsA(call->args[i]->source, Var) && call->args[1 - i]->invariant)
-			return i;
-	return -1;
+	return subject >= 0 && call->call.kernel->operation != COMPARE_UNEQUAL ? subject : -1;
 }
 
 static bool
@@ -168,6 +162,12 @@ between_fuse(VectorExpr *first, VectorExpr *second)
 	node->base.select = between_select;
 	node->args = list_make2(first, second);
 	return &node->base;
+}
+
+List *
+between_bounds(const VectorExpr *node)
+{
+	return node->select == between_select ? ((const JunctionNode *) node)->args : NIL;
 }
 
 static void

@@ -4,6 +4,7 @@
 #include "exec/scan/node.h"
 
 #include "vector/json_field.h"
+#include "vector/sieve.h"
 
 #include "access/htup_details.h"
 #include "access/sysattr.h"
@@ -121,17 +122,25 @@ load_field(Batch *batch, int column, FieldRequest *request)
 }
 
 static bool
-sift_column(Batch *batch, int column, struct TextSieve *sieve, Selection *rows)
+sift_column(Batch *batch, int column, struct Sieve *sieve, RowBits *passing)
 {
 	const ScanColumns *columns = batch->owner;
 	Batch *stored = columns->stored;
 	int number = columns->attnos[column] - 1;
-	int offered = rows->count;
 
-	if (stored->sift == NULL || stored->columns[number] != NULL ||
-	    !stored->sift(stored, number, sieve, rows))
+	if (number < 0 || stored->sift == NULL || stored->columns[number] != NULL ||
+	    !stored->sift(stored, number, sieve, passing))
 		return false;
-	columns->counters[COUNTER_SIFTED_ROWS] += offered - rows->count;
+	if (sieve->text == NULL)
+	{
+		columns->counters[COUNTER_SIFTED_VECTORS]++;
+		return true;
+	}
+
+	Selection kept;
+
+	select_by_bits(passing, &batch->selection, &kept);
+	columns->counters[COUNTER_SIFTED_ROWS] += batch->selection.count - kept.count;
 	return true;
 }
 

@@ -27,6 +27,7 @@ static const struct
 	[COUNTER_FILTERED_ROWS] = {"Rows Removed by Run-Time Filter", false},
 	[COUNTER_SKIPPED_SCANS] = {"Scans Skipped by Partition Bounds", false},
 	[COUNTER_SIFTED_ROWS] = {"Strings Rejected Without Decoding", false},
+	[COUNTER_SIFTED_VECTORS] = {"Vectors Compared Without Decoding", false},
 };
 
 uint64
