@@ -3,6 +3,8 @@
  */
 #include "exec/aggregate/grouper_state.h"
 
+#include "vector/select.h"
+
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
@@ -101,24 +103,39 @@ grouper_empty_table(Grouper *grouper, bool reuse)
 	grouper->next_group = grouper->nhidden = 0;
 }
 
+/* Closes up those of the groups that are not hidden, and returns their number. */
+static int
+drop_hidden(const Grouper *grouper, char **groups, int count)
+{
+	int npartitions = grouper->nhidden;
+	Selection shown;
+
+	selection_fill(&shown, count);
+	SELECT_WHERE(
+		i, &shown, &shown,
+		!grouper->hidden[group_record_partition((const uint64 *) groups[i], 0, npartitions)]);
+	for (int i = 0; i < shown.count; i++)
+		groups[i] = groups[shown.rows[i]];
+	return shown.count;
+}
+
 int
 grouper_list_groups(const Grouper *grouper, uint32 *next, char **groups)
 {
 	const GroupTable table = *grouper->table;
-	int npartitions = grouper->nhidden;
-	uint32 group = *next;
-	int count = 0;
+	int listed = 0;
 
-	for (; group < table.count && count < VECTOR_SIZE; group++)
+	while (listed == 0 && *next < table.count)
 	{
-		char *row = group_table_row(&table, group);
+		uint32 first = *next;
+		int count = (int) Min(table.count - first, VECTOR_SIZE);
 
-		groups[count] = row;
-		count += npartitions == 0 ||
-		         !grouper->hidden[group_record_partition((const uint64 *) row, 0, npartitions)];
+		for (int i = 0; i < count; i++)
+			groups[i] = group_table_row(&table, first + i);
+		*next += count;
+		listed = grouper->nhidden > 0 ? drop_hidden(grouper, groups, count) : count;
 	}
-	*next = group;
-	return count;
+	return listed;
 }
 
 void
