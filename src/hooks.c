@@ -10,7 +10,7 @@
 #include "am/option_ddl.h"
 #include "citus.h"
 #include "exec/node/demand.h"
-#include "exec/scan/node.h"
+#include "exec/scan/checks.h"
 #include "maintain/upkeep.h"
 #include "plan/column_values.h"
 #include "plan/cte_path.h"
@@ -94,9 +94,9 @@ on_executor_start(QueryDesc *query, int eflags)
 	if (query->plannedstmt->parallelModeNeeded)
 		load_flush_from(FirstCommandId);
 	jit_reconsider(query);
+	checks_add_parameter(query);
 	next_start(query, eflags);
 	am_on_plan_start(query, eflags);
-	scan_checks_find_hosts(query);
 	modify_plan_insert_node(query);
 }
 
@@ -105,7 +105,10 @@ static void
 on_executor_run(EXECUTOR_RUN_PARAMS)
 {
 	if (!query->already_executed)
+	{
 		demand_propagate(query->planstate, count == 0);
+		checks_hand_over(query);
+	}
 	next_run(EXECUTOR_RUN_ARGS);
 }
 

@@ -83,8 +83,8 @@ typedef struct KnownPage
 	Buffer buffer;
 } KnownPage;
 
-/* This backend's checks of a relation's pages, for other processes to take over. Allocates. */
-extern KnownPage *page_list_checks(Relation rel, uint32 *count);
+/* Appends a KnownPage for each that this backend has checked, for other processes to take over. */
+extern void page_list_checks(Relation rel, StringInfo pages);
 extern void page_adopt_checks(const KnownPage *pages, uint32 count);
 
 /* Starts a private image of a page, whose first `used` bytes of body count. Returns the body. */

@@ -53,4 +53,19 @@ like(
 is(checks_by_workers($join, 'SELECT max(body || id) FROM t; SELECT max(body || id) FROM h'),
 	0, 'workers check none of its known pages');
 
+# No node of ours is parallel-aware, and then none is there at all.
+my $read_all = 'SELECT max(body || id) FROM t';
+$server->safe_psql('postgres', q{
+	ALTER TABLE t SET (parallel_workers = 0);
+	CREATE TABLE plain WITH (parallel_workers = 2) AS SELECT i AS n FROM generate_series(1, 50000) i;
+	ANALYZE plain});
+for my $case (
+	['(SELECT t.* FROM plain LEFT JOIN t ON id = n) j', 'SELECT 1'],
+	['t', 'ALTER TABLE t RESET (parallel_workers); SET columnar.enable_custom_scan = off'])
+{
+	my ($from, $setup) = @$case;
+	cmp_ok(checks_by_workers($from, $setup), '>', 20, "$from: workers read t");
+	is(checks_by_workers($from, "$setup; $read_all"), 0, "$from: and check no known page");
+}
+
 done_testing();

@@ -140,23 +140,25 @@ recent_size(Relation rel)
 }
 
 /* The salt is this backend's own, so the list is without it. */
-KnownPage *
-page_list_checks(Relation rel, uint32 *count)
+void
+page_list_checks(Relation rel, StringInfo pages)
 {
 	BlockNumber blocks = recent_size(rel);
 	uint32 first = page_identity(rel, 0);
 	uint32 places = Min(blocks, KNOWN_PAGES);
-	KnownPage *pages = palloc(places * sizeof(KnownPage));
 
-	*count = 0;
+	enlargeStringInfo(pages, (int) (places * sizeof(KnownPage)));
+
+	KnownPage *next = (KnownPage *) (pages->data + pages->len);
+
 	for (uint32 i = 0; i < places; i++)
 	{
 		KnownPage known = known_pages[(first + i) % KNOWN_PAGES];
 
 		if (known.identity - first < blocks && known.buffer > InvalidBuffer)
-			pages[(*count)++] = (KnownPage){known.identity - identity_salt, known.buffer};
+			*next++ = (KnownPage){known.identity - identity_salt, known.buffer};
 	}
-	return pages;
+	pages->len = (int) ((char *) next - pages->data);
 }
 
 void

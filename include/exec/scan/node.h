@@ -13,8 +13,6 @@
 #include "exec/scan/prune.h"
 #include "source/source.h"
 
-#include "executor/execdesc.h"
-
 extern CustomScanMethods scan_plan_methods;
 
 /* The plan's custom_private. */
@@ -66,12 +64,10 @@ enum
 	SCAN_COUNTERS
 };
 
-/* What the processes of a parallel scan share. The pages that the leader knows follow. */
+/* What the processes of a parallel scan share. */
 typedef struct SharedScan
 {
 	pg_atomic_uint64 counters[SCAN_COUNTERS]; /* of the workers that have finished */
-	uint32 known_pages;
-	uint32 has_guests; /* the pages are also those of other scans */
 	char source[FLEXIBLE_ARRAY_MEMBER];
 } SharedScan;
 
@@ -85,12 +81,6 @@ typedef struct ScanTest
 	uint32 kept;
 } ScanTest;
 
-typedef struct ScanChecks
-{
-	List *guests;         /* scans that are not parallel-aware, whose pages this one lists too */
-	StringInfoData pages; /* from measuring the shared memory until filling it */
-} ScanChecks;
-
 /*
  * The scans of a table's partitions form a team. The first to begin compiles the expressions and
  * does the reading, and each in turn has it read its own table. A lone scan leads itself.
@@ -100,7 +90,6 @@ typedef struct ScanNode
 	BatchNode node; /* with the leader's output */
 	struct ScanNode *leader;
 	SharedScan *shared;
-	ScanChecks checks;
 	uint64 counters[SCAN_COUNTERS]; /* beyond those that the leader's source holds */
 
 	/* The rest is used only in a leader. */
@@ -157,11 +146,5 @@ extern void scan_slots_end(ScanNode *scan);
 /* explain.c */
 extern uint64 scan_counter(const ScanNode *scan, int counter);
 extern void scan_explain(CustomScanState *state, List *ancestors, struct ExplainState *es);
-
-/* checks.c. The first is called when the executor has started. */
-extern void scan_checks_find_hosts(QueryDesc *query);
-extern Size scan_checks_measure(ScanNode *scan); /* all of the scan's shared memory */
-extern void scan_checks_share(ScanNode *scan, SharedScan *shared);
-extern void scan_checks_adopt(const ScanNode *scan, SharedScan *shared);
 
 #endif

@@ -1,119 +1,191 @@
 /*
- * Tells workers which pages their leader has checked. Only a parallel-aware scan gets shared
- * memory, so the first below a Gather also speaks for those that each worker runs whole.
+ * Tells workers which pages their leader has checked. Core gives shared memory only to a
+ * parallel-aware node, and there may be none of ours, so the list travels as the result of an
+ * InitPlan does: in an executor parameter that the Gather sends along.
  */
-#include "exec/scan/node.h"
+#include "exec/scan/checks.h"
 
+#include "am/am.h"
+#include "exec/scan/node.h"
 #include "storage/page.h"
 
 #include "access/parallel.h"
 #include "access/relation.h"
+#include "catalog/pg_type.h"
+#include "executor/executor.h"
+#include "executor/nodeSubplan.h"
 #include "nodes/nodeFuncs.h"
 
-typedef struct GatheredScans
-{
-	ScanNode *host;
-	List *guests;
-} GatheredScans;
+/* The parameter is the last. Its type is one of varlenas, which no value in a query can have. */
+#define PAGES_TYPE ANYCOMPATIBLERANGEOID
 
-static bool
-find_scans(PlanState *state, void *context)
+/* What a Gather's or a Gather Merge's state has in place of its plan, which may be cached. */
+typedef struct Launcher
 {
-	GatheredScans *scans = context;
-	GatheredScans below = {0};
-
-	if (IsA(state, GatherState) || IsA(state, GatherMergeState))
+	union
 	{
-		planstate_tree_walker(state, find_scans, &below);
-		if (below.host != NULL)
-			below.host->checks.guests = below.guests;
-		return false;
-	}
-	if (scans != NULL && IsA(state, CustomScanState) &&
-	    ((CustomScan *) state->plan)->methods == &scan_plan_methods)
-	{
-		if (!state->plan->parallel_aware)
-			scans->guests = lappend(scans->guests, state);
-		else if (scans->host == NULL)
-			scans->host = (ScanNode *) state;
-	}
-	return planstate_tree_walker(state, find_scans, scans);
-}
+		Gather gather;
+		GatherMerge merge;
+	} plan;
+	ExecProcNodeMtd next;
+	List *relations; /* the OIDs of the columnar tables and column indexes below it */
+} Launcher;
 
 void
-scan_checks_find_hosts(QueryDesc *query)
+checks_add_parameter(QueryDesc *query)
 {
-	if (!query->plannedstmt->parallelModeNeeded || IsParallelWorker())
+	const PlannedStmt *statement = query->plannedstmt;
+
+	if (!statement->parallelModeNeeded)
 		return;
 
-	MemoryContext caller = MemoryContextSwitchTo(query->estate->es_query_cxt);
+	MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(query));
 
-	find_scans(query->planstate, NULL);
+	query->plannedstmt = memcpy(palloc(sizeof(PlannedStmt)), statement, sizeof(PlannedStmt));
+	query->plannedstmt->paramExecTypes =
+		lappend_oid(list_copy(statement->paramExecTypes), PAGES_TYPE);
 	MemoryContextSwitchTo(caller);
 }
 
-/* On heap, the pages that need checks are those of the column index. */
-static void
-list_pages(ScanNode *scan, List **listed, StringInfo pages)
+static int
+last_parameter(const EState *estate)
 {
-	const ScanColumns *columns = scan->leader->columns;
-	Oid relid = RelationGetRelid(scan_table(scan));
-
-	if (columns->source->on_heap)
-		relid = columns->source->index_for(relid, columns->used);
-	if (!OidIsValid(relid) || list_member_oid(*listed, relid))
-		return;
-	*listed = lappend_oid(*listed, relid);
-
-	Relation rel = relation_open(relid, AccessShareLock);
-	uint32 count;
-	KnownPage *known = page_list_checks(rel, &count);
-
-	appendBinaryStringInfo(pages, (char *) known, (int) (count * sizeof(KnownPage)));
-	pfree(known);
-	relation_close(rel, NoLock);
+	return list_length(estate->es_plannedstmt->paramExecTypes) - 1;
 }
 
-static Size
-pages_offset(const ScanNode *scan)
+static struct varlena *
+list_pages(List *relations)
 {
-	return MAXALIGN(sizeof(SharedScan) + scan->leader->columns->source->shared_size);
-}
-
-static KnownPage *
-shared_pages(const ScanNode *scan, SharedScan *shared)
-{
-	return (KnownPage *) ((char *) shared + pages_offset(scan));
-}
-
-Size
-scan_checks_measure(ScanNode *scan)
-{
-	ScanChecks *checks = &scan->checks;
-	List *listed = NIL;
+	StringInfoData pages;
 	ListCell *cell;
 
-	initStringInfo(&checks->pages);
-	list_pages(scan, &listed, &checks->pages);
-	foreach(cell, checks->guests)
-		list_pages(lfirst(cell), &listed, &checks->pages);
-	list_free(listed);
-	return pages_offset(scan) + checks->pages.len;
+	initStringInfo(&pages);
+	appendStringInfoSpaces(&pages, VARHDRSZ);
+	foreach(cell, relations)
+	{
+		Relation rel = relation_open(lfirst_oid(cell), AccessShareLock);
+
+		page_list_checks(rel, &pages);
+		relation_close(rel, NoLock);
+	}
+	SET_VARSIZE(pages.data, pages.len);
+	return (struct varlena *) pages.data;
+}
+
+/* EXPLAIN would show the parameter, so the plan has it only during this call. */
+static TupleTableSlot *
+launch(PlanState *state, Bitmapset **sent)
+{
+	const Launcher *launcher = (Launcher *) state->plan;
+	EState *estate = state->state;
+	Bitmapset *planned = *sent;
+
+	/* Core is about to run these InitPlans. They may check pages, and have Gathers of their own. */
+	ExecSetParamPlanMulti(planned, GetPerTupleExprContext(estate));
+
+	struct varlena *pages = list_pages(launcher->relations);
+	Bitmapset *more = bms_add_member(bms_copy(planned), last_parameter(estate));
+
+	estate->es_param_exec_vals[last_parameter(estate)].value = PointerGetDatum(pages);
+	*sent = more;
+
+	TupleTableSlot *slot = launcher->next(state);
+
+	*sent = planned;
+	bms_free(more);
+	pfree(pages);
+	return slot;
+}
+
+static TupleTableSlot *
+exec_gather(PlanState *state)
+{
+	Launcher *launcher = (Launcher *) state->plan;
+	bool merges = IsA(state, GatherMergeState);
+
+	if ((merges ? ((GatherMergeState *) state)->initialized
+	            : ((GatherState *) state)->initialized) ||
+	    !state->state->es_use_parallel_mode)
+		return launcher->next(state);
+	return launch(state,
+	              merges ? &launcher->plan.merge.initParam : &launcher->plan.gather.initParam);
+}
+
+static void
+install_launcher(PlanState *state, List *relations)
+{
+	Launcher *launcher = palloc(sizeof(Launcher));
+
+	list_sort(relations, list_oid_cmp);
+	list_deduplicate_oid(relations);
+	launcher->relations = relations;
+	launcher->next = state->ExecProcNodeReal;
+	state->plan = memcpy(&launcher->plan, state->plan,
+	                     IsA(state, GatherState) ? sizeof(Gather) : sizeof(GatherMerge));
+	ExecSetExecProcNode(state, exec_gather);
+}
+
+/* The relation whose pages need checks, if the node reads one. On heap, that is a column index. */
+static Oid
+checked_relation(PlanState *state)
+{
+	if (IsA(state, CustomScanState) && ((CustomScan *) state->plan)->methods == &scan_plan_methods)
+	{
+		const ScanColumns *columns = ((ScanNode *) state)->leader->columns;
+		Oid table = RelationGetRelid(scan_table((ScanNode *) state));
+
+		return columns->source->on_heap ? columns->source->index_for(table, columns->used) : table;
+	}
+
+	bool scans = IsA(state, SeqScanState) || IsA(state, SampleScanState) ||
+	             IsA(state, IndexScanState) || IsA(state, IndexOnlyScanState) ||
+	             IsA(state, BitmapHeapScanState) || IsA(state, TidScanState) ||
+	             IsA(state, TidRangeScanState);
+	Relation rel = scans ? ((ScanState *) state)->ss_currentRelation : NULL;
+
+	return rel != NULL && am_is_columnar(rel) ? RelationGetRelid(rel) : InvalidOid;
+}
+
+/* `context` is the list of the nearest Gather above, or NULL. */
+static bool
+visit_node(PlanState *state, void *context)
+{
+	List **relations = context;
+	List *below = NIL;
+
+	if (IsA(state, GatherState) || IsA(state, GatherMergeState))
+	{
+		/* A SubPlan's nodes can be met more than once. */
+		if (state->ExecProcNodeReal != exec_gather)
+			planstate_tree_walker(state, visit_node, (void *) &below);
+		if (below != NIL)
+			install_launcher(state, below);
+		return false;
+	}
+
+	Oid relid = relations != NULL ? checked_relation(state) : InvalidOid;
+
+	if (OidIsValid(relid))
+		*relations = lappend_oid(*relations, relid);
+	return planstate_tree_walker(state, visit_node, context);
 }
 
 void
-scan_checks_share(ScanNode *scan, SharedScan *shared)
+checks_hand_over(QueryDesc *query)
 {
-	ScanChecks *checks = &scan->checks;
+	EState *estate = query->estate;
+	List *types = estate->es_plannedstmt->paramExecTypes;
 
-	shared->known_pages = checks->pages.len / sizeof(KnownPage);
-	shared->has_guests = checks->guests != NIL;
-	memcpy(shared_pages(scan, shared), checks->pages.data, checks->pages.len);
-	pfree(checks->pages.data);
-}
+	if (types == NIL || llast_oid(types) != PAGES_TYPE)
+		return;
 
-void
-scan_checks_adopt(const ScanNode *scan, SharedScan *shared)
-{
-	page_adopt_checks(shared_pages(scan, shared), shared->known_pages);
+	MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
+	Pointer pages = DatumGetPointer(estate->es_param_exec_vals[last_parameter(estate)].value);
+
+	if (!IsParallelWorker())
+		visit_node(query->planstate, NULL);
+	else if (pages != NULL)
+		page_adopt_checks((KnownPage *) VARDATA(pages),
+		                  VARSIZE_ANY_EXHDR(pages) / sizeof(KnownPage));
+	MemoryContextSwitchTo(caller);
 }

@@ -144,8 +144,6 @@ start_reading(ScanNode *scan)
 		return;
 	scan_team_turn_to_table(scan);
 	columns->counters = scan->current->counters;
-	if (shared != NULL && IsParallelWorker() && !shared->has_guests)
-		scan_checks_adopt(scan, shared);
 	if (columns->scan == NULL)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
@@ -271,7 +269,7 @@ scan_end(CustomScanState *state)
 static Size
 scan_estimate_shared(CustomScanState *state, ParallelContext *context)
 {
-	return scan_checks_measure((ScanNode *) state);
+	return sizeof(SharedScan) + ((ScanNode *) state)->leader->columns->source->shared_size;
 }
 
 static void
@@ -286,24 +284,17 @@ scan_reset_shared(CustomScanState *state, ParallelContext *context, void *memory
 static void
 scan_init_shared(CustomScanState *state, ParallelContext *context, void *memory)
 {
-	ScanNode *scan = (ScanNode *) state;
 	SharedScan *shared = memory;
 
 	for (int i = 0; i < SCAN_COUNTERS; i++)
 		pg_atomic_init_u64(&shared->counters[i], 0);
-	scan_checks_share(scan, shared);
 	scan_reset_shared(state, context, memory);
 }
 
 static void
 scan_attach_shared(CustomScanState *state, shm_toc *toc, void *memory)
 {
-	ScanNode *scan = (ScanNode *) state;
-
-	/* A guest may read before its host does. */
-	scan->shared = memory;
-	if (scan->shared->has_guests)
-		scan_checks_adopt(scan, scan->shared);
+	((ScanNode *) state)->shared = memory;
 }
 
 /* Hands the workers' counters to the leader before the shared memory goes. */

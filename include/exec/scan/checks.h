@@ -1,0 +1,17 @@
+/*
+ * Spares parallel workers the page checks that their leader has made.
+ */
+#ifndef COLUMNAR_EXEC_SCAN_CHECKS_H
+#define COLUMNAR_EXEC_SCAN_CHECKS_H
+
+#include "compat.h"
+
+#include "executor/execdesc.h"
+
+/* Before the executor starts. */
+extern void checks_add_parameter(QueryDesc *query);
+
+/* Before its first run. A leader prepares its Gathers to send the pages; a worker adopts them. */
+extern void checks_hand_over(QueryDesc *query);
+
+#endif
