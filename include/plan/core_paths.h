@@ -54,7 +54,7 @@ extern void core_paths_charge_partitions(PlannerInfo *root, RelOptInfo *rel, Rel
  */
 extern void core_paths_charge_stage_risk(RelOptInfo *rel);
 extern void core_paths_charge_join_risk(RelOptInfo *joinrel, const RelOptInfo *outer,
-                                        const RelOptInfo *inner);
+                                        const RelOptInfo *inner, JoinType type);
 
 /* That charge, for one of our nodes that would take its rows from a Gather. */
 extern Cost core_paths_row_risk(const Path *input);

@@ -298,7 +298,7 @@ core_paths_charge_stage_risk(RelOptInfo *rel)
 }
 
 static void
-charge_joins(List *paths, const RelOptInfo *outer, const RelOptInfo *inner)
+charge_joins(List *paths, const RelOptInfo *outer, const RelOptInfo *inner, bool semi)
 {
 	bool charged = false;
 	ListCell *cell;
@@ -309,7 +309,7 @@ charge_joins(List *paths, const RelOptInfo *outer, const RelOptInfo *inner)
 
 		if ((!IsA(join, NestPath) && !IsA(join, MergePath) && !IsA(join, HashPath)) ||
 		    join->path.param_info != NULL || join->outerjoinpath->parent != outer ||
-		    join->innerjoinpath->parent != inner)
+		    join->innerjoinpath->parent != inner || (join->jointype == JOIN_SEMI) != semi)
 			continue;
 
 		Cost risk = row_risk(join->outerjoinpath, true) + row_risk(join->innerjoinpath, true);
@@ -323,11 +323,13 @@ charge_joins(List *paths, const RelOptInfo *outer, const RelOptInfo *inner)
 		list_sort(paths, compare_costs);
 }
 
+/* A semi join comes here again with the same sides, to be made an inner one. */
 void
-core_paths_charge_join_risk(RelOptInfo *joinrel, const RelOptInfo *outer, const RelOptInfo *inner)
+core_paths_charge_join_risk(RelOptInfo *joinrel, const RelOptInfo *outer, const RelOptInfo *inner,
+                            JoinType type)
 {
-	charge_joins(joinrel->pathlist, outer, inner);
-	charge_joins(joinrel->partial_pathlist, outer, inner);
+	charge_joins(joinrel->pathlist, outer, inner, type == JOIN_SEMI);
+	charge_joins(joinrel->partial_pathlist, outer, inner, type == JOIN_SEMI);
 }
 
 void

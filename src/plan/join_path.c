@@ -350,7 +350,7 @@ offer_hash_joins(PlannerInfo *root, const JoinRequest *request)
 		joinrel->pathlist = core_paths_drop_unbounded_loops(joinrel->pathlist, outer, inner);
 	joinrel->partial_pathlist =
 		core_paths_drop_unbounded_loops(joinrel->partial_pathlist, outer, inner);
-	core_paths_charge_join_risk(joinrel, outer, inner);
+	core_paths_charge_join_risk(joinrel, outer, inner, request->type);
 	add_paths(joinrel, &shape, outer_side, inner_side);
 	/* With the sides swapped, pairs would be tested that core never gets to. */
 	if (!swap_sides(&shape) || !expr_all_nothrow(extract_actual_clauses(shape.conditions, false)))
