@@ -27,6 +27,7 @@
 #include "executor/executor.h"
 #include "optimizer/paths.h"
 #include "tcop/utility.h"
+#include "utils/memutils.h"
 
 static planner_hook_type next_planner;
 static set_rel_pathlist_hook_type next_rel_paths;
@@ -87,15 +88,41 @@ on_statistics(PlannerInfo *root, RangeTblEntry *entry, AttrNumber column, Variab
 	       (next_statistics != NULL && next_statistics(root, entry, column, data));
 }
 
+/*
+ * The statement may belong to a cached plan, so the executor gets a copy. That ends with the
+ * executor's own memory: a SQL function keeps the memory of its QueryDescs from call to call.
+ */
+static void
+start_adjusted(QueryDesc *query, int eflags, int jit_flags)
+{
+	PlannedStmt *planned = query->plannedstmt;
+	MemoryContext context =
+		AllocSetContextCreate(CurrentMemoryContext, "columnar statement", ALLOCSET_SMALL_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(context);
+
+	query->plannedstmt = memcpy(palloc(sizeof(PlannedStmt)), planned, sizeof(PlannedStmt));
+	query->plannedstmt->jitFlags = jit_flags;
+	if (planned->parallelModeNeeded)
+		query->plannedstmt->paramExecTypes = checks_add_parameter(planned->paramExecTypes);
+	MemoryContextSwitchTo(caller);
+	next_start(query, eflags);
+	query->plannedstmt = planned;
+	MemoryContextSetParent(context, query->estate->es_query_cxt);
+}
+
 static void
 on_executor_start(QueryDesc *query, int eflags)
 {
+	const PlannedStmt *statement = query->plannedstmt;
+	int jit_flags = jit_reconsider(statement);
+
 	/* Workers cannot read this backend's buffers. */
-	if (query->plannedstmt->parallelModeNeeded)
+	if (statement->parallelModeNeeded)
 		load_flush_from(FirstCommandId);
-	jit_reconsider(query);
-	checks_add_parameter(query);
-	next_start(query, eflags);
+	if (statement->parallelModeNeeded || jit_flags != statement->jitFlags)
+		start_adjusted(query, eflags, jit_flags);
+	else
+		next_start(query, eflags);
 	am_on_plan_start(query, eflags);
 	modify_plan_insert_node(query);
 }

@@ -6,12 +6,9 @@
 
 #include "compat.h"
 
-#include "executor/execdesc.h"
+#include "nodes/plannodes.h"
 
-/*
- * Applies core's thresholds again, to the cost of core's nodes alone. If that changes anything the
- * query gets its own copy of the PlannedStmt, which may belong to a cached plan.
- */
-extern void jit_reconsider(QueryDesc *query);
+/* The jitFlags that core's thresholds give for the cost of core's nodes alone. */
+extern int jit_reconsider(const PlannedStmt *statement);
 
 #endif

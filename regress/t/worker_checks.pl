@@ -68,4 +68,32 @@ for my $case (
 	is(checks_by_workers($from, "$setup; $read_all"), 0, "$from: and check no known page");
 }
 
+my $parallel = 'SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0; SET min_parallel_table_scan_size = 0';
+my $merge = "$parallel; SET columnar.enable_custom_scan = off";
+my $sorted = '(SELECT * FROM t ORDER BY md5(body) OFFSET 0) s';
+like($server->safe_psql('postgres', "$merge; EXPLAIN SELECT max(body || id) FROM $sorted"),
+	qr/Gather Merge/, 'workers sort');
+is(checks_by_workers($sorted, "$read_all; $merge"), 0, 'and check no known page');
+
+like(
+	$server->safe_psql(
+		'postgres', "$parallel; EXPLAIN (ANALYZE, VERBOSE)
+		SELECT * FROM generate_series(1, 2) g, LATERAL (SELECT g + id FROM t WHERE md5(body) < '1' OFFSET 0) s"),
+	qr/Gather .*\n *Output: \(g\.g \+ t\.id\)/,
+	'EXPLAIN finds what a parameter of a Gather stands for');
+
+# The function has a Gather, but stops at its first row and so starts no worker.
+cmp_ok(
+	$server->safe_psql(
+		'postgres', qq{$parallel;
+		CREATE FUNCTION first_row(int) RETURNS int LANGUAGE sql STABLE
+			AS 'SELECT n FROM plain WHERE md5(n::text) > \$1::text';
+		CREATE FUNCTION used() RETURNS numeric LANGUAGE sql
+			AS 'SELECT sum(used_bytes) FROM pg_backend_memory_contexts';
+		SELECT max(bytes) - min(bytes) FROM (
+			SELECT used() AS bytes FROM generate_series(1, 4000) i
+			WHERE (first_row(i) * 0 + i) % 1000 = 0 OFFSET 1) s}),
+	'<', 50000,
+	'calls of a SQL function leave no copies of its statement');
+
 done_testing();

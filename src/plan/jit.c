@@ -61,17 +61,16 @@ add_work(const Plan *plan, CoreWork *work)
 		add_work(lfirst(cell), work);
 }
 
-void
-jit_reconsider(QueryDesc *query)
+int
+jit_reconsider(const PlannedStmt *statement)
 {
-	const PlannedStmt *statement = query->plannedstmt;
 	int flags = statement->jitFlags;
 	CoreWork work = {0};
 	ListCell *cell;
 
 	/* A worker gets the leader's decision. */
 	if (flags == PGJIT_NONE || IsParallelWorker())
-		return;
+		return flags;
 	add_work(statement->planTree, &work);
 	foreach(cell, statement->subplans)
 		add_work(lfirst(cell), &work);
@@ -81,9 +80,5 @@ jit_reconsider(QueryDesc *query)
 		flags &= ~PGJIT_INLINE;
 	if (work.cost < jit_above_cost)
 		flags = PGJIT_NONE;
-	if (!work.met_vectorized || flags == statement->jitFlags)
-		return;
-	query->plannedstmt = MemoryContextAlloc(GetMemoryChunkContext(query), sizeof(PlannedStmt));
-	*query->plannedstmt = *statement;
-	query->plannedstmt->jitFlags = flags;
+	return work.met_vectorized ? flags : statement->jitFlags;
 }

@@ -8,10 +8,10 @@
 
 #include "executor/execdesc.h"
 
-/* Before the executor starts. */
-extern void checks_add_parameter(QueryDesc *query);
+/* A copy of a statement's paramExecTypes, with which the executor must start. */
+extern List *checks_add_parameter(const List *types);
 
-/* Before its first run. A leader prepares its Gathers to send the pages; a worker adopts them. */
+/* Before the first run. A leader prepares its Gathers to send the pages; a worker adopts them. */
 extern void checks_hand_over(QueryDesc *query);
 
 #endif

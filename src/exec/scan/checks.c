@@ -12,6 +12,7 @@
 #include "access/parallel.h"
 #include "access/relation.h"
 #include "catalog/pg_type.h"
+#include "executor/execParallel.h"
 #include "executor/executor.h"
 #include "executor/nodeSubplan.h"
 #include "nodes/nodeFuncs.h"
@@ -19,110 +20,19 @@
 /* The parameter is the last. Its type is one of varlenas, which no value in a query can have. */
 #define PAGES_TYPE ANYCOMPATIBLERANGEOID
 
-/* What a Gather's or a Gather Merge's state has in place of its plan, which may be cached. */
-typedef struct Launcher
+/* Core's functions for a Gather and for a Gather Merge, which it does not export. */
+static ExecProcNodeMtd core_exec[2];
+
+List *
+checks_add_parameter(const List *types)
 {
-	union
-	{
-		Gather gather;
-		GatherMerge merge;
-	} plan;
-	ExecProcNodeMtd next;
-	List *relations; /* the OIDs of the columnar tables and column indexes below it */
-} Launcher;
-
-void
-checks_add_parameter(QueryDesc *query)
-{
-	const PlannedStmt *statement = query->plannedstmt;
-
-	if (!statement->parallelModeNeeded)
-		return;
-
-	MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(query));
-
-	query->plannedstmt = memcpy(palloc(sizeof(PlannedStmt)), statement, sizeof(PlannedStmt));
-	query->plannedstmt->paramExecTypes =
-		lappend_oid(list_copy(statement->paramExecTypes), PAGES_TYPE);
-	MemoryContextSwitchTo(caller);
+	return lappend_oid(list_copy(types), PAGES_TYPE);
 }
 
 static int
 last_parameter(const EState *estate)
 {
 	return list_length(estate->es_plannedstmt->paramExecTypes) - 1;
-}
-
-static struct varlena *
-list_pages(List *relations)
-{
-	StringInfoData pages;
-	ListCell *cell;
-
-	initStringInfo(&pages);
-	appendStringInfoSpaces(&pages, VARHDRSZ);
-	foreach(cell, relations)
-	{
-		Relation rel = relation_open(lfirst_oid(cell), AccessShareLock);
-
-		page_list_checks(rel, &pages);
-		relation_close(rel, NoLock);
-	}
-	SET_VARSIZE(pages.data, pages.len);
-	return (struct varlena *) pages.data;
-}
-
-/* EXPLAIN would show the parameter, so the plan has it only during this call. */
-static TupleTableSlot *
-launch(PlanState *state, Bitmapset **sent)
-{
-	const Launcher *launcher = (Launcher *) state->plan;
-	EState *estate = state->state;
-	Bitmapset *planned = *sent;
-
-	/* Core is about to run these InitPlans. They may check pages, and have Gathers of their own. */
-	ExecSetParamPlanMulti(planned, GetPerTupleExprContext(estate));
-
-	struct varlena *pages = list_pages(launcher->relations);
-	Bitmapset *more = bms_add_member(bms_copy(planned), last_parameter(estate));
-
-	estate->es_param_exec_vals[last_parameter(estate)].value = PointerGetDatum(pages);
-	*sent = more;
-
-	TupleTableSlot *slot = launcher->next(state);
-
-	*sent = planned;
-	bms_free(more);
-	pfree(pages);
-	return slot;
-}
-
-static TupleTableSlot *
-exec_gather(PlanState *state)
-{
-	Launcher *launcher = (Launcher *) state->plan;
-	bool merges = IsA(state, GatherMergeState);
-
-	if ((merges ? ((GatherMergeState *) state)->initialized
-	            : ((GatherState *) state)->initialized) ||
-	    !state->state->es_use_parallel_mode)
-		return launcher->next(state);
-	return launch(state,
-	              merges ? &launcher->plan.merge.initParam : &launcher->plan.gather.initParam);
-}
-
-static void
-install_launcher(PlanState *state, List *relations)
-{
-	Launcher *launcher = palloc(sizeof(Launcher));
-
-	list_sort(relations, list_oid_cmp);
-	list_deduplicate_oid(relations);
-	launcher->relations = relations;
-	launcher->next = state->ExecProcNodeReal;
-	state->plan = memcpy(&launcher->plan, state->plan,
-	                     IsA(state, GatherState) ? sizeof(Gather) : sizeof(GatherMerge));
-	ExecSetExecProcNode(state, exec_gather);
 }
 
 /* The relation whose pages need checks, if the node reads one. On heap, that is a column index. */
@@ -146,28 +56,110 @@ checked_relation(PlanState *state)
 	return rel != NULL && am_is_columnar(rel) ? RelationGetRelid(rel) : InvalidOid;
 }
 
-/* `context` is the list of the nearest Gather above, or NULL. */
 static bool
-visit_node(PlanState *state, void *context)
+collect_relations(PlanState *state, void *context)
 {
 	List **relations = context;
-	List *below = NIL;
-
-	if (IsA(state, GatherState) || IsA(state, GatherMergeState))
-	{
-		/* A SubPlan's nodes can be met more than once. */
-		if (state->ExecProcNodeReal != exec_gather)
-			planstate_tree_walker(state, visit_node, (void *) &below);
-		if (below != NIL)
-			install_launcher(state, below);
-		return false;
-	}
-
-	Oid relid = relations != NULL ? checked_relation(state) : InvalidOid;
+	Oid relid = checked_relation(state);
 
 	if (OidIsValid(relid))
 		*relations = lappend_oid(*relations, relid);
-	return planstate_tree_walker(state, visit_node, context);
+	return planstate_tree_walker(state, collect_relations, context);
+}
+
+/* NULL if there are none. */
+static struct varlena *
+list_pages(PlanState *state)
+{
+	List *relations = NIL;
+	StringInfoData pages;
+	ListCell *cell;
+
+	collect_relations(state, (void *) &relations);
+	list_sort(relations, list_oid_cmp);
+	list_deduplicate_oid(relations);
+	initStringInfo(&pages);
+	appendStringInfoSpaces(&pages, VARHDRSZ);
+	foreach(cell, relations)
+	{
+		Relation rel = relation_open(lfirst_oid(cell), AccessShareLock);
+
+		page_list_checks(rel, &pages);
+		relation_close(rel, NoLock);
+	}
+	SET_VARSIZE(pages.data, pages.len);
+	return pages.len > VARHDRSZ ? (struct varlena *) pages.data : NULL;
+}
+
+/*
+ * The plan may be cached, and EXPLAIN finds its way about it by address. So the node has a copy
+ * that names the parameter, and only during the call that starts the workers.
+ */
+static pg_noinline TupleTableSlot *
+launch(PlanState *state, bool merges)
+{
+	EState *estate = state->state;
+	Plan *planned = state->plan;
+	union
+	{
+		Gather gather;
+		GatherMerge merge;
+	} copy;
+	Bitmapset **sent = merges ? &copy.merge.initParam : &copy.gather.initParam;
+
+	memcpy(&copy, planned, merges ? sizeof(GatherMerge) : sizeof(Gather));
+
+	/* Core is about to run these InitPlans. They may check pages, and have Gathers of their own. */
+	ExecSetParamPlanMulti(*sent, GetPerTupleExprContext(estate));
+
+	/* The node resets this once it has sent the parameters. */
+	MemoryContext caller = MemoryContextSwitchTo(state->ps_ExprContext->ecxt_per_tuple_memory);
+	struct varlena *pages = list_pages(outerPlanState(state));
+
+	if (pages != NULL)
+		*sent = bms_add_member(bms_copy(*sent), last_parameter(estate));
+	MemoryContextSwitchTo(caller);
+	estate->es_param_exec_vals[last_parameter(estate)].value = PointerGetDatum(pages);
+	state->plan = (Plan *) &copy;
+
+	TupleTableSlot *slot = core_exec[merges](state);
+
+	state->plan = planned;
+	return slot;
+}
+
+static TupleTableSlot *
+exec_gather(PlanState *state)
+{
+	bool merges = IsA(state, GatherMergeState);
+
+	if (merges ? ((GatherMergeState *) state)->initialized : ((GatherState *) state)->initialized)
+		return core_exec[merges](state);
+
+	const ParallelExecutorInfo *earlier =
+		merges ? ((GatherMergeState *) state)->pei : ((GatherState *) state)->pei;
+
+	/* A rescan would write the parameters even if the first scan got no shared memory. */
+	if (!state->state->es_use_parallel_mode || (earlier != NULL && earlier->area == NULL))
+		return core_exec[merges](state);
+	return launch(state, merges);
+}
+
+static bool
+wrap_gathers(PlanState *state, void *context)
+{
+	if (IsA(state, GatherState) || IsA(state, GatherMergeState))
+	{
+		ExecProcNodeMtd *core = &core_exec[IsA(state, GatherMergeState)];
+
+		if (*core == NULL)
+			*core = state->ExecProcNodeReal;
+
+		/* A SubPlan's nodes can be met more than once. */
+		if (state->ExecProcNodeReal == *core)
+			ExecSetExecProcNode(state, exec_gather);
+	}
+	return planstate_tree_walker(state, wrap_gathers, context);
 }
 
 void
@@ -179,13 +171,11 @@ checks_hand_over(QueryDesc *query)
 	if (types == NIL || llast_oid(types) != PAGES_TYPE)
 		return;
 
-	MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
 	Pointer pages = DatumGetPointer(estate->es_param_exec_vals[last_parameter(estate)].value);
 
 	if (!IsParallelWorker())
-		visit_node(query->planstate, NULL);
+		wrap_gathers(query->planstate, NULL);
 	else if (pages != NULL)
 		page_adopt_checks((KnownPage *) VARDATA(pages),
 		                  VARSIZE_ANY_EXHDR(pages) / sizeof(KnownPage));
-	MemoryContextSwitchTo(caller);
 }
