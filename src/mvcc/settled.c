@@ -14,8 +14,11 @@
 #include "port/pg_bitutils.h"
 #include "utils/memutils.h"
 
-/* Surveying a window costs about as much as this many fetches. */
+/* Surveying a window of few pages costs about as much as this many fetches. */
 #define FETCHES_PER_SURVEY 32
+
+/* Each further page or directory entry costs about one, as do this many marks or dead ranges. */
+#define MARKS_PER_FETCH 64
 
 #define MAX_WINDOWS 16384
 #define MAX_ORIGIN_RUNS 64
@@ -24,19 +27,21 @@
 typedef struct SettledWindow
 {
 	uint32 number;
-	uint16 fetches; /* up to FETCHES_PER_SURVEY, at which the rest is filled in */
+	uint16 fetches; /* until it is surveyed, and the rest filled in */
+	bool surveyed;
 	bool all;
 	uint64 *bits; /* NULL if it has all rows or none */
 } SettledWindow;
 
 static void
-find_marked(Relation rel, RowNumber base, uint64 *marked)
+find_marked(Relation rel, RowNumber base, uint64 *marked, int *budget)
 {
 	MarkView view;
 
 	for (RowNumber row = base;
-	     mark_page_lock(&view, rel, row, base + WINDOW_ROWS, BUFFER_LOCK_SHARE);)
+	     *budget >= 0 && mark_page_lock(&view, rel, row, base + WINDOW_ROWS, BUFFER_LOCK_SHARE);)
 	{
+		*budget -= 1 + (int) (view.header->count + view.dead.count) / MARKS_PER_FETCH;
 		container_to_bits(&view.dead, marked);
 		for (int i = 0; i < view.header->count; i++)
 			if (mark_ends(mark_view_mark(&view, i)))
@@ -85,22 +90,27 @@ add_rows(uint64 *bits, RowNumber base, RowNumber row, const RowSet *rows)
 }
 
 static void
-find_inserted(Relation rel, Snapshot snapshot, RowNumber base, uint64 *bits)
+find_inserted(Relation rel, Snapshot snapshot, RowNumber base, uint64 *bits, int *budget)
 {
 	RowNumber end = base + WINDOW_ROWS;
 	RangeEntry entry;
 
-	for (RowNumber row = base; row < end && directory_next(rel, row, &entry) && entry.first < end;
+	for (RowNumber row = base;
+	     *budget >= 0 && row < end && directory_next(rel, row, &entry) && entry.first < end;
 	     row = entry.last + 1)
 	{
 		const Stripe *stripe = entry.kind == ENTRY_STRIPE ? stripe_cache_get(rel, &entry) : NULL;
 
+		--*budget;
 		if (stripe != NULL && sees_every_insert(rel, snapshot, stripe))
 			add_rows(bits, base, row, &stripe->rows);
 	}
 }
 
-/* The marks come first: a dead bit is cleared only after its row has left the directory. */
+/*
+ * Gives up once it has cost more than the window's fetches have, and is tried again when they have
+ * doubled. The marks come first: a dead bit is cleared only after its row has left the directory.
+ */
 static void
 survey(SettledRows *settled, Relation rel, SettledWindow *window)
 {
@@ -109,11 +119,15 @@ survey(SettledRows *settled, Relation rel, SettledWindow *window)
 	uint64 bits[WINDOW_WORDS] = {0};
 	uint64 all = PG_UINT64_MAX;
 	uint64 any = 0;
+	int budget = window->fetches;
 
 	if (MemoryContextMemAllocated(settled->context, false) > (Size) work_mem * 1024)
 		return;
-	find_marked(rel, base, marked);
-	find_inserted(rel, settled->snapshot, base, bits);
+	find_marked(rel, base, marked, &budget);
+	find_inserted(rel, settled->snapshot, base, bits, &budget);
+	if (budget < 0)
+		return;
+	window->surveyed = true;
 	for (Size i = 0; i < WINDOW_WORDS; i++)
 	{
 		bits[i] &= ~marked[i];
@@ -158,11 +172,11 @@ settled_sees(SettledRows *settled, Relation rel, Snapshot snapshot, RowNumber ro
 	SettledWindow *window = &settled->windows[number & settled->mask];
 
 	/* Of two windows that share a place, the first to be surveyed keeps it. */
-	if (unlikely(window->fetches < FETCHES_PER_SURVEY))
+	if (unlikely(!window->surveyed))
 	{
 		window->fetches = window->number == number ? window->fetches + 1 : 1;
 		window->number = number;
-		if (window->fetches == FETCHES_PER_SURVEY)
+		if (window->fetches >= FETCHES_PER_SURVEY && (window->fetches & (window->fetches - 1)) == 0)
 			survey(settled, rel, window);
 	}
 	return window->number == number &&
