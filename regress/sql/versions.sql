@@ -113,3 +113,39 @@ SELECT * FROM counted('UPDATE t SET lane = -lane WHERE id = 2', 500);
 SELECT pages('SELECT n FROM t WHERE id = 1', 1) < 15 AS chain,
        pages('SELECT n FROM t WHERE id = 2', 500) < 2.5 AS entries;
 COMMIT;
+
+-- A short scan does not pay for all the pages of the rows around it.
+TRUNCATE t;
+BEGIN;
+INSERT INTO t SELECT i, i, 0 FROM generate_series(1, 20000) i;
+DELETE FROM t WHERE id % 2 = 0;
+DO $$ BEGIN FOR i IN 1..100 LOOP INSERT INTO t SELECT -i * 300 - k FROM generate_series(1, 257) k; END LOOP; END $$;
+SELECT pages('SELECT FROM t WHERE id BETWEEN 1 AND 70', 70) < 1.3 * pages('SELECT FROM t WHERE id BETWEEN 1 AND 60', 60)
+       AS in_proportion;
+COMMIT;
+
+-- An imported snapshot can be behind a temporary table's horizon. It must not kill the entry of a
+-- chain for a dead version that it is led to: here the root, and then one that has been folded.
+CREATE EXTENSION dblink;
+SELECT dblink_connect(format('host=%L port=%s dbname=%L user=%L', current_setting('unix_socket_directories'),
+                             current_setting('port'), current_database(), current_user));
+CREATE TEMP TABLE behind (id int, n int);
+INSERT INTO behind SELECT i FROM generate_series(1, 66000) i;
+CREATE INDEX ON behind (id) WHERE id <= 100;
+VACUUM behind;
+UPDATE behind SET n = 1 WHERE id <= 100;
+VACUUM behind;
+SELECT dblink_exec('BEGIN ISOLATION LEVEL REPEATABLE READ');
+SELECT old FROM dblink('SELECT pg_export_snapshot()') AS exported (old text) \gset
+UPDATE behind SET n = 2 WHERE id <= 100;
+INSERT INTO behind VALUES (0, 0);
+UPDATE behind SET n = 2 WHERE id = 0;
+SET enable_seqscan = off;
+SET enable_bitmapscan = off;
+SET columnar.enable_custom_scan = off;
+BEGIN ISOLATION LEVEL REPEATABLE READ;
+SET TRANSACTION SNAPSHOT :'old';
+SELECT count(*) FROM behind WHERE id <= 100 AND n = 2;
+COMMIT;
+SELECT dblink_disconnect();
+SELECT count(*) FROM behind WHERE id <= 100 AND n = 2;

@@ -77,6 +77,19 @@ was_passed_by_own_update(const RowVersion *version, Snapshot snapshot)
 	       TransactionIdIsCurrentTransactionId(version->ender.xid);
 }
 
+/*
+ * A snapshot that was imported can be older than a temporary table's horizon. The version that it
+ * is led to may then be dead while the chain goes on.
+ */
+static bool
+is_last(Relation rel, RowNumber root, RowNumber row)
+{
+	RowVersion last;
+
+	read_current(&last, rel, root, SnapshotSelf);
+	return last.place.row == row;
+}
+
 bool
 chain_fetch(RowVersion *version, Relation rel, RowNumber root, Snapshot snapshot, bool *all_dead)
 {
@@ -94,6 +107,8 @@ chain_fetch(RowVersion *version, Relation rel, RowNumber root, Snapshot snapshot
 			exists = read_current(version, rel, root, snapshot);
 		else if (was_passed_by_own_update(version, snapshot))
 			exists = version_read(version, rel, mark_successor(&version->ender));
+		else if (all_dead != NULL && *all_dead)
+			*all_dead = is_last(rel, root, tried);
 		if (version->place.row == tried)
 			return false;
 		CHECK_FOR_INTERRUPTS();
