@@ -141,6 +141,39 @@ check_selections(const Selection *rows)
 	EXPECT_SELECTED(kept, bits >> codes[row] & 1);
 	value_set_select(value_set_create(KEY_INTEGER, left->datums, 3), left, rows, &kept);
 	EXPECT_SELECTED(kept, a[row] == a[0] || a[row] == a[1] || a[row] == a[2]);
+
+	RowBits marks;
+	uint32 by_place[VECTOR_SIZE] = {0};
+
+	for (Size word = 0; word < lengthof(marks.words); word++)
+		marks.words[word] = pg_prng_uint64(&generator);
+	select_by_bits(&marks, rows, &kept);
+	EXPECT_SELECTED(kept, marks.words[row / 64] >> row % 64 & 1);
+	for (int i = 0; i < rows->count; i++)
+		by_place[i] = codes[rows->rows[i]];
+	select_codes_by_place(by_place, bits, rows, &kept);
+	EXPECT_SELECTED(kept, bits >> codes[row] & 1);
+}
+
+/* Lanes that rise through a bitmap and past its end, with a few out of line. */
+static void
+check_sorted_lanes(const Selection *rows)
+{
+	uint64 bitmap[64 + 1 + SELECT_BITMAP_SLACK] = {0};
+	uint32 length = 256 + below(60 * 64);
+	int64 min = below(1000) - 500;
+	int64 next = min - below(100);
+	int step = 2 + below(12);
+	int64 lanes[VECTOR_SIZE];
+	Selection kept;
+
+	for (uint32 bit = 0; bit < length; bit++)
+		bitmap[bit / 64] |= (uint64) below(2) << bit % 64;
+	for (int row = 0; row < VECTOR_SIZE; row++, next += below(step))
+		lanes[row] = below(50) > 0 ? next : below(2) ? below(5000) : next + (INT64CONST(1) << 32);
+	select_in_bitmap(lanes, min, bitmap, length, rows, &kept);
+	EXPECT_SELECTED(kept, (uint64) (lanes[row] - min) < length &&
+	                          (bitmap[(lanes[row] - min) / 64] >> (lanes[row] - min) % 64 & 1));
 }
 
 static void
@@ -273,8 +306,8 @@ check_strings(const Selection *rows)
 static void
 run_trials(int trials, bool avx2)
 {
-	static const Check checks[] = {check_selections, check_integers, check_floats, check_calendar,
-	                               check_strings};
+	static const Check checks[] = {check_selections, check_sorted_lanes, check_integers,
+	                               check_floats,     check_calendar,     check_strings};
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "kernel trial", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
