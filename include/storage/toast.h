@@ -69,8 +69,8 @@ extern void toast_take_back(Relation rel, const Row *lost, const Row *kept);
 /* In these, the batch's column i is attribute i + 1. toast_for_delete() for its selected rows. */
 extern void toast_delete_batch(Relation rel, Batch *batch);
 
-/* Whether its selected rows may be inserted as they are, if they are not logged for decoding. */
-extern bool toast_batch_is_plain(Relation rel, Batch *batch);
+/* Ends its selection before the first row that an insertion may toast, decoding aside. */
+extern void toast_keep_plain(Relation rel, Batch *batch);
 
 /* Raises an error unless their toasted values are the table's own, and can be expanded. */
 extern void toast_verify_batch(Relation rel, Batch *batch);

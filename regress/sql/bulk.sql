@@ -61,6 +61,26 @@ SELECT id FROM outliers WHERE coalesce(pg_column_compression(body), pg_column_co
 SELECT batched FROM run('UPDATE outliers SET n = 2');
 SELECT * FROM run('UPDATE broad SET id = -id');
 
+-- Only the rows that have a large value leave an insertion's batches.
+CREATE TABLE copied (LIKE outliers, CHECK (body <> ''));
+SELECT batched FROM run($$INSERT INTO copied SELECT id, n, CASE WHEN id % 500 = 0 THEN repeat(body, 5000) ELSE body END, doc
+                          FROM outliers ORDER BY id$$);
+SELECT count(*), count(pg_column_compression(body)) AS compressed, sum(length(body)) FROM copied;
+
+-- What a constraint has expanded is freed when a statement turns to another partition.
+CREATE TABLE many (id int, body text CHECK (body IS DISTINCT FROM 'a' AND body <> 'b')) PARTITION BY LIST ((id / 40 % 2));
+CREATE TABLE many_0 PARTITION OF many FOR VALUES IN (0);
+CREATE TABLE many_1 PARTITION OF many FOR VALUES IN (1);
+CREATE FUNCTION public.count_expanded() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+	RAISE NOTICE 'few: %', (SELECT count(*) < 4 FROM pg_backend_memory_contexts WHERE name = 'columnar expanded values');
+	RETURN NULL;
+END $$;
+CREATE TRIGGER count_expanded AFTER INSERT ON many EXECUTE FUNCTION count_expanded();
+CREATE TABLE packed AS SELECT id, repeat('ab', CASE id % 40 WHEN 39 THEN 5000 ELSE 1 END) body FROM source WHERE id < 800;
+ANALYZE packed;
+SELECT batched FROM run('INSERT INTO many TABLE packed');
+
 -- Counters, and the settings.
 BEGIN;
 SELECT * FROM run('UPDATE alike SET mixed = 0 WHERE id % 5 > 0 OR id > 4000');

@@ -443,24 +443,28 @@ toast_delete_batch(Relation rel, Batch *batch)
 	}
 }
 
-bool
-toast_batch_is_plain(Relation rel, Batch *batch)
+static void
+keep_plain_values(Selection *rows, const Vector *vector, Size limit)
 {
-	for (int i = 0; i < RelationGetNumberOfAttributes(rel); i++)
+	for (int i = 0; vector->lanes == LANES_DATUM && i < rows->count; i++)
 	{
-		const Vector *vector = is_varlena_column(rel, i) ? batch_column_stored(batch, i) : NULL;
-		Size limit = inline_limit(TupleDescAttr(RelationGetDescr(rel), i), false);
-
-		if (vector == NULL || vector->lanes != LANES_DATUM)
+		if (vector_is_null(vector, rows->rows[i]))
 			continue;
-		if (vector->toasted)
-			return false;
-		foreach_row(row, &batch->selection)
-			if (!vector_is_null(vector, row) &&
-			    VARSIZE_ANY(DatumGetPointer(vector->datums[vector_lane(vector, row)])) > limit)
-				return false;
+
+		Datum value = vector->datums[vector_lane(vector, rows->rows[i])];
+
+		if (datum_is_toasted(value) || VARSIZE_ANY(DatumGetPointer(value)) > limit)
+			rows->count = i;
 	}
-	return true;
+}
+
+void
+toast_keep_plain(Relation rel, Batch *batch)
+{
+	for (int i = 0; i < RelationGetNumberOfAttributes(rel) && batch->selection.count > 0; i++)
+		if (is_varlena_column(rel, i))
+			keep_plain_values(&batch->selection, batch_column_stored(batch, i),
+			                  inline_limit(TupleDescAttr(RelationGetDescr(rel), i), false));
 }
 
 void

@@ -20,6 +20,7 @@ typedef struct Inserter
 {
 	const Target *target; /* whose columns `batch` has */
 	Batch batch;
+	MemoryContext batch_context;
 	Vector null;
 	TupleTableSlot *routed; /* for a partitioned table */
 	RowNumber numbers[VECTOR_SIZE];
@@ -83,10 +84,9 @@ view_rows(ModifyNode *node, const Target *target, int count)
 
 	if (inserter->target != target)
 	{
-		MemoryContext caller = MemoryContextSwitchTo(target->estate->es_query_cxt);
+		MemoryContext caller = MemoryContextSwitchTo(inserter->batch_context);
 
-		if (inserter->target != NULL)
-			pfree(inserter->batch.columns);
+		MemoryContextReset(inserter->batch_context);
 		batch_init(&inserter->batch, RelationGetNumberOfAttributes(target->rel), load_column, node);
 		inserter->target = target;
 		MemoryContextSwitchTo(caller);
@@ -109,11 +109,13 @@ insert_rows(ModifyNode *node, int left)
 
 	Batch *batch = view_rows(node, target, left);
 
+	/* This comes first, so that the constraints expand no value that core would expand again. */
+	toast_keep_plain(target->rel, batch);
 	target_keep_valid(target, batch);
 
 	int count = batch->selection.count;
 
-	if (count < Min(left, MODIFY_MIN_ROWS) || !toast_batch_is_plain(target->rel, batch))
+	if (count < Min(left, MODIFY_MIN_ROWS))
 		return 0;
 	load_insert_batch(target->rel, batch, target->cid, target->frozen, numbers);
 	modify_count(node, target, count, numbers[count - 1]);
@@ -262,6 +264,8 @@ insert_begin(ModifyNode *node)
 	const ModifyTableState *table = node->table;
 
 	node->inserter = palloc0(sizeof(Inserter));
+	node->inserter->batch_context =
+		AllocSetContextCreate(CurrentMemoryContext, "columnar new rows", ALLOCSET_SMALL_SIZES);
 	vector_set_constant(&node->inserter->null, &nothing, true);
 	if (table != NULL && table->mt_partition_tuple_routing != NULL)
 		node->inserter->routed = ExecInitExtraTupleSlot(

@@ -6,14 +6,16 @@
 
 #include "mvcc/reader.h"
 
+#include "utils/memutils.h"
+
 /* Past a gap of this many row numbers, starting the reader anew costs less than reading on. */
 #define MAX_GAP 65536
 
 struct Versions
 {
 	Victims *victims;
-	const Target *target; /* whose table the reader reads */
-	MemoryContext context;
+	const Target *target;  /* whose table the reader reads */
+	MemoryContext context; /* of the reader and the batch */
 	Reader *reader;
 	Batch batch;
 
@@ -30,17 +32,18 @@ versions_create(Victims *victims)
 	Versions *versions = palloc0(sizeof(Versions));
 
 	versions->victims = victims;
-	versions->context = CurrentMemoryContext;
+	versions->context =
+		AllocSetContextCreate(CurrentMemoryContext, "columnar old rows", ALLOCSET_DEFAULT_SIZES);
 	return versions;
 }
 
 void
 versions_end(Versions *versions)
 {
-	if (versions->reader == NULL)
-		return;
-	reader_end(versions->reader);
-	pfree(versions->batch.columns);
+	if (versions->reader != NULL)
+		reader_end(versions->reader);
+	versions->reader = NULL;
+	MemoryContextReset(versions->context);
 }
 
 static const Vector *
