@@ -16,6 +16,7 @@ use constant FIRST_OID => 100_000;
 
 my $server = start_server('main');
 my $files = $server->data_dir . '/base/5';
+my @tables = qw(stored indexed sorted shifted ranges);
 my $changes = slurp_file('regress/fixtures/format-2-rows.sql');
 
 sub answer
@@ -47,7 +48,8 @@ if (my $folder = $ENV{COLUMNAR_WRITE_FIXTURE})
 answer(
 	qq{
 	CREATE EXTENSION amcheck;
-	CREATE SCHEMA twin CREATE TABLE stored (LIKE public.stored) CREATE TABLE indexed (LIKE public.indexed);
+	CREATE SCHEMA twin @{[ map { "CREATE TABLE $_ (LIKE public.$_)" } @tables ]};
+	ALTER TABLE twin.ranges SET (fillfactor = 98);
 	SET search_path = twin;
 	$changes});
 $server->stop;
@@ -68,7 +70,7 @@ is( answer(
 		SELECT delta_rows > 0, sorted_fraction > 0.9 FROM columnar.tables WHERE rel = 'stored'::regclass;
 		SELECT bool_or(pending_marks > 0) FROM columnar.stripes('stored');
 		SELECT string_agg(DISTINCT pg_column_compression(body), ' ') FROM stored;
-		SELECT order_by, bloom_columns, stripe_row_limit FROM columnar.options}),
+		SELECT order_by, bloom_columns, stripe_row_limit FROM columnar.options WHERE rel = 'stored'::regclass}),
 	"bit-packing constant delta dictionary fields raw run-length scaled symbols toast\n"
 	  . "t|t\nt\npglz\n{\"shop DESC\"}|{note}|1000",
 	'it has the new encodings, delta rows, sorted stripes, pending marks, toasted values and options');
@@ -85,7 +87,13 @@ my %queries = (
 	'the sort order' => 'SELECT count(*), sum(id) FROM stored WHERE shop = 7',
 	'fields' => q{SELECT props #>> '{client,name}', sum((props ->> 'price')::numeric) FROM stored
 		WHERE (props ->> 'n')::int < 1500 GROUP BY 1 ORDER BY 1},
-	'the column index' => 'SELECT note, sum(id), max(md5(body)) FROM indexed GROUP BY 1 ORDER BY 1');
+	'the column index' => 'SELECT note, sum(id), max(md5(body)) FROM indexed GROUP BY 1 ORDER BY 1',
+	'stripes with holes, and an overflow row' => 'SELECT count(*), sum(hashtextextended(t::text, 0)) FROM sorted t',
+	'zone maps of vectors' => 'SELECT count(*), sum(id), sum(n) FROM sorted WHERE shop = 30',
+	'fields with exceptions' => q{SELECT props ->> 'n', count(*), count(props -> 'n') FROM sorted GROUP BY 1 ORDER BY 1},
+	'links of one distance' => 'SET enable_seqscan = off; SET columnar.enable_custom_scan = off;'
+	  . ' SELECT count(*), sum(n) FROM shifted WHERE id > 0',
+	"the column index's summary" => 'SELECT part, count(*), sum(n) FROM ranges WHERE part < 3 GROUP BY 1 ORDER BY 1');
 
 sub is_whole
 {
@@ -94,15 +102,16 @@ sub is_whole
 	  for sort keys %queries;
 	is( answer(
 			q{
-			SELECT * FROM columnar.verify('stored') UNION ALL SELECT * FROM columnar.verify('indexed_columns');
-			SELECT bt_index_check('stored_id', true)}),
-		'',
+			SELECT v.* FROM unnest('{stored,sorted,shifted,indexed_columns,ranges_columns}'::regclass[]) r, columnar.verify(r) v;
+			SELECT bt_index_check('stored_id', true), bt_index_check('shifted_pkey', true)}),
+		'|',
 		"$what: verifies");
 }
 
 is_whole('as stored');
 answer("UPDATE $_ SET note = 'later' WHERE id % 4 = 0; DELETE FROM $_ WHERE id % 7 = 0; VACUUM $_")
   for qw(stored indexed twin.stored twin.indexed);
+answer("UPDATE $_ SET n = n + 1; VACUUM $_") for map { ($_, "twin.$_") } qw(sorted shifted ranges);
 is_whole('changed and vacuumed');
 
 done_testing();
