@@ -125,6 +125,19 @@ SELECT shape(format(query, 'spread')),
   digest(format(query, 'spread_twin'), 64000) = digest(format(query, 'spread'), 64000)
 FROM unnest(ARRAY['SELECT id * 4 + k, max(word) FROM %I, (VALUES (0), (1), (2)) v (k) GROUP BY 1']) query;
 
+-- One process reads all rows, and merges what waits for the idle owners.
+CREATE TABLE lone USING columnar WITH (parallel_workers = 2) AS SELECT 1000000 AS n;
+SET work_mem = '12MB';
+SELECT node->'Parallel Aware', node->'Actual Rows' = '0', node->'Disk Usage'
+FROM nodes('SELECT FROM lone, generate_series(1, n) i GROUP BY i % 200000 * 1000003::int8
+  HAVING count(*) <> 5 OR sum(i) < 0') node WHERE node ? 'Disk Usage';
+-- A table whose groups would go to files stays, so that they are written at most once.
+SET work_mem = '8MB';
+SELECT node->'Parallel Aware', (node->>'Disk Usage')::int < 8000
+FROM nodes('SELECT FROM lone, generate_series(1, n) i GROUP BY hashint4(i) % 100000 * 1000003::int8
+  HAVING sum(i) < 0') node WHERE node ? 'Disk Usage';
+RESET work_mem;
+
 -- Long strings are work enough for a worker, where as many integers are not.
 SET parallel_setup_cost = 200;
 SELECT shape('SELECT count(*) FROM spread WHERE word LIKE ''%ab%'''), shape('SELECT count(*) FROM spread WHERE id <> 5');

@@ -58,10 +58,13 @@ extern void group_store_make_room(GroupStore *store, int partition, Size size);
 
 /*
  * Removes a partition's records from memory, to be read by group_store_next_records(), which must
- * be called until there are none. False if it has none, or belongs to another process.
+ * be called until there are none. False if it has none. Of another process's partition, those are
+ * the records that its owner has not taken in yet.
  */
 extern bool group_store_take_back(GroupStore *store, int partition);
 
+/* A partition's owner is the participant with its number, modulo their count. */
+extern const StoreShare *group_store_share(const GroupStore *store);
 extern bool group_store_owns(const GroupStore *store, int partition);
 
 /* With `withheld`, this process has kept records of its own partitions, so no other may read them.

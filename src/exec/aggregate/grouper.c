@@ -252,6 +252,23 @@ fair_share(const Grouper *grouper)
 	return grouper->spec.limit / (store != NULL ? group_store_processes(store) : 1);
 }
 
+/* A table keeps more than its fair share if giving way would be what starts the files. */
+static Size
+table_room(const Grouper *grouper)
+{
+	const GroupStore *store = grouper->overflow != NULL ? grouper->overflow->store : NULL;
+	const GroupTable *table = grouper->table;
+
+	if (store == NULL || group_store_file_bytes(store) > 0 || table->count == 0)
+		return fair_share(grouper);
+
+	Size leaving = (Size) (table->count * group_table_group_bytes(table));
+
+	return group_store_record_bytes(store) + leaving > store_allowance(grouper)
+	           ? grouper->spec.limit
+	           : fair_share(grouper);
+}
+
 /* Merges the records that were taken back, and stores the groups again. False if few merged. */
 static bool
 compact_partition(Grouper *grouper, GroupStore *store)
@@ -285,14 +302,27 @@ compact_partition(Grouper *grouper, GroupStore *store)
 	return paid;
 }
 
+/* Compacts the partitions that a participant owns, until one shows that it does not pay. */
+static void
+compact_partitions_of(Grouper *grouper, GroupStore *store, int owner)
+{
+	int step = group_store_share(store)->nparticipants;
+
+	for (int partition = owner; partition < group_store_partitions(store); partition += step)
+		if (group_store_take_back(store, partition) && !compact_partition(grouper, store))
+			return;
+}
+
 /*
  * Keeps the store's memory in proportion to the groups and not to the rows: whenever it has grown
- * enough, each owner merges what it has received. The table must be empty.
+ * enough, each owner merges what it has received. If that leaves much, other owners may be behind,
+ * or have no rows to read at all, so what waits for them is merged too. The table must be empty.
  */
 static void
 compact_store(Grouper *grouper)
 {
 	GroupStore *store = grouper->overflow->store;
+	const StoreShare *share = group_store_share(store);
 	Size bytes = group_store_record_bytes(store);
 
 	/* Records in files cannot be taken back, so the first time comes well before there are any. */
@@ -300,9 +330,11 @@ compact_store(Grouper *grouper)
 
 	if (group_store_file_bytes(store) > 0 || bytes <= Max(grouper->compact_at, first))
 		return;
-	for (int partition = 0; partition < group_store_partitions(store); partition++)
-		if (group_store_take_back(store, partition) && !compact_partition(grouper, store))
-			break;
+	compact_partitions_of(grouper, store, share->participant);
+	if (group_store_record_bytes(store) > first / 2)
+		for (int owner = 0; owner < share->nparticipants; owner++)
+			if (owner != share->participant)
+				compact_partitions_of(grouper, store, owner);
 	bytes = group_store_record_bytes(store);
 	grouper->compact_at = Max(Min(3 * bytes, store_allowance(grouper) / 8 * 7), bytes + bytes / 4);
 }
@@ -322,7 +354,7 @@ grouper_make_room(Grouper *grouper)
 	            grouper_table_bytes(grouper) > limit / TABLE_SHARE && table->count > 1 &&
 	            grouper->depth < MAX_DEPTH;
 
-	if (!eagerness_empties(&grouper->eagerness, table, fair_share(grouper)) && !full)
+	if (!eagerness_empties(&grouper->eagerness, table, table_room(grouper)) && !full)
 		return true;
 	if (grouper->overflow == NULL)
 		begin_overflow(grouper, NULL);

@@ -42,7 +42,6 @@ struct SharedStore
 	pg_atomic_uint32 next_partition;
 	pg_atomic_uint32 has_files;
 	pg_atomic_uint32 attached;
-	bool has_owner[SPILL_MAX_PARTITIONS]; /* which has attached; only a hint */
 	bool read_by_owner[SPILL_MAX_PARTITIONS];
 	dsa_pointer_atomic inboxes[SPILL_MAX_PARTITIONS];
 };
@@ -138,6 +137,7 @@ group_store_create(int npartitions, Size limit)
 	GroupStore *store = allocate_store(npartitions, limit);
 
 	store->share.store = MemoryContextAlloc(store->context, sizeof(SharedStore));
+	store->share.nparticipants = 1;
 	group_store_shared_init(store->share.store, npartitions, 1);
 	return store;
 }
@@ -150,9 +150,6 @@ group_store_attach(const StoreShare *share, Size limit)
 	store->share = *share;
 	store->next_owned = share->participant;
 	pg_atomic_fetch_add_u32(&share->store->attached, 1);
-	for (int p = share->participant; p < share->store->npartitions;
-	     p += share->store->nparticipants)
-		share->store->has_owner[p] = true;
 	return store;
 }
 
@@ -248,6 +245,12 @@ write_block(GroupStore *store, int partition, const RecordBlock *block)
 	spill_write(open_files(store), &column, &row, &target);
 	pg_atomic_write_u32(&store->share.store->has_files, true);
 	store->file_bytes += VARSIZE(block);
+}
+
+const StoreShare *
+group_store_share(const GroupStore *store)
+{
+	return &store->share;
 }
 
 bool
@@ -410,8 +413,6 @@ group_store_make_room(GroupStore *store, int partition, Size size)
 bool
 group_store_take_back(GroupStore *store, int partition)
 {
-	if (!group_store_owns(store, partition) && store->share.store->has_owner[partition])
-		return false;
 	close_buffer(store, partition);
 	empty_inbox(store, partition);
 	store->next_chained = store->chains[partition].first;
