@@ -105,6 +105,22 @@ slot_decode(TupleTableSlot *base, int natts)
 	MemoryContextSwitchTo(caller);
 }
 
+/* A row that comes back from the queue of a scan in order of distance brings only its TID. */
+static void
+recover_identity(TupleTableSlot *slot)
+{
+	RowNumber row = row_number_from_tid(&slot->tts_tid);
+	Relation rel = row < ROW_NUMBER_END && OidIsValid(slot->tts_tableOid)
+	                   ? RelationIdGetRelation(slot->tts_tableOid)
+	                   : NULL;
+
+	if (rel == NULL || !am_is_columnar(rel))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+		        errmsg("cannot retrieve a system column in this context"));
+	slot_identify(slot, rel, row);
+	RelationClose(rel);
+}
+
 /* Looks up what a system column needs, unless that is known. */
 static const Identity *
 complete_identity(TupleTableSlot *base, bool xmax)
@@ -112,8 +128,7 @@ complete_identity(TupleTableSlot *base, bool xmax)
 	Identity *identity = &((RowSlot *) base)->identity;
 
 	if (!identity->stored)
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-		        errmsg("cannot retrieve a system column in this context"));
+		recover_identity(base);
 	if (xmax ? identity->has_xmax : identity->has_origin)
 		return identity;
 
