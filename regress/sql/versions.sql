@@ -82,6 +82,17 @@ FROM generate_series(0, pg_relation_size('queue') / 8192 - 1) block, get_raw_pag
 WHERE get_byte(page, 44) = 6;
 SELECT count(*), count(n) FROM queue, bt_index_check('queue_pkey', true) WHERE id > 0;
 
+-- A pass that fails costs one statement. The fault comes after that statement's own page changes.
+CREATE TEMP TABLE unlucky AS SELECT generate_series(1, 1000) id;
+DELETE FROM unlucky WHERE id > 2;
+SET columnar.debug_fault_step = 2;
+\set VERBOSITY sqlstate
+DELETE FROM unlucky WHERE id = 1;
+\set VERBOSITY default
+SET columnar.debug_fault_step = 2;
+DELETE FROM unlucky WHERE id = 2;
+RESET columnar.debug_fault_step;
+
 -- Writers clear nothing if the table is not to be compacted.
 SELECT columnar.compact('t'), columnar.set_options('t', auto_compact => false);
 DO $$ BEGIN FOR i IN 1..1000 LOOP UPDATE t SET n = n + 1 WHERE id = 1; COMMIT; END LOOP; END $$;

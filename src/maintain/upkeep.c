@@ -124,9 +124,11 @@ upkeep_run(void)
 
 	if (rel != NULL && rel->rd_tableam == due_method)
 	{
+		/* A pass that fails, as for a timeout, must not fail every write after it too. */
+		table_state(rel)->ended.earlier = 0;
+
 		uint64 awaited = clear_table(rel);
 
-		table_state(rel)->ended.earlier = 0;
 		table_state(rel)->ended.awaited = awaited;
 	}
 	if (rel != NULL)
