@@ -1,6 +1,6 @@
 \set ECHO none
 -- Runs seeded random queries on columnar tables and on heap twins, and prints those that differ.
--- The parts are in regress/random/, and docs/expressions.md describes the variables.
+-- The parts are in regress/random/, and docs/development.md describes the variables.
 \set long ''
 \set queries ''
 \set seed 1
