@@ -82,6 +82,16 @@ like(
 	qr/Gather .*\n *Output: \(g\.g \+ t\.id\)/,
 	'EXPLAIN finds what a parameter of a Gather stands for');
 
+# The leader computes a stored CTE, by a Gather of its own, while it prepares the one that reads it.
+$server->safe_psql('postgres', 'ALTER TABLE h RESET (parallel_workers)');
+my $nested = q{(
+	WITH c AS MATERIALIZED (SELECT id FROM h WHERE md5(body) < '1')
+	SELECT t.* FROM t JOIN c USING (id) WHERE md5(t.body) > '0') s};
+like($server->safe_psql('postgres', "$parallel; EXPLAIN SELECT max(body || id) FROM $nested"),
+	qr/^(?=(.*Gather){2}).*Parallel Custom Scan \(ColumnarCteScan\)/s, 'one launch is within another');
+is(checks_by_workers($nested, "$read_all; SELECT max(body || id) FROM h; $parallel"),
+	0, 'and each sends its own pages');
+
 # The function has a Gather, but stops at its first row and so starts no worker.
 cmp_ok(
 	$server->safe_psql(

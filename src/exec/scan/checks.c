@@ -119,12 +119,18 @@ launch(PlanState *state, bool merges)
 	if (pages != NULL)
 		*sent = bms_add_member(bms_copy(*sent), last_parameter(estate));
 	MemoryContextSwitchTo(caller);
-	estate->es_param_exec_vals[last_parameter(estate)].value = PointerGetDatum(pages);
+
+	/* Another Gather may be about to send its own: it computes a stored CTE as it prepares. */
+	Datum *parameter = &estate->es_param_exec_vals[last_parameter(estate)].value;
+	Datum interrupted = *parameter;
+
+	*parameter = PointerGetDatum(pages);
 	state->plan = (Plan *) &copy;
 
 	TupleTableSlot *slot = core_exec[merges](state);
 
 	state->plan = planned;
+	*parameter = interrupted;
 	return slot;
 }
 
