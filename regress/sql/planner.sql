@@ -225,3 +225,9 @@ FROM under_limit('SELECT note FROM sale ORDER BY note LIMIT 10 OFFSET (SELECT co
 
 SET client_min_messages = warning;
 DROP SCHEMA planner_test CASCADE;
+
+-- A small table is read in an index's order wherever heap would be.
+RESET ALL;
+CREATE TABLE few_keys (key int UNIQUE) USING columnar;
+INSERT INTO few_keys VALUES (2), (1);
+EXPLAIN (COSTS OFF) SELECT * FROM few_keys ORDER BY key;

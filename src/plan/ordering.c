@@ -6,6 +6,7 @@
 #include "exec/sort/order.h"
 #include "plan/cost.h"
 #include "plan/narrow_path.h"
+#include "plan/partitions.h"
 #include "plan/scan_path.h"
 
 #include "miscadmin.h"
@@ -150,12 +151,14 @@ gathered_path(PlannerInfo *root, Path *path)
 
 /*
  * They are taken from under core's sorts, because the input's own list may by now hold freed paths:
- * those that were in order already, and lost.
+ * those that were in order already, and lost. A small table is thus sorted only where heap would
+ * be.
  */
 static List *
 unsorted_paths(PlannerInfo *root, RelOptInfo *input, const RelOptInfo *ordered)
 {
-	Path *scan = IS_SIMPLE_REL(input) ? scan_path_create(root, input, 0) : NULL;
+	bool large = IS_SIMPLE_REL(input) && partitions_total_tuples(root, input) > ROWS_PER_GROUP;
+	Path *scan = large ? scan_path_create(root, input, 0) : NULL;
 	List *paths = NIL;
 	ListCell *cell;
 
