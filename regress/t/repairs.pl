@@ -58,7 +58,7 @@ $server->safe_psql(
 	UPDATE pg_class SET relam = (SELECT oid FROM pg_am WHERE amname = 'heap') WHERE relname = 'converted'});
 my $insert = "INSERT INTO converted VALUES ($large)";
 like(($server->psql('postgres', $insert))[2], qr/row is too big/, 'a heap table without a TOAST table');
-$server->safe_psql('postgres', remedy('usage', 'any other heap table:'));
+$server->safe_psql('postgres', remedy('operations', 'any other heap table:'));
 is($server->psql('postgres', $insert), 0, 'gets one');
 
 # The monitoring query is not stopped by a table that it cannot open.
