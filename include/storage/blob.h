@@ -29,6 +29,18 @@ extern bool blob_open(Blob *blob, Relation rel, const RangeEntry *holder, uint64
                       BlockNumber block, PageIo *io);
 extern bool blob_read(const Blob *blob, uint64 offset, Size length, void *out);
 
+typedef struct BlobRead
+{
+	uint64 offset;
+	uint32 length;
+	void *out;
+} BlobRead;
+
+#define BLOB_MAX_READS 16
+
+/* The same for several short reads, which wait for memory together and mostly take no pin. */
+extern bool blob_read_few(const Blob *blob, const BlobRead *reads, int count);
+
 /* page_io_expect() for the pages of these bytes. The blob must have an `io`. */
 extern void blob_expect(const Blob *blob, uint64 offset, uint64 length);
 

@@ -9,21 +9,24 @@
 /* A spinlock is held meanwhile. */
 #define PEEK_MAX_BYTES 256
 
-typedef struct PeekPart
+/* Some bytes of a block of the main fork, and the page's tag. */
+typedef struct Peek
 {
-	Size offset; /* from the page's start */
-	Size length;
+	BlockNumber block;
+	Buffer buffer; /* any guess; InvalidBuffer afterwards if nothing was copied */
+	uint16 offset; /* from the page's start */
+	uint16 length;
 	void *out;
-} PeekPart;
+	PageTag tag;
+} Peek;
 
 /*
- * Copies parts of a block of the main fork. Returns false unless the block is in this buffer, and
- * the buffer is a shared one that nobody has pinned. The buffer's number may be any guess.
+ * Copies from each block that is in its buffer, if that is a shared one that nobody has pinned.
+ * Memory is waited for once, before any lock is taken. Returns how many were copied.
  */
-extern bool buffer_peek(Relation rel, BlockNumber block, Buffer buffer, const PeekPart *parts,
-                        int count);
+extern int buffers_peek(Relation rel, Peek *peeks, int count);
 
-/* The same in the buffer where this backend last found and checked the page. */
-extern bool page_peek_known(Relation rel, BlockNumber block, const PeekPart *parts, int count);
+/* The same in the buffers where this backend last found and checked the pages. */
+extern void page_peek_known(Relation rel, Peek *peeks, int count);
 
 #endif

@@ -33,9 +33,8 @@ prefetches_add(Prefetches *list, const void *address)
 	list->addresses[list->count++] = address;
 }
 
-/* These list what it takes to read the bytes, up to the end of their first page. */
-extern void blob_prefetch(const Blob *blob, uint64 offset, Size length, Prefetches *list);
-extern void page_prefetch(Relation rel, BlockNumber block, Size offset, Size length,
-                          Prefetches *list);
+/* These list what it takes to read one byte. */
+extern void blob_prefetch(const Blob *blob, uint64 offset, Prefetches *list);
+extern void page_prefetch(Relation rel, BlockNumber block, Size offset, Prefetches *list);
 
 #endif

@@ -6,6 +6,7 @@
 #include "codec/segment_index.h"
 #include "codec/stream_encoding.h"
 #include "codec/toasted_list.h"
+#include "vector/byte_string.h"
 #include "vector/scaled.h"
 
 #define MAX_SHORT_SIZE (VARATT_SHORT_MAX - VARHDRSZ_SHORT)
@@ -66,7 +67,7 @@ pick_begin(Pick *pick, const SegmentIndex *index, SegmentSource *source, const C
 	pick->index = index;
 	pick->source = source;
 	pick->type = type;
-	pick->length = pick->guesses[0] = pick->guesses[1] = 0;
+	pick->offset = pick->length = pick->guesses[0] = pick->guesses[1] = 0;
 	pick->value = 0;
 	pick->isnull = false;
 	go_to_block(pick, layout->dictionary_blocks + row / layout->vector_rows,
@@ -238,7 +239,7 @@ finish_string(Pick *pick, const char *text, Size size)
 	char *value = palloc(VARHDRSZ_SHORT + size);
 
 	SET_VARSIZE_SHORT(value, VARHDRSZ_SHORT + size);
-	memmove(value + VARHDRSZ_SHORT, text, size);
+	bytes_copy(value + VARHDRSZ_SHORT, text, size);
 	pick->value = PointerGetDatum(value);
 }
 

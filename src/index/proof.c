@@ -96,9 +96,13 @@ heap_access_peek(const HeapAccess *heap, BlockNumber block, const BlockProof *pr
                  XLogRecPtr *lsn)
 {
 	PageXLogRecPtr stored;
-	PeekPart part = {offsetof(PageHeaderData, pd_lsn), sizeof(stored), &stored};
+	Peek peek = {.block = block,
+	             .buffer = proof->buffer,
+	             .offset = offsetof(PageHeaderData, pd_lsn),
+	             .length = sizeof(stored),
+	             .out = &stored};
 
-	if (!buffer_peek(heap->rel, block, proof->buffer, &part, 1))
+	if (buffers_peek(heap->rel, &peek, 1) == 0)
 		return false;
 	*lsn = PageXLogRecPtrGet(stored);
 	return true;

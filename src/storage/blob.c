@@ -15,6 +15,8 @@
 #define MAX_EXTENTS 256
 #define MAX_BLOB_SIZE ((uint64) MAX_EXTENTS * (SPACE_MAP_BLOCKS / 2) * PAGE_BODY_SIZE)
 
+#define NO_PAGE PG_UINT32_MAX
+
 #define COPY_PART_SIZE ((uint64) 64 * 1024 * 1024)
 
 static Size
@@ -188,17 +190,7 @@ blob_open(Blob *blob, Relation rel, const RangeEntry *holder, uint64 id, BlockNu
 static bool
 read_from_page(const Blob *blob, uint32 page, Size within, Size length, char *out)
 {
-	BlockNumber block = block_of_page(blob, page);
-	PageTag tag;
-	PeekPart parts[] = {{SizeOfPageHeaderData, sizeof(tag), &tag},
-	                    {PAGE_BODY_OFFSET + within, length, out}};
-
-	/* A row's fetch makes a few such reads for each column. */
-	if (length <= PEEK_MAX_BYTES && page_peek_known(blob->rel, block, parts, lengthof(parts)) &&
-	    is_page_of(blob, &tag, page))
-		return true;
-
-	Buffer buffer = lock_blob_page(blob, block, page);
+	Buffer buffer = lock_blob_page(blob, block_of_page(blob, page), page);
 
 	if (buffer == InvalidBuffer)
 		return false;
@@ -209,8 +201,8 @@ read_from_page(const Blob *blob, uint32 page, Size within, Size length, char *ou
 	return true;
 }
 
-bool
-blob_read(const Blob *blob, uint64 offset, Size length, void *out)
+static bool
+read_locked(const Blob *blob, uint64 offset, Size length, void *out)
 {
 	if (offset > blob->header.size || length > blob->header.size - offset)
 		blob_corrupt(blob, 0, "reference past the end of a stripe");
@@ -230,6 +222,56 @@ blob_read(const Blob *blob, uint64 offset, Size length, void *out)
 		CHECK_FOR_INTERRUPTS();
 	}
 	return true;
+}
+
+/* The page that holds all of a read's bytes, if they are few enough to peek at. */
+static inline uint32
+aim_peek(const Blob *blob, const BlobRead *read, Peek *peek)
+{
+	uint64 offset = header_size(blob->header.extent_count) + read->offset;
+	uint32 page = offset / PAGE_BODY_SIZE;
+	Size within = offset % PAGE_BODY_SIZE;
+
+	if (read->length > PEEK_MAX_BYTES || within + read->length > PAGE_BODY_SIZE ||
+	    read->offset > blob->header.size || read->length > blob->header.size - read->offset)
+		return NO_PAGE;
+	peek->block = block_of_page(blob, page);
+	peek->offset = PAGE_BODY_OFFSET + within;
+	peek->length = read->length;
+	peek->out = read->out;
+	return page;
+}
+
+bool
+blob_read_few(const Blob *blob, const BlobRead *reads, int count)
+{
+	Peek peeks[BLOB_MAX_READS];
+	uint32 pages[BLOB_MAX_READS];
+	int npeeks = 0;
+
+	Assert(count <= BLOB_MAX_READS);
+	for (int i = 0; i < count; i++)
+		if ((pages[i] = aim_peek(blob, &reads[i], &peeks[npeeks])) != NO_PAGE)
+			npeeks++;
+	page_peek_known(blob->rel, peeks, npeeks);
+	for (int i = 0, next = 0; i < count; i++)
+	{
+		const Peek *peek = pages[i] != NO_PAGE ? &peeks[next++] : NULL;
+
+		if (peek != NULL && peek->buffer != InvalidBuffer && is_page_of(blob, &peek->tag, pages[i]))
+			continue;
+		if (!read_locked(blob, reads[i].offset, reads[i].length, reads[i].out))
+			return false;
+	}
+	return true;
+}
+
+bool
+blob_read(const Blob *blob, uint64 offset, Size length, void *out)
+{
+	if (length == 0 || length > PEEK_MAX_BYTES)
+		return read_locked(blob, offset, length, out);
+	return blob_read_few(blob, &(BlobRead){offset, length, out}, 1);
 }
 
 void
@@ -272,11 +314,11 @@ blob_copy(const Blob *blob, uint64 id, BlockNumber lowest)
 }
 
 void
-blob_prefetch(const Blob *blob, uint64 offset, Size length, Prefetches *list)
+blob_prefetch(const Blob *blob, uint64 offset, Prefetches *list)
 {
 	offset += header_size(blob->header.extent_count);
 	page_prefetch(blob->rel, block_of_page(blob, offset / PAGE_BODY_SIZE),
-	              PAGE_BODY_OFFSET + offset % PAGE_BODY_SIZE, length, list);
+	              PAGE_BODY_OFFSET + offset % PAGE_BODY_SIZE, list);
 }
 
 void

@@ -173,7 +173,7 @@ page_adopt_checks(const KnownPage *pages, uint32 count)
 }
 
 void
-page_prefetch(Relation rel, BlockNumber block, Size offset, Size length, Prefetches *list)
+page_prefetch(Relation rel, BlockNumber block, Size offset, Prefetches *list)
 {
 	Buffer buffer = known_buffer(page_identity(rel, block));
 
@@ -184,9 +184,7 @@ page_prefetch(Relation rel, BlockNumber block, Size offset, Size length, Prefetc
 
 	prefetches_add(list, GetBufferDescriptor(buffer - 1));
 	prefetches_add(list, page_tag(page));
-	for (Size at = offset - offset % CACHE_LINE; at < Min(offset + length, BLCKSZ);
-	     at += CACHE_LINE)
-		prefetches_add(list, page + at);
+	prefetches_add(list, page + offset);
 }
 
 static bool
@@ -212,16 +210,30 @@ direct_buffer(Relation rel, BlockNumber block)
 	return buffer;
 }
 
-bool
-page_peek_known(Relation rel, BlockNumber block, const PeekPart *parts, int count)
+void
+page_peek_known(Relation rel, Peek *peeks, int count)
 {
-	if (!buffer_peek(rel, block, direct_buffer(rel, block), parts, count))
-		return false;
-	direct_reads = (direct_reads + 1) % ORDINARY_READ_INTERVAL;
-	pgBufferUsage.shared_blks_hit++;
-	pgstat_count_buffer_read(rel);
-	pgstat_count_buffer_hit(rel);
-	return true;
+	bool owes_read = false;
+
+	for (int i = 0; i < count; i++)
+	{
+		peeks[i].buffer = direct_buffer(rel, peeks[i].block);
+		direct_reads = direct_reads + 1 < ORDINARY_READ_INTERVAL ? direct_reads + 1 : 0;
+		owes_read |= direct_reads == 0 && peeks[i].buffer == InvalidBuffer;
+	}
+
+	/* The caller is about to lock the page whose turn it was. */
+	if (owes_read)
+		direct_reads = ORDINARY_READ_INTERVAL - 1;
+
+	int copied = buffers_peek(rel, peeks, count);
+
+	pgBufferUsage.shared_blks_hit += copied;
+	if (copied > 0 && pgstat_should_count_relation(rel))
+	{
+		compat_table_counter(rel, blocks_fetched) += copied;
+		compat_table_counter(rel, blocks_hit) += copied;
+	}
 }
 
 Buffer

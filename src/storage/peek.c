@@ -9,36 +9,76 @@
  */
 #include "storage/peek.h"
 
+#include "vector/byte_string.h"
+#include "vector/simd.h"
+
 #include "storage/buf_internals.h"
 
-bool
-buffer_peek(Relation rel, BlockNumber block, Buffer buffer, const PeekPart *parts, int count)
+/*
+ * A prefetch waits for its address to be translated. Only those in a tight loop wait together. gcc
+ * would drop the call of a function that only prefetches.
+ */
+static pg_attribute_always_inline void
+prefetch_pages(const Peek *peeks, int count)
 {
-	if (buffer <= InvalidBuffer || buffer > NBuffers || RelationUsesLocalBuffers(rel))
-		return false;
-
-	BufferDesc *header = GetBufferDescriptor(buffer - 1);
-	const char *page = BufferGetPage(buffer);
-
-	/* Memory is waited for before the lock, and for all parts at once. */
-	for (int i = 0; i < count; i++)
+	for (const Peek *peek = peeks; peek < peeks + count; peek++)
 	{
-		Assert(parts[i].length <= PEEK_MAX_BYTES && parts[i].offset + parts[i].length <= BLCKSZ);
-		__builtin_prefetch(page + parts[i].offset);
+		if (peek->buffer == InvalidBuffer)
+			continue;
+
+		const char *page = BufferGetPage(peek->buffer);
+
+		__builtin_prefetch(GetBufferDescriptor(peek->buffer - 1), 1);
+		__builtin_prefetch(page + SizeOfPageHeaderData);
+		for (Size at = 0; at < peek->length; at += CACHE_LINE)
+			__builtin_prefetch(page + peek->offset + at);
+		__builtin_prefetch(page + peek->offset + peek->length - 1);
 	}
-	if (header->tag.blockNum != block)
+}
+
+static inline bool
+copy_if_idle(Peek *peek, BufferTag *tag)
+{
+	BufferDesc *header = GetBufferDescriptor(peek->buffer - 1);
+	Page page = BufferGetPage(peek->buffer);
+
+	Assert(peek->length <= PEEK_MAX_BYTES && peek->offset + peek->length <= BLCKSZ);
+	if (header->tag.blockNum != peek->block)
 		return false;
-
-	BufferTag tag;
-
-	compat_init_buffer_tag(tag, rel, block);
 
 	uint32 state = LockBufHdr(header);
 	bool idle = (state & BM_VALID) && BUF_STATE_GET_REFCOUNT(state) == 0 &&
-	            memcmp(&header->tag, &tag, sizeof(tag)) == 0;
+	            header->tag.blockNum == peek->block &&
+	            bytes_equal((Bytes){(char *) &header->tag, offsetof(BufferTag, blockNum)},
+	                        (Bytes){(char *) tag, offsetof(BufferTag, blockNum)});
 
-	for (int i = 0; i < count && idle; i++)
-		memmove(parts[i].out, page + parts[i].offset, parts[i].length);
+	if (idle)
+	{
+		peek->tag = *page_tag(page);
+		bytes_copy(peek->out, page + peek->offset, peek->length);
+	}
 	UnlockBufHdr(header, state);
 	return idle;
+}
+
+int
+buffers_peek(Relation rel, Peek *peeks, int count)
+{
+	Buffer last = RelationUsesLocalBuffers(rel) ? InvalidBuffer : NBuffers;
+	BufferTag tag;
+	int copied = 0;
+
+	StaticAssertStmt(offsetof(BufferTag, blockNum) + sizeof(BlockNumber) == sizeof(BufferTag),
+	                 "the block's number ends a buffer's tag");
+	compat_init_buffer_tag(tag, rel, 0);
+	for (int i = 0; i < count; i++)
+		if (peeks[i].buffer < InvalidBuffer || peeks[i].buffer > last)
+			peeks[i].buffer = InvalidBuffer;
+	prefetch_pages(peeks, count);
+	for (Peek *peek = peeks; peek < peeks + count; peek++)
+		if (peek->buffer != InvalidBuffer && copy_if_idle(peek, &tag))
+			copied++;
+		else
+			peek->buffer = InvalidBuffer;
+	return copied;
 }

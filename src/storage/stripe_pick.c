@@ -1,6 +1,6 @@
 /*
  * A value is at the end of a chain of reads that each miss the CPU's cache. The columns take turns,
- * and each announces its next read before it lets the others go on.
+ * so that their reads wait together.
  */
 #include "storage/stripe_pick.h"
 
@@ -16,50 +16,50 @@ typedef struct ColumnPick
 	StripeSegment segment;
 } ColumnPick;
 
+/* Readies the CPU's cache for stripe_cache_fetch(), which is left with a value that was declined.
+ */
 static void
-announce_reads(const Blob *blob, ColumnPick *const *active, int count)
+announce_fetch(const Blob *blob, const ColumnPick *column, Prefetches *list)
 {
-	Prefetches list;
+	const Pick *pick = &column->pick;
 
-	list.count = 0;
-	for (int i = 0; i < count; i++)
-	{
-		const Pick *pick = &active[i]->pick;
-
-		if (pick->length > 0)
-			blob_prefetch(blob, active[i]->segment.start + pick->offset, pick->length, &list);
-		for (Size guess = 0; guess < lengthof(pick->guesses); guess++)
-			if (pick->guesses[guess] > 0)
-				blob_prefetch(blob, active[i]->segment.start + pick->guesses[guess], 1, &list);
-	}
-	prefetches_issue(&list);
+	for (Size guess = 0; guess < lengthof(pick->guesses); guess++)
+		if (pick->guesses[guess] > 0)
+			blob_prefetch(blob, column->segment.start + pick->guesses[guess], list);
 }
 
-/* The CPU looks past no atomic instruction, so buffers are locked in a loop of their own. */
+/* The CPU looks past no atomic instruction, so all reads come before the first step. */
 static bool
 take_turn(const Blob *blob, ColumnPick *const *active, int count)
 {
-	char bytes[PICK_COLUMNS * PICK_MAX_READ + BYTES_SLACK];
-	char *next = bytes;
+	char bytes[PICK_COLUMNS][PICK_MAX_READ + BYTES_SLACK];
+	BlobRead reads[PICK_COLUMNS];
+	int nreads = 0;
+	Prefetches list;
 
-	for (int i = 0; i < count; next += active[i++]->pick.length)
-	{
-		const Pick *pick = &active[i]->pick;
-
-		Assert(pick->length <= PICK_MAX_READ);
-		if (pick->length > 0 &&
-		    !blob_read(blob, active[i]->segment.start + pick->offset, pick->length, next))
-			return false;
-	}
-	next = bytes;
+	StaticAssertStmt(PICK_COLUMNS <= BLOB_MAX_READS, "a turn is read at once");
 	for (int i = 0; i < count; i++)
 	{
-		uint32 length = active[i]->pick.length;
+		const Pick *pick = &active[i]->pick;
+		uint64 offset = active[i]->segment.start + pick->offset;
 
-		pick_advance(&active[i]->pick, next);
-		next += length;
+		/* A whole word is copied without a call. */
+		uint32 least = offset + sizeof(uint64) <= blob->header.size ? sizeof(uint64) : 0;
+
+		Assert(pick->length <= PICK_MAX_READ);
+		if (pick->length > 0)
+			reads[nreads++] = (BlobRead){offset, Max(pick->length, least), bytes[i]};
 	}
-	announce_reads(blob, active, count);
+	if (nreads > 0 && !blob_read_few(blob, reads, nreads))
+		return false;
+	list.count = 0;
+	for (int i = 0; i < count; i++)
+	{
+		pick_advance(&active[i]->pick, bytes[i]);
+		if (active[i]->pick.step == PICK_DECLINED)
+			announce_fetch(blob, active[i], &list);
+	}
+	prefetches_issue(&list);
 	return true;
 }
 
