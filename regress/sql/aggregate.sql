@@ -125,6 +125,15 @@ SELECT shape(format(query, 'spread')),
   digest(format(query, 'spread_twin'), 64000) = digest(format(query, 'spread'), 64000)
 FROM unnest(ARRAY['SELECT id * 4 + k, max(word) FROM %I, (VALUES (0), (1), (2)) v (k) GROUP BY 1']) query;
 
+-- Keys that come back often are merged by their owners as they arrive, also if those then spill.
+SET work_mem = '64MB';
+SELECT (SELECT (node->>'Groups Handed to Owners')::int > 0 FROM nodes(format(query, 'spread')) node
+    WHERE node ? 'Disk Usage'),
+  digest(format(query, 'spread_twin'), 64000) = ALL (
+    SELECT digest(format(query, 'spread'), memory) FROM unnest('{12000, 64000}'::int[]) memory)
+FROM unnest(ARRAY['SELECT mod(hashint4(id * 3 + k), 100000) || ''/index.html'', max(word), sum(k * 1.5)
+  FROM %I, generate_series(0, 2) k GROUP BY ROLLUP (1)']) query;
+
 -- One process reads all rows, and merges what waits for the idle owners.
 CREATE TABLE lone USING columnar WITH (parallel_workers = 2) AS SELECT 1000000 AS n;
 SET work_mem = '12MB';

@@ -3,11 +3,14 @@
  *
  * A table that has outgrown the cache pays only if its keys come back often. Otherwise it is
  * cheaper to empty a small one into partitions again and again, and to merge each of those in the
- * cache. In parallel that also leaves each group to be built by its owner alone.
+ * cache.
  *
  * The first table doubles while its later groups get rows. After that the table is small, unless a
  * sample shows that the groups which left it were mostly the same ones. A small table that finds
  * few of the keys that it looks up stops looking.
+ *
+ * Where processes share the input, no table grows past a fixed size, since they would all build the
+ * same groups. If keys come back, the tables stay small and the owners merge as the groups arrive.
  */
 #ifndef COLUMNAR_EXEC_AGGREGATE_EAGER_H
 #define COLUMNAR_EXEC_AGGREGATE_EAGER_H
@@ -20,9 +23,10 @@
 typedef struct Eagerness
 {
 	MemoryContext context;
-	uint32 max_groups;       /* at which the table is emptied */
-	double return_balance;   /* positive if the first table's later groups get many rows */
-	int blind_tables;        /* how many more will not look keys up */
+	uint32 max_groups;     /* at which the table is emptied */
+	double return_balance; /* positive if the first table's later groups get many rows */
+	int blind_tables;      /* how many more will not look keys up */
+	bool owners_merge;
 	uint64 emptied;          /* groups */
 	hyperLogLogState sample; /* valid if `emptied` */
 
@@ -38,18 +42,19 @@ extern void eagerness_restart(Eagerness *eagerness, MemoryContext context, int p
 extern void eagerness_observe(Eagerness *eagerness, const GroupTable *table, const uint32 *groups,
                               int count, uint32 created);
 
-/* Whether the table must be emptied now. `room` is this process's share of the memory. */
-extern bool eagerness_empties(Eagerness *eagerness, const GroupTable *table, Size room);
+/* Whether the table must be emptied now. It is `shared` if other processes take part. */
+extern bool eagerness_empties(Eagerness *eagerness, const GroupTable *table, bool shared);
 
 /* Plans the table that follows one about to be emptied, into files if `spills`. */
 extern void eagerness_plan_next(Eagerness *eagerness, const GroupTable *table, Size room,
-                                bool spills);
+                                bool spills, bool shared);
 
 static inline void
 eagerness_end(Eagerness *eagerness)
 {
 	eagerness->max_groups = GROUP_TABLE_MAX_GROUPS;
 	eagerness->blind_tables = 0;
+	eagerness->owners_merge = false;
 }
 
 #endif

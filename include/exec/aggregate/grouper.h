@@ -36,6 +36,7 @@ typedef struct AggStats
 	uint64 peak_bytes;
 	uint64 file_bytes;
 	uint64 zone_rows;
+	uint64 handed_groups; /* from small tables, straight to their owners */
 } AggStats;
 
 typedef struct GrouperSpec

@@ -39,7 +39,11 @@ extern void group_record_store(const RecordFormat *format, char *const *groups, 
 extern void group_record_merge_states(const RecordFormat *format, const GroupTable *table,
                                       const uint32 *groups, char *const *from, int count);
 
-/* Merges up to VECTOR_SIZE records into the table, and returns the first that it left. */
+/* Merges up to VECTOR_SIZE rows of another table into this one, and overwrites the list. */
+extern void group_record_merge_rows(const RecordFormat *format, GroupTable *table, char **rows,
+                                    int count);
+
+/* The same for records. Returns the first that it left. */
 extern char *group_record_merge(const RecordFormat *format, GroupTable *table, char *records,
                                 const char *end);
 

@@ -49,7 +49,7 @@ extern int group_store_partitions(const GroupStore *store);
 /* How many processes have attached so far. */
 extern int group_store_processes(const GroupStore *store);
 
-/* Sets how much memory this process's records may fill. Later ones go to files. */
+/* Sets how much memory this process's share of the records may fill. Later ones go to files. */
 extern void group_store_allow_memory(GroupStore *store, Size bytes);
 
 /* One for each partition. The size of a record is a multiple of MAXIMUM_ALIGNOF. */
@@ -80,7 +80,7 @@ extern bool group_store_claim_partition(GroupStore *store);
 /* Some of that partition's records, the caller's to change until the next call, or NULL. */
 extern char *group_store_next_records(GroupStore *store, Size *size);
 
-/* The memory that counts against this process's allowance. */
+/* This process's even share of all the records in memory, which counts against its allowance. */
 extern Size group_store_record_bytes(const GroupStore *store);
 
 /* What this process holds, and has written to files. */

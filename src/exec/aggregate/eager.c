@@ -12,6 +12,9 @@
 #define MAX_FIRST_GROUPS (1 << 17)
 #define ALL_FIRST_GROUPS (1 << 18)
 
+/* Any table of a process that does not work alone. */
+#define MAX_SHARED_GROUPS MAX_FIRST_GROUPS
+
 /*
  * The wider a group, the more it costs to send it to a partition. A table doubles if its later half
  * saves this many bytes of that for each group that it creates.
@@ -62,14 +65,15 @@ eagerness_observe(Eagerness *eagerness, const GroupTable *table, const uint32 *g
 }
 
 bool
-eagerness_empties(Eagerness *eagerness, const GroupTable *table, Size room)
+eagerness_empties(Eagerness *eagerness, const GroupTable *table, bool shared)
 {
-	if (table->count < eagerness->max_groups)
-		return table->count > MAX_FIRST_GROUPS && group_table_bytes(table) > room &&
-		       eagerness->max_groups < GROUP_TABLE_MAX_GROUPS;
-	if (eagerness->return_balance <= 0 || eagerness->max_groups >= GROUP_TABLE_MAX_GROUPS / 2)
+	uint32 most = shared ? MAX_SHARED_GROUPS : GROUP_TABLE_MAX_GROUPS / 2;
+
+	if (table->count < (shared ? Min(eagerness->max_groups, most) : eagerness->max_groups))
+		return false;
+	if (eagerness->return_balance <= 0 || eagerness->max_groups >= most)
 		return true;
-	eagerness->max_groups *= 2;
+	eagerness->max_groups = Min(2 * eagerness->max_groups, most);
 	eagerness->return_balance = 0;
 	return false;
 }
@@ -102,7 +106,8 @@ count_distinct(Eagerness *eagerness, const GroupTable *table)
 }
 
 void
-eagerness_plan_next(Eagerness *eagerness, const GroupTable *table, Size room, bool spills)
+eagerness_plan_next(Eagerness *eagerness, const GroupTable *table, Size room, bool spills,
+                    bool shared)
 {
 	if (eagerness->max_groups == GROUP_TABLE_MAX_GROUPS)
 		return;
@@ -114,9 +119,13 @@ eagerness_plan_next(Eagerness *eagerness, const GroupTable *table, Size room, bo
 	bool fits = distinct * (bytes + SLOT_BYTES) < (double) room / LARGE_TABLE_SHARE;
 	bool large = spills ? wasted > WASTED_BYTES_IN_FILES : wasted > WASTED_BYTES && fits;
 
+	/* The first table would have doubled, or did so before the other processes came. */
+	bool outgrown = eagerness->return_balance > 0 || eagerness->max_groups > MAX_SHARED_GROUPS;
+
+	eagerness->owners_merge = shared && !spills && (eagerness->owners_merge || large || outgrown);
 	eagerness->return_balance = 0;
 	eagerness->max_groups = SMALL_GROUPS;
-	if (large)
+	if (large && !eagerness->owners_merge)
 	{
 		eagerness->max_groups += (uint32) Min(2 * distinct, GROUP_TABLE_MAX_GROUPS / 2.0);
 		eagerness->blind_tables = 0;

@@ -35,6 +35,8 @@ grouper_create(const GrouperSpec *spec)
 	grouper->context = CurrentMemoryContext;
 	grouper->garbage =
 		AllocSetContextCreate(CurrentMemoryContext, "columnar grouper", ALLOCSET_DEFAULT_SIZES);
+	grouper->merge_garbage =
+		AllocSetContextCreate(CurrentMemoryContext, "columnar merges", ALLOCSET_DEFAULT_SIZES);
 	group_record_format_init(&grouper->format, spec->keys, spec->accumulators);
 	grouper->mergeable = true;
 	foreach(cell, spec->accumulators)
@@ -68,20 +70,31 @@ grouper_partitions(const Grouper *grouper)
 	return (int) pg_prevpower2_32(Max(Min(affordable, most), MIN_PARTITIONS));
 }
 
+static Size
+bytes_of(const GroupTable *table, const ExprContext *states)
+{
+	return group_table_bytes(table) +
+	       (states != NULL ? MemoryContextMemAllocated(states->ecxt_per_tuple_memory, true) : 0);
+}
+
 Size
 grouper_table_bytes(const Grouper *grouper)
 {
-	const ExprContext *states = grouper->spec.states;
+	return bytes_of(grouper->table, grouper->spec.states);
+}
 
-	return group_table_bytes(grouper->table) +
-	       (states != NULL ? MemoryContextMemAllocated(states->ecxt_per_tuple_memory, true) : 0);
+static Size
+both_tables_bytes(const Grouper *grouper)
+{
+	return grouper_table_bytes(grouper) +
+	       (grouper->holds ? bytes_of(grouper->aside, grouper->aside_states) : 0);
 }
 
 Size
 grouper_count_memory(Grouper *grouper)
 {
 	AggStats *stats = grouper->spec.stats;
-	Size bytes = grouper_table_bytes(grouper);
+	Size bytes = both_tables_bytes(grouper);
 
 	for (Backlog *backlog = grouper->overflow != NULL ? grouper->overflow : grouper->backlog;
 	     backlog != NULL; backlog = backlog->parent)
@@ -205,6 +218,8 @@ void
 grouper_restart(Grouper *grouper, const StoreShare *share)
 {
 	drop_backlogs(grouper);
+	if (grouper->holds)
+		grouper_bring_back(grouper);
 	grouper_empty_table(grouper, grouper->whole && !group_table_is_large(grouper->table));
 	grouper->depth = 0;
 	grouper->whole = true;
@@ -219,12 +234,12 @@ grouper_restart(Grouper *grouper, const StoreShare *share)
 }
 
 /* Only the first pass's store gets any memory, and leaves enough for merging. */
-static Size
-store_allowance(const Grouper *grouper)
+Size
+grouper_store_allowance(const Grouper *grouper)
 {
 	Size limit = grouper->spec.limit;
 	Size buffers = (Size) grouper->overflow->npartitions * PARTITION_BYTES;
-	Size taken = Max(grouper_table_bytes(grouper), limit / TABLE_SHARE) + 2 * buffers;
+	Size taken = Max(both_tables_bytes(grouper), limit / TABLE_SHARE) + 2 * buffers;
 
 	return grouper->depth == 0 && taken < limit ? limit - taken : 0;
 }
@@ -237,145 +252,75 @@ grouper_store_groups(Grouper *grouper)
 	uint32 next = 0;
 	int count;
 
-	group_store_allow_memory(store, store_allowance(grouper));
+	group_store_allow_memory(store, grouper_store_allowance(grouper));
 	while ((count = grouper_list_groups(grouper, &next, groups)) > 0)
 		group_record_store(&grouper->format, groups, count, grouper->depth, store);
 	grouper_count_memory(grouper);
 }
 
-/* What keeps all processes together within the limit of one. */
-static Size
-fair_share(const Grouper *grouper)
+bool
+grouper_is_full(Grouper *grouper)
 {
-	const GroupStore *store = grouper->overflow != NULL ? grouper->overflow->store : NULL;
+	Size limit = grouper->spec.limit;
+	Size needed = grouper_count_memory(grouper) + group_table_growth(grouper->table);
 
-	return grouper->spec.limit / (store != NULL ? group_store_processes(store) : 1);
+	/* A process that holds groups has one of each partition's buffers already. */
+	Size buffers = limit / BUFFER_SHARE / (grouper->holds ? 2 : 1);
+
+	/* The buffers of outer passes must not starve a deep one. */
+	return needed > limit - buffers && grouper_table_bytes(grouper) > limit / TABLE_SHARE &&
+	       grouper->table->count > 1 && grouper->depth < MAX_DEPTH;
 }
 
-/* A table keeps more than its fair share if giving way would be what starts the files. */
-static Size
-table_room(const Grouper *grouper)
+static void
+replace_table(Grouper *grouper, bool full, bool shared)
 {
-	const GroupStore *store = grouper->overflow != NULL ? grouper->overflow->store : NULL;
-	const GroupTable *table = grouper->table;
-
-	if (store == NULL || group_store_file_bytes(store) > 0 || table->count == 0)
-		return fair_share(grouper);
-
-	Size leaving = (Size) (table->count * group_table_group_bytes(table));
-
-	return group_store_record_bytes(store) + leaving > store_allowance(grouper)
-	           ? grouper->spec.limit
-	           : fair_share(grouper);
-}
-
-/* Merges the records that were taken back, and stores the groups again. False if few merged. */
-static bool
-compact_partition(Grouper *grouper, GroupStore *store)
-{
+	Backlog *overflow = grouper->overflow;
+	Eagerness *eagerness = &grouper->eagerness;
 	GroupTable *table = grouper->table;
-	MemoryContext garbage =
-		AllocSetContextCreate(CurrentMemoryContext, "columnar compaction", ALLOCSET_DEFAULT_SIZES);
-	MemoryContext caller = MemoryContextSwitchTo(garbage);
-	char *records;
-	Size size;
+	bool spills = group_store_file_bytes(overflow->store) > 0;
 
-	while ((records = group_store_next_records(store, &size)) != NULL)
-		for (const char *end = records + size; records < end;)
-		{
-			CHECK_FOR_INTERRUPTS();
-			if (grouper_table_bytes(grouper) > grouper->spec.limit / TABLE_SHARE)
-			{
-				grouper_store_groups(grouper);
-				grouper_empty_table(grouper, false);
-			}
-			records = group_record_merge(&grouper->format, table, records, end);
-			MemoryContextReset(garbage);
-		}
-	MemoryContextSwitchTo(caller);
-	MemoryContextDelete(garbage);
+	eagerness_plan_next(eagerness, table, grouper->spec.limit, spills, shared);
 
-	bool paid = table->lookups >= table->count + table->count / 4;
+	bool starts_holding = eagerness->owners_merge && !grouper->holds && !full;
 
-	grouper_store_groups(grouper);
-	grouper_empty_table(grouper, true);
-	return paid;
-}
+	/* The first table has no key twice, so it can be set aside as it is. */
+	if (overflow->used || !starts_holding)
+	{
+		if (grouper->holds)
+			grouper_send_groups(grouper);
+		else
+			grouper_store_groups(grouper);
 
-/* Compacts the partitions that a participant owns, until one shows that it does not pay. */
-static void
-compact_partitions_of(Grouper *grouper, GroupStore *store, int owner)
-{
-	int step = group_store_share(store)->nparticipants;
-
-	for (int partition = owner; partition < group_store_partitions(store); partition += step)
-		if (group_store_take_back(store, partition) && !compact_partition(grouper, store))
-			return;
-}
-
-/*
- * Keeps the store's memory in proportion to the groups and not to the rows: whenever it has grown
- * enough, each owner merges what it has received. If that leaves much, other owners may be behind,
- * or have no rows to read at all, so what waits for them is merged too. The table must be empty.
- */
-static void
-compact_store(Grouper *grouper)
-{
-	GroupStore *store = grouper->overflow->store;
-	const StoreShare *share = group_store_share(store);
-	Size bytes = group_store_record_bytes(store);
-
-	/* Records in files cannot be taken back, so the first time comes well before there are any. */
-	Size first = Min(fair_share(grouper) / 2, store_allowance(grouper) / 4 * 3);
-
-	if (group_store_file_bytes(store) > 0 || bytes <= Max(grouper->compact_at, first))
-		return;
-	compact_partitions_of(grouper, store, share->participant);
-	if (group_store_record_bytes(store) > first / 2)
-		for (int owner = 0; owner < share->nparticipants; owner++)
-			if (owner != share->participant)
-				compact_partitions_of(grouper, store, owner);
-	bytes = group_store_record_bytes(store);
-	grouper->compact_at = Max(Min(3 * bytes, store_allowance(grouper) / 8 * 7), bytes + bytes / 4);
+		/* A store that still grows in memory needs what a full table gives up. */
+		grouper_empty_table(grouper, (spills || !full) && table->count < 2 * eagerness->max_groups);
+	}
+	if (starts_holding)
+		grouper_set_aside(grouper);
+	overflow->used = true;
+	grouper_compact_store(grouper);
+	grouper->table->blind = eagerness->blind_tables > 0;
 }
 
 bool
 grouper_make_room(Grouper *grouper)
 {
-	GroupTable *table = grouper->table;
-	Size limit = grouper->spec.limit;
-	Size needed = grouper_count_memory(grouper) + group_table_growth(table);
+	bool full = grouper_is_full(grouper);
 
 	if (grouper->overflow != NULL && !grouper->mergeable)
 		return false;
 
-	/* The buffers of outer passes must not starve a deep one. */
-	bool full = needed > limit - limit / BUFFER_SHARE &&
-	            grouper_table_bytes(grouper) > limit / TABLE_SHARE && table->count > 1 &&
-	            grouper->depth < MAX_DEPTH;
+	bool shared = grouper->overflow != NULL && group_store_processes(grouper->overflow->store) > 1;
 
-	if (!eagerness_empties(&grouper->eagerness, table, table_room(grouper)) && !full)
+	if (!eagerness_empties(&grouper->eagerness, grouper->table, shared) && !full)
 		return true;
 	if (grouper->overflow == NULL)
 		begin_overflow(grouper, NULL);
 	if (!grouper->mergeable)
 		return false;
-
 	if (grouper->passes_on)
-		grouper->spec.pass_on(grouper->spec.pass_on_arg, table);
-
-	grouper->overflow->used = true;
-
-	bool spills = group_store_file_bytes(grouper->overflow->store) > 0;
-
-	eagerness_plan_next(&grouper->eagerness, table, fair_share(grouper), spills);
-	grouper_store_groups(grouper);
-
-	/* A store that still grows in memory needs what a full table gives up. */
-	grouper_empty_table(grouper,
-	                    (spills || !full) && table->count < 2 * grouper->eagerness.max_groups);
-	compact_store(grouper);
-	table->blind = grouper->eagerness.blind_tables > 0;
+		grouper->spec.pass_on(grouper->spec.pass_on_arg, grouper->table);
+	replace_table(grouper, full, shared);
 	return true;
 }
 

@@ -21,13 +21,22 @@ merge_records(Grouper *grouper, char *records, Size size)
 	}
 }
 
-/* A table that was never emptied keeps its own groups, and takes in the other processes' later. */
+/*
+ * A table that was set aside, or never emptied, keeps the groups that this process owns. It takes
+ * in the rest of them later.
+ */
 static void
 seal_store(Grouper *grouper, Backlog *overflow)
 {
 	GroupStore *store = overflow->store;
+	bool keeps = grouper->holds || !overflow->used;
 
-	overflow->withheld = !overflow->used && grouper->table->count > 0;
+	if (grouper->holds)
+	{
+		grouper_send_groups(grouper);
+		grouper_bring_back(grouper);
+	}
+	overflow->withheld = keeps && grouper->table->count > 0;
 	if (overflow->withheld)
 		grouper_hide_groups(grouper, store, true);
 	grouper_store_groups(grouper);

@@ -227,12 +227,15 @@ explain_figures(const AggNode *node, ExplainState *es)
 	uint64 peak_bytes = Max(node->stats.peak_bytes, node->worker_stats.peak_bytes);
 	uint64 file_bytes = node->stats.file_bytes + node->worker_stats.file_bytes;
 	uint64 zone_rows = node->stats.zone_rows + node->worker_stats.zone_rows;
+	uint64 handed_groups = node->stats.handed_groups + node->worker_stats.handed_groups;
 	bool all = es->format != EXPLAIN_FORMAT_TEXT;
 
 	if (all || node->grouped || node->subgroups != NIL)
 		ExplainPropertyUInteger("Memory Usage", "kB", (peak_bytes + 1023) / 1024, es);
 	if (all || file_bytes > 0)
 		ExplainPropertyUInteger("Disk Usage", "kB", (file_bytes + 1023) / 1024, es);
+	if (all || handed_groups > 0)
+		ExplainPropertyUInteger("Groups Handed to Owners", NULL, handed_groups, es);
 	if (all || zone_rows > 0)
 		ExplainPropertyUInteger("Rows From Metadata", NULL, zone_rows, es);
 }

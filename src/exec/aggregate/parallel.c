@@ -73,6 +73,7 @@ collect_worker_stats(AggNode *node)
 		node->worker_stats.peak_bytes = Max(node->worker_stats.peak_bytes, stats->peak_bytes);
 		node->worker_stats.file_bytes += stats->file_bytes;
 		node->worker_stats.zone_rows += stats->zone_rows;
+		node->worker_stats.handed_groups += stats->handed_groups;
 		*stats = (AggStats){0};
 	}
 }

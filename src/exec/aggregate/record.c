@@ -162,23 +162,26 @@ adopt_states(const GroupTable *table, uint32 created, uint32 *groups, char **fro
 	return left;
 }
 
-char *
-group_record_merge(const RecordFormat *format, GroupTable *table, char *records, const char *end)
+void
+group_record_merge_rows(const RecordFormat *format, GroupTable *table, char **rows, int count)
 {
-	const uint64 *probes[VECTOR_SIZE];
-	char *rows[VECTOR_SIZE];
 	uint32 groups[VECTOR_SIZE];
 	uint32 created = table->count;
-	int count = 0;
 
-	for (; records < end && count < VECTOR_SIZE; records = restore_pointers(format, records))
-	{
-		probes[count] = (const uint64 *) records;
-		rows[count++] = records;
-	}
-	group_table_find_words(table, probes, count, true, groups);
+	group_table_find_words(table, (const uint64 *const *) rows, count, true, groups);
 	if (format->accumulators != NIL && format->nreferences == table->keys->nreferences)
 		count = adopt_states(table, created, groups, rows, count);
 	group_record_merge_states(format, table, groups, rows, count);
+}
+
+char *
+group_record_merge(const RecordFormat *format, GroupTable *table, char *records, const char *end)
+{
+	char *rows[VECTOR_SIZE];
+	int count = 0;
+
+	for (; records < end && count < VECTOR_SIZE; records = restore_pointers(format, records))
+		rows[count++] = records;
+	group_record_merge_rows(format, table, rows, count);
 	return records;
 }

@@ -12,14 +12,20 @@
 
 #include "exec/buffer/spill.h"
 #include "vector/arena.h"
+#include "vector/simd.h"
 
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
 #define BLOCK_SIZE 8192
+#define COPY_AHEAD 1024
 
 /* Of the limit, for the buffers of the files. */
 #define FILE_BUFFER_SHARE 16
+
+/* An owner that receives more than it sends keeps only so many blocks, and share of the limit. */
+#define MAX_SPARE 1024
+#define SPARE_SHARE 16
 
 /* A varlena, so that it can be spilled as one. */
 typedef struct RecordBlock
@@ -42,6 +48,7 @@ struct SharedStore
 	pg_atomic_uint32 next_partition;
 	pg_atomic_uint32 has_files;
 	pg_atomic_uint32 attached;
+	pg_atomic_uint64 block_bytes; /* of records in memory, wherever they are now */
 	bool read_by_owner[SPILL_MAX_PARTITIONS];
 	dsa_pointer_atomic inboxes[SPILL_MAX_PARTITIONS];
 };
@@ -57,12 +64,12 @@ struct GroupStore
 	/* Lists of blocks of the usual size. */
 	RecordBlock *unused;
 	dsa_pointer spare;
+	Size nspare;
 	Size unused_bytes;
 
 	Size buffer_bytes;
-	int64 chained_bytes;
-	int64 written_bytes; /* in blocks, wherever they are now, less those taken back */
-	int64 allowed_bytes;
+	Size chained_bytes;
+	Size allowed_bytes;
 	Size limit;
 	Spill *spill;
 	uint64 file_bytes;
@@ -89,6 +96,7 @@ group_store_shared_init(SharedStore *shared, int npartitions, int nparticipants)
 	pg_atomic_init_u32(&shared->next_partition, 0);
 	pg_atomic_init_u32(&shared->has_files, false);
 	pg_atomic_init_u32(&shared->attached, 0);
+	pg_atomic_init_u64(&shared->block_bytes, 0);
 	for (int partition = 0; partition < npartitions; partition++)
 		dsa_pointer_atomic_init(&shared->inboxes[partition], InvalidDsaPointer);
 }
@@ -182,13 +190,13 @@ group_store_buffers(GroupStore *store)
 void
 group_store_allow_memory(GroupStore *store, Size bytes)
 {
-	store->allowed_bytes = (int64) bytes;
+	store->allowed_bytes = bytes;
 }
 
 Size
 group_store_record_bytes(const GroupStore *store)
 {
-	return Max(store->written_bytes, 0);
+	return pg_atomic_read_u64(&store->share.store->block_bytes) / group_store_processes(store);
 }
 
 Size
@@ -314,6 +322,24 @@ has_usual_size(const RecordBlock *block)
 	return VARSIZE(block) > BLOCK_SIZE * 3 / 4 && VARSIZE(block) <= BLOCK_SIZE;
 }
 
+/* One side is in another core's cache. The instruction that memcpy() uses can wait for each line.
+ */
+static RecordBlock *
+copy_block(RecordBlock *to, const RecordBlock *from)
+{
+	Size size = VARSIZE(from);
+	Size done = 0;
+
+	for (; done + CACHE_LINE <= size; done += CACHE_LINE)
+	{
+		__builtin_prefetch((const char *) from + done + COPY_AHEAD);
+		__builtin_prefetch((char *) to + done + COPY_AHEAD, 1);
+		memcpy((char *) to + done, (const char *) from + done, CACHE_LINE);
+	}
+	memcpy((char *) to + done, (const char *) from + done, size - done);
+	return to;
+}
+
 static void
 send_block(GroupStore *store, int partition, const RecordBlock *block)
 {
@@ -328,7 +354,8 @@ send_block(GroupStore *store, int partition, const RecordBlock *block)
 
 	if (reuse)
 		store->spare = copy->next;
-	memcpy(copy, block, VARSIZE(block));
+	store->nspare -= reuse;
+	copy_block(copy, block);
 	do
 		copy->next = next;
 	while (!dsa_pointer_atomic_compare_exchange(inbox, &next, link));
@@ -349,14 +376,15 @@ empty_inbox(GroupStore *store, int partition)
 
 		CHECK_FOR_INTERRUPTS();
 		next = block->next;
-		chain_block(store, partition,
-		            memcpy(allocate_block(store, VARSIZE(block)), block, VARSIZE(block)));
-		if (!has_usual_size(block))
+		chain_block(store, partition, copy_block(allocate_block(store, VARSIZE(block)), block));
+		if (!has_usual_size(block) ||
+		    store->nspare >= Min(store->limit / SPARE_SHARE / BLOCK_SIZE, MAX_SPARE))
 			dsa_free(store->share.area, link);
 		else
 		{
 			block->next = store->spare;
 			store->spare = link;
+			store->nspare++;
 		}
 	}
 }
@@ -375,11 +403,11 @@ close_buffer(GroupStore *store, int partition)
 	*buffer.block = (RecordBlock){0};
 	SET_VARSIZE(buffer.block, buffer.used);
 	if (store->spill != NULL ||
-	    store->written_bytes + (int64) buffer.capacity > store->allowed_bytes)
+	    group_store_record_bytes(store) + buffer.capacity > store->allowed_bytes)
 		write_block(store, partition, buffer.block);
 	else
 	{
-		store->written_bytes += (int64) buffer.capacity;
+		pg_atomic_fetch_add_u64(&store->share.store->block_bytes, (int64) buffer.capacity);
 		if (group_store_owns(store, partition))
 		{
 			chain_block(store, partition, buffer.block);
@@ -402,8 +430,9 @@ group_store_make_room(GroupStore *store, int partition, Size size)
 				close_buffer(store, p);
 	close_buffer(store, partition);
 
-	/* Memory is counted by what was written, so inboxes wait while the chains hold that much. */
-	if (group_store_owns(store, partition) && store->chained_bytes < store->written_bytes)
+	/* Inboxes wait while the chains hold all the memory that is counted for this process. */
+	if (group_store_owns(store, partition) &&
+	    store->chained_bytes < group_store_record_bytes(store))
 		empty_inbox(store, partition);
 	store->buffers[partition] =
 		(StoreBuffer){allocate_block(store, capacity), sizeof(RecordBlock), capacity};
@@ -489,7 +518,7 @@ next_block(GroupStore *store)
 		int64 capacity = block_capacity(VARSIZE(store->lent));
 
 		store->chained_bytes -= capacity;
-		store->written_bytes -= capacity;
+		pg_atomic_fetch_sub_u64(&store->share.store->block_bytes, capacity);
 		free_block(store, store->lent, capacity);
 	}
 	store->lent = store->partition < 0 ? block : NULL;
