@@ -10,7 +10,6 @@
 #include "am/option_ddl.h"
 #include "citus.h"
 #include "exec/node/demand.h"
-#include "exec/scan/checks.h"
 #include "maintain/upkeep.h"
 #include "plan/column_values.h"
 #include "plan/cte_path.h"
@@ -102,8 +101,6 @@ start_adjusted(QueryDesc *query, int eflags, int jit_flags)
 
 	query->plannedstmt = memcpy(palloc(sizeof(PlannedStmt)), planned, sizeof(PlannedStmt));
 	query->plannedstmt->jitFlags = jit_flags;
-	if (planned->parallelModeNeeded)
-		query->plannedstmt->paramExecTypes = checks_add_parameter(planned->paramExecTypes);
 	MemoryContextSwitchTo(caller);
 	next_start(query, eflags);
 	query->plannedstmt = planned;
@@ -119,7 +116,7 @@ on_executor_start(QueryDesc *query, int eflags)
 	/* Workers cannot read this backend's buffers. */
 	if (statement->parallelModeNeeded)
 		load_flush_from(FirstCommandId);
-	if (statement->parallelModeNeeded || jit_flags != statement->jitFlags)
+	if (jit_flags != statement->jitFlags)
 		start_adjusted(query, eflags, jit_flags);
 	else
 		next_start(query, eflags);
@@ -132,10 +129,7 @@ static void
 on_executor_run(EXECUTOR_RUN_PARAMS)
 {
 	if (!query->already_executed)
-	{
 		demand_propagate(query->planstate, count == 0);
-		checks_hand_over(query);
-	}
 	next_run(EXECUTOR_RUN_ARGS);
 }
 

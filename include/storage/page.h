@@ -55,7 +55,7 @@ page_lock(Relation rel, BlockNumber block, int mode)
 }
 
 /*
- * The same if the page is still in the buffer where this backend last found it, or else maybe
+ * The same if the page is still in the buffer where it was last found, or else maybe
  * InvalidBuffer. The block may be a guess, and lie past the end of the file.
  */
 extern Buffer page_lock_known(Relation rel, BlockNumber block, int mode);
@@ -70,22 +70,8 @@ extern void page_extend(Relation rel, BlockNumber blocks);
 /* Locks a block that was just allocated, for change_replace(), without reading it. */
 extern Buffer page_lock_new(Relation rel, BlockNumber block);
 
-/* Checks a locked page's checksum, unless this backend has done so in that buffer before. */
+/* Checks a locked page's checksum, unless some process has done so in that buffer before. */
 extern void page_check(Relation rel, Buffer buffer);
-
-/* Makes this backend check every page again when it next reads it. */
-extern void page_forget_checks(void);
-
-/* A page that a process has checked, and the buffer in which it found it. */
-typedef struct KnownPage
-{
-	uint32 identity;
-	Buffer buffer;
-} KnownPage;
-
-/* Appends a KnownPage for each that this backend has checked, for other processes to take over. */
-extern void page_list_checks(Relation rel, StringInfo pages);
-extern void page_adopt_checks(const KnownPage *pages, uint32 count);
 
 /* Starts a private image of a page, whose first `used` bytes of body count. Returns the body. */
 extern void *page_init(Page image, PageKind kind, uint64 owner, Size used);

@@ -26,7 +26,7 @@ typedef struct Peek
  */
 extern int buffers_peek(Relation rel, Peek *peeks, int count);
 
-/* The same in the buffers where this backend last found and checked the pages. */
+/* The same in the buffers where the pages were last found and checked. */
 extern void page_peek_known(Relation rel, Peek *peeks, int count);
 
 #endif

@@ -15,6 +15,7 @@
 #include "mvcc/xid.h"
 #include "storage/delta.h"
 #include "storage/directory.h"
+#include "storage/known_pages.h"
 #include "storage/meta.h"
 #include "storage/permutation.h"
 #include "storage/space.h"
@@ -329,7 +330,7 @@ verify_table(Relation rel)
 {
 	Verify verify = {.rel = rel};
 
-	page_forget_checks();
+	known_pages_forget(rel, 0, RelationGetNumberOfBlocks(rel));
 	if (!attempt(&verify, check_meta, "meta page") || !verify.exists)
 		return verify.problems;
 	if (rel->rd_index != NULL)

@@ -66,7 +66,7 @@ meta_exists(Relation rel)
 	if (blocks == 0)
 		return false;
 
-	Buffer buffer = ReadBuffer(rel, META_BLOCK);
+	Buffer buffer = page_io_read(NULL, rel, META_BLOCK);
 
 	LockBuffer(buffer, BUFFER_LOCK_SHARE);
 

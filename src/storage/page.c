@@ -3,6 +3,7 @@
  */
 #include "storage/page.h"
 
+#include "storage/known_pages.h"
 #include "storage/peek.h"
 #include "storage/prefetch.h"
 #include "vector/simd.h"
@@ -11,7 +12,6 @@
 #include "pgstat.h"
 #include "storage/buf_internals.h"
 #include "storage/lmgr.h"
-#include "storage/smgr.h"
 
 /*
  * The checksum is a sum of the page's 32-bit words, each times an odd factor of its own. That
@@ -22,15 +22,6 @@
 
 /* Most writes touch no more, and are done before the vector kernel would have started. */
 #define FEW_WORDS 5
-
-/*
- * The buffer in which this backend last found and checked each page. Going there directly saves
- * the lookup in the buffer table; and since writers keep a checksum right, one check is enough for
- * as long as the page stays there.
- */
-#define KNOWN_PAGES (1 << 18)
-static KnownPage known_pages[KNOWN_PAGES];
-static uint32 identity_salt = 1;
 
 /*
  * A direct pin does not count toward keeping a page cached, so one read in this many is not one,
@@ -94,88 +85,26 @@ page_corrupt(Relation rel, BlockNumber block, const char *problem)
 }
 
 void
-page_forget_checks(void)
-{
-	identity_salt += SUM_FACTOR;
-}
-
-static inline uint32
-page_identity(Relation rel, BlockNumber block)
-{
-	return compat_file_number(rel) * SUM_FACTOR + block + identity_salt;
-}
-
-static inline Buffer
-known_buffer(uint32 identity)
-{
-	const KnownPage *known = &known_pages[identity % KNOWN_PAGES];
-
-	return known->identity == identity ? known->buffer : InvalidBuffer;
-}
-
-void
 page_check(Relation rel, Buffer buffer)
 {
 	Page page = BufferGetPage(buffer);
 	BlockNumber block = BufferGetBlockNumber(buffer);
-	uint32 identity = page_identity(rel, block);
+	KnownPages known = known_pages_of(rel);
 
-	if (buffer == known_buffer(identity))
+	if (buffer == known_pages_find(known, block))
 		return;
 	elog(DEBUG3, "checking block %u of \"%s\"", block, RelationGetRelationName(rel));
 
 	/* A block that is allocated but not yet written is all zeroes, which matches no tag. */
 	if (!PageIsNew(page) && page_tag(page)->checksum != page_checksum(page))
 		page_corrupt(rel, block, "wrong checksum");
-	known_pages[identity % KNOWN_PAGES] = (KnownPage){identity, buffer};
-}
-
-/* The size as the planner last saw it will do for a hint. Asking costs as much as the listing. */
-static BlockNumber
-recent_size(Relation rel)
-{
-	BlockNumber blocks = RelationGetSmgr(rel)->smgr_cached_nblocks[MAIN_FORKNUM];
-
-	return blocks != InvalidBlockNumber ? blocks : RelationGetNumberOfBlocks(rel);
-}
-
-/* The salt is this backend's own, so the list is without it. */
-void
-page_list_checks(Relation rel, StringInfo pages)
-{
-	BlockNumber blocks = recent_size(rel);
-	uint32 first = page_identity(rel, 0);
-	uint32 places = Min(blocks, KNOWN_PAGES);
-
-	enlargeStringInfo(pages, (int) (places * sizeof(KnownPage)));
-
-	KnownPage *next = (KnownPage *) (pages->data + pages->len);
-
-	for (uint32 i = 0; i < places; i++)
-	{
-		KnownPage known = known_pages[(first + i) % KNOWN_PAGES];
-
-		if (known.identity - first < blocks && known.buffer > InvalidBuffer)
-			*next++ = (KnownPage){known.identity - identity_salt, known.buffer};
-	}
-	pages->len = (int) ((char *) next - pages->data);
-}
-
-void
-page_adopt_checks(const KnownPage *pages, uint32 count)
-{
-	for (uint32 i = 0; i < count; i++)
-	{
-		uint32 identity = pages[i].identity + identity_salt;
-
-		known_pages[identity % KNOWN_PAGES] = (KnownPage){identity, pages[i].buffer};
-	}
+	known_pages_set(known, block, buffer);
 }
 
 void
 page_prefetch(Relation rel, BlockNumber block, Size offset, Prefetches *list)
 {
-	Buffer buffer = known_buffer(page_identity(rel, block));
+	Buffer buffer = known_pages_find(known_pages_of(rel), block);
 
 	if (buffer <= InvalidBuffer)
 		return;
@@ -197,14 +126,15 @@ is_hot(Buffer buffer)
 
 /* The buffer to read the page from directly, or InvalidBuffer. */
 static inline Buffer
-direct_buffer(Relation rel, BlockNumber block)
+direct_buffer(Relation rel, KnownPages known, BlockNumber block)
 {
-	Buffer buffer = known_buffer(page_identity(rel, block));
+	Buffer buffer = known_pages_find(known, block);
 
-	/* A temporary table's file can have another table's number, and a buffer's tag does not tell.
-	 */
+	/* A temporary table's file can have another's number, and a buffer's tag does not tell. */
 	if (RelationUsesLocalBuffers(rel))
-		return BufferIsLocal(buffer) && !RELATION_IS_OTHER_TEMP(rel) ? buffer : InvalidBuffer;
+		return BufferIsLocal(buffer) && -buffer <= NLocBuffer && !RELATION_IS_OTHER_TEMP(rel)
+		           ? buffer
+		           : InvalidBuffer;
 	if (buffer <= InvalidBuffer || (direct_reads + 1 == ORDINARY_READ_INTERVAL && !is_hot(buffer)))
 		return InvalidBuffer;
 	return buffer;
@@ -213,11 +143,12 @@ direct_buffer(Relation rel, BlockNumber block)
 void
 page_peek_known(Relation rel, Peek *peeks, int count)
 {
+	KnownPages known = known_pages_of(rel);
 	bool owes_read = false;
 
 	for (int i = 0; i < count; i++)
 	{
-		peeks[i].buffer = direct_buffer(rel, peeks[i].block);
+		peeks[i].buffer = direct_buffer(rel, known, peeks[i].block);
 		direct_reads = direct_reads + 1 < ORDINARY_READ_INTERVAL ? direct_reads + 1 : 0;
 		owes_read |= direct_reads == 0 && peeks[i].buffer == InvalidBuffer;
 	}
@@ -239,7 +170,7 @@ page_peek_known(Relation rel, Peek *peeks, int count)
 Buffer
 page_lock_known(Relation rel, BlockNumber block, int mode)
 {
-	Buffer buffer = direct_buffer(rel, block);
+	Buffer buffer = direct_buffer(rel, known_pages_of(rel), block);
 
 	direct_reads = (direct_reads + 1) % ORDINARY_READ_INTERVAL;
 	if (buffer == InvalidBuffer)

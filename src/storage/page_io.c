@@ -3,6 +3,8 @@
  */
 #include "storage/page_io.h"
 
+#include "storage/known_pages.h"
+
 #include "executor/instrument.h"
 #include "miscadmin.h"
 #include "storage/buf_internals.h"
@@ -32,9 +34,13 @@ Buffer
 page_io_read(PageIo *io, Relation rel, BlockNumber block)
 {
 	int64 reads = pgBufferUsage.shared_blks_read;
+	int64 local_reads = pgBufferUsage.local_blks_read;
 	Buffer buffer =
 		ReadBufferExtended(rel, MAIN_FORKNUM, block, RBM_NORMAL, io != NULL ? io->ring : NULL);
 
+	/* It may have come into the very buffer that held it before. */
+	if (pgBufferUsage.shared_blks_read > reads || pgBufferUsage.local_blks_read > local_reads)
+		known_pages_forget(rel, block, 1);
 	if (io != NULL)
 		count_misses(io, reads);
 	return buffer;
@@ -187,6 +193,7 @@ stream_blocks(PageIo *io, Relation rel, int count)
 
 	for (Buffer buffer; (buffer = read_stream_next_buffer(stream, NULL)) != InvalidBuffer;)
 	{
+		known_pages_forget(rel, BufferGetBlockNumber(buffer), 1);
 		ReleaseBuffer(buffer);
 		CHECK_FOR_INTERRUPTS();
 	}

@@ -1,0 +1,82 @@
+# One process checks a page for all, and again whenever it comes from the disk.
+use strict;
+use warnings;
+
+use Events qw(start_server);
+use PostgreSQL::Test::Utils;
+use Test::More;
+use Twins qw(configure);
+
+my $server = start_server('main', no_data_checksums => 1);
+configure($server, 'autovacuum = off', 'columnar.auto_compact = off', "log_line_prefix = '%b '",
+	'max_parallel_workers_per_gather = 0', 'shared_buffers = 16MB');
+$server->safe_psql(
+	'postgres', q{
+	CREATE TABLE t (id int, body text) USING columnar;
+	INSERT INTO t SELECT i, md5(i::text) FROM generate_series(1, 20000) i;
+	CREATE TABLE h AS TABLE t;
+	CREATE TABLE plain AS SELECT generate_series(1, 3) n;
+	CREATE FUNCTION top(int) RETURNS text LANGUAGE plpgsql PARALLEL SAFE
+		AS 'BEGIN RETURN (SELECT max(body || id || $1) FROM t); END';
+	VACUUM ANALYZE});
+$server->safe_psql('postgres', 'CREATE INDEX h_columns ON h USING columnstore (id, body)');
+
+my $parallel = 'SET max_parallel_workers_per_gather = 2; SET parallel_leader_participation = off;
+	SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0; SET min_parallel_table_scan_size = 0';
+
+sub checks_by
+{
+	my ($process, $sql) = @_;
+	my $start = -s $server->logfile;
+	$server->safe_psql('postgres', "SET log_min_messages = debug3; $sql");
+	return scalar(() = slurp_file($server->logfile, $start) =~ /^$process DEBUG: +checking block /mg);
+}
+
+my %readers = (
+	'a table' => 'SELECT max(body || id) FROM t',
+	'a column index' => 'SELECT max(body || id) FROM h',
+	"core's nodes" => 'SET columnar.enable_custom_scan = off; SELECT max(body || id) FROM t',
+	"a function's query" => 'SELECT max(top(n)) FROM plain');
+for my $what (sort keys %readers)
+{
+	my $query = $readers{$what};
+	$server->restart;
+	cmp_ok(checks_by('parallel worker', "$parallel; $query"), '>', 20, "$what: workers check new pages");
+	is(checks_by('client backend', $query), 0, "$what: for other processes too");
+	$server->restart;
+	is(checks_by('parallel worker', "$query; $parallel; $query"), 0, "$what: and none of their leader's");
+}
+
+cmp_ok(checks_by('client backend', "SELECT columnar.verify('t')"), '>', 20, 'verify() trusts no earlier check');
+
+# The copy's files have the same numbers.
+$server->safe_psql('template1', 'CREATE DATABASE copy TEMPLATE postgres');
+my $mixed = 'CREATE TEMP TABLE mine USING columnar AS TABLE t; SELECT count(DISTINCT body) FROM t JOIN mine USING (body)';
+is($server->safe_psql($_, $mixed), 20000, "database $_ and a temporary table keep their pages apart") for qw(postgres copy);
+
+# With so few buffers, a page often returns to the one that it had before.
+configure($server, 'shared_buffers = 128kB');
+my $file = $server->data_dir . '/' . $server->safe_psql('postgres', "SELECT pg_relation_filepath('t')");
+my $scan = 'SELECT max(body || id) FROM t';
+my @unnoticed = grep {
+	my $offset = $_ * 8192 + 4000;
+	$server->safe_psql('postgres', $scan);
+	flip_bit($offset);
+	my $errors = ($server->psql('postgres', $scan))[2];
+	flip_bit($offset);
+	$errors !~ /is damaged: wrong checksum/;
+} 21 .. 45;
+is("@unnoticed", '', 'damage to a page that was checked and evicted is found');
+
+sub flip_bit
+{
+	my ($offset) = @_;
+	open my $data, '+<:raw', $file or die "cannot open $file: $!";
+	seek $data, $offset, 0;
+	read $data, my $byte, 1;
+	seek $data, $offset, 0;
+	print {$data} $byte ^ "\x10";
+	close $data or die "cannot write $file: $!";
+}
+
+done_testing();
