@@ -26,6 +26,9 @@ typedef struct BlockWriter
 /* Sets `symbols` or `frames` from a sample of the by-reference values that will be written. */
 extern void block_plan_bytes(BlockWriter *writer, const Values *values);
 
+/* The length that each of such values will have in a block without frames, in a palloc'd array. */
+extern int64 *block_measure_bytes(BlockWriter *writer, const Values *values);
+
 /* Appends a block of at most VECTOR_SIZE values. */
 extern BlockEntry block_encode(BlockWriter *writer, const Values *values);
 

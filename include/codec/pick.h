@@ -48,13 +48,14 @@ typedef struct Pick
 	Datum value; /* in the current context */
 	bool isnull;
 	uint8 ncodes;
-	char codes[PICK_MAX_STRING + sizeof(uint64)];
+	const char *codes;
 } Pick;
 
 extern void pick_begin(Pick *pick, const SegmentIndex *index, SegmentSource *source,
                        const ColumnType *type, uint32 row);
 
-/* `bytes` are those that it asked for, with slack behind them. */
+/* `bytes` are those that it asked for, with slack behind them. They must stay until it asks again.
+ */
 extern void pick_advance(Pick *pick, const char *bytes);
 
 #endif

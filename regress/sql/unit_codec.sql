@@ -23,7 +23,7 @@ CREATE FUNCTION hits(anyarray, probes anyarray, chunk_group int = -1, bloom bool
   RETURNS int STRICT LANGUAGE c AS '$libdir/columnar_unit', 'codec_hits';
 CREATE FUNCTION access(anyarray, wanted int, OUT form text, OUT lanes text, OUT has_range bool,
                        OUT has_bytes bool, OUT bytes_read int8, OUT fetch_reads int8,
-                       OUT picked bool)
+                       OUT pick_reads int8)
   STRICT LANGUAGE c AS '$libdir/columnar_unit', 'codec_access';
 CREATE FUNCTION bitpack(seed int)
   RETURNS int STRICT LANGUAGE c AS '$libdir/columnar_unit', 'codec_bitpack';
@@ -80,6 +80,8 @@ INSERT INTO columns VALUES
   ('short codes', '(''{AIR,"",RAIL,"REGULAR AIR"}''::text[])[1 + r(i, 4)]'),
   ('padded', 'rpad(chr(30 + r(i, 5)::int), 1 + r(i, 3)::int)::bpchar'),
   ('many entries', 'words(r(i, 1500), 8)'),
+  ('scattered entries', '''item-'' || r(i, 1500) * 7919'),
+  ('clustered entries', '''item-'' || i / 3 * 7919'),
   ('sentences', 'words(i, 1 + r(i, 12))'),
   ('long sentences', 'words(i, 10 + r(i, 40))'),
   ('rare letters', 'words(i, 5) || CASE WHEN r(i, 9) = 0 THEN chr(1 + r(i, 2000)::int) ELSE '''' END'),
@@ -158,14 +160,15 @@ FROM generate_series(0, 2) c;
 -- Bits for each value.
 SELECT name, try(name, 'round(length(segment(vals)) * 8.0 / 16384)', 16384) AS bits
 FROM unnest('{serial,runs,skewed,seconds,seconds and infinity,decimal float8,float exceptions,
-              numeric,sparse integers,short codes}'::text[]) name;
+              numeric,sparse integers,short codes,clustered entries}'::text[]) name;
 SELECT try('sentences', $$length(segment(vals)) < length(array_to_string(vals, '')) / 3$$);
 
--- What the executor gets, and how many reads a fetch takes.
-SELECT name, try(name, '(SELECT (form, lanes, has_range, has_bytes, fetch_reads, picked)
+-- What the executor gets, and how many reads a fetch takes, and a pick unless it declines.
+SELECT name, try(name, '(SELECT (form, lanes, has_range, has_bytes, fetch_reads, pick_reads)
                          FROM access(vals, 1024))') AS access
 FROM unnest('{constant,int2,serial,skewed,sparse integers,numeric,scale by vector,mixed scales,
-              wide numeric,constant text,short codes,many entries,sentences}'::text[]) name;
+              wide numeric,constant text,short codes,many entries,scattered entries,clustered entries,
+              sentences}'::text[]) name;
 
 -- A few rows do not pay for a whole dictionary or a whole vector of long strings.
 SELECT name, try(name, '(access(vals, 2)).bytes_read < (access(vals, 1024)).bytes_read / 2')

@@ -256,7 +256,11 @@ codec_access(PG_FUNCTION_ARGS)
 	uint64 bytes_read = memory.bytes_read;
 	SegmentIndex *index = segment_index_load(&memory.source, &sample.type, &sample.shape);
 	Pick pick;
+
+	memory.reads = 0;
+
 	bool picked = check_pick(index, &memory.source, &sample.type, sample.shape.rows / 2, &pick);
+	int64 pick_reads = (int64) memory.reads;
 
 	memory.reads = 0;
 	segment_fetch(index, &memory.source, &sample.type, sample.shape.rows / 2, &value, &isnull);
@@ -267,8 +271,8 @@ codec_access(PG_FUNCTION_ARGS)
 	                  BoolGetDatum(vector->bytes != NULL),
 	                  Int64GetDatum((int64) bytes_read),
 	                  Int64GetDatum((int64) memory.reads),
-	                  BoolGetDatum(picked)};
-	bool nulls[lengthof(values)] = {false};
+	                  Int64GetDatum(pick_reads)};
+	bool nulls[lengthof(values)] = {[lengthof(values) - 1] = !picked};
 
 	return make_row(fcinfo, values, nulls);
 }

@@ -240,17 +240,25 @@ bool
 check_pick(const SegmentIndex *index, SegmentSource *source, const ColumnType *type, uint32 row,
            Pick *pick)
 {
-	for (pick_begin(pick, index, source, type, row); pick->step < PICK_DONE;)
-	{
-		/* In the server, other columns' bytes follow, or the end of the buffer. */
-		Size size = pick->length + BYTES_SLACK;
-		char *bytes = memset(palloc(size), 0xFF, size);
+	char *bytes = NULL;
 
+	for (pick_begin(pick, index, source, type, row); pick->step < PICK_DONE;
+	     pick_advance(pick, bytes))
+	{
+		if (pick->length == 0)
+			continue;
+		if (bytes != NULL)
+			pfree(bytes);
+
+		/* In the server, other bytes follow. */
+		Size size = pick->length + BYTES_SLACK;
+
+		bytes = memset(palloc(size), 0xFF, size);
 		CHECK(pick->length <= PICK_MAX_READ);
-		CHECK(pick->length == 0 || source->read(source, pick->offset, pick->length, bytes));
-		pick_advance(pick, bytes);
-		pfree(bytes);
+		CHECK(source->read(source, pick->offset, pick->length, bytes));
 	}
+	if (bytes != NULL)
+		pfree(bytes);
 	if (pick->step == PICK_DONE && !pick->isnull)
 		check_well_formed(type, pick->value);
 	return pick->step == PICK_DONE;

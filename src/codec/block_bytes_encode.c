@@ -142,14 +142,34 @@ append_plain(BlockWriter *writer, const Values *values, Size total)
 	}
 }
 
-/* Declines if the symbols, which were learnt from a sample, do not suit this block. */
-static bool
-encode_symbols(BlockWriter *writer, const Values *values, Size total, BlockEntry *entry)
+static Size
+measure_plain(const BlockWriter *writer, const Values *values, int64 *lengths)
 {
-	int64 lengths[VECTOR_SIZE];
+	Size total = 0;
+
+	for (uint32 row = 0; row < values->count; row++)
+	{
+		lengths[row] = (int64) values_bytes(writer->type, values, row).size;
+		total += lengths[row];
+	}
+	return total;
+}
+
+/*
+ * Returns a block's codes, in the scratch buffer, and turns `lengths` into theirs. Declines with no
+ * data if there are no symbols, or if they, which were learnt from a sample, do not suit this
+ * block.
+ */
+static Bytes
+encode_symbols(BlockWriter *writer, const Values *values, Size total, int64 *lengths)
+{
+	if (writer->symbols == NULL || total > SYMBOLS_MAX_BLOCK)
+		return (Bytes){NULL, 0};
+
+	int64 counts[VECTOR_SIZE];
 	Size text_size = total + values->count;
 	Strings strings = {.text = buffer_reserve(&writer->scratch, 3 * text_size + BYTES_SLACK),
-	                   .lengths = lengths};
+	                   .lengths = counts};
 	char *codes = strings.text + text_size + BYTES_SLACK;
 
 	for (uint32 row = 0; row < values->count; row++)
@@ -158,33 +178,48 @@ encode_symbols(BlockWriter *writer, const Values *values, Size total, BlockEntry
 	Size size = symbols_encode(writer->symbols, &strings, codes);
 
 	if (size >= total)
-		return false;
+		return (Bytes){NULL, 0};
+	memcpy(lengths, counts, values->count * sizeof(int64));
+	return (Bytes){codes, size};
+}
 
-	entry->kind = BLOCK_SYMBOLS;
-	entry->stream = stream_encode(lengths, (int) values->count, writer->out);
-	memcpy(bytes_extend(writer->out, size), codes, size);
-	return true;
+int64 *
+block_measure_bytes(BlockWriter *writer, const Values *values)
+{
+	int64 *lengths = palloc(values->count * sizeof(int64));
+
+	for (uint32 first = 0; first < values->count; first += VECTOR_SIZE)
+	{
+		Values slice = values_slice(values, first, VECTOR_SIZE);
+
+		CHECK_FOR_INTERRUPTS();
+		encode_symbols(writer, &slice, measure_plain(writer, &slice, lengths + first),
+		               lengths + first);
+	}
+	return lengths;
 }
 
 void
 block_encode_bytes(BlockWriter *writer, const Values *values, BlockEntry *entry)
 {
 	int64 lengths[VECTOR_SIZE] = {0};
-	Size total = 0;
+	Size total = measure_plain(writer, values, lengths);
+	Bytes codes = encode_symbols(writer, values, total, lengths);
 
-	for (uint32 row = 0; row < values->count; row++)
-	{
-		lengths[row] = (int64) values_bytes(writer->type, values, row).size;
-		total += lengths[row];
-	}
-	if (writer->symbols != NULL && total <= SYMBOLS_MAX_BLOCK &&
-	    encode_symbols(writer, values, total, entry))
-		return;
-
-	entry->kind = writer->frames && total > 0 ? BLOCK_FRAMES : BLOCK_BYTES;
 	entry->stream = stream_encode(lengths, (int) values->count, writer->out);
-	if (entry->kind == BLOCK_FRAMES)
+	if (codes.data != NULL)
+	{
+		entry->kind = BLOCK_SYMBOLS;
+		memcpy(bytes_extend(writer->out, codes.size), codes.data, codes.size);
+	}
+	else if (writer->frames && total > 0)
+	{
+		entry->kind = BLOCK_FRAMES;
 		frames_encode(writer->options, writer->type, values, &writer->scratch, writer->out);
+	}
 	else
+	{
+		entry->kind = BLOCK_BYTES;
 		append_plain(writer, values, total);
+	}
 }

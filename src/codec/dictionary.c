@@ -3,6 +3,9 @@
  */
 #include "codec/dictionary.h"
 
+#include "codec/stream_encoding.h"
+#include "vector/radix.h"
+
 #include "miscadmin.h"
 
 #define INITIAL_SLOTS 256
@@ -12,6 +15,8 @@
 
 /* Values are given up on if an eighth of them, and at least this many, hardly repeat. */
 #define MIN_PROBE_ROWS 4096
+
+#define SAMPLED_VECTORS 8
 
 /* Marks a key that is only a hash. Integers and strings of under 8 bytes are their own keys. */
 #define KEY_IS_HASH (UINT64CONST(1) << 63)
@@ -166,4 +171,46 @@ dictionary_build(const ColumnType *type, const Values *values, uint32 limit, Dic
 	dictionary->codes = (Values){
 		.form = VALUES_CODES, .count = values->count, .integers = codes, .nulls = values->nulls};
 	return true;
+}
+
+bool
+dictionary_is_scattered(const Dictionary *dictionary)
+{
+	uint64 width = bitpack_width(dictionary->entries.count - 1);
+	uint64 bits = 0;
+	uint64 rows = 0;
+
+	for (uint64 i = 0; i < SAMPLED_VECTORS; i++)
+	{
+		uint32 first = dictionary->codes.count * (2 * i + 1) / (2 * SAMPLED_VECTORS);
+		Values codes = values_slice(&dictionary->codes, first, VECTOR_SIZE);
+
+		bits += (uint64) stream_plan(codes.integers, (int) codes.count, 0).size * BITS_PER_BYTE;
+		rows += codes.count;
+	}
+	return bits >= rows * width * 7 / 8;
+}
+
+void
+dictionary_sort(Dictionary *dictionary, const int64 *keys)
+{
+	uint32 count = dictionary->entries.count;
+	SortItem *items = palloc(2 * (Size) count * sizeof(SortItem));
+	Datum *entries = palloc(count * sizeof(Datum));
+	uint32 *places = palloc(count * sizeof(uint32));
+	int64 *codes = unconstify(int64 *, dictionary->codes.integers);
+
+	for (uint32 code = 0; code < count; code++)
+		items[code] = (SortItem){keys[code], code};
+	radix_sort(items, items + count, count);
+	for (uint32 place = 0; place < count; place++)
+	{
+		entries[place] = dictionary->entries.datums[items[place].id];
+		places[items[place].id] = place;
+	}
+	for (uint32 row = 0; row < dictionary->codes.count; row++)
+		codes[row] = places[codes[row]];
+	dictionary->entries.datums = entries;
+	pfree(items);
+	pfree(places);
 }

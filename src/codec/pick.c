@@ -67,7 +67,7 @@ pick_begin(Pick *pick, const SegmentIndex *index, SegmentSource *source, const C
 	pick->index = index;
 	pick->source = source;
 	pick->type = type;
-	pick->offset = pick->length = pick->guesses[0] = pick->guesses[1] = 0;
+	pick->length = pick->guesses[0] = pick->guesses[1] = 0;
 	pick->value = 0;
 	pick->isnull = false;
 	go_to_block(pick, layout->dictionary_blocks + row / layout->vector_rows,
@@ -99,6 +99,17 @@ is_known_form(const Pick *pick, const BlockEntry *entry)
 	return entry->kind == BLOCK_CODES ? is_vector : entry->kind == BLOCK_INTEGERS && type->by_value;
 }
 
+static void
+ask_for_string(Pick *pick, uint64 before, uint64 length)
+{
+	pick->ncodes = length;
+	if (length <= PICK_MAX_STRING && before <= pick->end)
+		ask(pick, PICK_STRING, before + pick->stream + entry_of(pick)->stream.size, length,
+		    pick->end);
+	else
+		pick->step = PICK_DECLINED;
+}
+
 /* A string is found by all the lengths before its own. */
 static void
 ask_for_stream(Pick *pick)
@@ -108,7 +119,9 @@ ask_for_stream(Pick *pick)
 	uint32 bit = pick->row * width;
 	uint32 limit = pick->stream + entry->stream.size;
 
-	if (holds_strings(entry))
+	if (holds_strings(entry) && entry->stream.kind == STREAM_CONSTANT)
+		ask_for_string(pick, (uint64) entry->stream.base * pick->row, entry->stream.base);
+	else if (holds_strings(entry))
 		ask(pick, PICK_LENGTHS, pick->stream,
 		    is_packed(pick) ? bytes_for_bits(bit + width) : entry->stream.size, limit);
 	else if (is_packed(pick))
@@ -217,16 +230,21 @@ take_number(Pick *pick, const char *bytes)
 static void
 take_lengths(Pick *pick, const char *bytes)
 {
+	const StreamHeader *header = &entry_of(pick)->stream;
+	int row = (int) pick->row;
 	Input input;
-	Stream lengths = open_stream(pick, bytes, &input);
-	uint64 length = stream_fetch(&lengths, (int) pick->row);
-	uint64 before = stream_sum(&lengths, (int) pick->row);
 
-	pick->ncodes = length;
-	if (length <= PICK_MAX_STRING && before <= pick->end)
-		ask(pick, PICK_STRING, before + pick->stream + lengths.body.size, length, pick->end);
-	else
-		pick->step = PICK_DECLINED;
+	if (is_packed(pick) && header->width <= BITPACK_MAX_SUM_WIDTH)
+	{
+		ask_for_string(
+			pick, bitpack_sum(&(Packing){header->base, header->step, header->width}, bytes, row),
+			read_number(pick, bytes + row * header->width / 8));
+		return;
+	}
+
+	Stream lengths = open_stream(pick, bytes, &input);
+
+	ask_for_string(pick, stream_sum(&lengths, row), stream_fetch(&lengths, row));
 }
 
 static void
@@ -254,15 +272,16 @@ take_string(Pick *pick, const char *bytes)
 
 	const SymbolTable *table = segment_symbols(pick->index);
 
-	memcpy(pick->codes, bytes, sizeof(pick->codes));
+	for (int i = 0; i < pick->ncodes; i++)
+	{
+		__builtin_prefetch(&table->symbols[(uint8) bytes[i]]);
+		__builtin_prefetch(&table->lengths[(uint8) bytes[i]]);
+	}
 
 	/* The decoder pads the codes with escapes. */
-	pick->codes[pick->ncodes] = (char) SYMBOL_ESCAPE;
-	for (int i = 0; i <= pick->ncodes; i++)
-	{
-		__builtin_prefetch(&table->symbols[(uint8) pick->codes[i]]);
-		__builtin_prefetch(&table->lengths[(uint8) pick->codes[i]]);
-	}
+	__builtin_prefetch(&table->symbols[SYMBOL_ESCAPE]);
+	__builtin_prefetch(&table->lengths[SYMBOL_ESCAPE]);
+	pick->codes = bytes;
 	pick->step = PICK_SYMBOLS;
 }
 

@@ -13,6 +13,8 @@
 /* A dictionary up to this size is part of the index, so that fetching needs no read for it. */
 #define RESIDENT_DICTIONARY_SIZE 2048
 
+#define SORTED_DICTIONARY_ENTRIES (4 * DICTIONARY_BLOCK_ROWS)
+
 typedef struct SegmentWriter
 {
 	BlockWriter blocks;
@@ -99,8 +101,6 @@ write_body(SegmentWriter *writer, const Values *values, const Dictionary *dictio
 
 	writer->next_entry = start;
 	bytes_extend(out, blocks * sizeof(BlockEntry));
-	if (values->form == VALUES_BY_REFERENCE)
-		block_plan_bytes(&writer->blocks, entries->count > 0 ? entries : values);
 	if (writer->blocks.symbols != NULL)
 	{
 		header->flags |= SEGMENT_HAS_SYMBOLS;
@@ -155,6 +155,21 @@ try_integer_dictionary(SegmentWriter *writer, const Values *values, uint32 prese
 	write_body(writer, values, dictionary);
 }
 
+/*
+ * In the order of their lengths, most blocks of a large dictionary have entries of one length. Such
+ * a block stores no lengths, and a lookup finds its entry with one read instead of two.
+ */
+static void
+plan_references(BlockWriter *blocks, const Values *values, uint32 present, Dictionary *dictionary)
+{
+	if (blocks->type->order != ORDER_NUMERIC)
+		dictionary_build(blocks->type, values, present / 2, dictionary);
+	block_plan_bytes(blocks, dictionary->entries.count > 0 ? &dictionary->entries : values);
+	if (dictionary->entries.count >= SORTED_DICTIONARY_ENTRIES && !blocks->frames &&
+	    dictionary_is_scattered(dictionary))
+		dictionary_sort(dictionary, block_measure_bytes(blocks, &dictionary->entries));
+}
+
 static void
 write_segment(SegmentWriter *writer, const Values *datums)
 {
@@ -171,8 +186,8 @@ write_segment(SegmentWriter *writer, const Values *datums)
 	measure_values(type, datums, present, header);
 	if (type->order == ORDER_NUMERIC)
 		try_scaling(&values);
-	else if (!type->by_value)
-		dictionary_build(type, &values, present / 2, &dictionary);
+	if (values.form == VALUES_BY_REFERENCE)
+		plan_references(&writer->blocks, &values, present, &dictionary);
 
 	bytes_extend(out, sizeof(SegmentHeader));
 	header->flags |= by_vector ? SEGMENT_HAS_VECTOR_ZONES : 0;

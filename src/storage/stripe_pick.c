@@ -14,6 +14,7 @@ typedef struct ColumnPick
 	CachedColumn *cached; /* NULL if the column is left to stripe_cache_fetch() */
 	Pick pick;
 	StripeSegment segment;
+	char bytes[PICK_MAX_READ + BYTES_SLACK];
 } ColumnPick;
 
 /* Readies the CPU's cache for stripe_cache_fetch(), which is left with a value that was declined.
@@ -28,53 +29,47 @@ announce_fetch(const Blob *blob, const ColumnPick *column, Prefetches *list)
 			blob_prefetch(blob, column->segment.start + pick->guesses[guess], list);
 }
 
-/* The CPU looks past no atomic instruction, so all reads come before the first step. */
-static bool
-take_turn(const Blob *blob, ColumnPick *const *active, int count)
+static inline BlobRead
+next_read(const Blob *blob, ColumnPick *column)
 {
-	char bytes[PICK_COLUMNS][PICK_MAX_READ + BYTES_SLACK];
-	BlobRead reads[PICK_COLUMNS];
-	int nreads = 0;
-	Prefetches list;
+	uint64 offset = column->segment.start + column->pick.offset;
 
-	StaticAssertStmt(PICK_COLUMNS <= BLOB_MAX_READS, "a turn is read at once");
-	for (int i = 0; i < count; i++)
-	{
-		const Pick *pick = &active[i]->pick;
-		uint64 offset = active[i]->segment.start + pick->offset;
+	/* A whole word is copied without a call. */
+	uint32 least = offset + sizeof(uint64) <= blob->header.size ? sizeof(uint64) : 0;
 
-		/* A whole word is copied without a call. */
-		uint32 least = offset + sizeof(uint64) <= blob->header.size ? sizeof(uint64) : 0;
-
-		Assert(pick->length <= PICK_MAX_READ);
-		if (pick->length > 0)
-			reads[nreads++] = (BlobRead){offset, Max(pick->length, least), bytes[i]};
-	}
-	if (nreads > 0 && !blob_read_few(blob, reads, nreads))
-		return false;
-	list.count = 0;
-	for (int i = 0; i < count; i++)
-	{
-		pick_advance(&active[i]->pick, bytes[i]);
-		if (active[i]->pick.step == PICK_DECLINED)
-			announce_fetch(blob, active[i], &list);
-	}
-	prefetches_issue(&list);
-	return true;
+	Assert(column->pick.length <= PICK_MAX_READ);
+	return (BlobRead){offset, Max(column->pick.length, least), column->bytes};
 }
 
+/* The CPU looks past no atomic instruction, so all of a turn's reads come before its first step. */
 static bool
 take_turns(const Blob *blob, ColumnPick **active, int count)
 {
+	BlobRead reads[PICK_COLUMNS];
+	Prefetches list;
+
+	StaticAssertStmt(PICK_COLUMNS <= BLOB_MAX_READS, "a turn is read at once");
+	list.count = 0;
 	while (count > 0)
 	{
+		int nreads = 0;
 		int kept = 0;
 
-		if (!take_turn(blob, active, count))
-			return false;
 		for (int i = 0; i < count; i++)
-			if (active[i]->pick.step < PICK_DONE)
-				active[kept++] = active[i];
+		{
+			ColumnPick *column = active[i];
+
+			pick_advance(&column->pick, column->bytes);
+			if (column->pick.step < PICK_DONE)
+				active[kept++] = column;
+			if (column->pick.step == PICK_DECLINED)
+				announce_fetch(blob, column, &list);
+			else if (column->pick.length > 0)
+				reads[nreads++] = next_read(blob, column);
+		}
+		prefetches_issue(&list);
+		if (nreads > 0 && !blob_read_few(blob, reads, nreads))
+			return false;
 		count = kept;
 	}
 	return true;
