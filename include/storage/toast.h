@@ -36,7 +36,7 @@ extern const Row *toast_fetch_old(Relation rel, RowPlace *place);
 /* As toast_for_insert(), but the result shares the pointers of `old` that the row still has. */
 extern Row toast_for_update(Relation rel, const Row *row, const Row *old, int options);
 
-/* The varlenas of a row, as far as they decide whether an update toasts it. */
+/* A row as a heap tuple, as far as that decides whether an update toasts it. */
 typedef struct RowWeight
 {
 	Size bytes;
@@ -46,10 +46,17 @@ typedef struct RowWeight
 static inline void
 toast_weigh(RowWeight *weight, Form_pg_attribute attribute, Size size)
 {
-	weight->bytes += size;
+	bool is_short = attribute->attlen == -1 && size <= VARATT_SHORT_MAX;
+
+	weight->bytes =
+		size + (is_short ? weight->bytes : att_align_nominal(weight->bytes, attribute->attalign));
 	if (attribute->attstorage != TYPSTORAGE_PLAIN)
 		weight->largest = Max(weight->largest, size);
 }
+
+/* The weight of no value; and one that the values of all fixed-width columns do not exceed. */
+extern RowWeight toast_weigh_header(TupleDesc desc);
+extern RowWeight toast_weigh_fixed(TupleDesc desc);
 
 /* Whether toast_for_update() may compress or move a value of such a row. */
 extern bool toast_is_heavy(Relation rel, RowWeight weight);

@@ -61,6 +61,15 @@ SELECT id FROM outliers WHERE coalesce(pg_column_compression(body), pg_column_co
 SELECT batched FROM run('UPDATE outliers SET n = 2');
 SELECT * FROM run('UPDATE broad SET id = -id');
 
+-- Fixed-width columns count toward the size at which a value moves, unless they are NULL.
+SELECT format('CREATE TABLE padded AS SELECT id, rpad(name, 600) body, %s FROM source WHERE id <= 2000',
+              string_agg(format('CASE WHEN id %% 500 = 0 THEN 0::int8 END c%s', i), ', '))
+FROM generate_series(1, 200) i \gset make_
+:make_format;
+ANALYZE padded;
+SELECT batched FROM run('UPDATE padded SET id = -id');
+SELECT id FROM padded WHERE pg_column_compression(body) > '' ORDER BY 1;
+
 -- Only the rows that have a large value leave an insertion's batches.
 CREATE TABLE copied (LIKE outliers, CHECK (body <> ''));
 SELECT batched FROM run($$INSERT INTO copied SELECT id, n, CASE WHEN id % 500 = 0 THEN repeat(body, 5000) ELSE body END, doc

@@ -346,6 +346,23 @@ toast_for_update(Relation rel, const Row *row, const Row *old, int options)
 	return toast_row(rel, &own, old, true, options);
 }
 
+RowWeight
+toast_weigh_header(TupleDesc desc)
+{
+	return (RowWeight){.bytes = MAXALIGN(SizeofHeapTupleHeader + BITMAPLEN(desc->natts))};
+}
+
+RowWeight
+toast_weigh_fixed(TupleDesc desc)
+{
+	RowWeight weight = toast_weigh_header(desc);
+
+	for (int i = 0; i < desc->natts; i++)
+		if (TupleDescAttr(desc, i)->attlen > 0)
+			weight.bytes += MAXALIGN(TupleDescAttr(desc, i)->attlen) + MAXIMUM_ALIGNOF;
+	return weight;
+}
+
 static bool
 would_shrink(Shrinking shrinking, RowWeight weight)
 {

@@ -6,6 +6,9 @@
 #include "mvcc/chain.h"
 #include "storage/load.h"
 
+/* About what a numeric takes that a vector holds as an integer. */
+#define SCALED_BYTES 9
+
 static void
 keep_untoasted(Selection *rows, const Vector *vector)
 {
@@ -21,18 +24,32 @@ weigh_column(Batch *batch, int column, Form_pg_attribute attribute, RowWeight *w
 	const Selection *rows = &batch->selection;
 	const Vector *vector = batch_column_stored(batch, column);
 
-	for (int i = 0; vector->lanes == LANES_DATUM && i < rows->count; i++)
+	for (int i = 0; i < rows->count; i++)
 	{
 		int row = rows->rows[i];
 
-		if (!vector_is_null(vector, row))
+		if (vector_is_null(vector, row))
+			continue;
+		if (attribute->attlen > 0)
+			toast_weigh(&weights[i], attribute, attribute->attlen);
+		else if (vector->lanes == LANES_DATUM)
 			toast_weigh(&weights[i], attribute,
 			            VARSIZE_ANY(DatumGetPointer(vector->datums[vector_lane(vector, row)])));
+		else
+			toast_weigh(&weights[i], attribute, SCALED_BYTES);
 	}
 }
 
-static void
-keep_light(const Target *target, Batch *batch, const RowWeight *kept)
+typedef enum Weighed
+{
+	WEIGH_ASSIGNED, /* varlenas */
+	WEIGH_VARLENAS,
+	WEIGH_ALL
+} Weighed;
+
+/* How many of the rows come before a heavy one, if the other columns weigh `rest`. */
+static int
+count_light(const Target *target, Batch *batch, Weighed weighed, RowWeight rest)
 {
 	TupleDesc desc = RelationGetDescr(target->rel);
 	int count = batch->selection.count;
@@ -40,12 +57,30 @@ keep_light(const Target *target, Batch *batch, const RowWeight *kept)
 	RowWeight weights[VECTOR_SIZE];
 
 	for (int i = 0; i < count; i++)
-		weights[i] = kept != NULL ? *kept : (RowWeight){0};
+		weights[i] = rest;
 	for (int i = 0; i < desc->natts && count > 0; i++)
-		if (TupleDescAttr(desc, i)->attlen == -1 && (kept == NULL || target->sources[i] >= 0))
-			weigh_column(batch, i, TupleDescAttr(desc, i), weights);
+	{
+		Form_pg_attribute attribute = TupleDescAttr(desc, i);
+
+		if (attribute->attlen == -1 ? weighed != WEIGH_ASSIGNED || target->sources[i] >= 0
+		                            : attribute->attlen > 0 && weighed == WEIGH_ALL)
+			weigh_column(batch, i, attribute, weights);
+	}
 	while (light < count && !toast_is_heavy(target->rel, weights[light]))
 		light++;
+	return light;
+}
+
+/* Columns are decoded only if a bound on their weight leaves a doubt. */
+static void
+keep_light(const Target *target, Batch *batch, const RowWeight *kept)
+{
+	TupleDesc desc = RelationGetDescr(target->rel);
+	int light = kept != NULL ? count_light(target, batch, WEIGH_ASSIGNED, *kept)
+	                         : count_light(target, batch, WEIGH_VARLENAS, toast_weigh_fixed(desc));
+
+	if (light < batch->selection.count)
+		light = count_light(target, batch, WEIGH_ALL, toast_weigh_header(desc));
 	batch->selection.count = light;
 }
 

@@ -43,7 +43,7 @@ copies_are_light(const Target *target, const RangeEntry *entry, RowWeight *weigh
 	TupleDesc desc = RelationGetDescr(target->rel);
 	const Stripe *stripe = stripe_cache_get(target->rel, entry);
 
-	*weight = (RowWeight){0};
+	*weight = toast_weigh_fixed(desc);
 	for (int i = 0; stripe != NULL && i < desc->natts; i++)
 	{
 		Form_pg_attribute attribute = TupleDescAttr(desc, i);
