@@ -45,4 +45,10 @@ extern void marks_add_unchecked(Relation rel, RowNumber row, Mark mark);
 /* The mark that ends the row, or NULL. It may be aborted, but only if no other is left. */
 extern const Mark *marks_ender(const RowMarks *marks);
 
+/*
+ * The index of the row's last mark if that has this action and was rolled back, or else -1. A new
+ * mark takes its place, so that a change that fails again and again does not fill the page.
+ */
+extern int marks_find_undone(const MarkView *view, uint16 offset, MarkAction action);
+
 #endif

@@ -27,6 +27,21 @@ TABLE entries;
 SELECT * FROM counted('UPDATE t SET lane = lane + 1 WHERE id <= 10', 1);
 TABLE entries;
 
+-- Changes that are rolled back take one another's place: those of a root, and of a later version.
+CREATE TEMP TABLE retried AS SELECT i AS id, 0 AS n FROM generate_series(1, 1000) i;
+CREATE INDEX ON retried (id);
+VACUUM FULL retried;
+BEGIN;
+SET LOCAL enable_seqscan = off;
+UPDATE retried SET n = 1 WHERE id = 2;
+DO $$ BEGIN FOR i IN 1..100 LOOP
+    BEGIN UPDATE retried SET n = -1 WHERE id = 1 + i % 2; RAISE division_by_zero; EXCEPTION WHEN division_by_zero THEN END;
+END LOOP; END $$;
+SELECT sum(pending_marks) FROM columnar.stripes('retried');
+UPDATE retried SET n = n + 10 WHERE id IN (1, 2);
+SELECT * FROM retried WHERE id <= 3 ORDER BY id;
+COMMIT;
+
 -- VACUUM keeps the entries of dead roots that lead to a live row, and only those.
 VACUUM t;
 TABLE entries;

@@ -10,6 +10,32 @@
 #include "lib/stringinfo.h"
 #include "miscadmin.h"
 
+#define GUESSED_MARKS 4
+
+/* The entries of a key with many versions are visited in the order of the marks that end them. */
+static int last_end = 0;
+
+static bool
+ends_without_chain(const Mark *mark, Snapshot snapshot)
+{
+	return mark_ends(mark) && mark->flags == 0 && visibility_sees_end(NULL, snapshot, mark);
+}
+
+/* Tries the marks that follow the one which ended the last such row. */
+static bool
+guess_end(const MarkView *view, uint16 offset, Snapshot snapshot, Mark *ender)
+{
+	for (int i = last_end + 1; i < Min(last_end + 1 + GUESSED_MARKS, view->header->count); i++)
+		if (mark_view_covers(view, i, offset) &&
+		    ends_without_chain(mark_view_mark(view, i), snapshot))
+		{
+			*ender = mark_view_mark_at(view, i, offset);
+			last_end = i;
+			return true;
+		}
+	return false;
+}
+
 /*
  * The version that the root's newest link leads to, of those that the snapshot sees. If that is
  * the root itself, `ender` is set as version_read() would. ROW_NUMBER_END if the snapshot sees the
@@ -20,6 +46,8 @@ follow(const MarkView *view, RowNumber root, Snapshot snapshot, Mark *ender)
 {
 	uint16 offset = root % WINDOW_ROWS;
 
+	if (guess_end(view, offset, snapshot, ender))
+		return ROW_NUMBER_END;
 	mark_page_prefetch(view);
 	mark_page_prefetch_link(view, LINKS_REDIRECTS, offset);
 	for (int i = view->header->count; (i = mark_page_find_before(view, i, offset)) >= 0;)
@@ -31,12 +59,15 @@ follow(const MarkView *view, RowNumber root, Snapshot snapshot, Mark *ender)
 		if (!mark_ends(&mark))
 			continue;
 
-		bool is_over = mark.flags == 0 && visibility_sees_end(NULL, snapshot, &mark);
+		bool is_over = ends_without_chain(&mark, snapshot);
 
 		if (is_over || ender->action == MARK_NONE || xid_state(ender->xid) == XID_ABORTED)
 			*ender = mark;
 		if (is_over)
+		{
+			last_end = i;
 			return ROW_NUMBER_END;
+		}
 	}
 	return mark_page_link(view, LINKS_REDIRECTS, root);
 }

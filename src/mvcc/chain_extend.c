@@ -127,8 +127,13 @@ add_link(Relation rel, RowNumber root, Mark link)
 	MarkView view;
 
 	marks_lock_page(&view, rel, root);
+
+	int undone = marks_find_undone(&view, root % WINDOW_ROWS, MARK_LINK);
+
 	change_begin(rel);
-	if (find_own_links(&view, root % WINDOW_ROWS, own))
+	if (undone >= 0)
+		change_write(view.buffer, mark_view_mark(&view, undone), &link, sizeof(Mark));
+	else if (find_own_links(&view, root % WINDOW_ROWS, own))
 		for (int i = OWN_LINKS - 1; i >= 0; i--)
 			change_write(view.buffer, mark_view_mark(&view, own[i]),
 			             i > 0 ? mark_view_mark(&view, own[i - 1]) : &link, sizeof(Mark));

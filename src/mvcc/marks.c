@@ -152,24 +152,37 @@ marks_append(const MarkView *view, uint16 offset, const Mark *mark)
 	change_set(view->buffer, view->header->count, count + 1);
 }
 
+int
+marks_find_undone(const MarkView *view, uint16 offset, MarkAction action)
+{
+	int last = mark_page_find_before(view, view->header->count, offset);
+
+	return last >= 0 && view->rows[last].more == 0 &&
+	               mark_view_mark(view, last)->action == action &&
+	               xid_state(mark_view_mark(view, last)->xid) == XID_ABORTED
+	           ? last
+	           : -1;
+}
+
 void
 marks_add(RowMarks *marks, Relation rel, Mark mark)
 {
 	const MarkView *view = &marks->view;
 	uint16 offset = marks->row % WINDOW_ROWS;
-	int lock = marks->own_lock;
+	int replaced = marks->own_lock;
 
 	Assert(TransactionIdIsNormal(mark.xid) && (mark.action == MARK_LOCK || mark_ends(&mark)));
 	Assert(view->header->first <= offset && offset <= view->header->last);
 	Assert(mark.action == MARK_LOCK ||
 	       (!marks->dead &&
 	        (marks_ender(marks) == NULL || xid_state(marks_ender(marks)->xid) == XID_ABORTED)));
+	if (replaced >= 0 && mark_view_mark(view, replaced)->xid == mark.xid)
+		mark.mode = Max(mark.mode, mark_view_mark(view, replaced)->mode);
+	else
+		replaced = marks->count > 0 ? marks_find_undone(view, offset, mark.action) : -1;
 	change_begin(rel);
-	if (lock >= 0 && mark_view_mark(view, lock)->xid == mark.xid)
-	{
-		mark.mode = Max(mark.mode, mark_view_mark(view, lock)->mode);
-		change_write(view->buffer, mark_view_mark(view, lock), &mark, sizeof(mark));
-	}
+	if (replaced >= 0)
+		change_write(view->buffer, mark_view_mark(view, replaced), &mark, sizeof(mark));
 	else
 		marks_append(view, offset, &mark);
 	change_finish();
