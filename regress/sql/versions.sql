@@ -38,6 +38,17 @@ DO $$ BEGIN FOR i IN 1..100 LOOP
     BEGIN UPDATE retried SET n = -1 WHERE id = 1 + i % 2; RAISE division_by_zero; EXCEPTION WHEN division_by_zero THEN END;
 END LOOP; END $$;
 SELECT sum(pending_marks) FROM columnar.stripes('retried');
+
+-- So do a lock and the change that followed it.
+DO $$ BEGIN FOR i IN 1..100 LOOP
+    BEGIN
+        PERFORM FROM retried WHERE id = 3 FOR UPDATE;
+        DELETE FROM retried WHERE id = 3 AND i % 2 = 0;
+        UPDATE retried SET n = -1 WHERE id = 3;
+        RAISE division_by_zero;
+    EXCEPTION WHEN division_by_zero THEN END;
+END LOOP; END $$;
+SELECT sum(pending_marks) FROM columnar.stripes('retried');
 UPDATE retried SET n = n + 10 WHERE id IN (1, 2);
 SELECT * FROM retried WHERE id <= 3 ORDER BY id;
 COMMIT;

@@ -128,7 +128,7 @@ add_link(Relation rel, RowNumber root, Mark link)
 
 	marks_lock_page(&view, rel, root);
 
-	int undone = marks_find_undone(&view, root % WINDOW_ROWS, MARK_LINK);
+	int undone = marks_find_undone(&view, root % WINDOW_ROWS);
 
 	change_begin(rel);
 	if (undone >= 0)

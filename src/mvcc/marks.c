@@ -153,12 +153,11 @@ marks_append(const MarkView *view, uint16 offset, const Mark *mark)
 }
 
 int
-marks_find_undone(const MarkView *view, uint16 offset, MarkAction action)
+marks_find_undone(const MarkView *view, uint16 offset)
 {
 	int last = mark_page_find_before(view, view->header->count, offset);
 
 	return last >= 0 && view->rows[last].more == 0 &&
-	               mark_view_mark(view, last)->action == action &&
 	               xid_state(mark_view_mark(view, last)->xid) == XID_ABORTED
 	           ? last
 	           : -1;
@@ -179,7 +178,7 @@ marks_add(RowMarks *marks, Relation rel, Mark mark)
 	if (replaced >= 0 && mark_view_mark(view, replaced)->xid == mark.xid)
 		mark.mode = Max(mark.mode, mark_view_mark(view, replaced)->mode);
 	else
-		replaced = marks->count > 0 ? marks_find_undone(view, offset, mark.action) : -1;
+		replaced = marks->count > 0 ? marks_find_undone(view, offset) : -1;
 	change_begin(rel);
 	if (replaced >= 0)
 		change_write(view->buffer, mark_view_mark(view, replaced), &mark, sizeof(mark));
