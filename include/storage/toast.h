@@ -40,7 +40,8 @@ extern Row toast_for_update(Relation rel, const Row *row, const Row *old, int op
 typedef struct RowWeight
 {
 	Size bytes;
-	Size largest; /* of those that may be toasted */
+	Size varlenas; /* their share of it */
+	Size largest;  /* of those that may be toasted */
 } RowWeight;
 
 static inline void
@@ -50,6 +51,8 @@ toast_weigh(RowWeight *weight, Form_pg_attribute attribute, Size size)
 
 	weight->bytes =
 		size + (is_short ? weight->bytes : att_align_nominal(weight->bytes, attribute->attalign));
+	if (attribute->attlen == -1)
+		weight->varlenas += size;
 	if (attribute->attstorage != TYPSTORAGE_PLAIN)
 		weight->largest = Max(weight->largest, size);
 }

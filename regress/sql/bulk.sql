@@ -70,6 +70,28 @@ ANALYZE padded;
 SELECT batched FROM run('UPDATE padded SET id = -id');
 SELECT id FROM padded WHERE pg_column_compression(body) > '' ORDER BY 1;
 
+-- A row that is wider than a page stays in its batch if it has nothing to move.
+SELECT format('CREATE TABLE vast AS SELECT id, md5(name) body, %s FROM source WHERE id <= 100',
+              string_agg(format('name::name c%s', i), ', '))
+FROM generate_series(1, 130) i \gset make_
+:make_format;
+SELECT batched FROM run('UPDATE vast SET id = -id');
+
+-- Many narrow columns are no reason to decode any. Each is read once, to be copied.
+SELECT format('CREATE TABLE narrow AS SELECT id, rpad(name, 200) body, %s FROM source WHERE id <= 2000',
+              string_agg(format('mixed c%s', i), ', '))
+FROM generate_series(1, 130) i \gset make_
+:make_format;
+CREATE TABLE shorter AS TABLE narrow;
+ALTER TABLE shorter ALTER body TYPE text USING left(body, 100);
+CREATE FUNCTION public.pages_read(statement text) RETURNS int LANGUAGE plpgsql AS $$
+DECLARE plan jsonb;
+BEGIN
+	EXECUTE 'EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) ' || statement INTO plan;
+	RETURN (plan #> '{0,Plan,Local Hit Blocks}')::int + (plan #> '{0,Plan,Local Read Blocks}')::int;
+END $$;
+SELECT pages_read('UPDATE narrow SET id = -id') < pages_read('UPDATE shorter SET id = -id') + 130 AS alike;
+
 -- Only the rows that have a large value leave an insertion's batches.
 CREATE TABLE copied (LIKE outliers, CHECK (body <> ''));
 SELECT batched FROM run($$INSERT INTO copied SELECT id, n, CASE WHEN id % 500 = 0 THEN repeat(body, 5000) ELSE body END, doc

@@ -356,10 +356,23 @@ RowWeight
 toast_weigh_fixed(TupleDesc desc)
 {
 	RowWeight weight = toast_weigh_header(desc);
+	bool follows_varlena = false;
 
 	for (int i = 0; i < desc->natts; i++)
-		if (TupleDescAttr(desc, i)->attlen > 0)
-			weight.bytes += MAXALIGN(TupleDescAttr(desc, i)->attlen) + MAXIMUM_ALIGNOF;
+	{
+		Form_pg_attribute attribute = TupleDescAttr(desc, i);
+
+		if (attribute->attisdropped)
+			continue;
+
+		/* Varlenas leave the next column at any offset. Elsewhere the padding is known. */
+		if (attribute->attlen > 0 && follows_varlena)
+			weight.bytes = MAXALIGN(weight.bytes) + MAXIMUM_ALIGNOF;
+		if (attribute->attlen > 0)
+			toast_weigh(&weight, attribute, attribute->attlen);
+		follows_varlena = attribute->attlen < 0;
+	}
+	weight.bytes = MAXALIGN(weight.bytes);
 	return weight;
 }
 
@@ -373,6 +386,9 @@ would_shrink(Shrinking shrinking, RowWeight weight)
 bool
 toast_is_heavy(Relation rel, RowWeight weight)
 {
+	/* As in stays_as_it_is(), however wide the other columns are. */
+	if (weight.largest <= UPDATE_INLINE_BYTES && weight.varlenas <= TOAST_TUPLE_THRESHOLD)
+		return false;
 	return OidIsValid(rel->rd_rel->reltoastrelid) &&
 	       (would_shrink(AS_ON_HEAP(rel), weight) || would_shrink(TO_FIT_PAGE, weight));
 }
