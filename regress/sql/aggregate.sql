@@ -126,24 +126,37 @@ SELECT shape(format(query, 'spread')),
 FROM unnest(ARRAY['SELECT id * 4 + k, max(word) FROM %I, (VALUES (0), (1), (2)) v (k) GROUP BY 1']) query;
 
 -- Keys that come back often are merged by their owners as they arrive, also if those then spill.
-SET work_mem = '64MB';
-SELECT (SELECT (node->>'Groups Handed to Owners')::int > 0 FROM nodes(format(query, 'spread')) node
-    WHERE node ? 'Disk Usage'),
-  digest(format(query, 'spread_twin'), 64000) = ALL (
+SELECT digest(format(query, 'spread_twin'), 64000) = ALL (
     SELECT digest(format(query, 'spread'), memory) FROM unnest('{12000, 64000}'::int[]) memory)
 FROM unnest(ARRAY['SELECT mod(hashint4(id * 3 + k), 100000) || ''/index.html'', max(word), sum(k * 1.5)
   FROM %I, generate_series(0, 2) k GROUP BY ROLLUP (1)']) query;
 
 -- One process reads all rows, and merges what waits for the idle owners.
 CREATE TABLE lone USING columnar WITH (parallel_workers = 2) AS SELECT 1000000 AS n;
+CREATE FUNCTION once_others_idle(n int) RETURNS int LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
+DECLARE leader int := coalesce(leader_pid, pid) FROM pg_stat_activity WHERE pid = pg_backend_pid();
+BEGIN
+  FOR attempt IN 1 .. 6000 LOOP
+    PERFORM pg_stat_clear_snapshot();
+    EXIT WHEN count(*) = 2 FROM pg_stat_activity WHERE leader IN (pid, leader_pid) AND wait_event = 'Extension';
+    PERFORM pg_sleep(0.005);
+  END LOOP;
+  RETURN n;
+END $$;
 SET work_mem = '12MB';
 SELECT node->'Parallel Aware', node->'Actual Rows' = '0', node->'Disk Usage'
-FROM nodes('SELECT FROM lone, generate_series(1, n) i GROUP BY i % 200000 * 1000003::int8
+FROM nodes('SELECT FROM lone, generate_series(1, once_others_idle(n)) i GROUP BY i % 200000 * 1000003::int8
   HAVING count(*) <> 5 OR sum(i) < 0') node WHERE node ? 'Disk Usage';
+-- An owner whose table is full stops merging as groups arrive, or it would fill it again and again.
+SET work_mem = '17MB';
+SELECT (node->>'Groups Handed to Owners')::int BETWEEN 1 AND 600000, node->'Actual Rows' = '0'
+FROM nodes('SELECT FROM lone, generate_series(1, once_others_idle(n)) i
+  GROUP BY CASE WHEN i <= 480000 THEN i::int8 * 7919 % 160000 ELSE i END * 1000003
+  HAVING count(*) <> CASE WHEN min(i) <= 480000 THEN 3 ELSE 1 END') node WHERE node ? 'Disk Usage';
 -- A table whose groups would go to files stays, so that they are written at most once.
 SET work_mem = '8MB';
 SELECT node->'Parallel Aware', (node->>'Disk Usage')::int < 8000
-FROM nodes('SELECT FROM lone, generate_series(1, n) i GROUP BY hashint4(i) % 100000 * 1000003::int8
+FROM nodes('SELECT FROM lone, generate_series(1, once_others_idle(n)) i GROUP BY hashint4(i) % 100000 * 1000003::int8
   HAVING sum(i) < 0') node WHERE node ? 'Disk Usage';
 RESET work_mem;
 

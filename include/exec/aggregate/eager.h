@@ -27,6 +27,7 @@ typedef struct Eagerness
 	double return_balance; /* positive if the first table's later groups get many rows */
 	int blind_tables;      /* how many more will not look keys up */
 	bool owners_merge;
+	bool owner_was_full;     /* then its groups will not fit again either */
 	uint64 emptied;          /* groups */
 	hyperLogLogState sample; /* valid if `emptied` */
 
@@ -48,6 +49,14 @@ extern bool eagerness_empties(Eagerness *eagerness, const GroupTable *table, boo
 /* Plans the table that follows one about to be emptied, into files if `spills`. */
 extern void eagerness_plan_next(Eagerness *eagerness, const GroupTable *table, Size room,
                                 bool spills, bool shared);
+
+/* The table into which this process merges its own partitions has no room for them all. */
+static inline void
+eagerness_owner_is_full(Eagerness *eagerness)
+{
+	eagerness->owners_merge = false;
+	eagerness->owner_was_full = true;
+}
 
 static inline void
 eagerness_end(Eagerness *eagerness)

@@ -122,7 +122,8 @@ eagerness_plan_next(Eagerness *eagerness, const GroupTable *table, Size room, bo
 	/* The first table would have doubled, or did so before the other processes came. */
 	bool outgrown = eagerness->return_balance > 0 || eagerness->max_groups > MAX_SHARED_GROUPS;
 
-	eagerness->owners_merge = shared && !spills && (eagerness->owners_merge || large || outgrown);
+	eagerness->owners_merge = shared && !spills && !eagerness->owner_was_full &&
+	                          (eagerness->owners_merge || large || outgrown);
 	eagerness->return_balance = 0;
 	eagerness->max_groups = SMALL_GROUPS;
 	if (large && !eagerness->owners_merge)

@@ -5,7 +5,8 @@
  * If keys come back seldom, a partition is merged in the cache and stored again. If they come back
  * often, a process that works alone keeps one large table. Several would each fill theirs with the
  * same groups. So each sets a table aside for the partitions that it owns, and merges into that
- * what all of their small tables send.
+ * what all of their small tables send. That ends for good once the table is full: its groups may
+ * fit as records, and would be taken back and stored again after every small table.
  */
 #include "exec/aggregate/grouper_state.h"
 
@@ -73,9 +74,12 @@ make_room_to_merge(Grouper *grouper)
 {
 	CHECK_FOR_INTERRUPTS();
 	MemoryContextReset(grouper->merge_garbage);
-	if (grouper->holds ? grouper_is_full(grouper)
-	                   : grouper_table_bytes(grouper) > grouper->spec.limit / TABLE_SHARE)
-		store_and_empty(grouper, false);
+	if (grouper->holds ? !grouper_is_full(grouper)
+	                   : grouper_table_bytes(grouper) <= grouper->spec.limit / TABLE_SHARE)
+		return;
+	if (grouper->holds)
+		eagerness_owner_is_full(&grouper->eagerness);
+	store_and_empty(grouper, false);
 }
 
 void
@@ -118,7 +122,7 @@ grouper_send_groups(Grouper *grouper)
 	MemoryContextSwitchTo(caller);
 }
 
-/* Merges the records that were taken back. False if so few merged that others would not pay. */
+/* Merges the records that were taken back. False if those of other partitions would not pay. */
 static bool
 compact_partition(Grouper *grouper, GroupStore *store)
 {
@@ -135,7 +139,7 @@ compact_partition(Grouper *grouper, GroupStore *store)
 		}
 	MemoryContextSwitchTo(caller);
 	if (grouper->holds)
-		return true;
+		return grouper->eagerness.owners_merge;
 
 	bool paid = table->lookups >= table->count + table->count / 4;
 
@@ -172,15 +176,14 @@ grouper_compact_store(Grouper *grouper)
 	GroupStore *store = grouper->overflow->store;
 	Size bytes = group_store_record_bytes(store);
 	Size allowance = grouper_store_allowance(grouper);
+	bool spills = group_store_file_bytes(store) > 0;
 
 	/* Records in files cannot be taken back, so the first time comes well before there are any. */
 	Size first = Min(grouper->spec.limit / group_store_processes(store) / 2, allowance / 4 * 3);
 
 	Assert(grouper->table->count == 0);
-	if (group_store_file_bytes(store) > 0)
+	if (grouper->holds && (spills || !grouper->eagerness.owners_merge))
 	{
-		if (!grouper->holds)
-			return;
 		grouper_bring_back(grouper);
 		store_and_empty(grouper, false);
 	}
@@ -190,7 +193,7 @@ grouper_compact_store(Grouper *grouper)
 		compact_partitions(grouper, store, Min(first / 2, LAGGING_BYTES));
 		swap_tables(grouper);
 	}
-	else if (bytes > Max(grouper->compact_at, first))
+	else if (!spills && bytes > Max(grouper->compact_at, first))
 	{
 		compact_partitions(grouper, store, first / 2);
 		bytes = group_store_record_bytes(store);
