@@ -40,10 +40,10 @@ my %readers = (
 for my $what (sort keys %readers)
 {
 	my $query = $readers{$what};
-	$server->restart;
+	configure($server);
 	cmp_ok(checks_by('parallel worker', "$parallel; $query"), '>', 20, "$what: workers check new pages");
 	is(checks_by('client backend', $query), 0, "$what: for other processes too");
-	$server->restart;
+	configure($server);
 	is(checks_by('parallel worker', "$query; $parallel; $query"), 0, "$what: and none of their leader's");
 }
 
@@ -53,6 +53,18 @@ cmp_ok(checks_by('client backend', "SELECT columnar.verify('t')"), '>', 20, 'ver
 $server->safe_psql('template1', 'CREATE DATABASE copy TEMPLATE postgres');
 my $mixed = 'CREATE TEMP TABLE mine USING columnar AS TABLE t; SELECT count(DISTINCT body) FROM t JOIN mine USING (body)';
 is($server->safe_psql($_, $mixed), 20000, "database $_ and a temporary table keep their pages apart") for qw(postgres copy);
+
+# An overflow of the lock table can leave no room for the list's handle.
+configure($server);
+$server->safe_psql('postgres', q{
+	CREATE FUNCTION use_up_shared_memory() RETURNS void LANGUAGE c AS '$libdir/columnar_unit';
+	SELECT use_up_shared_memory()});
+my $read = $readers{'a table'};
+my $checks = checks_by('client backend', $read);
+cmp_ok($checks, '>', 20, 'a table can be read when the main shared memory is full');
+is(checks_by('client backend', "$read; $read"), $checks, 'each process then checks a page once');
+like(($server->psql('postgres', "$read; SET statement_timeout = 1; SELECT pg_sleep(60)"))[2],
+	qr/statement timeout/, 'and can still be interrupted');
 
 # With so few buffers, a page often returns to the one that it had before.
 configure($server, 'shared_buffers = 128kB');

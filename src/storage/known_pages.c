@@ -1,6 +1,7 @@
 /*
  * The list of known pages is a segment of dynamic shared memory that lasts as long as the server.
  * Its handle takes a few of the spare bytes in the main segment, so nothing has to be preloaded.
+ * If none are left, each process keeps a list of its own.
  */
 #include "storage/known_pages.h"
 
@@ -9,6 +10,7 @@
 #include "storage/dsm.h"
 #include "storage/lwlock.h"
 #include "storage/shmem.h"
+#include "utils/memutils.h"
 
 /* Relations' blocks lie in runs, which overlap less in a list that is at most half full. */
 #define ENTRIES_PER_BUFFER 2
@@ -21,32 +23,63 @@
 static pg_atomic_uint64 *entries = NULL;
 static uint32 entry_count;
 
+static void *
+clear_entries(pg_atomic_uint64 *fresh)
+{
+	for (uint32 i = 0; i < entry_count; i++)
+		pg_atomic_init_u64(&fresh[i], 0);
+	return fresh;
+}
+
 static dsm_segment *
 create_segment(void)
 {
 	dsm_segment *segment = dsm_create(entry_count * sizeof(pg_atomic_uint64), 0);
-	pg_atomic_uint64 *fresh = dsm_segment_address(segment);
 
-	for (uint32 i = 0; i < entry_count; i++)
-		pg_atomic_init_u64(&fresh[i], 0);
+	clear_entries(dsm_segment_address(segment));
 	dsm_pin_segment(segment);
 	return segment;
 }
 
-static pg_noinline void
-attach(void)
+/*
+ * NULL if the main segment is full, as it stays until a restart once the lock table has overflowed.
+ * That error needs no rollback: it leaves nothing locked or half done.
+ */
+static dsm_handle *
+find_handle(void)
 {
-	bool found;
+	MemoryContext caller = CurrentMemoryContext;
+	uint32 holdoffs = InterruptHoldoffCount;
+	dsm_handle *volatile handle = NULL;
 
+	PG_TRY();
+	{
+		bool found;
+
+		handle = ShmemInitStruct("columnar known pages", sizeof(dsm_handle), &found);
+		if (!found)
+			*handle = DSM_HANDLE_INVALID;
+	}
+	PG_CATCH();
+	{
+		if (geterrcode() != ERRCODE_OUT_OF_MEMORY)
+			PG_RE_THROW();
+		MemoryContextSwitchTo(caller);
+		FlushErrorState();
+
+		/* An error resets the count, but the caller still holds its locks. */
+		InterruptHoldoffCount = holdoffs;
+	}
+	PG_END_TRY();
+	return handle;
+}
+
+static void *
+map_shared_list(dsm_handle *handle)
+{
 	entry_count =
 		Max(pg_nextpower2_32(Min(NBuffers, MAX_ENTRIES / ENTRIES_PER_BUFFER)) * ENTRIES_PER_BUFFER,
 	        MIN_ENTRIES);
-	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
-
-	dsm_handle *handle = ShmemInitStruct("columnar known pages", sizeof(dsm_handle), &found);
-
-	if (!found)
-		*handle = DSM_HANDLE_INVALID;
 
 	dsm_segment *segment = *handle == DSM_HANDLE_INVALID ? create_segment() : dsm_attach(*handle);
 
@@ -54,8 +87,26 @@ attach(void)
 		elog(ERROR, "could not attach to the list of known pages");
 	*handle = dsm_segment_handle(segment);
 	dsm_pin_mapping(segment);
+	return dsm_segment_address(segment);
+}
+
+static void *
+create_private_list(void)
+{
+	entry_count = MIN_ENTRIES;
+	return clear_entries(
+		MemoryContextAlloc(TopMemoryContext, entry_count * sizeof(pg_atomic_uint64)));
+}
+
+static pg_noinline void
+attach(void)
+{
+	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
+
+	dsm_handle *handle = find_handle();
+
+	entries = handle != NULL ? map_shared_list(handle) : create_private_list();
 	LWLockRelease(AddinShmemInitLock);
-	entries = dsm_segment_address(segment);
 }
 
 KnownPages

@@ -170,7 +170,8 @@ page_peek_known(Relation rel, Peek *peeks, int count)
 Buffer
 page_lock_known(Relation rel, BlockNumber block, int mode)
 {
-	Buffer buffer = direct_buffer(rel, known_pages_of(rel), block);
+	KnownPages known = known_pages_of(rel);
+	Buffer buffer = direct_buffer(rel, known, block);
 
 	direct_reads = (direct_reads + 1) % ORDINARY_READ_INTERVAL;
 	if (buffer == InvalidBuffer)
@@ -179,7 +180,11 @@ page_lock_known(Relation rel, BlockNumber block, int mode)
 	/* The buffer's header and the page's are each likely to miss the cache. */
 	__builtin_prefetch(page_tag(BufferGetPage(buffer)));
 	if (!ReadRecentBuffer(compat_file_locator(rel), MAIN_FORKNUM, block, buffer))
+	{
+		/* If it comes back to this buffer, nobody may take it for checked, even for a moment. */
+		known_pages_set(known, block, InvalidBuffer);
 		return InvalidBuffer;
+	}
 	pgstat_count_buffer_read(rel);
 	pgstat_count_buffer_hit(rel);
 	LockBuffer(buffer, mode);

@@ -188,12 +188,17 @@ stream_blocks(PageIo *io, Relation rel, int count)
 {
 	int64 reads = pgBufferUsage.shared_blks_read;
 	BlockQueue queue = {io->expected, io->expected + count};
+
+	/* First, because other processes can use a page before the stream returns it, if it ever does.
+	 */
+	for (int i = 0; i < count; i++)
+		known_pages_forget(rel, io->expected[i], 1);
+
 	ReadStream *stream = read_stream_begin_relation(READ_STREAM_FULL, io->ring, rel, MAIN_FORKNUM,
 	                                                next_block, &queue, 0);
 
 	for (Buffer buffer; (buffer = read_stream_next_buffer(stream, NULL)) != InvalidBuffer;)
 	{
-		known_pages_forget(rel, BufferGetBlockNumber(buffer), 1);
 		ReleaseBuffer(buffer);
 		CHECK_FOR_INTERRUPTS();
 	}
