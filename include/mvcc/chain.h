@@ -44,11 +44,11 @@ extern void chain_extend(Relation rel, RowNumber root, RowNumber row, RowNumber 
 struct RowList;
 
 /*
- * All of that, with the marks, for ascending rows and successors: mark_runs_end() for index-free
- * updates. It also stops at a row whose chain is full.
+ * All of that, with the marks, for ascending rows and successors: mark_runs_end() for a table with
+ * indexes. The successors that are not `indexed` join chains, and it stops at one that is full.
  */
 extern uint32 chain_update_rows(Relation rel, const struct RowList *list,
-                                const RowNumber *successors, Mark mark);
+                                const RowNumber *successors, const bool *indexed, Mark mark);
 
 /*
  * version_fetch() for an index entry: reads the chain's version that the snapshot sees. A dirty

@@ -15,6 +15,7 @@ typedef struct RowList
 	const RowNumber *rows; /* or NULL for the numbers from `first` on */
 	RowNumber first;
 	uint32 count;
+	const uint8 *flags; /* if not NULL, those of each row's mark */
 } RowList;
 
 static inline RowNumber
@@ -26,7 +27,8 @@ row_list_at(const RowList *list, uint32 i)
 static inline RowList
 row_list_part(RowList list, uint32 first, uint32 count)
 {
-	return (RowList){list.rows != NULL ? list.rows + first : NULL, list.first + first, count};
+	return (RowList){list.rows != NULL ? list.rows + first : NULL, list.first + first, count,
+	                 list.flags != NULL ? list.flags + first : NULL};
 }
 
 /* How many rows of an ascending list come before `row`. */

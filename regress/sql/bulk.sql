@@ -156,9 +156,22 @@ BEGIN;
 SELECT on_both($$UPDATE %s SET doc = jsonb_build_object('j', mixed) WHERE id %% 10 > 0$$);
 SELECT on_both($$UPDATE %s SET name = 'w' || id %% 7 WHERE id %% 10 > 0$$);
 SELECT n_tup_upd, n_tup_hot_upd FROM pg_stat_xact_user_tables WHERE relname = 'sorted';
+
+-- An indexed column that keeps its value needs no entry.
+SELECT on_both($$UPDATE %s SET name = CASE WHEN id %% 6 = 0 THEN NULL ELSE name END WHERE id %% 10 > 0$$);
+SELECT n_tup_upd - 10800 updated, n_tup_hot_upd - 5400 index_free FROM pg_stat_xact_user_tables WHERE relname = 'sorted';
+
+-- Numerics that are equal but look different are a change.
+CREATE TABLE priced AS SELECT id, 1.0 price FROM source;
+CREATE INDEX ON priced ((price::text));
+ANALYZE priced;
+SELECT batched FROM run('UPDATE priced SET price = CASE WHEN id <= 2500 THEN 1.00 ELSE 1.0 END');
+SELECT n_tup_hot_upd FROM pg_stat_xact_user_tables WHERE relname = 'priced';
+SELECT bt_index_check('priced_price_idx', true);
 COMMIT;
 SELECT on_both('UPDATE %s SET mixed = -id WHERE id %% 10 > 0');
 SELECT on_both('UPDATE %s SET mixed = mixed + 1 WHERE id %% 3 = 0');
+SELECT on_both($$UPDATE %s SET name = CASE id %% 12 WHEN 0 THEN 'x' WHEN 4 THEN 'y' ELSE name END WHERE id %% 2 = 0$$) IS NOT NULL AS agrees;
 VACUUM sorted;
 SELECT on_both('UPDATE %s SET doc = NULL') IS NOT NULL AS agrees;
 SELECT on_both('DELETE FROM %s WHERE mixed < -3000') IS NOT NULL AS agrees;

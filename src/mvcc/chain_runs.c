@@ -55,66 +55,90 @@ is_crowded(const MarkView *view, uint16 offset)
 	return marks >= most;
 }
 
-/* How many of the roots, from the first on, can take another link. */
+/* How many of the updates, from the first on, add no link or have room for it. */
 static uint32
-count_with_room(Relation rel, const RowNumber *roots, uint32 count)
+count_with_room(Relation rel, const RowNumber *roots, const uint8 *flags, uint32 count)
 {
+	bool locked = false;
 	uint32 done = 0;
-	bool full = false;
 	MarkView view;
 
-	while (done < count && !full && mark_page_lock_row(&view, rel, roots[done], BUFFER_LOCK_SHARE))
+	for (; done < count; done++)
 	{
-		while (done < count && roots[done] >= view.base + view.header->first &&
-		       roots[done] < mark_view_end(&view) &&
-		       !(full = is_crowded(&view, roots[done] % WINDOW_ROWS)))
-			done++;
-		UnlockReleaseBuffer(view.buffer);
+		RowNumber root = roots[done];
+
+		if (flags[done] != MARK_INDEX_FREE)
+			continue;
+		if (!locked || root < view.base + view.header->first || root >= mark_view_end(&view))
+		{
+			if (locked)
+				UnlockReleaseBuffer(view.buffer);
+			locked = mark_page_lock_row(&view, rel, root, BUFFER_LOCK_SHARE);
+		}
+		if (!locked || is_crowded(&view, root % WINDOW_ROWS))
+			break;
 	}
+	if (locked)
+		UnlockReleaseBuffer(view.buffer);
 	return done;
 }
 
-/* Updates rows that are all roots, or all not. Returns how many. */
-static uint32
-update_alike(Relation rel, RowList rows, const RowNumber *roots, const RowNumber *successors,
-             Mark mark)
+/* Ties the index-free successors of rows that have been ended to their roots. Overwrites those. */
+static void
+extend_chains(Relation rel, RowList ended, RowNumber *roots, const RowNumber *successors,
+              Mark ender)
 {
-	bool are_roots = roots[0] == row_list_at(&rows, 0);
+	RowNumber *versions = palloc(ended.count * sizeof(RowNumber));
+	uint32 count = 0;
+	uint32 links = 0;
 
-	if (!are_roots)
-		rows.count = count_with_room(rel, roots, rows.count);
-	mark.flags = chain_flags(roots[0], row_list_at(&rows, 0));
+	for (uint32 i = 0; i < ended.count; i++)
+		if (ended.flags[i] & MARK_INDEX_FREE)
+		{
+			roots[count] = roots[i];
+			versions[count++] = successors[i];
+		}
+	mark_runs_add(rel, (RowList){.rows = versions, .count = count}, roots,
+	              (Mark){.xid = ender.xid, .cid = FirstCommandId, .action = MARK_ROOT});
 
-	uint32 ended = mark_runs_end(rel, rows, successors, mark);
-
-	mark_runs_add(rel, (RowList){.rows = successors, .count = ended}, roots,
-	              (Mark){.xid = mark.xid, .cid = FirstCommandId, .action = MARK_ROOT});
-	if (!are_roots)
-		mark_runs_add(
-			rel, (RowList){.rows = roots, .count = ended}, successors,
-			(Mark){.xid = mark.xid, .cid = mark.cid, .action = MARK_LINK, .flags = MARK_LEADS});
-	return ended;
+	/* The mark that ends a root is its first link. */
+	for (uint32 i = 0, version = 0; i < ended.count; i++)
+	{
+		if (ended.flags[i] == MARK_INDEX_FREE)
+		{
+			roots[links] = roots[version];
+			versions[links++] = versions[version];
+		}
+		version += (ended.flags[i] & MARK_INDEX_FREE) != 0;
+	}
+	mark_runs_add(
+		rel, (RowList){.rows = roots, .count = links}, versions,
+		(Mark){.xid = ender.xid, .cid = ender.cid, .action = MARK_LINK, .flags = MARK_LEADS});
+	pfree(versions);
 }
 
 uint32
-chain_update_rows(Relation rel, const RowList *list, const RowNumber *successors, Mark mark)
+chain_update_rows(Relation rel, const RowList *list, const RowNumber *successors,
+                  const bool *indexed, Mark mark)
 {
 	RowList rows = *list;
+
+	if (memchr(indexed, false, rows.count) == NULL)
+		return mark_runs_end(rel, rows, successors, mark);
+
 	RowNumber *roots = palloc(rows.count * sizeof(RowNumber));
-	uint32 done = 0;
+	uint8 *flags = palloc(rows.count);
 
 	meta_require_format(rel, FORMAT_CHAINS);
 	for (uint32 i = 0; i < rows.count;)
 		i += find_roots_on_page(rel, row_list_part(rows, i, rows.count - i), roots + i);
-	for (uint32 end = 0; done == end && done < rows.count;)
-	{
-		bool are_roots = roots[done] == row_list_at(&rows, done);
-
-		while (end < rows.count && (roots[end] == row_list_at(&rows, end)) == are_roots)
-			end++;
-		done += update_alike(rel, row_list_part(rows, done, end - done), roots + done,
-		                     successors + done, mark);
-	}
+	for (uint32 i = 0; i < rows.count; i++)
+		flags[i] = indexed[i] ? 0 : chain_flags(roots[i], row_list_at(&rows, i));
+	rows.flags = flags;
+	rows.count = count_with_room(rel, roots, flags, rows.count);
+	rows.count = mark_runs_end(rel, rows, successors, mark);
+	extend_chains(rel, rows, roots, successors, mark);
+	pfree(flags);
 	pfree(roots);
-	return done;
+	return rows.count;
 }

@@ -81,7 +81,7 @@ mark_runs_count_free(Relation rel, RowList rows)
 	return rows.count;
 }
 
-/* How many rows from `first` on follow each other, as their successors do, before row `end`. */
+/* How many rows from `first` on can share a mark, before row `end`. */
 static uint32
 run_length(const RowList *rows, const RowNumber *successors, uint32 first, RowNumber end)
 {
@@ -90,7 +90,8 @@ run_length(const RowList *rows, const RowNumber *successors, uint32 first, RowNu
 	uint32 length = rows->rows == NULL && successors == NULL ? most : 1;
 
 	while (length < most && row_list_at(rows, first + length) == row + length &&
-	       (successors == NULL || successors[first + length] == successors[first] + length))
+	       (successors == NULL || successors[first + length] == successors[first] + length) &&
+	       (rows->flags == NULL || rows->flags[first + length] == rows->flags[first]))
 		length++;
 	return length;
 }
@@ -119,6 +120,8 @@ append_runs(Relation rel, const MarkView *view, RowList rows, const RowNumber *s
 
 		if (successors != NULL)
 			mark_set_successor(&mark, successors[done]);
+		if (rows.flags != NULL)
+			mark.flags = rows.flags[done];
 		runs[added] = (MarkRows){row - view->base, length - 1};
 		*--lowest = mark;
 		done += length;

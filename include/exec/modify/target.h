@@ -22,7 +22,7 @@ typedef struct Target
 
 	int *sources;        /* for each column, the input's column that has its new value, or -1 */
 	Bitmapset *assigned; /* the columns that have one, from 0 */
-	bool changes_index;  /* some index reads one of them */
+	Bitmapset *compared; /* those of them that an index reads */
 
 	ExprScope *scope;
 	VectorExpr *bounds; /* of a partition, or NULL */

@@ -14,18 +14,22 @@
  */
 extern void update_keep_simple(ModifyNode *node, Batch *batch, const RowWeight *kept);
 
-/* Whether the table's indexes get entries for the new versions. */
-static inline bool
-update_needs_entries(const Target *target)
-{
-	return target_has_indexes(target) && target->changes_index;
-}
+/*
+ * Sets whether each row of a batch from versions_read() changes an indexed column, and so needs
+ * index entries. Here and below, the arrays go by place in the selection.
+ */
+extern void update_find_indexed(ModifyNode *node, Batch *batch, bool *indexed);
+
+/* Adds those entries, and narrows the selection to their rows. */
+extern void update_index(Target *target, Batch *batch, const RowNumber *successors,
+                         const bool *indexed);
 
 /*
  * Ends up to `count` victims, from the first that is not done, in favour of these successors.
  * Returns how many were free. The caller advances victims->done.
  */
-extern uint32 update_mark(ModifyNode *node, uint32 count, const RowNumber *successors);
+extern uint32 update_mark(ModifyNode *node, uint32 count, const RowNumber *successors,
+                          const bool *indexed);
 
 /*
  * If the next victims are most of a stripe, updates them by writing one stripe that takes the other

@@ -105,7 +105,6 @@ count_for_statistics(const Target *target, uint32 rows)
 	{
 		compat_count_update(rel, false);
 		rel->pgstat_info->trans->tuples_updated += rows - 1;
-		compat_table_counter(rel, tuples_hot_updated) += target->changes_index ? 0 : rows;
 	}
 }
 

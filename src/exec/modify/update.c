@@ -6,6 +6,9 @@
 #include "mvcc/chain.h"
 #include "storage/load.h"
 
+#include "pgstat.h"
+#include "utils/datum.h"
+
 /* About what a numeric takes that a vector holds as an integer. */
 #define SCALED_BYTES 9
 
@@ -104,18 +107,78 @@ update_keep_simple(ModifyNode *node, Batch *batch, const RowWeight *kept)
 	target_keep_valid(target, batch);
 }
 
+/* By their bytes, as on heap: equal values that look different may have different entries. */
+static bool
+is_same_value(Form_pg_attribute attribute, const Vector *one, const Vector *other, int row)
+{
+	if (vector_is_null(one, row) || vector_is_null(other, row))
+		return vector_is_null(one, row) && vector_is_null(other, row);
+
+	Datum left = vector_datum(one, row);
+	Datum right = vector_datum(other, row);
+	bool same = datum_image_eq(left, right, attribute->attbyval, attribute->attlen);
+
+	if (one->lanes != LANES_DATUM)
+		pfree(DatumGetPointer(left));
+	if (other->lanes != LANES_DATUM)
+		pfree(DatumGetPointer(right));
+	return same;
+}
+
+void
+update_find_indexed(ModifyNode *node, Batch *batch, bool *indexed)
+{
+	const Target *target = node->victims->target;
+	const Selection *rows = &batch->selection;
+
+	memset(indexed, false, rows->count);
+	for (int column = -1; (column = bms_next_member(target->compared, column)) >= 0;)
+	{
+		Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(target->rel), column);
+		const Vector *before = batch_column_stored(versions_old(node->versions), column);
+		const Vector *after = batch_column_stored(batch, column);
+
+		for (int i = 0; i < rows->count; i++)
+			indexed[i] = indexed[i] || !is_same_value(attribute, before, after, rows->rows[i]);
+	}
+}
+
+void
+update_index(Target *target, Batch *batch, const RowNumber *successors, const bool *indexed)
+{
+	Selection *rows = &batch->selection;
+	RowNumber numbers[VECTOR_SIZE];
+	int count = 0;
+
+	for (int i = 0; i < rows->count; i++)
+		if (indexed[i])
+		{
+			numbers[count] = successors[i];
+			rows->rows[count++] = rows->rows[i];
+		}
+	rows->count = count;
+	if (count > 0)
+		target_index(target, batch, numbers);
+}
+
 uint32
-update_mark(ModifyNode *node, uint32 count, const RowNumber *successors)
+update_mark(ModifyNode *node, uint32 count, const RowNumber *successors, const bool *indexed)
 {
 	const Target *target = node->victims->target;
 	RowList rows = victims_list(node->victims, count);
 	Mark mark = target_mark(target, MARK_UPDATE);
-	uint32 ended = target_has_indexes(target) && !target->changes_index
-	                   ? chain_update_rows(target->rel, &rows, successors, mark)
+	uint32 ended = target_has_indexes(target)
+	                   ? chain_update_rows(target->rel, &rows, successors, indexed, mark)
 	                   : mark_runs_end(target->rel, rows, successors, mark);
+	uint32 index_free = ended;
 
-	if (ended > 0)
-		modify_count(node, target, ended, successors[ended - 1]);
+	if (ended == 0)
+		return 0;
+	modify_count(node, target, ended, successors[ended - 1]);
+	for (uint32 i = 0; target->compared != NULL && i < ended; i++)
+		index_free -= indexed[i];
+	if (pgstat_should_count_relation(target->rel))
+		compat_table_counter(target->rel, tuples_hot_updated) += index_free;
 	return ended;
 }
 
@@ -128,6 +191,7 @@ update_batch(ModifyNode *node)
 	Batch *batch = versions_read(node->versions, victims->done, victims->distinct);
 	int offered = batch->selection.count;
 	RowNumber successors[VECTOR_SIZE];
+	bool indexed[VECTOR_SIZE];
 
 	batch->selection.count =
 		(int) mark_runs_count_free(target->rel, victims_list(victims, offered));
@@ -137,16 +201,16 @@ update_batch(ModifyNode *node)
 
 	if (count == 0)
 		return false;
+	update_find_indexed(node, batch, indexed);
 	load_insert_batch(target->rel, batch, target->cid, false, successors);
 
-	uint32 ended = update_mark(node, count, successors);
+	uint32 ended = update_mark(node, count, successors, indexed);
 
 	/* Someone got in meanwhile. No snapshot sees what one command adds and ends. */
 	mark_runs_add(target->rel, (RowList){.rows = successors + ended, .count = count - ended}, NULL,
 	              target_mark(target, MARK_DELETE));
 	batch->selection.count = (int) ended;
-	if (update_needs_entries(target))
-		target_index(target, batch, successors);
+	update_index(target, batch, successors, indexed);
 	victims->done += ended;
 	return (int) ended == offered;
 }

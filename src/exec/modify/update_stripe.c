@@ -25,6 +25,7 @@ typedef struct Successor
 	Stripe old;
 	uint32 count;  /* of the victims, from the first that is not done */
 	uint32 *ranks; /* by victim */
+	bool *indexed; /* likewise: whether it needs index entries */
 	int *columns;  /* as stripe_copy_begin() takes them */
 	StripeCopy *copy;
 } Successor;
@@ -169,17 +170,33 @@ read_old_stripe(const Victims *victims, const RangeEntry *entry, Successor *succ
 }
 
 static void
-index_successors(ModifyNode *node, uint32 count, const RowNumber *numbers)
+find_indexed(ModifyNode *node, Successor *successor)
 {
 	const Victims *victims = node->victims;
 
-	for (uint32 indexed = 0; indexed < count;)
+	successor->indexed = palloc0(successor->count);
+	for (uint32 done = 0; victims->target->compared != NULL && done < successor->count;)
 	{
 		Batch *batch =
-			versions_read(node->versions, victims->done + indexed, victims->done + count);
+			versions_read(node->versions, victims->done + done, victims->done + successor->count);
 
-		target_index(victims->target, batch, numbers + indexed);
-		indexed += batch->selection.count;
+		update_find_indexed(node, batch, successor->indexed + done);
+		done += batch->selection.count;
+	}
+}
+
+static void
+index_successors(ModifyNode *node, uint32 count, const RowNumber *numbers, const bool *indexed)
+{
+	const Victims *victims = node->victims;
+
+	for (uint32 done = 0; victims->target->compared != NULL && done < count;)
+	{
+		Batch *batch = versions_read(node->versions, victims->done + done, victims->done + count);
+		int offered = batch->selection.count;
+
+		update_index(victims->target, batch, numbers + done, indexed + done);
+		done += offered;
 	}
 }
 
@@ -189,6 +206,9 @@ write_successor(ModifyNode *node, Successor *successor)
 {
 	Victims *victims = node->victims;
 	Origin origin = {GetCurrentTransactionId(), victims->target->cid};
+
+	find_indexed(node, successor);
+
 	RowNumber first = stripe_copy_reserve(successor->copy, origin);
 
 	if (first == ROW_NUMBER_END)
@@ -200,14 +220,13 @@ write_successor(ModifyNode *node, Successor *successor)
 	for (uint32 i = 0; i < successor->count; i++)
 		numbers[i] = first + successor->ranks[i];
 
-	uint32 ended = update_mark(node, successor->count, numbers);
+	uint32 ended = update_mark(node, successor->count, numbers, successor->indexed);
 
 	for (uint32 i = 0; i < ended; i++)
 		bits_set(present, successor->ranks[i]);
 	set_columns(victims, successor);
 	stripe_copy_install(successor->copy, origin, present);
-	if (update_needs_entries(victims->target))
-		index_successors(node, ended, numbers);
+	index_successors(node, ended, numbers, successor->indexed);
 	return ended;
 }
 
