@@ -148,8 +148,8 @@ SELECT node->'Parallel Aware', node->'Actual Rows' = '0', node->'Disk Usage'
 FROM nodes('SELECT FROM lone, generate_series(1, once_others_idle(n)) i GROUP BY i % 200000 * 1000003::int8
   HAVING count(*) <> 5 OR sum(i) < 0') node WHERE node ? 'Disk Usage';
 -- An owner whose table is full stops merging as groups arrive, or it would fill it again and again.
-SET work_mem = '17MB';
-SELECT (node->>'Groups Handed to Owners')::int BETWEEN 1 AND 600000, node->'Actual Rows' = '0'
+SET work_mem = '16500kB';
+SELECT (node->>'Groups Handed to Owners')::int BETWEEN 1 AND 600000, node->'Actual Rows' = '0', node->'Disk Usage'
 FROM nodes('SELECT FROM lone, generate_series(1, once_others_idle(n)) i
   GROUP BY CASE WHEN i <= 480000 THEN i::int8 * 7919 % 160000 ELSE i END * 1000003
   HAVING count(*) <> CASE WHEN min(i) <= 480000 THEN 3 ELSE 1 END') node WHERE node ? 'Disk Usage';

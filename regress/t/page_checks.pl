@@ -15,6 +15,7 @@ $server->safe_psql(
 	CREATE TABLE t (id int, body text) USING columnar;
 	INSERT INTO t SELECT i, md5(i::text) FROM generate_series(1, 20000) i;
 	CREATE TABLE h AS TABLE t;
+	CREATE TABLE filler AS TABLE t;
 	CREATE TABLE plain AS SELECT generate_series(1, 3) n;
 	CREATE FUNCTION top(int) RETURNS text LANGUAGE plpgsql PARALLEL SAFE
 		AS 'BEGIN RETURN (SELECT max(body || id || $1) FROM t); END';
@@ -26,10 +27,11 @@ my $parallel = 'SET max_parallel_workers_per_gather = 2; SET parallel_leader_par
 
 sub checks_by
 {
-	my ($process, $sql) = @_;
+	my ($process, $sql, $block) = @_;
+	$block //= '\d+';
 	my $start = -s $server->logfile;
 	$server->safe_psql('postgres', "SET log_min_messages = debug3; $sql");
-	return scalar(() = slurp_file($server->logfile, $start) =~ /^$process DEBUG: +checking block /mg);
+	return scalar(() = slurp_file($server->logfile, $start) =~ /^$process DEBUG: +checking block $block /mg);
 }
 
 my %readers = (
@@ -66,29 +68,19 @@ is(checks_by('client backend', "$read; $read"), $checks, 'each process then chec
 like(($server->psql('postgres', "$read; SET statement_timeout = 1; SELECT pg_sleep(60)"))[2],
 	qr/statement timeout/, 'and can still be interrupted');
 
-# With so few buffers, a page often returns to the one that it had before.
+# With so few buffers, and other reads of every length between the scans, a page is bound to return
+# to the one that it had before.
 configure($server, 'shared_buffers = 128kB');
-my $file = $server->data_dir . '/' . $server->safe_psql('postgres', "SELECT pg_relation_filepath('t')");
-my $scan = 'SELECT max(body || id) FROM t';
-my @unnoticed = grep {
-	my $offset = $_ * 8192 + 4000;
-	$server->safe_psql('postgres', $scan);
-	flip_bit($offset);
-	my $errors = ($server->psql('postgres', $scan))[2];
-	flip_bit($offset);
-	$errors !~ /is damaged: wrong checksum/;
-} 21 .. 45;
-is("@unnoticed", '', 'damage to a page that was checked and evicted is found');
+my @scans = map { "SELECT FROM filler WHERE ctid < '($_,0)' AND id < 0; $read" } 1 .. 48;
+cmp_ok(checks_by('client backend', join(';', @scans), 30), '>=', scalar @scans,
+	'a page is checked whenever it is read in');
 
-sub flip_bit
-{
-	my ($offset) = @_;
-	open my $data, '+<:raw', $file or die "cannot open $file: $!";
-	seek $data, $offset, 0;
-	read $data, my $byte, 1;
-	seek $data, $offset, 0;
-	print {$data} $byte ^ "\x10";
-	close $data or die "cannot write $file: $!";
-}
+my $file = $server->data_dir . '/' . $server->safe_psql('postgres', "SELECT pg_relation_filepath('t')");
+open my $data, '+<:raw', $file or die "cannot open $file: $!";
+seek $data, 30 * 8192 + 4000, 0;
+print {$data} 'damage';
+close $data or die "cannot write $file: $!";
+like(($server->psql('postgres', $read))[2], qr/block 30 .* is damaged: wrong checksum/,
+	'damage to a page that was checked and evicted is found');
 
 done_testing();
