@@ -4,7 +4,7 @@
 #ifndef COLUMNAR_STORAGE_ROW_MASK_H
 #define COLUMNAR_STORAGE_ROW_MASK_H
 
-#include "storage/bits.h"
+#include "vector/bits.h"
 #include "vector/vector.h"
 
 /* A clear mask in the current context, with words to spare for whoever touches two at a time. */

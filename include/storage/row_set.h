@@ -4,7 +4,7 @@
 #ifndef COLUMNAR_STORAGE_ROW_SET_H
 #define COLUMNAR_STORAGE_ROW_SET_H
 
-#include "storage/bits.h"
+#include "vector/bits.h"
 #include "storage/row_number.h"
 
 typedef struct RowSet

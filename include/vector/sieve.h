@@ -5,7 +5,6 @@
 #define COLUMNAR_VECTOR_SIEVE_H
 
 #include "vector/byte_string.h"
-#include "vector/select.h"
 
 /* Of a longer literal, only this many bytes are looked for. */
 #define SIEVE_MAX_LITERAL 32

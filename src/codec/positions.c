@@ -3,6 +3,7 @@
  */
 #include "codec/stream_encoding.h"
 
+#include "vector/bits.h"
 #include "vector/select.h"
 #include "vector/simd.h"
 
@@ -117,7 +118,7 @@ positions_take_bits(const Stream *stream, Span *from, RowBits *positions)
 	}
 	positions_decode(stream, from, list);
 	for (int i = 0; i < stream->header.positions; i++)
-		positions->words[list[i] / 64] |= UINT64CONST(1) << list[i] % 64;
+		bits_set(positions->words, list[i]);
 }
 
 static inline uint64

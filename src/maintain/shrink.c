@@ -6,7 +6,7 @@
 
 #include "maintain/sweep.h"
 #include "mvcc/mark_tidy.h"
-#include "storage/bits.h"
+#include "vector/bits.h"
 #include "storage/blob.h"
 #include "storage/directory.h"
 #include "storage/meta.h"

@@ -4,7 +4,7 @@
 #include "mvcc/mark_set.h"
 
 #include "mvcc/xid.h"
-#include "storage/bits.h"
+#include "vector/bits.h"
 #include "storage/change.h"
 
 #include "utils/memutils.h"

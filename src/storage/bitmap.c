@@ -3,7 +3,7 @@
  */
 #include "storage/bitmap.h"
 
-#include "storage/bits.h"
+#include "vector/bits.h"
 
 /* How many elements a guess may be off. */
 #define GUESS_MARGIN 40

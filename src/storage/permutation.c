@@ -5,7 +5,7 @@
 
 #include "codec/bytes.h"
 #include "codec/segment_range.h"
-#include "storage/bits.h"
+#include "vector/bits.h"
 
 #include "miscadmin.h"
 

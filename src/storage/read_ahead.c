@@ -5,7 +5,7 @@
  */
 #include "storage/read_ahead.h"
 
-#include "storage/bits.h"
+#include "vector/bits.h"
 
 #include "miscadmin.h"
 #include "utils/memutils.h"

@@ -3,7 +3,7 @@
  */
 #include "storage/space.h"
 
-#include "storage/bits.h"
+#include "vector/bits.h"
 #include "storage/change.h"
 
 #include "access/xlog.h"

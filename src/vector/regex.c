@@ -5,6 +5,7 @@
  */
 #include "vector/regex.h"
 
+#include "vector/bits.h"
 #include "vector/text.h"
 
 #include "mb/pg_wchar.h"
@@ -113,25 +114,13 @@ regex_nfa(const Regex *regex)
 	return regex->nfa;
 }
 
-static inline bool
-set_has(const StateSet *set, int state)
-{
-	return set->words[state / 64] >> state % 64 & 1;
-}
-
-static inline void
-set_add(StateSet *set, int state)
-{
-	set->words[state / 64] |= UINT64CONST(1) << state % 64;
-}
-
 /* STATE_UNKNOWN if it is new and the table is full. */
 static uint16
 state_of_set(Regex *regex, const StateSet *set)
 {
 	static const StateSet empty;
 
-	if (set_has(set, regex->nfa->final) && !(regex->flags & REGEX_ANCHORED))
+	if (bits_test(set->words, regex->nfa->final) && !(regex->flags & REGEX_ANCHORED))
 		return STATE_MATCHED;
 	if (memcmp(set, &empty, sizeof(StateSet)) == 0)
 		return STATE_FAILED;
@@ -145,7 +134,7 @@ state_of_set(Regex *regex, const StateSet *set)
 	{
 		regex->sets[regex->nrows] = *set;
 		regex->next[regex->nrows * regex->nfa->ncolors + COLOR_ANY] =
-			set_has(set, regex->nfa->final);
+			bits_test(set->words, regex->nfa->final);
 		regex->slots[slot] = regex->nrows++;
 	}
 	return regex->slots[slot] * regex->nfa->ncolors;
@@ -161,13 +150,13 @@ learn_step(Regex *regex, uint16 state, int color)
 	CHECK_FOR_INTERRUPTS();
 	for (int member = 0; member < nfa->nstates; member++)
 		for (int i = nfa->first_arcs[member];
-		     set_has(from, member) && i < nfa->first_arcs[member + 1]; i++)
+		     bits_test(from->words, member) && i < nfa->first_arcs[member + 1]; i++)
 			if (nfa->arcs[i].color == color ||
 			    (nfa->arcs[i].color == COLOR_ANY && color > COLOR_ANY))
-				set_add(&to, nfa->arcs[i].to);
+				bits_set(to.words, nfa->arcs[i].to);
 	/* The search is a loop on the initial state. */
 	if (regex->flags & REGEX_ANCHORED)
-		to.words[nfa->initial / 64] &= ~(UINT64CONST(1) << nfa->initial % 64);
+		bits_fill(to.words, nfa->initial, nfa->initial + 1, false);
 	return regex->next[state + color] = state_of_set(regex, &to);
 }
 
@@ -189,7 +178,7 @@ create_table(Regex *regex)
 	regex->sets = MemoryContextAlloc(regex->context, regex->max_rows * sizeof(StateSet));
 	regex->slots = MemoryContextAllocZero(regex->context, SLOTS * sizeof(uint16));
 	regex->nrows = 1;
-	set_add(&initial, regex->nfa->initial);
+	bits_set(initial.words, regex->nfa->initial);
 	regex->start = state_of_set(regex, &initial);
 }
 

@@ -4,6 +4,7 @@
  */
 #include "vector/select.h"
 
+#include "vector/bits.h"
 #include "vector/byte_string.h"
 #include "vector/simd.h"
 
@@ -381,7 +382,7 @@ void
 select_by_bits(const RowBits *bits, const Selection *rows, Selection *out)
 {
 	if (!simd_use_avx2 || rows->count < 32 || !selection_is_dense(rows))
-		SELECT_WHERE(row, rows, out, bits->words[row / 64] >> row % 64 & 1);
+		SELECT_WHERE(row, rows, out, bits_test(bits->words, row));
 	else if (rows->rows[rows->count - 1] == rows->count - 1)
 		select_marked(bits->words, rows, out);
 	else

@@ -5,6 +5,7 @@
 #include "exec/expr/sift.h"
 
 #include "exec/expr/call.h"
+#include "vector/select.h"
 #include "vector/sieve.h"
 #include "vector/text.h"
 

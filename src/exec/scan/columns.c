@@ -4,6 +4,7 @@
 #include "exec/scan/node.h"
 
 #include "vector/json_field.h"
+#include "vector/select.h"
 #include "vector/sieve.h"
 
 #include "access/htup_details.h"

@@ -1,8 +1,8 @@
 /*
  * Plain arrays of bits.
  */
-#ifndef COLUMNAR_STORAGE_BITS_H
-#define COLUMNAR_STORAGE_BITS_H
+#ifndef COLUMNAR_VECTOR_BITS_H
+#define COLUMNAR_VECTOR_BITS_H
 
 #include "compat.h"
 
