@@ -46,8 +46,8 @@ extern void marks_add_unchecked(Relation rel, RowNumber row, Mark mark);
 extern const Mark *marks_ender(const RowMarks *marks);
 
 /*
- * The index of the row's last mark if that was rolled back, or else -1. A new
- * mark takes its place, so that a change that fails again and again does not fill the page.
+ * The index of the row's last mark if that was rolled back, or else -1. A new mark takes its place,
+ * so that a change that fails again and again does not fill the page.
  */
 extern int marks_find_undone(const MarkView *view, uint16 offset);
 

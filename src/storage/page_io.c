@@ -189,8 +189,7 @@ stream_blocks(PageIo *io, Relation rel, int count)
 	int64 reads = pgBufferUsage.shared_blks_read;
 	BlockQueue queue = {io->expected, io->expected + count};
 
-	/* First, because other processes can use a page before the stream returns it, if it ever does.
-	 */
+	/* Other processes can use a page before the stream returns it, if it ever does. */
 	for (int i = 0; i < count; i++)
 		known_pages_forget(rel, io->expected[i], 1);
 
