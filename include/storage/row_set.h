@@ -4,8 +4,8 @@
 #ifndef COLUMNAR_STORAGE_ROW_SET_H
 #define COLUMNAR_STORAGE_ROW_SET_H
 
-#include "vector/bits.h"
 #include "storage/row_number.h"
+#include "vector/bits.h"
 
 typedef struct RowSet
 {

@@ -6,12 +6,12 @@
 
 #include "maintain/sweep.h"
 #include "mvcc/mark_tidy.h"
-#include "vector/bits.h"
 #include "storage/blob.h"
 #include "storage/directory.h"
 #include "storage/meta.h"
 #include "storage/space.h"
 #include "storage/summary.h"
+#include "vector/bits.h"
 
 #include "commands/progress.h"
 #include "miscadmin.h"

@@ -4,8 +4,8 @@
 #include "mvcc/mark_set.h"
 
 #include "mvcc/xid.h"
-#include "vector/bits.h"
 #include "storage/change.h"
+#include "vector/bits.h"
 
 #include "utils/memutils.h"
 

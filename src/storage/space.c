@@ -3,8 +3,8 @@
  */
 #include "storage/space.h"
 
-#include "vector/bits.h"
 #include "storage/change.h"
+#include "vector/bits.h"
 
 #include "access/xlog.h"
 #include "catalog/storage.h"

@@ -1,6 +1,7 @@
 /*
- * What the files of the grouper share: grouper.c makes room in the table, grouper_feed.c fills it,
- * grouper_compact.c merges the groups that have left it, and grouper_pass.c brings them back.
+ * What the files of the grouper share: grouper.c makes room in the table, and grouper_feed.c fills
+ * it. grouper_owner.c and grouper_compact.c merge the groups that leave it while the input runs,
+ * and grouper_pass.c brings them back.
  */
 #ifndef COLUMNAR_EXEC_AGGREGATE_GROUPER_STATE_H
 #define COLUMNAR_EXEC_AGGREGATE_GROUPER_STATE_H
@@ -20,7 +21,7 @@ typedef struct Backlog
 	List *spills;
 	int npartitions;
 	int next_partition;
-	bool used;     /* a table has been emptied into the store */
+	bool used;     /* the table is not the first, nor one that was set aside */
 	bool withheld; /* the table still has the groups of the partitions that this process owns */
 } Backlog;
 
@@ -36,8 +37,8 @@ struct Grouper
 	uint32 next_group; /* to return */
 	Size counted_bytes;
 
-	/* While it `holds`, a second table has the groups of the partitions that this process owns. */
-	bool holds;
+	/* While there is `mail`, a second table has the groups of the partitions that it owns. */
+	GroupStore *mail;
 	GroupTable *aside; /* NULL until then, and empty afterwards */
 	ExprContext *aside_states;
 
@@ -79,16 +80,32 @@ extern void grouper_store_groups(Grouper *grouper);
 /* Makes room for a batch of new groups. False if the table takes no more in this pass. */
 extern bool grouper_make_room(Grouper *grouper);
 
+/* Passes the table on if that is due, stores its groups and empties it. */
+extern void grouper_store_table(Grouper *grouper, bool reuse);
+
+/* Reads the records that were taken back. False if those of more partitions would not pay. */
+typedef bool (*PartitionMerger)(Grouper *grouper, GroupStore *store);
+
+/*
+ * Merges the partitions that this process owns. If `lagging` bytes are left, other owners are
+ * behind or have no rows to read at all, so what waits for them is merged too.
+ */
+extern void grouper_take_back(Grouper *grouper, GroupStore *store, Size lagging,
+                              PartitionMerger merge);
+
 /* Merges some of the store's records, if it is time to. The table must be empty. */
 extern void grouper_compact_store(Grouper *grouper);
 
-/* Starts to hold, with the table's groups, and goes on with an empty table. */
+/* Makes the table the second one, with its groups, and goes on with an empty one. */
 extern void grouper_set_aside(Grouper *grouper);
 
-/* While it holds: merges the groups that it owns into those set aside, and stores the others. */
-extern void grouper_send_groups(Grouper *grouper);
+/* Hands the table's groups to their owners, and takes in the mail. The caller empties the table. */
+extern void grouper_hand_over(Grouper *grouper);
 
-/* Stops holding. The table's groups are dropped for those that were set aside. */
+/* Does that a last time, if there is a second table, which then is the only one again. */
+extern void grouper_stop_handing_over(Grouper *grouper);
+
+/* Just returns to the second table, and drops the other's groups and the mail. */
 extern void grouper_bring_back(Grouper *grouper);
 
 #endif

@@ -18,6 +18,7 @@ typedef struct SharedStore SharedStore;
 typedef struct StoreShare
 {
 	SharedStore *store;
+	SharedStore *mail; /* a second one like it, for the user of the first */
 	dsa_area *area;
 	SharedFileSet *files;
 	int number; /* of the store among those that use the files */

@@ -87,7 +87,7 @@ static Size
 both_tables_bytes(const Grouper *grouper)
 {
 	return grouper_table_bytes(grouper) +
-	       (grouper->holds ? bytes_of(grouper->aside, grouper->aside_states) : 0);
+	       (grouper->mail != NULL ? bytes_of(grouper->aside, grouper->aside_states) : 0);
 }
 
 Size
@@ -96,6 +96,8 @@ grouper_count_memory(Grouper *grouper)
 	AggStats *stats = grouper->spec.stats;
 	Size bytes = both_tables_bytes(grouper);
 
+	if (grouper->mail != NULL)
+		bytes += group_store_memory_bytes(grouper->mail);
 	for (Backlog *backlog = grouper->overflow != NULL ? grouper->overflow : grouper->backlog;
 	     backlog != NULL; backlog = backlog->parent)
 		bytes += backlog->store != NULL
@@ -218,7 +220,7 @@ void
 grouper_restart(Grouper *grouper, const StoreShare *share)
 {
 	drop_backlogs(grouper);
-	if (grouper->holds)
+	if (grouper->mail != NULL)
 		grouper_bring_back(grouper);
 	grouper_empty_table(grouper, grouper->whole && !group_table_is_large(grouper->table));
 	grouper->depth = 0;
@@ -264,12 +266,27 @@ grouper_is_full(Grouper *grouper)
 	Size limit = grouper->spec.limit;
 	Size needed = grouper_count_memory(grouper) + group_table_growth(grouper->table);
 
-	/* A process that holds groups has one of each partition's buffers already. */
-	Size buffers = limit / BUFFER_SHARE / (grouper->holds ? 2 : 1);
+	/* With the mail, it has one of each partition's buffers already. */
+	Size buffers = limit / BUFFER_SHARE / (grouper->mail != NULL ? 2 : 1);
 
 	/* The buffers of outer passes must not starve a deep one. */
 	return needed > limit - buffers && grouper_table_bytes(grouper) > limit / TABLE_SHARE &&
 	       grouper->table->count > 1 && grouper->depth < MAX_DEPTH;
+}
+
+static void
+pass_on(Grouper *grouper)
+{
+	if (grouper->passes_on)
+		grouper->spec.pass_on(grouper->spec.pass_on_arg, grouper->table);
+}
+
+void
+grouper_store_table(Grouper *grouper, bool reuse)
+{
+	pass_on(grouper);
+	grouper_store_groups(grouper);
+	grouper_empty_table(grouper, reuse);
 }
 
 static void
@@ -282,23 +299,28 @@ replace_table(Grouper *grouper, bool full, bool shared)
 
 	eagerness_plan_next(eagerness, table, grouper->spec.limit, spills, shared);
 
-	bool starts_holding = eagerness->owners_merge && !grouper->holds && !full;
+	/* A store that still grows in memory needs what a full table gives up. */
+	bool reuse = (spills || !full) && table->count < 2 * eagerness->max_groups;
 
-	/* The first table has no key twice, so it can be set aside as it is. */
-	if (overflow->used || !starts_holding)
+	if (grouper->mail != NULL && eagerness->owners_merge)
 	{
-		if (grouper->holds)
-			grouper_send_groups(grouper);
-		else
-			grouper_store_groups(grouper);
-
-		/* A store that still grows in memory needs what a full table gives up. */
-		grouper_empty_table(grouper, (spills || !full) && table->count < 2 * eagerness->max_groups);
+		grouper_hand_over(grouper);
+		grouper_empty_table(grouper, reuse);
 	}
-	if (starts_holding)
+	else if (eagerness->owners_merge && !full)
+	{
+		/* The first table has no key twice, so it can be set aside as it is. */
+		if (overflow->used)
+			grouper_store_table(grouper, false);
 		grouper_set_aside(grouper);
+	}
+	else
+	{
+		grouper_stop_handing_over(grouper);
+		grouper_store_table(grouper, reuse);
+		grouper_compact_store(grouper);
+	}
 	overflow->used = true;
-	grouper_compact_store(grouper);
 	grouper->table->blind = eagerness->blind_tables > 0;
 }
 
@@ -318,8 +340,6 @@ grouper_make_room(Grouper *grouper)
 		begin_overflow(grouper, NULL);
 	if (!grouper->mergeable)
 		return false;
-	if (grouper->passes_on)
-		grouper->spec.pass_on(grouper->spec.pass_on_arg, grouper->table);
 	replace_table(grouper, full, shared);
 	return true;
 }
@@ -327,7 +347,7 @@ grouper_make_room(Grouper *grouper)
 void
 grouper_pass_on_rest(Grouper *grouper)
 {
-	if (grouper->passes_on)
-		grouper->spec.pass_on(grouper->spec.pass_on_arg, grouper->table);
+	grouper_stop_handing_over(grouper);
+	pass_on(grouper);
 	grouper->passes_on = false;
 }

@@ -29,14 +29,9 @@ static void
 seal_store(Grouper *grouper, Backlog *overflow)
 {
 	GroupStore *store = overflow->store;
-	bool keeps = grouper->holds || !overflow->used;
 
-	if (grouper->holds)
-	{
-		grouper_send_groups(grouper);
-		grouper_bring_back(grouper);
-	}
-	overflow->withheld = keeps && grouper->table->count > 0;
+	grouper_stop_handing_over(grouper);
+	overflow->withheld = !overflow->used && grouper->table->count > 0;
 	if (overflow->withheld)
 		grouper_hide_groups(grouper, store, true);
 	grouper_store_groups(grouper);

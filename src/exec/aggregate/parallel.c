@@ -12,7 +12,7 @@
 #include "storage/barrier.h"
 #include "utils/wait_event.h"
 
-/* Followed by each grouper's store. */
+/* Followed by each grouper's store and mail. */
 typedef struct SharedAgg
 {
 	Barrier barrier;
@@ -28,6 +28,12 @@ header_size(int nworkers)
 	return MAXALIGN(sizeof(SharedAgg) + nworkers * sizeof(AggStats));
 }
 
+static int
+store_count(const AggNode *node)
+{
+	return 2 * agg_grouper_count(node);
+}
+
 static SharedStore *
 shared_store(SharedAgg *shared, int number)
 {
@@ -39,7 +45,7 @@ Size
 agg_estimate_dsm(CustomScanState *state, ParallelContext *context)
 {
 	return header_size(context->nworkers) +
-	       agg_grouper_count((AggNode *) state) * MAXALIGN(group_store_shared_size());
+	       store_count((AggNode *) state) * MAXALIGN(group_store_shared_size());
 }
 
 void
@@ -56,8 +62,9 @@ agg_initialize_dsm(CustomScanState *state, ParallelContext *context, void *memor
 	SharedFileSetInit(&shared->files, context->seg);
 	shared->segment = dsm_segment_handle(context->seg);
 	shared->nworkers = context->nworkers;
-	for (int i = 0; i < agg_grouper_count(node); i++)
-		group_store_shared_init(shared_store(shared, i), grouper_partitions(agg_grouper(node, i)),
+	for (int i = 0; i < store_count(node); i++)
+		group_store_shared_init(shared_store(shared, i),
+		                        grouper_partitions(agg_grouper(node, i / 2)),
 		                        context->nworkers + 1);
 	node->shared = shared;
 	node->area = state->ss.ps.state->es_query_dsa;
@@ -96,7 +103,7 @@ agg_reinitialize_dsm(CustomScanState *state, ParallelContext *context, void *mem
 	let_go_of_stores(node);
 	BarrierInit(&node->shared->barrier, 0);
 	SharedFileSetDeleteAll(&node->shared->files);
-	for (int i = 0; i < agg_grouper_count(node); i++)
+	for (int i = 0; i < store_count(node); i++)
 		group_store_shared_reset(shared_store(node->shared, i), node->area);
 }
 
@@ -133,8 +140,9 @@ agg_parallel_join(AggNode *node)
 	}
 	for (int i = 0; i < agg_grouper_count(node); i++)
 		grouper_restart(agg_grouper(node, i),
-		                &(StoreShare){shared_store(shared, i), node->area, &shared->files, i,
-		                              ParallelWorkerNumber + 1, shared->nworkers + 1});
+		                &(StoreShare){shared_store(shared, 2 * i), shared_store(shared, 2 * i + 1),
+		                              node->area, &shared->files, i, ParallelWorkerNumber + 1,
+		                              shared->nworkers + 1});
 	extent_files_restart(node->extents, &shared->files, ParallelWorkerNumber + 1,
 	                     shared->nworkers + 1);
 	return (AggStage) BarrierAttach(&shared->barrier);
