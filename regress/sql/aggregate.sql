@@ -153,6 +153,12 @@ SELECT (node->>'Groups Handed to Owners')::int BETWEEN 1 AND 600000, node->'Actu
 FROM nodes('SELECT FROM lone, generate_series(1, once_others_idle(n)) i
   GROUP BY CASE WHEN i <= 480000 THEN i::int8 * 7919 % 160000 ELSE i END * 1000003
   HAVING count(*) <> CASE WHEN min(i) <= 480000 THEN 3 ELSE 1 END') node WHERE node ? 'Disk Usage';
+-- A set is rolled up from the owner's table, which has fewer groups than were handed to it.
+SET work_mem = '64MB';
+SELECT (node->>'Groups Handed to Owners')::int BETWEEN 1 AND 800000, node->'Actual Rows' = '0'
+FROM nodes('SELECT FROM lone, generate_series(1, once_others_idle(n * 4 / 5)) i,
+  LATERAL (SELECT i::int8 * 7919 % 160000 * 1000003, i % 2) k (a, b)
+  GROUP BY a, ROLLUP (b) HAVING count(*) <> 5') node WHERE node ? 'Disk Usage';
 -- A table whose groups would go to files stays, so that they are written at most once.
 SET work_mem = '8MB';
 SELECT node->'Parallel Aware', (node->>'Disk Usage')::int < 8000
