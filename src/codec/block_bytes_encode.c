@@ -156,9 +156,8 @@ measure_plain(const BlockWriter *writer, const Values *values, int64 *lengths)
 }
 
 /*
- * Returns a block's codes, in the scratch buffer, and turns `lengths` into theirs. Declines with no
- * data if there are no symbols, or if they, which were learnt from a sample, do not suit this
- * block.
+ * Returns a block's codes, in the scratch buffer, and turns `lengths` into theirs. Returns no data
+ * if there are no symbols, or if they do not suit this block: they were learnt from a sample.
  */
 static Bytes
 encode_symbols(BlockWriter *writer, const Values *values, Size total, int64 *lengths)

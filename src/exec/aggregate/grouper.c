@@ -317,7 +317,7 @@ replace_table(Grouper *grouper, bool full, bool shared)
 	else
 	{
 		grouper_stop_handing_over(grouper);
-		grouper_store_table(grouper, reuse);
+		grouper_store_table(grouper, reuse && grouper->table == table);
 		grouper_compact_store(grouper);
 	}
 	overflow->used = true;

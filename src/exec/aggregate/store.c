@@ -23,7 +23,7 @@
 /* Of the limit, for the buffers of the files. */
 #define FILE_BUFFER_SHARE 16
 
-/* An owner that receives more than it sends keeps only so many blocks, and share of the limit. */
+/* An owner that receives more than it sends keeps at most this many blocks, and this share. */
 #define MAX_SPARE 1024
 #define SPARE_SHARE 16
 
@@ -322,8 +322,7 @@ has_usual_size(const RecordBlock *block)
 	return VARSIZE(block) > BLOCK_SIZE * 3 / 4 && VARSIZE(block) <= BLOCK_SIZE;
 }
 
-/* One side is in another core's cache. The instruction that memcpy() uses can wait for each line.
- */
+/* One side is in another core's cache, and memcpy()'s instruction can wait for each line. */
 static RecordBlock *
 copy_block(RecordBlock *to, const RecordBlock *from)
 {

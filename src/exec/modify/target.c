@@ -191,7 +191,8 @@ open_indexes(Target *target)
 	}
 	for (int column = -1; (column = bms_next_member(indexed, column)) >= 0;)
 		target->indexed = lappend_int(target->indexed, column);
-	target->compared = bms_intersect(indexed, target->assigned);
+	if (bms_overlap(indexed, target->assigned))
+		target->compared = bms_intersect(indexed, target->assigned);
 	return true;
 }
 
