@@ -21,7 +21,7 @@ typedef struct Backlog
 	List *spills;
 	int npartitions;
 	int next_partition;
-	bool used;     /* the table is not the first, nor one that was set aside */
+	bool used;     /* groups that this table may have again have left an earlier one */
 	bool withheld; /* the table still has the groups of the partitions that this process owns */
 } Backlog;
 
@@ -30,7 +30,7 @@ struct Grouper
 	GrouperSpec spec;
 	MemoryContext context;
 	MemoryContext garbage;       /* of a batch */
-	MemoryContext merge_garbage; /* of the merges that make room for it */
+	MemoryContext merge_garbage; /* of a batch of merges, which may be making room for that */
 	RecordFormat format;
 	bool mergeable;
 	GroupTable *table;
@@ -82,6 +82,10 @@ extern bool grouper_make_room(Grouper *grouper);
 
 /* Passes the table on if that is due, stores its groups and empties it. */
 extern void grouper_store_table(Grouper *grouper, bool reuse);
+
+/* Merges the records that the store has ready into the table, a batch after each `make_room`. */
+extern void grouper_merge_records(Grouper *grouper, GroupStore *store,
+                                  void (*make_room)(Grouper *grouper));
 
 /* Reads the records that were taken back. False if those of more partitions would not pay. */
 typedef bool (*PartitionMerger)(Grouper *grouper, GroupStore *store);

@@ -66,7 +66,9 @@ extern bool group_store_take_back(GroupStore *store, int partition);
 
 /* A partition's owner is the participant with its number, modulo their count. */
 extern const StoreShare *group_store_share(const GroupStore *store);
-extern bool group_store_owns(const GroupStore *store, int partition);
+
+/* Flags the partitions that this process owns, or else those that it does not. */
+extern void group_store_flag_partitions(const GroupStore *store, bool owned, bool *flags);
 
 /* With `withheld`, this process has kept records of its own partitions, so no other may read them.
  */

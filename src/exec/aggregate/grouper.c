@@ -157,8 +157,7 @@ void
 grouper_hide_groups(Grouper *grouper, const GroupStore *store, bool owned)
 {
 	grouper->nhidden = group_store_partitions(store);
-	for (int partition = 0; partition < grouper->nhidden; partition++)
-		grouper->hidden[partition] = group_store_owns(store, partition) == owned;
+	group_store_flag_partitions(store, owned, grouper->hidden);
 }
 
 static void

@@ -4,31 +4,22 @@
  */
 #include "exec/aggregate/grouper_state.h"
 
-#include "miscadmin.h"
-#include "utils/memutils.h"
+static void
+keep_table_small(Grouper *grouper)
+{
+	if (grouper_table_bytes(grouper) <= grouper->spec.limit / TABLE_SHARE)
+		return;
+	grouper_store_groups(grouper);
+	grouper_empty_table(grouper, false);
+}
 
 /* Merges the records that were taken back, and stores the groups again. False if few merged. */
 static bool
 compact_partition(Grouper *grouper, GroupStore *store)
 {
-	MemoryContext caller = MemoryContextSwitchTo(grouper->merge_garbage);
-	GroupTable *table = grouper->table;
-	char *records;
-	Size size;
+	const GroupTable *table = grouper->table;
 
-	while ((records = group_store_next_records(store, &size)) != NULL)
-		for (const char *end = records + size; records < end;)
-		{
-			CHECK_FOR_INTERRUPTS();
-			if (grouper_table_bytes(grouper) > grouper->spec.limit / TABLE_SHARE)
-			{
-				grouper_store_groups(grouper);
-				grouper_empty_table(grouper, false);
-			}
-			records = group_record_merge(&grouper->format, table, records, end);
-			MemoryContextReset(grouper->merge_garbage);
-		}
-	MemoryContextSwitchTo(caller);
+	grouper_merge_records(grouper, store, keep_table_small);
 
 	bool paid = table->lookups >= table->count + table->count / 4;
 

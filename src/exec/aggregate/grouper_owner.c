@@ -68,8 +68,6 @@ grouper_bring_back(Grouper *grouper)
 static void
 make_room_to_merge(Grouper *grouper)
 {
-	CHECK_FOR_INTERRUPTS();
-	MemoryContextReset(grouper->merge_garbage);
 	if (!grouper_is_full(grouper))
 		return;
 	eagerness_owner_is_full(&grouper->eagerness);
@@ -79,15 +77,7 @@ make_room_to_merge(Grouper *grouper)
 static bool
 merge_mail(Grouper *grouper, GroupStore *mail)
 {
-	char *records;
-	Size size;
-
-	while ((records = group_store_next_records(mail, &size)) != NULL)
-		for (const char *end = records + size; records < end;)
-		{
-			make_room_to_merge(grouper);
-			records = group_record_merge(&grouper->format, grouper->table, records, end);
-		}
+	grouper_merge_records(grouper, mail, make_room_to_merge);
 	return true;
 }
 
@@ -100,8 +90,7 @@ exchange_groups(Grouper *grouper, Size lagging)
 	int npartitions = group_store_partitions(store);
 	bool owned[SPILL_MAX_PARTITIONS];
 
-	for (int partition = 0; partition < npartitions; partition++)
-		owned[partition] = group_store_owns(store, partition);
+	group_store_flag_partitions(store, true, owned);
 	grouper->spec.stats->handed_groups += small.count;
 	swap_tables(grouper);
 	for (uint32 first = 0; first < small.count; first += VECTOR_SIZE)
@@ -120,9 +109,11 @@ exchange_groups(Grouper *grouper, Size lagging)
 			nkept += own;
 			nsent += !own;
 		}
+		CHECK_FOR_INTERRUPTS();
 		make_room_to_merge(grouper);
 		group_record_merge_rows(&grouper->format, grouper->table, kept, nkept);
 		group_record_store(&grouper->format, sent, nsent, 0, store);
+		MemoryContextReset(grouper->merge_garbage);
 	}
 	grouper_take_back(grouper, store, lagging, merge_mail);
 	swap_tables(grouper);

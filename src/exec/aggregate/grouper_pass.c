@@ -6,19 +6,22 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
-static void
-merge_records(Grouper *grouper, char *records, Size size)
+void
+grouper_merge_records(Grouper *grouper, GroupStore *store, void (*make_room)(Grouper *grouper))
 {
-	for (const char *end = records + size; records < end;)
-	{
-		MemoryContext caller = MemoryContextSwitchTo(grouper->garbage);
+	MemoryContext caller = MemoryContextSwitchTo(grouper->merge_garbage);
+	char *records;
+	Size size;
 
-		CHECK_FOR_INTERRUPTS();
-		grouper_make_room(grouper);
-		records = group_record_merge(&grouper->format, grouper->table, records, end);
-		MemoryContextSwitchTo(caller);
-		MemoryContextReset(grouper->garbage);
-	}
+	while ((records = group_store_next_records(store, &size)) != NULL)
+		for (const char *end = records + size; records < end;)
+		{
+			CHECK_FOR_INTERRUPTS();
+			make_room(grouper);
+			records = group_record_merge(&grouper->format, grouper->table, records, end);
+			MemoryContextReset(grouper->merge_garbage);
+		}
+	MemoryContextSwitchTo(caller);
 }
 
 /*
@@ -66,16 +69,19 @@ grouper_seal(Grouper *grouper)
 	grouper->overflow = NULL;
 }
 
+/* Groups that are in a store can be merged, so the table always takes more. */
+static void
+make_room_in_pass(Grouper *grouper)
+{
+	grouper_make_room(grouper);
+}
+
 static bool
 merge_partition(Grouper *grouper, GroupStore *store)
 {
-	char *records;
-	Size size;
-
 	if (!group_store_claim_partition(store))
 		return false;
-	while ((records = group_store_next_records(store, &size)) != NULL)
-		merge_records(grouper, records, size);
+	grouper_merge_records(grouper, store, make_room_in_pass);
 	return true;
 }
 

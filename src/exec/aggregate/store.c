@@ -261,10 +261,17 @@ group_store_share(const GroupStore *store)
 	return &store->share;
 }
 
-bool
-group_store_owns(const GroupStore *store, int partition)
+static bool
+owns(const GroupStore *store, int partition)
 {
 	return partition % store->share.store->nparticipants == store->share.participant;
+}
+
+void
+group_store_flag_partitions(const GroupStore *store, bool owned, bool *flags)
+{
+	for (int partition = 0; partition < group_store_partitions(store); partition++)
+		flags[partition] = owns(store, partition) == owned;
 }
 
 /* The memory of a private block that holds this many bytes. */
@@ -407,7 +414,7 @@ close_buffer(GroupStore *store, int partition)
 	else
 	{
 		pg_atomic_fetch_add_u64(&store->share.store->block_bytes, (int64) buffer.capacity);
-		if (group_store_owns(store, partition))
+		if (owns(store, partition))
 		{
 			chain_block(store, partition, buffer.block);
 			return;
@@ -430,7 +437,7 @@ group_store_make_room(GroupStore *store, int partition, Size size)
 	close_buffer(store, partition);
 
 	/* Inboxes wait while the chains hold all the memory that is counted for this process. */
-	if (group_store_owns(store, partition) &&
+	if (owns(store, partition) &&
 	    store->chained_bytes < group_store_record_bytes(store))
 		empty_inbox(store, partition);
 	store->buffers[partition] =
