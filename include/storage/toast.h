@@ -4,7 +4,7 @@
  * deletes its chunks. Moving a row copies its pointers and touches no chunk.
  *
  * Unlike heap, an insertion leaves values of up to a page as they are, since stripes compress and
- * scan them better. The row's first update moves them.
+ * scan them better. The row's first update moves them, and the next one the smallest too.
  *
  * All of these allocate in the current context. `options` are those of table_tuple_insert(). They
  * lack TABLE_INSERT_NO_LOGICAL only if the row is logged for decoding next.
@@ -33,8 +33,8 @@ extern Row toast_slot_for_insert(Relation rel, TupleTableSlot *slot, Datum *valu
 /* The varlenas of a stored row that may have chunks, for the calls below; otherwise NULL. */
 extern const Row *toast_fetch_old(Relation rel, RowPlace *place);
 
-/* As toast_for_insert(), but the result shares the pointers of `old` that the row still has. */
-extern Row toast_for_update(Relation rel, const Row *row, const Row *old, int options);
+/* The same for the successor of `old` at `place`, whose pointers it shares if it still has them. */
+extern Row toast_for_update(Relation rel, const Row *row, const RowPlace *place, const Row *old, int options);
 
 /* A row as a heap tuple, as far as that decides whether an update toasts it. */
 typedef struct RowWeight
@@ -61,7 +61,7 @@ toast_weigh(RowWeight *weight, Form_pg_attribute attribute, Size size)
 extern RowWeight toast_weigh_header(TupleDesc desc);
 extern RowWeight toast_weigh_fixed(TupleDesc desc);
 
-/* Whether toast_for_update() may compress or move a value of such a row. */
+/* Whether toast_for_update() may compress or move a value of such a row in a stripe. */
 extern bool toast_is_heavy(Relation rel, RowWeight weight);
 
 /* Deletes the chunks of `ended` that `kept` does not share. Either may be NULL. */

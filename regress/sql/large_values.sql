@@ -30,6 +30,24 @@ UPDATE wide SET rev = 0;
 SELECT :moved AS at_first, count(*) BETWEEN 21 AND 149 AS enough FROM moved('wide');
 SELECT md5((wide.*)::text) = :'before' AS same FROM wide;
 
+-- Small ones stay at a row's first update. With the next, heap's choice of them moves for good.
+SELECT format('CREATE TABLE small_heap USING heap AS SELECT n AS id, 0 AS rev, %s FROM generate_series(1, 2) n',
+    string_agg(format('noise(%s, %s) AS c%1$s', i, 1 + i % 3), ', ')) AS create
+FROM generate_series(1, 60) i \gset
+:create;
+CREATE TABLE small USING columnar AS TABLE small_heap;
+SELECT FROM columnar.compact('small');
+UPDATE small SET rev = 1 WHERE id = 1;
+SELECT count(*) FROM moved('small');
+UPDATE small SET rev = 2 WHERE id = 1;
+CREATE TABLE small_chunks AS SELECT moved('small');
+UPDATE small SET rev = 3 WHERE id = 1;
+SELECT FROM columnar.compact('small');
+UPDATE small SET rev = 0 WHERE id = 1;
+SELECT count(*), count(c.moved) AS same, (SELECT count(*) / 2 FROM moved('small_heap')) AS on_heap
+FROM moved('small') m LEFT JOIN small_chunks c ON c.moved = m;
+SELECT count(*) AS differing FROM (TABLE small EXCEPT TABLE small_heap) s;
+
 -- How many values a statement fetches from the TOAST tables.
 CREATE TABLE kept USING heap AS TABLE doc;
 CREATE TABLE numbers USING columnar AS SELECT generate_series(1, 20000) AS n;

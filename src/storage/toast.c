@@ -16,6 +16,17 @@
 #include "utils/datum.h"
 #include "utils/memutils.h"
 
+/*
+ * Moving a value costs as much as copying it for dozens of updates, and slows every scan of it. So
+ * the more often a row is likely to be updated, the smaller the values that leave it.
+ */
+typedef enum Write
+{
+	WRITE_INSERT,
+	WRITE_UPDATE,
+	WRITE_UPDATE_OF_RECENT /* of a version that has not reached a stripe */
+} Write;
+
 /* Up to these sizes, a value stays as it is: in an insertion, and in an update. */
 #define INSERT_INLINE_BYTES ((Size) BLCKSZ)
 #define UPDATE_INLINE_BYTES ((Size) VARATT_SHORT_MAX + VARHDRSZ)
@@ -38,9 +49,9 @@ typedef struct Shrinking
 } Shrinking;
 
 /* First as on heap, and then to fit a page. */
-#define AS_ON_HEAP(rel)                                                                            \
+#define AS_ON_HEAP(rel, write)                                                                            \
 	((Shrinking){TOAST_TUPLE_THRESHOLD, RelationGetToastTupleTarget(rel, TOAST_TUPLE_TARGET),      \
-	             UPDATE_INLINE_BYTES})
+	             update_limit(write)})
 #define TO_FIT_PAGE ((Shrinking){DELTA_MAX_ROW_SIZE, DELTA_MAX_ROW_SIZE, POINTER_BYTES})
 
 /* What is known of one value. */
@@ -55,7 +66,7 @@ typedef struct Toaster
 {
 	Relation rel;
 	int options;
-	bool is_update;
+	Write write;
 	TupleDesc desc;
 	Datum *values;
 	bool *nulls;
@@ -78,15 +89,21 @@ toast_is_needed(Relation rel)
 	return GetHeapamTableAmRoutine()->relation_needs_toast_table(rel);
 }
 
+static inline Size
+update_limit(Write write)
+{
+	return write == WRITE_UPDATE_OF_RECENT ? POINTER_BYTES : UPDATE_INLINE_BYTES;
+}
+
 /* Whoever has chosen a column's compression, or none, gets it for all that heap would toast. */
 static inline Size
-inline_limit(Form_pg_attribute attribute, bool is_update)
+inline_limit(Form_pg_attribute attribute, Write write)
 {
 	if (attribute->attstorage == TYPSTORAGE_PLAIN)
 		return MaxAllocSize;
-	if (is_update || attribute->attstorage == TYPSTORAGE_EXTERNAL ||
+	if (write != WRITE_INSERT || attribute->attstorage == TYPSTORAGE_EXTERNAL ||
 	    CompressionMethodIsValid(attribute->attcompression))
-		return UPDATE_INLINE_BYTES;
+		return update_limit(write);
 	return INSERT_INLINE_BYTES;
 }
 
@@ -96,11 +113,18 @@ is_logged(int options)
 	return (options & TABLE_INSERT_NO_LOGICAL) == 0;
 }
 
+/* Such a row is left alone, however wide its other columns are. */
+static inline bool
+has_small_varlenas(RowWeight weight)
+{
+	return weight.largest <= UPDATE_INLINE_BYTES && weight.varlenas <= TOAST_TUPLE_THRESHOLD;
+}
+
 /* The quick test that most rows end with. */
 static bool
-stays_as_it_is(const Row *row, bool is_update, int options)
+stays_as_it_is(const Row *row, Write write, int options)
 {
-	Size bytes = 0;
+	RowWeight weight = {0};
 
 	for (int i = 0; i < row->desc->natts; i++)
 	{
@@ -111,12 +135,14 @@ stays_as_it_is(const Row *row, bool is_update, int options)
 
 		Size size = VARSIZE_ANY(DatumGetPointer(row->values[i]));
 
-		if (datum_is_toasted(row->values[i]) ||
-		    (size > UPDATE_INLINE_BYTES && size > inline_limit(attribute, is_update)))
+		if (datum_is_toasted(row->values[i]))
 			return false;
-		bytes += size;
+		if (size > UPDATE_INLINE_BYTES && size > inline_limit(attribute, write))
+			weight.largest = size;
+		weight.varlenas += size;
 	}
-	return bytes <= TOAST_TUPLE_THRESHOLD || (!is_update && !is_logged(options));
+	return write == WRITE_INSERT && !is_logged(options) ? weight.largest == 0
+	                                                    : has_small_varlenas(weight);
 }
 
 static bool
@@ -145,7 +171,7 @@ take_in(Toaster *toaster, int column)
 	if (VARATT_IS_EXTERNAL(value))
 		value = detoast_external_attr(value);
 	state->movable = datum_raw_size(PointerGetDatum(value)) >
-	                 inline_limit(TupleDescAttr(toaster->desc, column), toaster->is_update);
+	                 inline_limit(TupleDescAttr(toaster->desc, column), toaster->write);
 	if (VARATT_IS_COMPRESSED(value) && !state->movable)
 		value = detoast_attr(value);
 	state->tried = VARATT_IS_COMPRESSED(value);
@@ -235,8 +261,8 @@ shrink(Toaster *toaster, Shrinking shrinking)
 }
 
 /*
- * Small values move only to get a row of many onto a page: an update would otherwise write them
- * all, and the decoder takes a row with pointers to be no larger.
+ * Small values move in any case to get a row of many onto a page: an update would otherwise write
+ * them all, and the decoder takes a row with pointers to be no larger.
  */
 static void
 fit_page(Toaster *toaster, const Row *row)
@@ -258,15 +284,15 @@ fit_page(Toaster *toaster, const Row *row)
 		if (toaster->columns[i].movable)
 			smallest -= value_size(toaster, i) - TOAST_POINTER_SIZE;
 	}
-	if ((toaster->is_update && smallest <= TO_FIT_PAGE.target) ||
+	if ((toaster->write != WRITE_INSERT && smallest <= TO_FIT_PAGE.target) ||
 	    (is_logged(toaster->options) && (has_pointer || size > MAX_LOGGED_BYTES)))
 		shrink(toaster, TO_FIT_PAGE);
 }
 
 static Row
-toast_row(Relation rel, const Row *row, const Row *old, bool is_update, int options)
+toast_row(Relation rel, const Row *row, const Row *old, Write write, int options)
 {
-	if (stays_as_it_is(row, is_update, options))
+	if (stays_as_it_is(row, write, options))
 		return *row;
 
 	int natts = row->desc->natts;
@@ -277,7 +303,7 @@ toast_row(Relation rel, const Row *row, const Row *old, bool is_update, int opti
 
 	Toaster toaster = {.rel = rel,
 	                   .options = options,
-	                   .is_update = is_update,
+	                   .write = write,
 	                   .desc = row->desc,
 	                   .values = memcpy(values, row->values, natts * sizeof(Datum)),
 	                   .nulls = unconstify(bool *, row->nulls),
@@ -288,7 +314,7 @@ toast_row(Relation rel, const Row *row, const Row *old, bool is_update, int opti
 		if (TupleDescAttr(row->desc, i)->attlen == -1 && !row->nulls[i] &&
 		    !share_pointer(row, old, i))
 			take_in(&toaster, i);
-	shrink(&toaster, AS_ON_HEAP(rel));
+	shrink(&toaster, AS_ON_HEAP(rel, write));
 	fit_page(&toaster, &result);
 	if (row_has_toasted(&result))
 	{
@@ -311,7 +337,7 @@ toast_for_insert(Relation rel, const Row *row, int options)
 {
 	Row own = as_row_of(rel, row);
 
-	return toast_row(rel, &own, NULL, false, options);
+	return toast_row(rel, &own, NULL, WRITE_INSERT, options);
 }
 
 Row
@@ -339,11 +365,12 @@ toast_slot_for_insert(Relation rel, TupleTableSlot *slot, Datum *values, bool *n
 }
 
 Row
-toast_for_update(Relation rel, const Row *row, const Row *old, int options)
+toast_for_update(Relation rel, const Row *row, const RowPlace *place, const Row *old, int options)
 {
 	Row own = as_row_of(rel, row);
 
-	return toast_row(rel, &own, old, true, options);
+	return toast_row(rel, &own, old,
+ place->entry.kind == ENTRY_STRIPE ? WRITE_UPDATE : WRITE_UPDATE_OF_RECENT, options);
 }
 
 RowWeight
@@ -386,11 +413,8 @@ would_shrink(Shrinking shrinking, RowWeight weight)
 bool
 toast_is_heavy(Relation rel, RowWeight weight)
 {
-	/* As in stays_as_it_is(), however wide the other columns are. */
-	if (weight.largest <= UPDATE_INLINE_BYTES && weight.varlenas <= TOAST_TUPLE_THRESHOLD)
-		return false;
-	return OidIsValid(rel->rd_rel->reltoastrelid) &&
-	       (would_shrink(AS_ON_HEAP(rel), weight) || would_shrink(TO_FIT_PAGE, weight));
+	return !has_small_varlenas(weight) && OidIsValid(rel->rd_rel->reltoastrelid) &&
+	       (would_shrink(AS_ON_HEAP(rel, WRITE_UPDATE), weight) || would_shrink(TO_FIT_PAGE, weight));
 }
 
 const Row *
@@ -497,7 +521,7 @@ toast_keep_plain(Relation rel, Batch *batch)
 	for (int i = 0; i < RelationGetNumberOfAttributes(rel) && batch->selection.count > 0; i++)
 		if (is_varlena_column(rel, i))
 			keep_plain_values(&batch->selection, batch_column_stored(batch, i),
-			                  inline_limit(TupleDescAttr(RelationGetDescr(rel), i), false));
+			                  inline_limit(TupleDescAttr(RelationGetDescr(rel), i), WRITE_INSERT));
 }
 
 void

@@ -109,7 +109,7 @@ update_keep_simple(ModifyNode *node, Batch *batch, const RowWeight *kept)
 
 /* By their bytes, as on heap: equal values that look different may have different entries. */
 static bool
-is_same_value(Form_pg_attribute attribute, const Vector *one, const Vector *other, int row)
+is_unchanged(Form_pg_attribute attribute, const Vector *one, const Vector *other, int row)
 {
 	if (vector_is_null(one, row) || vector_is_null(other, row))
 		return vector_is_null(one, row) && vector_is_null(other, row);
@@ -139,7 +139,7 @@ update_find_indexed(ModifyNode *node, Batch *batch, bool *indexed)
 		const Vector *after = batch_column_stored(batch, column);
 
 		for (int i = 0; i < rows->count; i++)
-			indexed[i] = indexed[i] || !is_same_value(attribute, before, after, rows->rows[i]);
+			indexed[i] = indexed[i] || !is_unchanged(attribute, before, after, rows->rows[i]);
 	}
 }
 
