@@ -34,7 +34,8 @@ extern Row toast_slot_for_insert(Relation rel, TupleTableSlot *slot, Datum *valu
 extern const Row *toast_fetch_old(Relation rel, RowPlace *place);
 
 /* The same for the successor of `old` at `place`, whose pointers it shares if it still has them. */
-extern Row toast_for_update(Relation rel, const Row *row, const RowPlace *place, const Row *old, int options);
+extern Row toast_for_update(Relation rel, const Row *row, const RowPlace *place, const Row *old,
+                            int options);
 
 /* A row as a heap tuple, as far as that decides whether an update toasts it. */
 typedef struct RowWeight

@@ -49,7 +49,7 @@ typedef struct Shrinking
 } Shrinking;
 
 /* First as on heap, and then to fit a page. */
-#define AS_ON_HEAP(rel, write)                                                                            \
+#define AS_ON_HEAP(rel, write)                                                                     \
 	((Shrinking){TOAST_TUPLE_THRESHOLD, RelationGetToastTupleTarget(rel, TOAST_TUPLE_TARGET),      \
 	             update_limit(write)})
 #define TO_FIT_PAGE ((Shrinking){DELTA_MAX_ROW_SIZE, DELTA_MAX_ROW_SIZE, POINTER_BYTES})
@@ -370,7 +370,8 @@ toast_for_update(Relation rel, const Row *row, const RowPlace *place, const Row 
 	Row own = as_row_of(rel, row);
 
 	return toast_row(rel, &own, old,
- place->entry.kind == ENTRY_STRIPE ? WRITE_UPDATE : WRITE_UPDATE_OF_RECENT, options);
+	                 place->entry.kind == ENTRY_STRIPE ? WRITE_UPDATE : WRITE_UPDATE_OF_RECENT,
+	                 options);
 }
 
 RowWeight
@@ -414,7 +415,8 @@ bool
 toast_is_heavy(Relation rel, RowWeight weight)
 {
 	return !has_small_varlenas(weight) && OidIsValid(rel->rd_rel->reltoastrelid) &&
-	       (would_shrink(AS_ON_HEAP(rel, WRITE_UPDATE), weight) || would_shrink(TO_FIT_PAGE, weight));
+	       (would_shrink(AS_ON_HEAP(rel, WRITE_UPDATE), weight) ||
+	        would_shrink(TO_FIT_PAGE, weight));
 }
 
 const Row *

@@ -437,8 +437,7 @@ group_store_make_room(GroupStore *store, int partition, Size size)
 	close_buffer(store, partition);
 
 	/* Inboxes wait while the chains hold all the memory that is counted for this process. */
-	if (owns(store, partition) &&
-	    store->chained_bytes < group_store_record_bytes(store))
+	if (owns(store, partition) && store->chained_bytes < group_store_record_bytes(store))
 		empty_inbox(store, partition);
 	store->buffers[partition] =
 		(StoreBuffer){allocate_block(store, capacity), sizeof(RecordBlock), capacity};
