@@ -4,7 +4,7 @@
  * deletes its chunks. Moving a row copies its pointers and touches no chunk.
  *
  * Unlike heap, an insertion leaves values of up to a page as they are, since stripes compress and
- * scan them better. The row's first update moves them, and the next one the smallest too.
+ * scan them better. An update moves them, and the smallest too if the row is in the delta store.
  *
  * All of these allocate in the current context. `options` are those of table_tuple_insert(). They
  * lack TABLE_INSERT_NO_LOGICAL only if the row is logged for decoding next.

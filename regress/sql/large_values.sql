@@ -26,11 +26,12 @@ SELECT format('CREATE TABLE wide USING columnar AS SELECT 0 AS rev, %s',
 FROM generate_series(1, 150) i \gset
 :create;
 SELECT md5((wide.*)::text) AS before, (SELECT count(*) FROM moved('wide')) AS moved FROM wide \gset
+SELECT FROM columnar.compact('wide');
 UPDATE wide SET rev = 0;
 SELECT :moved AS at_first, count(*) BETWEEN 21 AND 149 AS enough FROM moved('wide');
 SELECT md5((wide.*)::text) = :'before' AS same FROM wide;
 
--- Small ones stay at a row's first update. With the next, heap's choice of them moves for good.
+-- Small ones stay when a row in a stripe is updated. With the next update, heap's choice of them moves.
 SELECT format('CREATE TABLE small_heap USING heap AS SELECT n AS id, 0 AS rev, %s FROM generate_series(1, 2) n',
     string_agg(format('noise(%s, %s) AS c%1$s', i, 1 + i % 3), ', ')) AS create
 FROM generate_series(1, 60) i \gset
@@ -47,6 +48,25 @@ UPDATE small SET rev = 0 WHERE id = 1;
 SELECT count(*), count(c.moved) AS same, (SELECT count(*) / 2 FROM moved('small_heap')) AS on_heap
 FROM moved('small') m LEFT JOIN small_chunks c ON c.moved = m;
 SELECT count(*) AS differing FROM (TABLE small EXCEPT TABLE small_heap) s;
+
+-- Not the keys that scans skip by, though they are among the largest.
+ALTER TABLE small SET (columnar.order_by = 'c2 DESC', columnar.bloom_columns = 'c5');
+UPDATE small SET rev = 1 WHERE id = 2;
+UPDATE small SET rev = 2 WHERE id = 2;
+DELETE FROM small WHERE id = 1;
+VACUUM small;
+SELECT FROM columnar.compact('small');
+SELECT column_name, 'toast' = ANY (encodings) AS moved FROM columnar.column_stats('small')
+WHERE column_name IN ('c2', 'c5', 'c8');
+
+-- Nor any, if the row would not fit a page even then.
+SELECT format('CREATE TABLE widest (rev int, %s) USING columnar', string_agg(format('c%s text DEFAULT md5(''a'')', i), ', ')) AS create
+FROM generate_series(1, 600) i \gset
+:create;
+INSERT INTO widest (rev) VALUES (0);
+UPDATE widest SET rev = 1;
+UPDATE widest SET rev = 2;
+SELECT count(*) FROM moved('widest');
 
 -- How many values a statement fetches from the TOAST tables.
 CREATE TABLE kept USING heap AS TABLE doc;

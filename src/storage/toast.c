@@ -5,6 +5,7 @@
 
 #include "storage/delta.h"
 #include "storage/meta.h"
+#include "storage/options.h"
 #include "vector/lanes.h"
 
 #include "access/detoast.h"
@@ -49,9 +50,9 @@ typedef struct Shrinking
 } Shrinking;
 
 /* First as on heap, and then to fit a page. */
-#define AS_ON_HEAP(rel, write)                                                                     \
+#define AS_ON_HEAP(rel, least)                                                                     \
 	((Shrinking){TOAST_TUPLE_THRESHOLD, RelationGetToastTupleTarget(rel, TOAST_TUPLE_TARGET),      \
-	             update_limit(write)})
+	             least})
 #define TO_FIT_PAGE ((Shrinking){DELTA_MAX_ROW_SIZE, DELTA_MAX_ROW_SIZE, POINTER_BYTES})
 
 /* What is known of one value. */
@@ -89,12 +90,6 @@ toast_is_needed(Relation rel)
 	return GetHeapamTableAmRoutine()->relation_needs_toast_table(rel);
 }
 
-static inline Size
-update_limit(Write write)
-{
-	return write == WRITE_UPDATE_OF_RECENT ? POINTER_BYTES : UPDATE_INLINE_BYTES;
-}
-
 /* Whoever has chosen a column's compression, or none, gets it for all that heap would toast. */
 static inline Size
 inline_limit(Form_pg_attribute attribute, Write write)
@@ -103,7 +98,7 @@ inline_limit(Form_pg_attribute attribute, Write write)
 		return MaxAllocSize;
 	if (write != WRITE_INSERT || attribute->attstorage == TYPSTORAGE_EXTERNAL ||
 	    CompressionMethodIsValid(attribute->attcompression))
-		return update_limit(write);
+		return UPDATE_INLINE_BYTES;
 	return INSERT_INLINE_BYTES;
 }
 
@@ -260,6 +255,46 @@ shrink(Toaster *toaster, Shrinking shrinking)
 		move_out(toaster, column);
 }
 
+/* Lets even small values move, but for those `spared`. False if the row would still not fit a page.
+ */
+static bool
+allow_small_values(Toaster *toaster, const Bitmapset *spared)
+{
+	Size smallest = tuple_size(toaster);
+
+	for (int i = 0; i < toaster->desc->natts; i++)
+	{
+		Form_pg_attribute attribute = TupleDescAttr(toaster->desc, i);
+
+		toaster->columns[i].movable = attribute->attlen == -1 && !toaster->nulls[i] &&
+		                              attribute->attstorage != TYPSTORAGE_PLAIN &&
+		                              value_size(toaster, i) > POINTER_BYTES &&
+		                              !bms_is_member(i + 1, spared);
+		if (toaster->columns[i].movable)
+			smallest -= value_size(toaster, i) - TOAST_POINTER_SIZE;
+	}
+	return smallest <= TO_FIT_PAGE.target;
+}
+
+/* The keys that scans skip by stay, because a pointer is neither sorted nor in a bloom filter. */
+static void
+shrink_small_values(Toaster *toaster)
+{
+	Shrinking shrinking = AS_ON_HEAP(toaster->rel, POINTER_BYTES);
+
+	if (tuple_size(toaster) <= Max(shrinking.above, shrinking.target))
+		return;
+
+	TableOptions options = options_read(RelationGetRelid(toaster->rel));
+	Bitmapset *keys = options.bloom_columns;
+	ListCell *cell;
+
+	foreach(cell, options.order_by)
+		keys = bms_add_member(keys, abs(lfirst_int(cell)));
+	if (allow_small_values(toaster, keys))
+		shrink(toaster, shrinking);
+}
+
 /*
  * Small values move in any case to get a row of many onto a page: an update would otherwise write
  * them all, and the decoder takes a row with pointers to be no larger.
@@ -268,23 +303,16 @@ static void
 fit_page(Toaster *toaster, const Row *row)
 {
 	Size size = tuple_size(toaster);
-	Size smallest = size;
 	bool has_pointer = false;
 
 	if (size <= TO_FIT_PAGE.above)
 		return;
 	for (int i = 0; i < toaster->desc->natts; i++)
-	{
-		Form_pg_attribute attribute = TupleDescAttr(toaster->desc, i);
-
 		has_pointer |= is_pointer(row, i);
-		toaster->columns[i].movable = attribute->attlen == -1 && !toaster->nulls[i] &&
-		                              attribute->attstorage != TYPSTORAGE_PLAIN &&
-		                              value_size(toaster, i) > TO_FIT_PAGE.least;
-		if (toaster->columns[i].movable)
-			smallest -= value_size(toaster, i) - TOAST_POINTER_SIZE;
-	}
-	if ((toaster->write != WRITE_INSERT && smallest <= TO_FIT_PAGE.target) ||
+
+	bool can_fit = allow_small_values(toaster, NULL);
+
+	if ((toaster->write != WRITE_INSERT && can_fit) ||
 	    (is_logged(toaster->options) && (has_pointer || size > MAX_LOGGED_BYTES)))
 		shrink(toaster, TO_FIT_PAGE);
 }
@@ -314,7 +342,9 @@ toast_row(Relation rel, const Row *row, const Row *old, Write write, int options
 		if (TupleDescAttr(row->desc, i)->attlen == -1 && !row->nulls[i] &&
 		    !share_pointer(row, old, i))
 			take_in(&toaster, i);
-	shrink(&toaster, AS_ON_HEAP(rel, write));
+	shrink(&toaster, AS_ON_HEAP(rel, UPDATE_INLINE_BYTES));
+	if (write == WRITE_UPDATE_OF_RECENT)
+		shrink_small_values(&toaster);
 	fit_page(&toaster, &result);
 	if (row_has_toasted(&result))
 	{
@@ -415,7 +445,7 @@ bool
 toast_is_heavy(Relation rel, RowWeight weight)
 {
 	return !has_small_varlenas(weight) && OidIsValid(rel->rd_rel->reltoastrelid) &&
-	       (would_shrink(AS_ON_HEAP(rel, WRITE_UPDATE), weight) ||
+	       (would_shrink(AS_ON_HEAP(rel, UPDATE_INLINE_BYTES), weight) ||
 	        would_shrink(TO_FIT_PAGE, weight));
 }
 
