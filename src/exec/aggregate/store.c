@@ -151,13 +151,14 @@ group_store_create(int npartitions, Size limit)
 }
 
 GroupStore *
-group_store_attach(const StoreShare *share, Size limit)
+group_store_attach(const StoreShare *share, Size limit, bool again)
 {
 	GroupStore *store = allocate_store(share->store->npartitions, limit);
 
 	store->share = *share;
 	store->next_owned = share->participant;
-	pg_atomic_fetch_add_u32(&share->store->attached, 1);
+	if (!again)
+		pg_atomic_fetch_add_u32(&share->store->attached, 1);
 	return store;
 }
 
