@@ -39,6 +39,7 @@ typedef struct FetchRequest
 	Datum *values;
 	bool *nulls;
 	Fetcher *fetcher; /* optional */
+	PageIo *io;       /* likewise */
 } FetchRequest;
 
 /*

@@ -23,7 +23,7 @@ $server->safe_psql(
 	CREATE TABLE c USING columnar AS TABLE i;
 	CREATE TABLE other USING heap AS SELECT generate_series(1, 20000) n;
 	VACUUM (FREEZE, ANALYZE) i, c, other;
-	CREATE INDEX ON i USING columnstore (id, part, a, wide, doc)});
+	CREATE INDEX copy ON i USING columnstore (id, part, a, wide, doc)});
 
 # The figures of the last query's scan.
 sub scan
@@ -52,6 +52,18 @@ sub reads_ahead_what_it_reads
 	return $scan;
 }
 
+# Pages that are in use once, as those of "other" are, go first when buffers are needed.
+sub spares_other
+{
+	my ($what, @statements) = @_;
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+	configure($server);
+	scan('TABLE other');
+	$server->safe_psql('postgres', join ';', @statements);
+	is(scan('TABLE other')->{read}, 0, "$what leaves another table's pages in shared buffers");
+	return;
+}
+
 for my $table (qw(c i))
 {
 	my $narrow = "SELECT sum(a % 7) FROM $table";
@@ -68,10 +80,8 @@ for my $table (qw(c i))
 	scan("$large WHERE id < 20000");
 	is(scan("$large WHERE id < 20000")->{read}, 0, "$table: a small range stays cached");
 
-	configure($server);
-	scan('TABLE other');
 	cmp_ok(scan($large)->{read}, '>', 768, "$table: a scan reads more than shared buffers hold");
-	is(scan('TABLE other')->{read}, 0, "$table: and leaves another table's pages there");
+	spares_other("$table: it", $large);
 
 	my $parallel = 'SET max_parallel_workers_per_gather = 1; SET parallel_setup_cost = 0';
 	is( $server->safe_psql('postgres', "$parallel; $large WHERE part < 3"),
@@ -79,6 +89,22 @@ for my $table (qw(c i))
 			'postgres', 'SET columnar.enable_custom_scan = off; SELECT sum(get_byte(wide, 3)) FROM i WHERE part < 3'),
 		"$table: two processes that read ahead give heap's answer");
 }
+
+spares_other('ANALYZE', 'ANALYZE c');
+spares_other("TABLESAMPLE $_", "SELECT sum(get_byte(wide, 3)) FROM c TABLESAMPLE $_ (50)") for qw(SYSTEM BERNOULLI);
+spares_other("verify($_)", "SELECT columnar.verify('$_')") for qw(c copy);
+
+# No process gets through its first stripe, by which it could tell how large the scan is.
+$server->safe_psql(
+	'postgres', q{
+	CREATE TABLE few USING columnar WITH (parallel_workers = 4, columnar.stripe_row_limit = 40000) AS
+	SELECT wide FROM c;
+	VACUUM (FREEZE, ANALYZE) few});
+spares_other(
+	'a scan in five processes',
+	'SET max_parallel_workers_per_gather = 4',
+	'SET parallel_setup_cost = 0',
+	'SELECT max(md5(md5(md5(wide)))) FROM few');
 
 # Only the scan itself finds out that a stripe is dead, so reading ahead meets its columns' old types.
 $server->safe_psql(

@@ -138,7 +138,10 @@ analyze_next_tuple(TableScanDesc base, TransactionId oldest_xmin, double *live, 
 	RowNumber row;
 
 	if (analyze->budget == NULL)
+	{
 		analyze->budget = sample_budget_join(base->rs_rd, slot);
+		slot_begin_pass(slot, base->rs_rd);
+	}
 	if (scan->batch == NULL)
 		sample_budget_add_slice(analyze->budget);
 	while (next_in_slice(scan, &row))

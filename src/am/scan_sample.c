@@ -3,6 +3,7 @@
  */
 #include "am/scan.h"
 
+#include "am/slot.h"
 #include "storage/directory.h"
 #include "storage/meta.h"
 
@@ -12,13 +13,15 @@
 #include "pgstat.h"
 
 static void
-start_sampling(RowScan *scan)
+start_sampling(RowScan *scan, SampleScanState *state)
 {
 	Relation rel = scan->base.rs_rd;
 	RowNumber end = meta_read(rel).next_row;
 	RangeEntry entry;
 
 	pgstat_count_heap_scan(rel);
+	if (state->use_bulkread)
+		slot_begin_pass(state->ss.ss_ScanTupleSlot, rel);
 	scan->block_count = 0;
 	if (!directory_next(rel, 0, &entry) || entry.first >= end)
 		return;
@@ -51,7 +54,7 @@ sample_next_block(TableScanDesc base, SampleScanState *state)
 	BlockNumber block = scan->block;
 
 	if (block == InvalidBlockNumber)
-		start_sampling(scan);
+		start_sampling(scan, state);
 	if (scan->block_count == 0)
 		return false;
 	if (choose == NULL)

@@ -31,6 +31,7 @@ typedef struct RowSlot
 	const Bitmapset *columns;
 	MemoryContext context; /* of the decoded values */
 	Fetcher *fetcher;
+	PageIo *io;
 	int rows_decoded;
 	SlotEditor edit_copy;
 	void *edit_arg;
@@ -98,7 +99,8 @@ slot_decode(TupleTableSlot *base, int natts)
 	                        .want_all = !slot->limited,
 	                        .values = base->tts_values,
 	                        .nulls = base->tts_isnull,
-	                        .fetcher = slot->fetcher};
+	                        .fetcher = slot->fetcher,
+	                        .io = slot->io};
 
 	fetch_values(slot->rel, &slot->identity.place, &request);
 	base->tts_nvalid = (AttrNumber) natts;
@@ -328,6 +330,16 @@ slot_edit_copies(TupleTableSlot *slot, SlotEditor edit, void *arg)
 	Assert(state != NULL);
 	state->edit_copy = edit;
 	state->edit_arg = arg;
+}
+
+void
+slot_begin_pass(TupleTableSlot *slot, Relation rel)
+{
+	RowSlot *state = row_slot(slot);
+
+	Assert(state != NULL);
+	if (state->io == NULL)
+		state->io = page_io_for_pass(rel, slot->tts_mcxt);
 }
 
 bool

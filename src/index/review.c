@@ -320,12 +320,13 @@ compare_values(HeapAccess *heap, BlockRange *range)
 }
 
 void
-review_verify(Relation index, const RangeEntry *entry)
+review_verify(Relation index, const RangeEntry *entry, PageIo *io)
 {
 	Relation table = table_open(index->rd_index->indrelid, NoLock);
 	HeapAccess *heap = palloc0(sizeof(HeapAccess));
 	BlockRange *range = block_range_create(index);
 
+	range->io = io;
 	heap_access_start(heap, table);
 	if (block_range_open(range, entry) && block_range_load(range))
 	{

@@ -33,6 +33,7 @@
 typedef struct Verify
 {
 	Relation rel;
+	PageIo *io;
 	List *problems;
 	bool exists;
 	RowNumber row;     /* from which the next part is looked up */
@@ -94,9 +95,11 @@ check_xid(Relation rel, BlockNumber block, TransactionId xid)
 static void
 check_segments(void *arg, Stripe *stripe)
 {
-	TupleDesc desc = RelationGetDescr((Relation) arg);
+	const Verify *verify = arg;
+	TupleDesc desc = RelationGetDescr(verify->rel);
 	char page[PAGE_BODY_SIZE];
 
+	stripe->blob.io = verify->io;
 	for (uint64 offset = 0; offset < stripe->blob.header.size; offset += sizeof(page))
 		if (!blob_read(&stripe->blob, offset, Min(sizeof(page), stripe->blob.header.size - offset),
 		               page))
@@ -165,12 +168,12 @@ check_part(Verify *verify)
 	if (part_is_rolled_back(&part))
 		return;
 	if (part.entry.kind == ENTRY_STRIPE)
-		check_segments(rel, &census.stripe);
+		check_segments(verify, &census.stripe);
 	else if (part.entry.kind == ENTRY_DELTA)
 	{
 		check_delta_rows(&census, part.entry.block);
 		if (!part.has_aborted)
-			census_visit_overflow(&census, &part, check_segments, rel);
+			census_visit_overflow(&census, &part, check_segments, verify);
 	}
 }
 
@@ -199,7 +202,7 @@ check_parts(Verify *verify)
 static void
 check_range(Verify *verify)
 {
-	review_verify(verify->rel, &verify->entry);
+	review_verify(verify->rel, &verify->entry, verify->io);
 }
 
 /* The parts of a column index. */
@@ -328,7 +331,7 @@ check_ownership(Verify *verify)
 List *
 verify_table(Relation rel)
 {
-	Verify verify = {.rel = rel};
+	Verify verify = {.rel = rel, .io = page_io_for_pass(rel, CurrentMemoryContext)};
 
 	known_pages_forget(rel, 0, RelationGetNumberOfBlocks(rel));
 	if (!attempt(&verify, check_meta, "meta page") || !verify.exists)

@@ -189,8 +189,7 @@ reader_enter_stripe(Reader *reader, const RangeEntry *entry)
 	CurrentStripe *current = &reader->stripe;
 	const SharedReader *shared = reader->shared;
 
-	read_ahead_enter_stripe(&reader->ahead, entry, shared != NULL ? shared->end : reader->end,
-	                        shared != NULL);
+	read_ahead_enter_stripe(&reader->ahead, entry, shared != NULL ? shared->end : reader->end);
 	if (!open_stripe(reader, entry))
 		return;
 	current->row_end = Min(entry->last + 1, reader->end);

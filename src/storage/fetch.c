@@ -143,8 +143,10 @@ fetcher_note(Fetcher *fetcher, const Stripe *stripe, uint32 position)
 }
 
 static bool
-fetcher_open(Fetcher *fetcher, Relation rel, TupleDesc desc, const RangeEntry *entry)
+fetcher_open(const FetchRequest *request, Relation rel, const RangeEntry *entry)
 {
+	Fetcher *fetcher = request->fetcher;
+
 	if (fetcher->columns == NULL)
 	{
 		fetcher->stripe_context =
@@ -152,7 +154,7 @@ fetcher_open(Fetcher *fetcher, Relation rel, TupleDesc desc, const RangeEntry *e
 		fetcher->columns =
 			MemoryContextAllocZero(fetcher->context, fetcher->natts * sizeof(FetcherColumn));
 		for (int i = 0; i < fetcher->natts; i++)
-			fetcher->columns[i].type = row_column_type(desc, i);
+			fetcher->columns[i].type = row_column_type(request->desc, i);
 	}
 	if (fetcher->stripe.blob.id != entry->blob_id)
 	{
@@ -166,6 +168,7 @@ fetcher_open(Fetcher *fetcher, Relation rel, TupleDesc desc, const RangeEntry *e
 		MemoryContextSwitchTo(caller);
 	}
 	fetcher->stripe.blob.rel = rel;
+	fetcher->stripe.blob.io = request->io;
 	return fetcher->stripe.blob.id == entry->blob_id;
 }
 
@@ -238,13 +241,15 @@ values_from_stripe(Relation rel, const RowPlace *place, const FetchRequest *requ
 	Stripe *stripe = stripe_cache_get(rel, &place->entry);
 	uint32 position;
 
-	if (stripe == NULL ||
-	    !stripe_cache_position(stripe, row_set_rank(&stripe->rows, place->row), &position))
+	if (stripe == NULL)
+		return false;
+	stripe->blob.io = request->io;
+	if (!stripe_cache_position(stripe, row_set_rank(&stripe->rows, place->row), &position))
 		return false;
 
 	bool by_vector = request->fetcher != NULL && fetcher_note(request->fetcher, stripe, position);
 
-	if (by_vector && !fetcher_open(request->fetcher, rel, request->desc, &place->entry))
+	if (by_vector && !fetcher_open(request, rel, &place->entry))
 		return false;
 	return values_from_segments(stripe, position, request, by_vector);
 }

@@ -22,11 +22,24 @@
 /* Linux cuts advice short at the device's largest request, which is hardly ever smaller. */
 #define ADVICE_PAGES 32
 
+/* A process keeps its own count from one partition to the next, so that may be the larger. */
+uint64
+page_io_all_misses(const PageIo *io)
+{
+	return Max(io->misses, io->shared_misses != NULL ? pg_atomic_read_u64(io->shared_misses) : 0);
+}
+
 static void
 count_misses(PageIo *io, int64 reads_before)
 {
-	io->misses += pgBufferUsage.shared_blks_read - reads_before;
-	if (io->misses > LARGE_SCAN_PAGES)
+	int64 misses = pgBufferUsage.shared_blks_read - reads_before;
+
+	if (likely(misses == 0))
+		return;
+	io->misses += misses;
+	if (io->shared_misses != NULL)
+		pg_atomic_fetch_add_u64(io->shared_misses, misses);
+	if (page_io_all_misses(io) > LARGE_SCAN_PAGES)
 		page_io_use_ring(io);
 }
 
@@ -63,6 +76,21 @@ page_io_use_ring(PageIo *io)
 
 	io->ring = compat_read_ring(2 * page_io_fetch_limit());
 	MemoryContextSwitchTo(caller);
+}
+
+PageIo *
+page_io_for_pass(Relation rel, MemoryContext context)
+{
+	if (RelationGetNumberOfBlocks(rel) <= LARGE_SCAN_PAGES)
+		return NULL;
+
+	MemoryContext caller = MemoryContextSwitchTo(context);
+	PageIo *io = palloc(sizeof(PageIo));
+
+	/* Row after row goes back to a page of each column, which a reading ring is too small for. */
+	*io = (PageIo){.context = context, .ring = GetAccessStrategy(BAS_BULKWRITE)};
+	MemoryContextSwitchTo(caller);
+	return io;
 }
 
 void

@@ -123,6 +123,7 @@ get(Relation rel, const RangeEntry *entry, const OverflowRow *row)
 		return NULL;
 	dlist_move_head(&by_use, &cached->by_use);
 	cached->stripe.blob.rel = rel;
+	cached->stripe.blob.io = NULL;
 	cached->stripe.blob.holder = *entry;
 	return &cached->stripe;
 }
