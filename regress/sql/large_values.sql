@@ -59,6 +59,17 @@ SELECT FROM columnar.compact('small');
 SELECT column_name, 'toast' = ANY (encodings) AS moved FROM columnar.column_stats('small')
 WHERE column_name IN ('c2', 'c5', 'c8');
 
+-- The same where values move to get the row onto a page.
+SELECT format('CREATE TABLE keyed USING columnar WITH (columnar.order_by = key) AS SELECT 0 AS rev, noise(0, 3) AS key, %s',
+    string_agg(format('noise(%s, 2) AS c%1$s', i), ', ')) AS create
+FROM generate_series(1, 150) i \gset
+:create;
+SELECT FROM columnar.compact('keyed');
+UPDATE keyed SET rev = 1;
+SELECT FROM columnar.compact('keyed');
+SELECT column_name, 'toast' = ANY (encodings) AS moved FROM columnar.column_stats('keyed')
+WHERE column_name IN ('key', 'c1');
+
 -- Nor any, if the row would not fit a page even then.
 SELECT format('CREATE TABLE widest (rev int, %s) USING columnar', string_agg(format('c%s text DEFAULT md5(''a'')', i), ', ')) AS create
 FROM generate_series(1, 600) i \gset

@@ -255,8 +255,7 @@ shrink(Toaster *toaster, Shrinking shrinking)
 		move_out(toaster, column);
 }
 
-/* Lets even small values move, but for those `spared`. False if the row would still not fit a page.
- */
+/* Makes all values movable but those `spared`, and tells whether the row could then fit a page. */
 static bool
 allow_small_values(Toaster *toaster, const Bitmapset *spared)
 {
@@ -276,22 +275,26 @@ allow_small_values(Toaster *toaster, const Bitmapset *spared)
 	return smallest <= TO_FIT_PAGE.target;
 }
 
-/* The keys that scans skip by stay, because a pointer is neither sorted nor in a bloom filter. */
-static void
-shrink_small_values(Toaster *toaster)
+/* These had better stay, because a pointer is neither sorted nor in a bloom filter. */
+static Bitmapset *
+keys_of(Relation rel)
 {
-	Shrinking shrinking = AS_ON_HEAP(toaster->rel, POINTER_BYTES);
-
-	if (tuple_size(toaster) <= Max(shrinking.above, shrinking.target))
-		return;
-
-	TableOptions options = options_read(RelationGetRelid(toaster->rel));
+	TableOptions options = options_read(RelationGetRelid(rel));
 	Bitmapset *keys = options.bloom_columns;
 	ListCell *cell;
 
 	foreach(cell, options.order_by)
 		keys = bms_add_member(keys, abs(lfirst_int(cell)));
-	if (allow_small_values(toaster, keys))
+	return keys;
+}
+
+static void
+shrink_small_values(Toaster *toaster)
+{
+	Shrinking shrinking = AS_ON_HEAP(toaster->rel, POINTER_BYTES);
+
+	if (tuple_size(toaster) > Max(shrinking.above, shrinking.target) &&
+	    allow_small_values(toaster, keys_of(toaster->rel)))
 		shrink(toaster, shrinking);
 }
 
@@ -310,10 +313,12 @@ fit_page(Toaster *toaster, const Row *row)
 	for (int i = 0; i < toaster->desc->natts; i++)
 		has_pointer |= is_pointer(row, i);
 
-	bool can_fit = allow_small_values(toaster, NULL);
+	bool needed = is_logged(toaster->options) && (has_pointer || size > MAX_LOGGED_BYTES);
 
-	if ((toaster->write != WRITE_INSERT && can_fit) ||
-	    (is_logged(toaster->options) && (has_pointer || size > MAX_LOGGED_BYTES)))
+	if (toaster->write == WRITE_INSERT && !needed)
+		return;
+	if (allow_small_values(toaster, keys_of(toaster->rel)) || allow_small_values(toaster, NULL) ||
+	    needed)
 		shrink(toaster, TO_FIT_PAGE);
 }
 
