@@ -30,7 +30,7 @@ typedef void (*SlotEditor)(void *arg, TupleTableSlot *slot);
 extern void slot_edit_copies(TupleTableSlot *slot, SlotEditor edit, void *arg);
 
 /* Says that the slot will pass over much of the table, which must not empty shared buffers. */
-extern void slot_begin_pass(TupleTableSlot *slot, Relation rel);
+extern void slot_begin_pass(TupleTableSlot *slot);
 
 /* Whether anyone will read this column of the slot. */
 extern bool slot_wants_column(const TupleTableSlot *slot, int column);

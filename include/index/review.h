@@ -35,7 +35,7 @@ typedef struct Review
 extern Review review_range(HeapAccess *heap, BlockRange *range, ReviewMode mode);
 
 /* Raises ERRCODE_DATA_CORRUPTED unless the entry's range is sound, and agrees with the heap. */
-extern void review_verify(Relation index, const RangeEntry *entry, PageIo *io);
+extern void review_verify(Relation index, const RangeEntry *entry);
 
 typedef struct IndexStatus
 {

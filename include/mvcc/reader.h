@@ -20,7 +20,6 @@ typedef struct SharedReader
 {
 	pg_atomic_uint64 next; /* first row number that no process has claimed */
 	RowNumber end;
-	pg_atomic_uint64 misses; /* of shared buffers */
 } SharedReader;
 
 typedef struct ReaderStats

@@ -16,7 +16,6 @@ typedef struct SharedClaims
 {
 	pg_atomic_uint32 taken; /* blocks from the start or, reading the newest first, from the end */
 	BlockNumber blocks;
-	pg_atomic_uint64 misses; /* of shared buffers */
 } SharedClaims;
 
 typedef enum ClaimStage

@@ -39,7 +39,7 @@ typedef struct FetchRequest
 	Datum *values;
 	bool *nulls;
 	Fetcher *fetcher; /* optional */
-	PageIo *io;       /* likewise */
+	bool in_pass;     /* over much of the table, which must not empty shared buffers */
 } FetchRequest;
 
 /*

@@ -7,7 +7,6 @@
 
 #include "compat.h"
 
-#include "port/atomics.h"
 #include "storage/bufmgr.h"
 #include "utils/rel.h"
 
@@ -23,9 +22,6 @@ typedef struct PageIo
 	uint64 fetched; /* of those, by page_io_fetch() */
 	uint64 advised; /* by page_io_advise() */
 
-	/* Of all processes, if the scan is parallel. */
-	pg_atomic_uint64 *shared_misses;
-
 	BlockNumber *expected;
 	int count;
 	int capacity;
@@ -34,14 +30,15 @@ typedef struct PageIo
 /* ReadBuffer() on behalf of a scan, or of none if `io` is NULL. */
 extern Buffer page_io_read(PageIo *io, Relation rel, BlockNumber block);
 
-/* How much of shared buffers the scan is known to have replaced. */
-extern uint64 page_io_all_misses(const PageIo *io);
-
 extern void page_io_use_ring(PageIo *io);
 
-/* For one pass over a relation that no reader makes: with a ring, or NULL if the relation is small.
- */
-extern PageIo *page_io_for_pass(Relation rel, MemoryContext context);
+/* This process's part of a number of pages that all processes of a scan may read together. */
+extern uint64 page_io_share(uint64 pages);
+
+/* This process's ring for samples and checks of whole tables, and how many pages it holds. */
+extern PageIo *page_io_for_passes(void);
+
+#define PASS_RING_PAGES ((uint64) Min(2048, NBuffers / 8))
 
 /* Notes a block that will be read soon. Nothing happens until one of the next two calls. */
 extern void page_io_expect(PageIo *io, BlockNumber block);

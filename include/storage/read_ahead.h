@@ -52,10 +52,11 @@ extern void read_ahead_init(ReadAhead *ahead, StripeScan *scan, MemoryContext la
 extern void read_ahead_start(ReadAhead *ahead, const StripeSet *set);
 
 /*
- * Call before opening an entry's stripe, with where the whole scan ends. This calls the visitor, so
- * no batch may be in use.
+ * Call before opening an entry's stripe, with where the whole scan ends and whether other processes
+ * take part. This calls the visitor, so no batch may be in use.
  */
-extern void read_ahead_enter_stripe(ReadAhead *ahead, const RangeEntry *entry, RowNumber end);
+extern void read_ahead_enter_stripe(ReadAhead *ahead, const RangeEntry *entry, RowNumber end,
+                                    bool parallel);
 
 /* Call before reading these delta pages. */
 extern void read_ahead_enter_delta(ReadAhead *ahead, const RangeEntry *entries, int count);

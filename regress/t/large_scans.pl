@@ -100,11 +100,29 @@ $server->safe_psql(
 	CREATE TABLE few USING columnar WITH (parallel_workers = 4, columnar.stripe_row_limit = 40000) AS
 	SELECT wide FROM c;
 	VACUUM (FREEZE, ANALYZE) few});
-spares_other(
-	'a scan in five processes',
-	'SET max_parallel_workers_per_gather = 4',
-	'SET parallel_setup_cost = 0',
-	'SELECT max(md5(md5(md5(wide)))) FROM few');
+my @five = ('SET max_parallel_workers_per_gather = 4', 'SET parallel_setup_cost = 0');
+spares_other('a scan in five processes', @five, 'SELECT max(md5(md5(md5(wide)))) FROM few');
+
+$server->safe_psql(
+	'postgres', q{
+	CREATE TABLE parted (id int, wide bytea) PARTITION BY HASH (id);
+	SELECT format('CREATE TABLE parted_%s PARTITION OF parted FOR VALUES WITH (MODULUS 16, REMAINDER %1$s) USING columnar', n)
+	FROM generate_series(0, 15) n \gexec
+	INSERT INTO parted SELECT id, wide FROM c;
+	VACUUM (FREEZE, ANALYZE) parted});
+spares_other('ANALYZE of small partitions', 'ANALYZE parted');
+spares_other('a parallel scan of them', "LOAD 'columnar'", @five, 'SELECT max(md5(md5(md5(wide)))) FROM parted');
+
+# A sample takes rows by number, which is no order at all in a sorted stripe that keeps its TIDs.
+$server->safe_psql(
+	'postgres', q{
+	CREATE TABLE sorted (id int PRIMARY KEY, a int, wide bytea) USING columnar WITH (columnar.order_by = a);
+	INSERT INTO sorted SELECT id, a, wide FROM c WHERE id < 65536});
+configure($server);
+cmp_ok(
+	scan('SELECT sum(get_byte(wide, 3)) FROM sorted TABLESAMPLE BERNOULLI (20)')->{read},
+	'<=', $server->safe_psql('postgres', "SELECT 2 * pg_relation_size('sorted') / 8192"),
+	'a sample of sorted stripes does not read their pages again and again');
 
 # Only the scan itself finds out that a stripe is dead, so reading ahead meets its columns' old types.
 $server->safe_psql(

@@ -140,7 +140,7 @@ analyze_next_tuple(TableScanDesc base, TransactionId oldest_xmin, double *live, 
 	if (analyze->budget == NULL)
 	{
 		analyze->budget = sample_budget_join(base->rs_rd, slot);
-		slot_begin_pass(slot, base->rs_rd);
+		slot_begin_pass(slot);
 	}
 	if (scan->batch == NULL)
 		sample_budget_add_slice(analyze->budget);

@@ -20,8 +20,8 @@ start_sampling(RowScan *scan, SampleScanState *state)
 	RangeEntry entry;
 
 	pgstat_count_heap_scan(rel);
-	if (state->use_bulkread)
-		slot_begin_pass(state->ss.ss_ScanTupleSlot, rel);
+	if (state->use_bulkread && RelationGetNumberOfBlocks(rel) > LARGE_SCAN_PAGES)
+		slot_begin_pass(state->ss.ss_ScanTupleSlot);
 	scan->block_count = 0;
 	if (!directory_next(rel, 0, &entry) || entry.first >= end)
 		return;

@@ -31,7 +31,7 @@ typedef struct RowSlot
 	const Bitmapset *columns;
 	MemoryContext context; /* of the decoded values */
 	Fetcher *fetcher;
-	PageIo *io;
+	bool in_pass;
 	int rows_decoded;
 	SlotEditor edit_copy;
 	void *edit_arg;
@@ -100,7 +100,7 @@ slot_decode(TupleTableSlot *base, int natts)
 	                        .values = base->tts_values,
 	                        .nulls = base->tts_isnull,
 	                        .fetcher = slot->fetcher,
-	                        .io = slot->io};
+	                        .in_pass = slot->in_pass};
 
 	fetch_values(slot->rel, &slot->identity.place, &request);
 	base->tts_nvalid = (AttrNumber) natts;
@@ -333,13 +333,12 @@ slot_edit_copies(TupleTableSlot *slot, SlotEditor edit, void *arg)
 }
 
 void
-slot_begin_pass(TupleTableSlot *slot, Relation rel)
+slot_begin_pass(TupleTableSlot *slot)
 {
 	RowSlot *state = row_slot(slot);
 
 	Assert(state != NULL);
-	if (state->io == NULL)
-		state->io = page_io_for_pass(rel, slot->tts_mcxt);
+	state->in_pass = true;
 }
 
 bool

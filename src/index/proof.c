@@ -55,7 +55,7 @@ heap_access_start(HeapAccess *heap, Relation rel)
 	heap->next_xid = ReadNextFullTransactionId();
 
 	/* As for a sequential scan, a large table must not push everything else out of the cache. */
-	if (heap->strategy == NULL && heap->blocks > (BlockNumber) NBuffers / 4)
+	if (heap->strategy == NULL && heap->blocks > LARGE_SCAN_PAGES)
 		heap->strategy = GetAccessStrategy(BAS_BULKREAD);
 }
 

@@ -320,13 +320,13 @@ compare_values(HeapAccess *heap, BlockRange *range)
 }
 
 void
-review_verify(Relation index, const RangeEntry *entry, PageIo *io)
+review_verify(Relation index, const RangeEntry *entry)
 {
 	Relation table = table_open(index->rd_index->indrelid, NoLock);
 	HeapAccess *heap = palloc0(sizeof(HeapAccess));
 	BlockRange *range = block_range_create(index);
 
-	range->io = io;
+	range->io = page_io_for_passes();
 	heap_access_start(heap, table);
 	if (block_range_open(range, entry) && block_range_load(range))
 	{

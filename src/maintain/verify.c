@@ -33,7 +33,6 @@
 typedef struct Verify
 {
 	Relation rel;
-	PageIo *io;
 	List *problems;
 	bool exists;
 	RowNumber row;     /* from which the next part is looked up */
@@ -95,11 +94,10 @@ check_xid(Relation rel, BlockNumber block, TransactionId xid)
 static void
 check_segments(void *arg, Stripe *stripe)
 {
-	const Verify *verify = arg;
-	TupleDesc desc = RelationGetDescr(verify->rel);
+	TupleDesc desc = RelationGetDescr((Relation) arg);
 	char page[PAGE_BODY_SIZE];
 
-	stripe->blob.io = verify->io;
+	stripe->blob.io = page_io_for_passes();
 	for (uint64 offset = 0; offset < stripe->blob.header.size; offset += sizeof(page))
 		if (!blob_read(&stripe->blob, offset, Min(sizeof(page), stripe->blob.header.size - offset),
 		               page))
@@ -168,12 +166,12 @@ check_part(Verify *verify)
 	if (part_is_rolled_back(&part))
 		return;
 	if (part.entry.kind == ENTRY_STRIPE)
-		check_segments(verify, &census.stripe);
+		check_segments(rel, &census.stripe);
 	else if (part.entry.kind == ENTRY_DELTA)
 	{
 		check_delta_rows(&census, part.entry.block);
 		if (!part.has_aborted)
-			census_visit_overflow(&census, &part, check_segments, verify);
+			census_visit_overflow(&census, &part, check_segments, rel);
 	}
 }
 
@@ -202,7 +200,7 @@ check_parts(Verify *verify)
 static void
 check_range(Verify *verify)
 {
-	review_verify(verify->rel, &verify->entry, verify->io);
+	review_verify(verify->rel, &verify->entry);
 }
 
 /* The parts of a column index. */
@@ -331,7 +329,7 @@ check_ownership(Verify *verify)
 List *
 verify_table(Relation rel)
 {
-	Verify verify = {.rel = rel, .io = page_io_for_pass(rel, CurrentMemoryContext)};
+	Verify verify = {.rel = rel};
 
 	known_pages_forget(rel, 0, RelationGetNumberOfBlocks(rel));
 	if (!attempt(&verify, check_meta, "meta page") || !verify.exists)

@@ -160,7 +160,6 @@ reader_init_shared(Relation rel, SharedReader *shared)
 	/* Workers cannot read this backend's buffer. */
 	load_flush(rel);
 	pg_atomic_init_u64(&shared->next, 0);
-	pg_atomic_init_u64(&shared->misses, 0);
 	shared->end = meta_read(rel).next_row;
 }
 
@@ -168,7 +167,6 @@ void
 reader_attach_shared(Reader *reader, SharedReader *shared)
 {
 	reader->shared = shared;
-	reader->ahead.io.shared_misses = shared != NULL ? &shared->misses : NULL;
 	reader_restart(reader);
 }
 

@@ -189,7 +189,8 @@ reader_enter_stripe(Reader *reader, const RangeEntry *entry)
 	CurrentStripe *current = &reader->stripe;
 	const SharedReader *shared = reader->shared;
 
-	read_ahead_enter_stripe(&reader->ahead, entry, shared != NULL ? shared->end : reader->end);
+	read_ahead_enter_stripe(&reader->ahead, entry, shared != NULL ? shared->end : reader->end,
+	                        shared != NULL);
 	if (!open_stripe(reader, entry))
 		return;
 	current->row_end = Min(entry->last + 1, reader->end);

@@ -61,7 +61,6 @@ init_shared(Relation rel, void *memory)
 	/* A serializable writer must meet the lock if it adds a block that the scan will not read. */
 	PredicateLockRelation(rel, GetActiveSnapshot());
 	pg_atomic_init_u32(&shared->taken, 0);
-	pg_atomic_init_u64(&shared->misses, 0);
 	shared->blocks = RelationGetNumberOfBlocks(rel);
 }
 
@@ -171,7 +170,6 @@ start_scan(SourceScan *state, void *shared, SourceOrder order)
 	scan->claim.stage = CLAIM_DONE;
 	scan->newest_first = order == SOURCE_NEWEST_FIRST;
 	scan->shared = shared != NULL ? shared : &scan->alone;
-	scan->ahead.io.shared_misses = shared != NULL ? &scan->shared->misses : NULL;
 	if (shared == NULL)
 	{
 		pg_atomic_init_u32(&scan->shared->taken, 0);
@@ -276,7 +274,8 @@ take_claim(ColumnScan *scan)
 		covered = find_range(scan, scan->newest_first ? end - 1 : first, &first, &end, &entry);
 	} while (!pg_atomic_compare_exchange_u32(&shared->taken, &taken, taken + (end - first)));
 	if (covered)
-		read_ahead_enter_stripe(&scan->ahead, &entry, scan->newest_first ? end : shared->blocks);
+		read_ahead_enter_stripe(&scan->ahead, &entry, scan->newest_first ? end : shared->blocks,
+		                        shared != &scan->alone);
 	index_claim_begin(scan, first, end, covered ? &entry : NULL);
 	return true;
 }

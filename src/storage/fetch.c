@@ -143,10 +143,8 @@ fetcher_note(Fetcher *fetcher, const Stripe *stripe, uint32 position)
 }
 
 static bool
-fetcher_open(const FetchRequest *request, Relation rel, const RangeEntry *entry)
+fetcher_open(Fetcher *fetcher, Relation rel, TupleDesc desc, const RangeEntry *entry, PageIo *io)
 {
-	Fetcher *fetcher = request->fetcher;
-
 	if (fetcher->columns == NULL)
 	{
 		fetcher->stripe_context =
@@ -154,7 +152,7 @@ fetcher_open(const FetchRequest *request, Relation rel, const RangeEntry *entry)
 		fetcher->columns =
 			MemoryContextAllocZero(fetcher->context, fetcher->natts * sizeof(FetcherColumn));
 		for (int i = 0; i < fetcher->natts; i++)
-			fetcher->columns[i].type = row_column_type(request->desc, i);
+			fetcher->columns[i].type = row_column_type(desc, i);
 	}
 	if (fetcher->stripe.blob.id != entry->blob_id)
 	{
@@ -168,7 +166,7 @@ fetcher_open(const FetchRequest *request, Relation rel, const RangeEntry *entry)
 		MemoryContextSwitchTo(caller);
 	}
 	fetcher->stripe.blob.rel = rel;
-	fetcher->stripe.blob.io = request->io;
+	fetcher->stripe.blob.io = io;
 	return fetcher->stripe.blob.id == entry->blob_id;
 }
 
@@ -235,6 +233,13 @@ values_from_segments(Stripe *stripe, uint32 position, const FetchRequest *reques
 	return true;
 }
 
+/* Rows with consecutive numbers lie all over a permuted stripe. */
+static bool
+would_thrash_ring(const Stripe *stripe)
+{
+	return stripe_is_permuted(stripe) && stripe->blob.header.size / BLCKSZ > PASS_RING_PAGES / 2;
+}
+
 static bool
 values_from_stripe(Relation rel, const RowPlace *place, const FetchRequest *request)
 {
@@ -243,13 +248,15 @@ values_from_stripe(Relation rel, const RowPlace *place, const FetchRequest *requ
 
 	if (stripe == NULL)
 		return false;
-	stripe->blob.io = request->io;
+	if (request->in_pass && !would_thrash_ring(stripe))
+		stripe->blob.io = page_io_for_passes();
 	if (!stripe_cache_position(stripe, row_set_rank(&stripe->rows, place->row), &position))
 		return false;
 
 	bool by_vector = request->fetcher != NULL && fetcher_note(request->fetcher, stripe, position);
 
-	if (by_vector && !fetcher_open(request, rel, &place->entry))
+	if (by_vector &&
+	    !fetcher_open(request->fetcher, rel, request->desc, &place->entry, stripe->blob.io))
 		return false;
 	return values_from_segments(stripe, position, request, by_vector);
 }

@@ -5,10 +5,13 @@
 
 #include "storage/known_pages.h"
 
+#include "access/xact.h"
 #include "executor/instrument.h"
 #include "miscadmin.h"
+#include "optimizer/cost.h"
 #include "storage/buf_internals.h"
 #include "storage/smgr.h"
+#include "utils/memutils.h"
 
 #if HAS_READ_STREAMS
 #include "storage/read_stream.h"
@@ -22,11 +25,13 @@
 /* Linux cuts advice short at the device's largest request, which is hardly ever smaller. */
 #define ADVICE_PAGES 32
 
-/* A process keeps its own count from one partition to the next, so that may be the larger. */
+/* With fewer workers than are allowed, a table takes a few scans to get cached. */
 uint64
-page_io_all_misses(const PageIo *io)
+page_io_share(uint64 pages)
 {
-	return Max(io->misses, io->shared_misses != NULL ? pg_atomic_read_u64(io->shared_misses) : 0);
+	int workers = Min(max_parallel_workers_per_gather, max_parallel_workers);
+
+	return IsInParallelMode() ? pages / (workers + 1) : pages;
 }
 
 static void
@@ -34,12 +39,8 @@ count_misses(PageIo *io, int64 reads_before)
 {
 	int64 misses = pgBufferUsage.shared_blks_read - reads_before;
 
-	if (likely(misses == 0))
-		return;
 	io->misses += misses;
-	if (io->shared_misses != NULL)
-		pg_atomic_fetch_add_u64(io->shared_misses, misses);
-	if (page_io_all_misses(io) > LARGE_SCAN_PAGES)
+	if (misses > 0 && io->misses > page_io_share(LARGE_SCAN_PAGES))
 		page_io_use_ring(io);
 }
 
@@ -79,18 +80,16 @@ page_io_use_ring(PageIo *io)
 }
 
 PageIo *
-page_io_for_pass(Relation rel, MemoryContext context)
+page_io_for_passes(void)
 {
-	if (RelationGetNumberOfBlocks(rel) <= LARGE_SCAN_PAGES)
-		return NULL;
-
-	MemoryContext caller = MemoryContextSwitchTo(context);
-	PageIo *io = palloc(sizeof(PageIo));
+	static PageIo io;
+	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
 
 	/* Row after row goes back to a page of each column, which a reading ring is too small for. */
-	*io = (PageIo){.context = context, .ring = GetAccessStrategy(BAS_BULKWRITE)};
+	if (io.ring == NULL)
+		io.ring = GetAccessStrategy(BAS_BULKWRITE);
 	MemoryContextSwitchTo(caller);
-	return io;
+	return &io;
 }
 
 void

@@ -242,7 +242,7 @@ looks_large(ReadAhead *ahead, RowNumber row, RowNumber end)
 {
 	uint64 misses = ahead->io.misses - ahead->early_misses;
 
-	if (page_io_all_misses(&ahead->io) <= SPARED_PAGES || ahead->cold_rows == 0)
+	if (ahead->io.misses <= page_io_share(SPARED_PAGES) || ahead->cold_rows == 0)
 		return false;
 	if (ahead->counted_end != end)
 	{
@@ -272,7 +272,7 @@ leave_stripe(ReadAhead *ahead)
 }
 
 void
-read_ahead_enter_stripe(ReadAhead *ahead, const RangeEntry *entry, RowNumber end)
+read_ahead_enter_stripe(ReadAhead *ahead, const RangeEntry *entry, RowNumber end, bool parallel)
 {
 	/* A scan that comes back to its stripe may go over the same vectors again. */
 	for (int column = 0; ahead->uses != NULL && column < ahead->scan->desc->natts; column++)
@@ -287,11 +287,10 @@ read_ahead_enter_stripe(ReadAhead *ahead, const RangeEntry *entry, RowNumber end
 
 	MemoryContext caller = MemoryContextSwitchTo(ahead->scratch);
 	uint64 misses = ahead->io.misses;
-	int stride = ahead->io.shared_misses != NULL ? PARALLEL_STRIDE : SERIAL_STRIDE;
 
 	if (ahead->io.ring == NULL && looks_large(ahead, entry->first, end))
 		page_io_use_ring(&ahead->io);
-	ask_for_stripes(ahead, entry->last + 1, end, stride);
+	ask_for_stripes(ahead, entry->last + 1, end, parallel ? PARALLEL_STRIDE : SERIAL_STRIDE);
 	ahead->early_misses += ahead->io.misses - misses;
 	MemoryContextSwitchTo(caller);
 }
