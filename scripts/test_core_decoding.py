@@ -10,7 +10,7 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from scripts.postgres import Installation, Server, exit_with, make_folder, scratch_folder
+from scripts.postgres import Installation, Server, exit_with, make_folder, run, scratch_folder
 from scripts.suites import RESULTS, Job, difference, run_tap
 from scripts.test_core_isolation import documented_tests
 
@@ -30,10 +30,10 @@ def install_everywhere(installation: Installation) -> None:
 
 def decoding_outputs(server: Server, suite: Path, method: str) -> dict[str, str]:
     """What each test prints. Those of one list share a database, so none can be left out."""
-    makefile = (suite / "Makefile").read_text().replace("\\\n", " ")
     outputs: dict[str, str] = {}
     for variable, driver in DRIVERS.items():
-        names = re.findall(rf"^{variable} = (.*)", makefile, re.M)[0].split()
+        names = run("make", "-s", "USE_PGXS=1", f"PG_CONFIG={server.installation.pg_config}",
+                    f"--eval=names: ; @echo $({variable})", "names", cwd=suite).split()
         job = Job(server, suite, suite, make_folder(server.folder / "job"))
         (job.folder / "expected").symlink_to(suite / "expected")
         subprocess.run(
