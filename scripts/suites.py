@@ -51,6 +51,9 @@ REFRESH_INDEXES = "CALL column_indexes.refresh();"
 LOAD = re.compile(r"^INSERT INTO [^;$\\]*;\n(?=[A-Z])", re.MULTILINE)
 REFRESH_OUTPUT = re.compile(rf"^{re.escape(REFRESH_INDEXES)}\n(CALL|ERROR: .*)\n", re.MULTILINE)
 
+# Which process meets an error is left to chance.
+WORKER_CONTEXT = re.compile(r"^(CONTEXT:  )?parallel worker\n", re.M)
+
 
 @dataclass(frozen=True)
 class Job:
@@ -133,7 +136,7 @@ def twin_output(job: Job, access_method: str, mode: dict[str, str], indexed: boo
     # Read from standard input, psql leaves the file's name out of its messages.
     output = run("sh", "-c", "psql -X --echo-all -v HIDE_TABLEAM=on -d twin 2>&1",
                  input=script, **job.server.process_options(PGOPTIONS=options))
-    return REFRESH_OUTPUT.sub("", output)
+    return WORKER_CONTEXT.sub("", REFRESH_OUTPUT.sub("", output))
 
 
 def run_twin(job: Job) -> str:
