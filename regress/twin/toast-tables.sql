@@ -1,5 +1,9 @@
 -- Large values are compressed and moved as their columns say, and their chunks come and go with
 -- their rows.
+
+-- lz4, unless the server was built without it.
+SELECT min(method) AS fast FROM pg_settings, unnest(enumvals) method WHERE name = 'default_toast_compression' \gset
+
 CREATE FUNCTION noise(seed int, n int) RETURNS text LANGUAGE sql IMMUTABLE
     AS $$ SELECT string_agg(md5((seed * 1000 + i)::text), '' ORDER BY i) FROM generate_series(1, n) i $$;
 CREATE FUNCTION moved(rel regclass, OUT moved_values bigint, OUT chunks bigint) LANGUAGE plpgsql AS $$
@@ -8,7 +12,7 @@ BEGIN
         (SELECT reltoastrelid::regclass FROM pg_class WHERE oid = rel)) INTO moved_values, chunks;
 END $$;
 
-CREATE TABLE kinds (id int, packed text COMPRESSION pglz, fast text COMPRESSION lz4, loose text,
+CREATE TABLE kinds (id int, packed text COMPRESSION pglz, fast text COMPRESSION :fast, loose text,
     main text, plain text);
 ALTER TABLE kinds ALTER loose SET STORAGE EXTERNAL, ALTER main SET STORAGE MAIN, ALTER plain SET STORAGE PLAIN;
 INSERT INTO kinds (id, packed) VALUES (1, repeat('a', 1000)), (2, repeat('a', 3000)), (3, repeat('ab', 200000));
@@ -65,7 +69,7 @@ WITH w AS MATERIALIZED (SELECT id, body FROM doc)
 SELECT count(*), sum(hashtext(a.body || b.body)) FROM w a JOIN w b ON a.id = b.id + 100;
 
 -- More than a batch may expand at once.
-CREATE TABLE huge (id int, body text COMPRESSION lz4);
+CREATE TABLE huge (id int, body text COMPRESSION :fast);
 INSERT INTO huge SELECT i, CASE WHEN i % 50 = 0 THEN repeat(md5(i::text), 20000) ELSE 's' END FROM generate_series(1, 1200) i;
 ANALYZE huge;
 SELECT count(*), sum(hashtext(coalesce(body, ''))) FROM huge;
@@ -93,6 +97,7 @@ SELECT * FROM moved('doc');
 
 -- Dead rows whose chunks are gone must not be read by anything that sorts or indexes.
 SELECT reltoastrelid::regclass AS chunks FROM pg_class WHERE oid = 'doc'::regclass \gset
+
 VACUUM :chunks;
 CREATE INDEX digests ON doc (md5(body));
 SET enable_indexscan = off;
@@ -109,6 +114,7 @@ SELECT * FROM moved('doc');
 SELECT * FROM moved('copied');
 ALTER TABLE copied SET ACCESS METHOD heap;
 SELECT current_setting('default_table_access_method') AS method \gset
+
 ALTER TABLE copied SET ACCESS METHOD :method;
 ALTER TABLE copied ALTER rev TYPE bigint;
 SELECT count(*), sum(hashtext(copied::text)) FROM copied;
