@@ -51,10 +51,9 @@ SELECT count(*) AS differing FROM (TABLE small EXCEPT TABLE small_heap) s;
 
 -- Not the keys that scans skip by, though they are among the largest.
 ALTER TABLE small SET (columnar.order_by = 'c2 DESC', columnar.bloom_columns = 'c5');
-UPDATE small SET rev = 1 WHERE id = 2;
-UPDATE small SET rev = 2 WHERE id = 2;
-DELETE FROM small WHERE id = 1;
-VACUUM small;
+TRUNCATE small;
+INSERT INTO small TABLE small_heap;
+UPDATE small SET rev = 1;
 SELECT FROM columnar.compact('small');
 SELECT column_name, 'toast' = ANY (encodings) AS moved FROM columnar.column_stats('small')
 WHERE column_name IN ('c2', 'c5', 'c8');
