@@ -22,7 +22,6 @@ typedef struct Backlog
 	int npartitions;
 	int next_partition;
 	bool used;     /* groups that this table may have again have left an earlier one */
-	bool had_mail; /* so this process is counted among those of the mail */
 	bool withheld; /* the table still has the groups of the partitions that this process owns */
 } Backlog;
 

@@ -43,8 +43,8 @@ extern void group_store_shared_reset(SharedStore *shared, dsa_area *area);
 /* In a child of the current context. `limit` is about the most memory that it will be allowed. */
 extern GroupStore *group_store_create(int npartitions, Size limit);
 
-/* The same for a shared store. A process that attaches `again` is not counted twice. */
-extern GroupStore *group_store_attach(const StoreShare *share, Size limit, bool again);
+/* The same for a shared store. A process that attaches again is not counted twice. */
+extern GroupStore *group_store_attach(const StoreShare *share, Size limit);
 extern void group_store_destroy(GroupStore *store);
 
 extern int group_store_partitions(const GroupStore *store);

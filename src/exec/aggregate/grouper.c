@@ -171,7 +171,7 @@ begin_overflow(Grouper *grouper, const StoreShare *share)
 	                     .depth = grouper->depth,
 	                     .npartitions = grouper_partitions(grouper)};
 	if (share != NULL)
-		backlog->store = group_store_attach(share, grouper->spec.limit, false);
+		backlog->store = group_store_attach(share, grouper->spec.limit);
 	else if (grouper->mergeable)
 		backlog->store = group_store_create(backlog->npartitions, grouper->spec.limit);
 	else

@@ -47,8 +47,7 @@ grouper_set_aside(Grouper *grouper)
 			grouper->aside_states = CreateWorkExprContext(spec->states->ecxt_estate);
 	}
 	share.store = share.mail;
-	grouper->mail = group_store_attach(&share, spec->limit, grouper->overflow->had_mail);
-	grouper->overflow->had_mail = true;
+	grouper->mail = group_store_attach(&share, spec->limit);
 	MemoryContextSwitchTo(caller);
 
 	/* It needs no file: if memory is short, the sender takes it back. */

@@ -15,6 +15,7 @@
 #include "vector/simd.h"
 
 #include "miscadmin.h"
+#include "postmaster/bgworker_internals.h"
 #include "utils/memutils.h"
 
 #define BLOCK_SIZE 8192
@@ -49,6 +50,7 @@ struct SharedStore
 	pg_atomic_uint32 has_files;
 	pg_atomic_uint32 attached;
 	pg_atomic_uint64 block_bytes; /* of records in memory, wherever they are now */
+	bool has_attached[MAX_PARALLEL_WORKER_LIMIT + 1]; /* by participant */
 	bool read_by_owner[SPILL_MAX_PARTITIONS];
 	dsa_pointer_atomic inboxes[SPILL_MAX_PARTITIONS];
 };
@@ -151,14 +153,15 @@ group_store_create(int npartitions, Size limit)
 }
 
 GroupStore *
-group_store_attach(const StoreShare *share, Size limit, bool again)
+group_store_attach(const StoreShare *share, Size limit)
 {
 	GroupStore *store = allocate_store(share->store->npartitions, limit);
 
 	store->share = *share;
 	store->next_owned = share->participant;
-	if (!again)
+	if (!share->store->has_attached[share->participant])
 		pg_atomic_fetch_add_u32(&share->store->attached, 1);
+	share->store->has_attached[share->participant] = true;
 	return store;
 }
 
