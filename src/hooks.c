@@ -22,6 +22,7 @@
 #include "plan/workers.h"
 #include "storage/load.h"
 
+#include "access/parallel.h"
 #include "access/xact.h"
 #include "executor/executor.h"
 #include "optimizer/paths.h"
@@ -39,9 +40,14 @@ static ExecutorFinish_hook_type next_finish;
 static ProcessUtility_hook_type next_utility;
 static object_access_hook_type next_object_access;
 
+/* Until a statement is planned or started, the library may have loaded while one was planned. */
+static bool just_loaded = true;
+
 static PlannedStmt *
 on_planner(Query *query, const char *text, int options, ParamListInfo parameters)
 {
+	just_loaded = false;
+
 	/* Citus turns the query back into SQL for its shards, whose planning comes here again. */
 	if (citus_plans(query))
 		return next_planner(query, text, options, parameters);
@@ -112,6 +118,11 @@ on_executor_start(QueryDesc *query, int eflags)
 {
 	const PlannedStmt *statement = query->plannedstmt;
 	int jit_flags = jit_reconsider(statement);
+
+	/* Partitions are opened that late. Such a plan runs once: loading has reset the plan cache. */
+	if (just_loaded && !IsParallelWorker())
+		workers_follow_work(query->plannedstmt);
+	just_loaded = false;
 
 	/* Workers cannot read this backend's buffers. */
 	if (statement->parallelModeNeeded)

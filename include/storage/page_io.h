@@ -13,11 +13,13 @@
 /* As for heap, a scan of more pages than this must not push everything else out of the cache. */
 #define LARGE_SCAN_PAGES ((uint64) NBuffers / 4)
 
-/* Starts zeroed but for the context. */
+/* What a table may take of shared buffers before its scan turns to a ring. */
+typedef struct Allowance Allowance;
+
 typedef struct PageIo
 {
 	MemoryContext context;
-	BufferAccessStrategy ring;
+	Allowance *allowance;
 	uint64 misses;  /* pages that were not in shared buffers */
 	uint64 fetched; /* of those, by page_io_fetch() */
 	uint64 advised; /* by page_io_advise() */
@@ -27,17 +29,25 @@ typedef struct PageIo
 	int capacity;
 } PageIo;
 
+/*
+ * For a scan of `table`, or of its column index, that ends when `context` is deleted. A statement's
+ * scans of one table's partitions or children share an allowance, as if they were one scan.
+ */
+extern void page_io_init(PageIo *io, Relation table, MemoryContext context);
+
 /* ReadBuffer() on behalf of a scan, or of none if `io` is NULL. */
 extern Buffer page_io_read(PageIo *io, Relation rel, BlockNumber block);
 
+extern bool page_io_has_ring(const PageIo *io);
 extern void page_io_use_ring(PageIo *io);
 
 /* This process's part of a number of pages that all processes of a scan may read together. */
 extern uint64 page_io_share(uint64 pages);
 
-/* This process's ring for samples and checks of whole tables, and how many pages it holds. */
+/* This process's ring for samples and checks of whole tables. */
 extern PageIo *page_io_for_passes(void);
 
+/* How many pages that holds. Only from 16 on can the server be asked. */
 #define PASS_RING_PAGES ((uint64) Min(2048, NBuffers / 8))
 
 /* Notes a block that will be read soon. Nothing happens until one of the next two calls. */

@@ -111,7 +111,24 @@ $server->safe_psql(
 	INSERT INTO parted SELECT id, wide FROM c;
 	VACUUM (FREEZE, ANALYZE) parted});
 spares_other('ANALYZE of small partitions', 'ANALYZE parted');
-spares_other('a parallel scan of them', "LOAD 'columnar'", @five, 'SELECT max(md5(md5(md5(wide)))) FROM parted');
+
+# A connection's first query loads the library only when the planner opens a partition.
+my $all = 'SELECT max(md5(md5(md5(wide)))) FROM parted';
+spares_other('a parallel scan of them', "LOAD 'columnar'", @five, $all);
+spares_other('the same as a first query', @five, $all);
+spares_other('a first query in one process', $all);
+spares_other('scans with a subplan', "LOAD 'columnar'", "$all WHERE id NOT IN (SELECT -oid::int FROM pg_am)");
+spares_other("core's scans of partitions", 'SET columnar.enable_custom_scan = off', $all);
+
+my $eager = 'SET max_parallel_workers_per_gather = 7; SET parallel_setup_cost = 1; SET min_parallel_table_scan_size = 0';
+my @planned = map { $server->safe_psql('postgres', "$_; EXPLAIN $all") =~ /Workers\sPlanned:\s(\d+)/x } $eager,
+  "LOAD 'columnar'; $eager";
+is_deeply(\@planned, [ 7, 7 ], 'a first query gets as many workers as later ones');
+
+configure($server);
+is( scan('BEGIN', "DECLARE large CURSOR FOR SELECT wide FROM parted", 'MOVE 150000 large',
+		('SELECT FROM parted_15 WHERE get_byte(wide, 3) < 0') x 2)->{read},
+	0, "a statement does not inherit the ring of another's open scan");
 
 # A sample takes rows by number, which is no order at all in a sorted stripe that keeps its TIDs.
 $server->safe_psql(

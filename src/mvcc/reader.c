@@ -57,7 +57,7 @@ reader_begin_as(Relation rel, Snapshot snapshot, TupleDesc desc, bool counted)
 	stripe_scan_init(&reader->stripe.scan, desc, reader->buffer_context, reader_visit, reader);
 	stripe_gather_init(&reader->stripe.gather, &reader->stripe.scan,
 	                   AllocSetContextCreate(context, "gathered rows", ALLOCSET_DEFAULT_SIZES));
-	read_ahead_init(&reader->ahead, &reader->stripe.scan, context, reader->ahead_context);
+	read_ahead_init(&reader->ahead, &reader->stripe.scan, rel, context, reader->ahead_context);
 	start_reading_ahead(reader);
 	reader_restart(reader);
 	if (counted)

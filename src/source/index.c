@@ -129,7 +129,7 @@ begin_scan(Relation rel, Snapshot snapshot, const Bitmapset *columns, ZoneVisito
 	scan->heap.rel = rel;
 	scan->range = index != NULL ? block_range_create(index) : NULL;
 	stripe_scan_init(&scan->stripe, RelationGetDescr(rel), scan->decoder_context, visitor, arg);
-	read_ahead_init(&scan->ahead, &scan->stripe, context, scan->decoder_context);
+	read_ahead_init(&scan->ahead, &scan->stripe, rel, context, scan->decoder_context);
 	start_reading_ahead(scan);
 	batch_init(&scan->stripe_batch, RelationGetNumberOfAttributes(rel), load_column, scan);
 	scan->stripe_batch.load_field = load_field;

@@ -6,12 +6,15 @@
 #include "storage/known_pages.h"
 
 #include "access/xact.h"
+#include "catalog/partition.h"
 #include "executor/instrument.h"
+#include "lib/ilist.h"
 #include "miscadmin.h"
 #include "optimizer/cost.h"
 #include "storage/buf_internals.h"
 #include "storage/smgr.h"
 #include "utils/memutils.h"
+#include "utils/snapmgr.h"
 
 #if HAS_READ_STREAMS
 #include "storage/read_stream.h"
@@ -24,6 +27,81 @@
 
 /* Linux cuts advice short at the device's largest request, which is hardly ever smaller. */
 #define ADVICE_PAGES 32
+
+/* In TopMemoryContext, because the scans that share it end in any order. */
+struct Allowance
+{
+	dlist_node link;
+	Oid root;              /* of the inheritance tree, or invalid for a table that is in none */
+	const void *statement; /* its active snapshot, which is only compared */
+	int scans;
+	uint64 misses;
+	BufferAccessStrategy ring;
+};
+
+static dlist_head allowances = DLIST_STATIC_INIT(allowances);
+
+static Oid
+root_of(Relation table)
+{
+	TupleDesc desc = RelationGetDescr(table);
+	List *ancestors = NIL;
+	bool inherits = false;
+
+	/* Most scans need not look into pg_inherits. */
+	for (int i = 0; i < desc->natts && !inherits; i++)
+		inherits = TupleDescAttr(desc, i)->attinhcount > 0;
+	if (inherits)
+		ancestors = get_partition_ancestors(RelationGetRelid(table));
+
+	Oid root = ancestors != NIL ? llast_oid(ancestors) : InvalidOid;
+
+	list_free(ancestors);
+	return root;
+}
+
+static Allowance *
+find_allowance(Oid root)
+{
+	const void *statement = ActiveSnapshotSet() ? GetActiveSnapshot() : NULL;
+	Allowance *allowance;
+	dlist_iter iter;
+
+	if (OidIsValid(root))
+		dlist_foreach(iter, &allowances)
+		{
+			allowance = dlist_container(Allowance, link, iter.cur);
+			if (allowance->root == root && allowance->statement == statement)
+				return allowance;
+		}
+	allowance = MemoryContextAlloc(TopMemoryContext, sizeof(Allowance));
+	*allowance = (Allowance){.root = root, .statement = statement};
+	dlist_push_head(&allowances, &allowance->link);
+	return allowance;
+}
+
+static void
+leave_allowance(void *arg)
+{
+	Allowance *allowance = arg;
+
+	if (--allowance->scans > 0)
+		return;
+	dlist_delete(&allowance->link);
+	FreeAccessStrategy(allowance->ring);
+	pfree(allowance);
+}
+
+void
+page_io_init(PageIo *io, Relation table, MemoryContext context)
+{
+	MemoryContextCallback *callback = MemoryContextAlloc(context, sizeof(MemoryContextCallback));
+
+	*io = (PageIo){.context = context, .allowance = find_allowance(root_of(table))};
+	io->allowance->scans++;
+	*callback = (MemoryContextCallback){.func = leave_allowance, .arg = io->allowance};
+	MemoryContextRegisterResetCallback(context, callback);
+}
 
 /* With fewer workers than are allowed, a table takes a few scans to get cached. */
 uint64
@@ -40,7 +118,8 @@ count_misses(PageIo *io, int64 reads_before)
 	int64 misses = pgBufferUsage.shared_blks_read - reads_before;
 
 	io->misses += misses;
-	if (misses > 0 && io->misses > page_io_share(LARGE_SCAN_PAGES))
+	io->allowance->misses += misses;
+	if (misses > 0 && io->allowance->misses > page_io_share(LARGE_SCAN_PAGES))
 		page_io_use_ring(io);
 }
 
@@ -49,8 +128,8 @@ page_io_read(PageIo *io, Relation rel, BlockNumber block)
 {
 	int64 reads = pgBufferUsage.shared_blks_read;
 	int64 local_reads = pgBufferUsage.local_blks_read;
-	Buffer buffer =
-		ReadBufferExtended(rel, MAIN_FORKNUM, block, RBM_NORMAL, io != NULL ? io->ring : NULL);
+	BufferAccessStrategy ring = io != NULL ? io->allowance->ring : NULL;
+	Buffer buffer = ReadBufferExtended(rel, MAIN_FORKNUM, block, RBM_NORMAL, ring);
 
 	/* It may have come into the very buffer that held it before. */
 	if (pgBufferUsage.shared_blks_read > reads || pgBufferUsage.local_blks_read > local_reads)
@@ -67,27 +146,34 @@ page_io_fetch_limit(void)
 	return Min(FETCH_PAGES, NBuffers / 16);
 }
 
+bool
+page_io_has_ring(const PageIo *io)
+{
+	return io->allowance->ring != NULL;
+}
+
 void
 page_io_use_ring(PageIo *io)
 {
-	if (io->ring != NULL)
+	if (page_io_has_ring(io))
 		return;
 
-	MemoryContext caller = MemoryContextSwitchTo(io->context);
+	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
 
-	io->ring = compat_read_ring(2 * page_io_fetch_limit());
+	io->allowance->ring = compat_read_ring(2 * page_io_fetch_limit());
 	MemoryContextSwitchTo(caller);
 }
 
 PageIo *
 page_io_for_passes(void)
 {
-	static PageIo io;
+	static Allowance allowance;
+	static PageIo io = {.allowance = &allowance};
 	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
 
 	/* Row after row goes back to a page of each column, which a reading ring is too small for. */
-	if (io.ring == NULL)
-		io.ring = GetAccessStrategy(BAS_BULKWRITE);
+	if (allowance.ring == NULL)
+		allowance.ring = GetAccessStrategy(BAS_BULKWRITE);
 	MemoryContextSwitchTo(caller);
 	return &io;
 }
@@ -220,8 +306,8 @@ stream_blocks(PageIo *io, Relation rel, int count)
 	for (int i = 0; i < count; i++)
 		known_pages_forget(rel, io->expected[i], 1);
 
-	ReadStream *stream = read_stream_begin_relation(READ_STREAM_FULL, io->ring, rel, MAIN_FORKNUM,
-	                                                next_block, &queue, 0);
+	ReadStream *stream = read_stream_begin_relation(READ_STREAM_FULL, io->allowance->ring, rel,
+	                                                MAIN_FORKNUM, next_block, &queue, 0);
 
 	for (Buffer buffer; (buffer = read_stream_next_buffer(stream, NULL)) != InvalidBuffer;)
 	{

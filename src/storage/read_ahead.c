@@ -33,9 +33,11 @@
 #define MAX_PROBED_STRIPES 32
 
 void
-read_ahead_init(ReadAhead *ahead, StripeScan *scan, MemoryContext lasting, MemoryContext context)
+read_ahead_init(ReadAhead *ahead, StripeScan *scan, Relation table, MemoryContext lasting,
+                MemoryContext context)
 {
-	*ahead = (ReadAhead){.io.context = lasting, .scan = scan, .context = context};
+	*ahead = (ReadAhead){.scan = scan, .context = context};
+	page_io_init(&ahead->io, table, lasting);
 	scan->ahead = ahead;
 }
 
@@ -288,7 +290,7 @@ read_ahead_enter_stripe(ReadAhead *ahead, const RangeEntry *entry, RowNumber end
 	MemoryContext caller = MemoryContextSwitchTo(ahead->scratch);
 	uint64 misses = ahead->io.misses;
 
-	if (ahead->io.ring == NULL && looks_large(ahead, entry->first, end))
+	if (!page_io_has_ring(&ahead->io) && looks_large(ahead, entry->first, end))
 		page_io_use_ring(&ahead->io);
 	ask_for_stripes(ahead, entry->last + 1, end, parallel ? PARALLEL_STRIDE : SERIAL_STRIDE);
 	ahead->early_misses += ahead->io.misses - misses;
