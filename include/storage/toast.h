@@ -4,7 +4,7 @@
  * deletes its chunks. Moving a row copies its pointers and touches no chunk.
  *
  * Unlike heap, an insertion leaves values of up to a page as they are, since stripes compress and
- * scan them better. An update moves them, and the smallest too if the row is in the delta store.
+ * scan them better. It is the row's first update that moves them.
  *
  * All of these allocate in the current context. `options` are those of table_tuple_insert(). They
  * lack TABLE_INSERT_NO_LOGICAL only if the row is logged for decoding next.
@@ -33,37 +33,32 @@ extern Row toast_slot_for_insert(Relation rel, TupleTableSlot *slot, Datum *valu
 /* The varlenas of a stored row that may have chunks, for the calls below; otherwise NULL. */
 extern const Row *toast_fetch_old(Relation rel, RowPlace *place);
 
-/* The same for the successor of `old` at `place`, whose pointers it shares if it still has them. */
-extern Row toast_for_update(Relation rel, const Row *row, const RowPlace *place, const Row *old,
-                            int options);
+/* The same for the successor of `old`, whose pointers it shares if it still has them. */
+extern Row toast_for_update(Relation rel, const Row *row, const Row *old, int options);
 
-/* A row as a heap tuple, as far as that decides whether an update toasts it. */
+/*
+ * The attribute numbers of the columns whose small values move only if nothing else gets the row
+ * onto a page, because a pointer is neither sorted nor in a bloom filter. Reads the catalog.
+ */
+extern Bitmapset *toast_keys(Relation rel);
+
+/* Whether toast_for_update() has work to do on a row whose pointers are its own. */
+extern bool toast_is_due(Relation rel, const Row *row, const Bitmapset *keys);
+
+/* A bound on rows as heap tuples, which can answer that without their values. */
 typedef struct RowWeight
 {
 	Size bytes;
-	Size varlenas; /* their share of it */
-	Size largest;  /* of those that may be toasted */
+	Size movable; /* how many of them pointers would save */
+	bool any_large;
+	bool any_small; /* that would move though the row fits a page */
 } RowWeight;
 
-static inline void
-toast_weigh(RowWeight *weight, Form_pg_attribute attribute, Size size)
-{
-	bool is_short = attribute->attlen == -1 && size <= VARATT_SHORT_MAX;
-
-	weight->bytes =
-		size + (is_short ? weight->bytes : att_align_nominal(weight->bytes, attribute->attalign));
-	if (attribute->attlen == -1)
-		weight->varlenas += size;
-	if (attribute->attstorage != TYPSTORAGE_PLAIN)
-		weight->largest = Max(weight->largest, size);
-}
-
-/* The weight of no value; and one that the values of all fixed-width columns do not exceed. */
-extern RowWeight toast_weigh_header(TupleDesc desc);
+/* Start with the fixed-width columns, and add a bound on each varlena. */
 extern RowWeight toast_weigh_fixed(TupleDesc desc);
-
-/* Whether toast_for_update() may compress or move a value of such a row in a stripe. */
-extern bool toast_is_heavy(Relation rel, RowWeight weight);
+extern void toast_weigh(RowWeight *weight, Form_pg_attribute attribute, Size size,
+                        const Bitmapset *keys);
+extern bool toast_may_be_due(Relation rel, RowWeight bound);
 
 /* Deletes the chunks of `ended` that `kept` does not share. Either may be NULL. */
 extern void toast_release(Relation rel, const Row *ended, const Row *kept);

@@ -31,23 +31,55 @@ UPDATE wide SET rev = 0;
 SELECT :moved AS at_first, count(*) BETWEEN 21 AND 149 AS enough FROM moved('wide');
 SELECT md5((wide.*)::text) = :'before' AS same FROM wide;
 
--- Small ones stay when a row in a stripe is updated. With the next update, heap's choice of them moves.
-SELECT format('CREATE TABLE small_heap USING heap AS SELECT n AS id, 0 AS rev, %s FROM generate_series(1, 2) n',
-    string_agg(format('noise(%s, %s) AS c%1$s', i, 1 + i % 3), ', ')) AS create
+-- So does heap's choice of small ones, in an update of one row, of some, or of most of a stripe.
+SELECT format('CREATE TABLE small_heap USING heap AS SELECT n AS id, 0 AS rev, n / 4.0 AS price, %s FROM generate_series(1, 1200) n',
+    string_agg(format('%L::text AS c%s', noise(i, 1 + i % 3), i), ', ')) AS create
 FROM generate_series(1, 60) i \gset
 :create;
 CREATE TABLE small USING columnar AS TABLE small_heap;
+CREATE FUNCTION batched(statement text) RETURNS SETOF text LANGUAGE plpgsql AS $$
+DECLARE
+    line text;
+BEGIN
+    FOR line IN EXECUTE 'EXPLAIN ANALYZE ' || statement LOOP
+        RETURN QUERY SELECT trim(line) WHERE line ~ '^ *Rows (Changed|Not)';
+    END LOOP;
+END $$;
+CREATE VIEW moved_rows AS SELECT count(*) * 1200.0::float / (SELECT count(*) FROM moved('small_heap')) AS rows FROM moved('small');
 SELECT FROM columnar.compact('small');
 UPDATE small SET rev = 1 WHERE id = 1;
-SELECT count(*) FROM moved('small');
-UPDATE small SET rev = 2 WHERE id = 1;
-CREATE TABLE small_chunks AS SELECT moved('small');
-UPDATE small SET rev = 3 WHERE id = 1;
+TABLE moved_rows;
+UPDATE small SET rev = 1 WHERE id <= 300;
+TABLE moved_rows;
 SELECT FROM columnar.compact('small');
-UPDATE small SET rev = 0 WHERE id = 1;
-SELECT count(*), count(c.moved) AS same, (SELECT count(*) / 2 FROM moved('small_heap')) AS on_heap
-FROM moved('small') m LEFT JOIN small_chunks c ON c.moved = m;
+UPDATE small SET rev = 2;
+TABLE moved_rows;
+
+-- They then stay where they are, and the rows go by batches again, though they are just below the limit.
+CREATE TABLE small_chunks AS SELECT moved('small');
+SELECT FROM columnar.compact('small');
+SELECT batched('UPDATE small SET rev = 3');
+SELECT batched('UPDATE small SET rev = 4 WHERE id <= 600');
+UPDATE small SET rev = 0;
+SELECT count(*) AS others FROM (SELECT moved('small') EXCEPT TABLE small_chunks) s;
 SELECT count(*) AS differing FROM (TABLE small EXCEPT TABLE small_heap) s;
+
+-- Fixed-width columns count toward that limit. What keeps a value in heap's row keeps it in the stripe.
+SELECT format('CREATE TABLE features (name text DEFAULT md5(''a''), %s) USING columnar', string_agg(format('f%s float8 DEFAULT 0', i), ', ')) AS create
+FROM generate_series(1, 300) i \gset
+:create;
+INSERT INTO features (f1) SELECT generate_series(1, 1200);
+SELECT FROM columnar.compact('features');
+ALTER TABLE features ALTER name SET STORAGE MAIN;
+SELECT batched('UPDATE features SET f2 = 1');
+ALTER TABLE features ALTER name SET STORAGE EXTENDED, SET (toast_tuple_target = 8160);
+SELECT batched('UPDATE features SET f2 = 2');
+ALTER TABLE features RESET (toast_tuple_target), SET (columnar.bloom_columns = name);
+SELECT batched('UPDATE features SET f2 = 3');
+SELECT count(*) FROM moved('features');
+ALTER TABLE features RESET (columnar.bloom_columns);
+UPDATE features SET f2 = 4;
+SELECT count(*) FROM moved('features');
 
 -- Not the keys that scans skip by, though they are among the largest.
 ALTER TABLE small SET (columnar.order_by = 'c2 DESC', columnar.bloom_columns = 'c5');
@@ -73,9 +105,10 @@ WHERE column_name IN ('key', 'c1');
 SELECT format('CREATE TABLE widest (rev int, %s) USING columnar', string_agg(format('c%s text DEFAULT md5(''a'')', i), ', ')) AS create
 FROM generate_series(1, 600) i \gset
 :create;
-INSERT INTO widest (rev) VALUES (0);
-UPDATE widest SET rev = 1;
-UPDATE widest SET rev = 2;
+INSERT INTO widest (rev) SELECT generate_series(1, 1200);
+SELECT FROM columnar.compact('widest');
+SELECT batched('UPDATE widest SET rev = -rev');
+UPDATE widest SET rev = 0 WHERE rev = -1;
 SELECT count(*) FROM moved('widest');
 
 -- How many values a statement fetches from the TOAST tables.

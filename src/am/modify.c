@@ -331,7 +331,7 @@ update_row(Relation rel, ItemPointer tid, TupleTableSlot *slot, CommandId cid, S
 	{
 		const Row *old = toast_fetch_old(rel, &claim.place);
 
-		flat.row = toast_for_update(rel, row, &claim.place, old, chunk_options(0, captured));
+		flat.row = toast_for_update(rel, row, old, chunk_options(0, captured));
 
 		RowNumber successor = load_insert(rel, row, cid, false, 1);
 

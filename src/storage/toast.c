@@ -17,20 +17,17 @@
 #include "utils/datum.h"
 #include "utils/memutils.h"
 
-/*
- * Moving a value costs as much as copying it for dozens of updates, and slows every scan of it. So
- * the more often a row is likely to be updated, the smaller the values that leave it.
- */
 typedef enum Write
 {
 	WRITE_INSERT,
-	WRITE_UPDATE,
-	WRITE_UPDATE_OF_RECENT /* of a version that has not reached a stripe */
+	WRITE_UPDATE
 } Write;
 
-/* Up to these sizes, a value stays as it is: in an insertion, and in an update. */
+/* Up to this size, an insertion leaves a value as it is. */
 #define INSERT_INLINE_BYTES ((Size) BLCKSZ)
-#define UPDATE_INLINE_BYTES ((Size) VARATT_SHORT_MAX + VARHDRSZ)
+
+/* A small value moves only if that is of use: see shrink_small_values() and fit_page(). */
+#define SMALL_VALUE_BYTES ((Size) VARATT_SHORT_MAX + VARHDRSZ)
 
 /* An inserted row whose varlenas take no more than this is not looked at further. */
 #define SMALL_ROW_BYTES (TOAST_TUPLE_THRESHOLD / 2)
@@ -55,6 +52,12 @@ typedef struct Shrinking
 	             least})
 #define TO_FIT_PAGE ((Shrinking){DELTA_MAX_ROW_SIZE, DELTA_MAX_ROW_SIZE, POINTER_BYTES})
 
+static inline bool
+exceeds(Size size, Shrinking shrinking)
+{
+	return size > Max(shrinking.above, shrinking.target);
+}
+
 /* What is known of one value. */
 typedef struct ToastColumn
 {
@@ -68,9 +71,8 @@ typedef struct Toaster
 	Relation rel;
 	int options;
 	Write write;
-	TupleDesc desc;
-	Datum *values;
-	bool *nulls;
+	Row row;
+	Datum *values; /* the row's */
 	ToastColumn *columns;
 	Size least; /* values up to this size are not worth moving */
 } Toaster;
@@ -98,7 +100,7 @@ inline_limit(Form_pg_attribute attribute, Write write)
 		return MaxAllocSize;
 	if (write != WRITE_INSERT || attribute->attstorage == TYPSTORAGE_EXTERNAL ||
 	    CompressionMethodIsValid(attribute->attcompression))
-		return UPDATE_INLINE_BYTES;
+		return SMALL_VALUE_BYTES;
 	return INSERT_INLINE_BYTES;
 }
 
@@ -108,18 +110,31 @@ is_logged(int options)
 	return (options & TABLE_INSERT_NO_LOGICAL) == 0;
 }
 
-/* Such a row is left alone, however wide its other columns are. */
-static inline bool
-has_small_varlenas(RowWeight weight)
+/* What the row would take as a heap tuple. */
+static Size
+tuple_size(const Row *row)
 {
-	return weight.largest <= UPDATE_INLINE_BYTES && weight.varlenas <= TOAST_TUPLE_THRESHOLD;
+	int natts = row->desc->natts;
+	bool has_nulls = memchr(row->nulls, true, natts) != NULL;
+
+	return MAXALIGN(SizeofHeapTupleHeader + (has_nulls ? BITMAPLEN(natts) : 0)) +
+	       heap_compute_data_size(row->desc, unconstify(Datum *, row->values),
+	                              unconstify(bool *, row->nulls));
+}
+
+static inline bool
+can_move(Form_pg_attribute attribute, Size size)
+{
+	return size > POINTER_BYTES && attribute->attstorage != TYPSTORAGE_PLAIN;
 }
 
 /* The quick test that most rows end with. */
 static bool
 stays_as_it_is(const Row *row, Write write, int options)
 {
-	RowWeight weight = {0};
+	Size bytes = 0;
+	bool any_movable = false;
+	bool any_large = false;
 
 	for (int i = 0; i < row->desc->natts; i++)
 	{
@@ -132,12 +147,13 @@ stays_as_it_is(const Row *row, Write write, int options)
 
 		if (datum_is_toasted(row->values[i]))
 			return false;
-		if (size > UPDATE_INLINE_BYTES && size > inline_limit(attribute, write))
-			weight.largest = size;
-		weight.varlenas += size;
+		any_movable |= can_move(attribute, size);
+		any_large |= size > SMALL_VALUE_BYTES && size > inline_limit(attribute, write);
+		bytes += size;
 	}
-	return write == WRITE_INSERT && !is_logged(options) ? weight.largest == 0
-	                                                    : has_small_varlenas(weight);
+	if (write == WRITE_UPDATE)
+		return !any_movable || tuple_size(row) <= TOAST_TUPLE_THRESHOLD;
+	return !any_large && (!is_logged(options) || bytes <= TOAST_TUPLE_THRESHOLD);
 }
 
 static bool
@@ -166,22 +182,11 @@ take_in(Toaster *toaster, int column)
 	if (VARATT_IS_EXTERNAL(value))
 		value = detoast_external_attr(value);
 	state->movable = datum_raw_size(PointerGetDatum(value)) >
-	                 inline_limit(TupleDescAttr(toaster->desc, column), toaster->write);
+	                 inline_limit(TupleDescAttr(toaster->row.desc, column), toaster->write);
 	if (VARATT_IS_COMPRESSED(value) && !state->movable)
 		value = detoast_attr(value);
 	state->tried = VARATT_IS_COMPRESSED(value);
 	toaster->values[column] = PointerGetDatum(value);
-}
-
-/* What the row would take as a heap tuple. */
-static Size
-tuple_size(const Toaster *toaster)
-{
-	int natts = toaster->desc->natts;
-	bool has_nulls = memchr(toaster->nulls, true, natts) != NULL;
-
-	return MAXALIGN(SizeofHeapTupleHeader + (has_nulls ? BITMAPLEN(natts) : 0)) +
-	       heap_compute_data_size(toaster->desc, toaster->values, toaster->nulls);
 }
 
 static Size
@@ -197,21 +202,21 @@ choose_column(const Toaster *toaster, Size target, bool of_main, bool to_compres
 	Size largest = toaster->least;
 	int chosen = -1;
 
-	for (int i = 0; i < toaster->desc->natts; i++)
+	for (int i = 0; i < toaster->row.desc->natts; i++)
 		if (toaster->columns[i].movable && !(to_compress && toaster->columns[i].tried) &&
-		    (TupleDescAttr(toaster->desc, i)->attstorage == TYPSTORAGE_MAIN) == of_main &&
+		    (TupleDescAttr(toaster->row.desc, i)->attstorage == TYPSTORAGE_MAIN) == of_main &&
 		    value_size(toaster, i) > largest)
 		{
 			largest = value_size(toaster, i);
 			chosen = i;
 		}
-	return chosen >= 0 && tuple_size(toaster) > target ? chosen : -1;
+	return chosen >= 0 && tuple_size(&toaster->row) > target ? chosen : -1;
 }
 
 static void
 compress(Toaster *toaster, int column)
 {
-	Form_pg_attribute attribute = TupleDescAttr(toaster->desc, column);
+	Form_pg_attribute attribute = TupleDescAttr(toaster->row.desc, column);
 	Datum compressed = 0;
 
 	toaster->columns[column].tried = true;
@@ -236,7 +241,7 @@ shrink(Toaster *toaster, Shrinking shrinking)
 	Size target = shrinking.target;
 	int column;
 
-	if (tuple_size(toaster) <= shrinking.above)
+	if (!exceeds(tuple_size(&toaster->row), shrinking))
 		return;
 	toaster->least = shrinking.least;
 	while ((column = choose_column(toaster, target, false, true)) >= 0)
@@ -255,29 +260,27 @@ shrink(Toaster *toaster, Shrinking shrinking)
 		move_out(toaster, column);
 }
 
-/* Makes all values movable but those `spared`, and tells whether the row could then fit a page. */
+/* Makes all values movable but those `spared`. True if some are, and the row could fit a page. */
 static bool
 allow_small_values(Toaster *toaster, const Bitmapset *spared)
 {
-	Size smallest = tuple_size(toaster);
+	Size gain = 0;
 
-	for (int i = 0; i < toaster->desc->natts; i++)
+	for (int i = 0; i < toaster->row.desc->natts; i++)
 	{
-		Form_pg_attribute attribute = TupleDescAttr(toaster->desc, i);
+		Form_pg_attribute attribute = TupleDescAttr(toaster->row.desc, i);
 
-		toaster->columns[i].movable = attribute->attlen == -1 && !toaster->nulls[i] &&
-		                              attribute->attstorage != TYPSTORAGE_PLAIN &&
-		                              value_size(toaster, i) > POINTER_BYTES &&
+		toaster->columns[i].movable = attribute->attlen == -1 && !toaster->row.nulls[i] &&
+		                              can_move(attribute, value_size(toaster, i)) &&
 		                              !bms_is_member(i + 1, spared);
 		if (toaster->columns[i].movable)
-			smallest -= value_size(toaster, i) - TOAST_POINTER_SIZE;
+			gain += value_size(toaster, i) - TOAST_POINTER_SIZE;
 	}
-	return smallest <= TO_FIT_PAGE.target;
+	return gain > 0 && !exceeds(tuple_size(&toaster->row) - gain, TO_FIT_PAGE);
 }
 
-/* These had better stay, because a pointer is neither sorted nor in a bloom filter. */
-static Bitmapset *
-keys_of(Relation rel)
+Bitmapset *
+toast_keys(Relation rel)
 {
 	TableOptions options = options_read(RelationGetRelid(rel));
 	Bitmapset *keys = options.bloom_columns;
@@ -288,13 +291,14 @@ keys_of(Relation rel)
 	return keys;
 }
 
+/* Heap has no row that does not fit a page, so there is no choice of its to follow for those. */
 static void
 shrink_small_values(Toaster *toaster)
 {
 	Shrinking shrinking = AS_ON_HEAP(toaster->rel, POINTER_BYTES);
 
-	if (tuple_size(toaster) > Max(shrinking.above, shrinking.target) &&
-	    allow_small_values(toaster, keys_of(toaster->rel)))
+	if (exceeds(tuple_size(&toaster->row), shrinking) && allow_small_values(toaster, NULL) &&
+	    allow_small_values(toaster, toast_keys(toaster->rel)))
 		shrink(toaster, shrinking);
 }
 
@@ -303,22 +307,22 @@ shrink_small_values(Toaster *toaster)
  * them all, and the decoder takes a row with pointers to be no larger.
  */
 static void
-fit_page(Toaster *toaster, const Row *row)
+fit_page(Toaster *toaster)
 {
-	Size size = tuple_size(toaster);
+	Size size = tuple_size(&toaster->row);
 	bool has_pointer = false;
 
-	if (size <= TO_FIT_PAGE.above)
+	if (!exceeds(size, TO_FIT_PAGE))
 		return;
-	for (int i = 0; i < toaster->desc->natts; i++)
-		has_pointer |= is_pointer(row, i);
+	for (int i = 0; i < toaster->row.desc->natts; i++)
+		has_pointer |= is_pointer(&toaster->row, i);
 
 	bool needed = is_logged(toaster->options) && (has_pointer || size > MAX_LOGGED_BYTES);
 
 	if (toaster->write == WRITE_INSERT && !needed)
 		return;
-	if (allow_small_values(toaster, keys_of(toaster->rel)) || allow_small_values(toaster, NULL) ||
-	    needed)
+	if (allow_small_values(toaster, toast_keys(toaster->rel)) ||
+	    allow_small_values(toaster, NULL) || needed)
 		shrink(toaster, TO_FIT_PAGE);
 }
 
@@ -337,26 +341,24 @@ toast_row(Relation rel, const Row *row, const Row *old, Write write, int options
 	Toaster toaster = {.rel = rel,
 	                   .options = options,
 	                   .write = write,
-	                   .desc = row->desc,
+	                   .row = {row->desc, values, row->nulls},
 	                   .values = memcpy(values, row->values, natts * sizeof(Datum)),
-	                   .nulls = unconstify(bool *, row->nulls),
 	                   .columns = palloc0(natts * sizeof(ToastColumn))};
-	Row result = {row->desc, values, row->nulls};
 
 	for (int i = 0; i < natts; i++)
 		if (TupleDescAttr(row->desc, i)->attlen == -1 && !row->nulls[i] &&
 		    !share_pointer(row, old, i))
 			take_in(&toaster, i);
-	shrink(&toaster, AS_ON_HEAP(rel, UPDATE_INLINE_BYTES));
-	if (write == WRITE_UPDATE_OF_RECENT)
+	shrink(&toaster, AS_ON_HEAP(rel, SMALL_VALUE_BYTES));
+	if (write == WRITE_UPDATE)
 		shrink_small_values(&toaster);
-	fit_page(&toaster, &result);
-	if (row_has_toasted(&result))
+	fit_page(&toaster);
+	if (row_has_toasted(&toaster.row))
 	{
 		meta_ensure(rel);
 		meta_require_format(rel, FORMAT_TOASTED);
 	}
-	return result;
+	return toaster.row;
 }
 
 /* A slot's descriptor need not have the columns' STORAGE and COMPRESSION. */
@@ -400,25 +402,31 @@ toast_slot_for_insert(Relation rel, TupleTableSlot *slot, Datum *values, bool *n
 }
 
 Row
-toast_for_update(Relation rel, const Row *row, const RowPlace *place, const Row *old, int options)
+toast_for_update(Relation rel, const Row *row, const Row *old, int options)
 {
 	Row own = as_row_of(rel, row);
 
-	return toast_row(rel, &own, old,
-	                 place->entry.kind == ENTRY_STRIPE ? WRITE_UPDATE : WRITE_UPDATE_OF_RECENT,
-	                 options);
+	return toast_row(rel, &own, old, WRITE_UPDATE, options);
 }
 
-RowWeight
-toast_weigh_header(TupleDesc desc)
+void
+toast_weigh(RowWeight *weight, Form_pg_attribute attribute, Size size, const Bitmapset *keys)
 {
-	return (RowWeight){.bytes = MAXALIGN(SizeofHeapTupleHeader + BITMAPLEN(desc->natts))};
+	weight->bytes =
+		size + (size <= VARATT_SHORT_MAX ? weight->bytes
+	                                     : att_align_nominal(weight->bytes, attribute->attalign));
+	if (!can_move(attribute, size))
+		return;
+	weight->movable += size - TOAST_POINTER_SIZE;
+	weight->any_large |= size > SMALL_VALUE_BYTES;
+	weight->any_small = weight->any_small || (attribute->attstorage != TYPSTORAGE_MAIN &&
+	                                          !bms_is_member(attribute->attnum, keys));
 }
 
 RowWeight
 toast_weigh_fixed(TupleDesc desc)
 {
-	RowWeight weight = toast_weigh_header(desc);
+	Size bytes = MAXALIGN(SizeofHeapTupleHeader + BITMAPLEN(desc->natts));
 	bool follows_varlena = false;
 
 	for (int i = 0; i < desc->natts; i++)
@@ -430,28 +438,35 @@ toast_weigh_fixed(TupleDesc desc)
 
 		/* Varlenas leave the next column at any offset. Elsewhere the padding is known. */
 		if (attribute->attlen > 0 && follows_varlena)
-			weight.bytes = MAXALIGN(weight.bytes) + MAXIMUM_ALIGNOF;
+			bytes = MAXALIGN(bytes) + MAXIMUM_ALIGNOF;
 		if (attribute->attlen > 0)
-			toast_weigh(&weight, attribute, attribute->attlen);
+			bytes = att_align_nominal(bytes, attribute->attalign) + attribute->attlen;
 		follows_varlena = attribute->attlen < 0;
 	}
-	weight.bytes = MAXALIGN(weight.bytes);
-	return weight;
-}
-
-static bool
-would_shrink(Shrinking shrinking, RowWeight weight)
-{
-	return weight.bytes > Max(shrinking.above, shrinking.target) &&
-	       weight.largest > shrinking.least;
+	return (RowWeight){.bytes = MAXALIGN(bytes)};
 }
 
 bool
-toast_is_heavy(Relation rel, RowWeight weight)
+toast_may_be_due(Relation rel, RowWeight bound)
 {
-	return !has_small_varlenas(weight) && OidIsValid(rel->rd_rel->reltoastrelid) &&
-	       (would_shrink(AS_ON_HEAP(rel, UPDATE_INLINE_BYTES), weight) ||
-	        would_shrink(TO_FIT_PAGE, weight));
+	return OidIsValid(rel->rd_rel->reltoastrelid) &&
+	       (exceeds(bound.bytes, TO_FIT_PAGE)
+	            ? bound.movable > 0
+	            : exceeds(bound.bytes, AS_ON_HEAP(rel, 0)) && (bound.any_large || bound.any_small));
+}
+
+bool
+toast_is_due(Relation rel, const Row *row, const Bitmapset *keys)
+{
+	RowWeight weight = {0};
+
+	for (int i = 0; i < row->desc->natts; i++)
+		if (TupleDescAttr(row->desc, i)->attlen == -1 && !row->nulls[i])
+			toast_weigh(&weight, TupleDescAttr(row->desc, i),
+			            VARSIZE_ANY(DatumGetPointer(row->values[i])), keys);
+	weight.bytes = tuple_size(row);
+	return toast_may_be_due(rel, weight) &&
+	       (weight.any_large || !exceeds(weight.bytes - weight.movable, TO_FIT_PAGE));
 }
 
 const Row *

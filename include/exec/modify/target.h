@@ -7,6 +7,7 @@
 
 #include "exec/expr/expr.h"
 #include "mvcc/mark_layout.h"
+#include "storage/toast.h"
 
 typedef struct Target
 {
@@ -23,6 +24,11 @@ typedef struct Target
 	int *sources;        /* for each column, the input's column that has its new value, or -1 */
 	Bitmapset *assigned; /* the columns that have one, from 0 */
 	Bitmapset *compared; /* those of them that an index reads */
+
+	/* For an update of a table with a TOAST table, what toast_keys() and toast_weigh_fixed()
+	 * return. */
+	Bitmapset *keys;
+	RowWeight fixed;
 
 	ExprScope *scope;
 	VectorExpr *bounds; /* of a partition, or NULL */

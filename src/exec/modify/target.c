@@ -206,6 +206,11 @@ target_init(Target *target, PlanState *node, const ModifyTableState *table)
 		return;
 	if (table == NULL)
 		load_note_unseen(target->cid);
+	if (target->command == CMD_UPDATE && OidIsValid(target->rel->rd_rel->reltoastrelid))
+	{
+		target->keys = toast_keys(target->rel);
+		target->fixed = toast_weigh_fixed(RelationGetDescr(target->rel));
+	}
 	target->scope = expr_scope_create(node);
 	target->batched = target->command == CMD_DELETE ||
 	                  (find_sources(target, node, table) &&

@@ -8,6 +8,7 @@
 
 #include "pgstat.h"
 #include "utils/datum.h"
+#include "utils/memutils.h"
 
 /* About what a numeric takes that a vector holds as an integer. */
 #define SCALED_BYTES 9
@@ -22,69 +23,67 @@ keep_untoasted(Selection *rows, const Vector *vector)
 
 /* `weights` go by place in the selection. */
 static void
-weigh_column(Batch *batch, int column, Form_pg_attribute attribute, RowWeight *weights)
+weigh_column(const Target *target, Batch *batch, int column, RowWeight *weights)
 {
+	Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(target->rel), column);
 	const Selection *rows = &batch->selection;
 	const Vector *vector = batch_column_stored(batch, column);
 
 	for (int i = 0; i < rows->count; i++)
 	{
-		int row = rows->rows[i];
-
-		if (vector_is_null(vector, row))
+		if (vector_is_null(vector, rows->rows[i]))
 			continue;
-		if (attribute->attlen > 0)
-			toast_weigh(&weights[i], attribute, attribute->attlen);
-		else if (vector->lanes == LANES_DATUM)
-			toast_weigh(&weights[i], attribute,
-			            VARSIZE_ANY(DatumGetPointer(vector->datums[vector_lane(vector, row)])));
-		else
-			toast_weigh(&weights[i], attribute, SCALED_BYTES);
+
+		Size size = vector->lanes == LANES_DATUM
+		                ? VARSIZE_ANY(DatumGetPointer(vector_datum(vector, rows->rows[i])))
+		                : SCALED_BYTES;
+
+		toast_weigh(&weights[i], attribute, size, target->keys);
 	}
 }
 
-typedef enum Weighed
-{
-	WEIGH_ASSIGNED, /* varlenas */
-	WEIGH_VARLENAS,
-	WEIGH_ALL
-} Weighed;
-
-/* How many of the rows come before a heavy one, if the other columns weigh `rest`. */
-static int
-count_light(const Target *target, Batch *batch, Weighed weighed, RowWeight rest)
+/* Forms the row, because toasting ends just below the limit, where no bound would do. */
+static bool
+is_due(const Target *target, Batch *batch, int row, MemoryContext scratch)
 {
 	TupleDesc desc = RelationGetDescr(target->rel);
-	int count = batch->selection.count;
-	int light = 0;
-	RowWeight weights[VECTOR_SIZE];
+	Datum values[MaxHeapAttributeNumber];
+	bool nulls[MaxHeapAttributeNumber];
 
-	for (int i = 0; i < count; i++)
-		weights[i] = rest;
-	for (int i = 0; i < desc->natts && count > 0; i++)
+	MemoryContextReset(scratch);
+	for (int i = 0; i < desc->natts; i++)
 	{
-		Form_pg_attribute attribute = TupleDescAttr(desc, i);
+		const Vector *vector =
+			TupleDescAttr(desc, i)->attisdropped ? NULL : batch_column_stored(batch, i);
+		MemoryContext caller = MemoryContextSwitchTo(scratch);
 
-		if (attribute->attlen == -1 ? weighed != WEIGH_ASSIGNED || target->sources[i] >= 0
-		                            : attribute->attlen > 0 && weighed == WEIGH_ALL)
-			weigh_column(batch, i, attribute, weights);
+		nulls[i] = vector == NULL || vector_is_null(vector, row);
+		values[i] = nulls[i] ? 0 : vector_datum(vector, row);
+		MemoryContextSwitchTo(caller);
 	}
-	while (light < count && !toast_is_heavy(target->rel, weights[light]))
-		light++;
-	return light;
+	return toast_is_due(target->rel, &(Row){desc, values, nulls}, target->keys);
 }
 
-/* Columns are decoded only if a bound on their weight leaves a doubt. */
+/* Ends the selection before a row to toast. Columns are decoded only if a bound leaves a doubt. */
 static void
 keep_light(const Target *target, Batch *batch, const RowWeight *kept)
 {
 	TupleDesc desc = RelationGetDescr(target->rel);
-	int light = kept != NULL ? count_light(target, batch, WEIGH_ASSIGNED, *kept)
-	                         : count_light(target, batch, WEIGH_VARLENAS, toast_weigh_fixed(desc));
+	Selection *rows = &batch->selection;
+	RowWeight weights[VECTOR_SIZE];
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "columnar row", ALLOCSET_DEFAULT_SIZES);
 
-	if (light < batch->selection.count)
-		light = count_light(target, batch, WEIGH_ALL, toast_weigh_header(desc));
-	batch->selection.count = light;
+	for (int i = 0; i < rows->count; i++)
+		weights[i] = kept != NULL ? *kept : target->fixed;
+	for (int i = 0; i < desc->natts && rows->count > 0; i++)
+		if (TupleDescAttr(desc, i)->attlen == -1 && (kept == NULL || target->sources[i] >= 0))
+			weigh_column(target, batch, i, weights);
+	for (int i = 0; i < rows->count; i++)
+		if (toast_may_be_due(target->rel, weights[i]) &&
+		    is_due(target, batch, rows->rows[i], scratch))
+			rows->count = i;
+	MemoryContextDelete(scratch);
 }
 
 void

@@ -37,14 +37,15 @@ is_most(uint32 victims, uint32 rows)
 	return victims >= rows - rows / 4;
 }
 
-/* Whether the stripe's headers prove that the columns to be copied make no row heavy. */
+/* Whether the stripe's headers prove that the columns to be copied give no row anything to toast.
+ */
 static bool
 copies_are_light(const Target *target, const RangeEntry *entry, RowWeight *weight)
 {
 	TupleDesc desc = RelationGetDescr(target->rel);
 	const Stripe *stripe = stripe_cache_get(target->rel, entry);
 
-	*weight = toast_weigh_fixed(desc);
+	*weight = target->fixed;
 	for (int i = 0; stripe != NULL && i < desc->natts; i++)
 	{
 		Form_pg_attribute attribute = TupleDescAttr(desc, i);
@@ -61,9 +62,9 @@ copies_are_light(const Target *target, const RangeEntry *entry, RowWeight *weigh
 		}
 		else if (!stripe_bound_values(stripe, i, &size))
 			return false;
-		toast_weigh(weight, attribute, size);
+		toast_weigh(weight, attribute, size, target->keys);
 	}
-	return stripe != NULL && !toast_is_heavy(target->rel, *weight);
+	return stripe != NULL && !toast_may_be_due(target->rel, *weight);
 }
 
 /* How many of the next `count` victims come before the first that core must update. */
