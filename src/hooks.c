@@ -22,7 +22,6 @@
 #include "plan/workers.h"
 #include "storage/load.h"
 
-#include "access/parallel.h"
 #include "access/xact.h"
 #include "executor/executor.h"
 #include "optimizer/paths.h"
@@ -40,14 +39,16 @@ static ExecutorFinish_hook_type next_finish;
 static ProcessUtility_hook_type next_utility;
 static object_access_hook_type next_object_access;
 
-/* Until a statement is planned or started, the library may have loaded while one was planned. */
-static bool just_loaded = true;
+/*
+ * It is the planner that opens partitions, so the library can load too late for on_planner(). That
+ * happens once, so it does not matter that an error leaves the depth too high.
+ */
+static int planner_depth;
+static bool missed_planner;
 
 static PlannedStmt *
-on_planner(Query *query, const char *text, int options, ParamListInfo parameters)
+plan_statement(Query *query, const char *text, int options, ParamListInfo parameters)
 {
-	just_loaded = false;
-
 	/* Citus turns the query back into SQL for its shards, whose planning comes here again. */
 	if (citus_plans(query))
 		return next_planner(query, text, options, parameters);
@@ -58,6 +59,18 @@ on_planner(Query *query, const char *text, int options, ParamListInfo parameters
 		forms_plan(&(PlannerCall){next_planner, text, options, parameters}, query);
 
 	return partitions_form_teams(workers_follow_work(cte_finish_plan(statement)));
+}
+
+static PlannedStmt *
+on_planner(Query *query, const char *text, int options, ParamListInfo parameters)
+{
+	missed_planner = false;
+	planner_depth++;
+
+	PlannedStmt *statement = plan_statement(query, text, options, parameters);
+
+	planner_depth--;
+	return statement;
 }
 
 static void
@@ -84,6 +97,7 @@ on_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, Re
 	if (next_upper_paths != NULL)
 		next_upper_paths(root, stage, input, rel, extra);
 	plan_add_upper_paths(root, &(UpperRequest){stage, input, rel, extra});
+	missed_planner = planner_depth == 0 && stage == UPPERREL_FINAL && root->parent_root == NULL;
 }
 
 static bool
@@ -119,10 +133,10 @@ on_executor_start(QueryDesc *query, int eflags)
 	const PlannedStmt *statement = query->plannedstmt;
 	int jit_flags = jit_reconsider(statement);
 
-	/* Partitions are opened that late. Such a plan runs once: loading has reset the plan cache. */
-	if (just_loaded && !IsParallelWorker())
+	/* Such a plan runs once, because loading has reset the plan cache. */
+	if (missed_planner)
 		workers_follow_work(query->plannedstmt);
-	just_loaded = false;
+	missed_planner = false;
 
 	/* Workers cannot read this backend's buffers. */
 	if (statement->parallelModeNeeded)

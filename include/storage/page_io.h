@@ -20,6 +20,9 @@ typedef struct PageIo
 {
 	MemoryContext context;
 	Allowance *allowance;
+	Oid judged;  /* the relation that `spared` is about, or invalid at the start of a pass */
+	bool spared; /* from the allowance's ring */
+
 	uint64 misses;  /* pages that were not in shared buffers */
 	uint64 fetched; /* of those, by page_io_fetch() */
 	uint64 advised; /* by page_io_advise() */
@@ -34,6 +37,13 @@ typedef struct PageIo
  * scans of one table's partitions or children share an allowance, as if they were one scan.
  */
 extern void page_io_init(PageIo *io, Relation table, MemoryContext context);
+
+/* Call when the scan starts over. */
+static inline void
+page_io_restart(PageIo *io)
+{
+	io->judged = InvalidOid;
+}
 
 /* ReadBuffer() on behalf of a scan, or of none if `io` is NULL. */
 extern Buffer page_io_read(PageIo *io, Relation rel, BlockNumber block);

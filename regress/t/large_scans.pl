@@ -120,10 +120,20 @@ spares_other('a first query in one process', $all);
 spares_other('scans with a subplan', "LOAD 'columnar'", "$all WHERE id NOT IN (SELECT -oid::int FROM pg_am)");
 spares_other("core's scans of partitions", 'SET columnar.enable_custom_scan = off', $all);
 
-my $eager = 'SET max_parallel_workers_per_gather = 7; SET parallel_setup_cost = 1; SET min_parallel_table_scan_size = 0';
-my @planned = map { $server->safe_psql('postgres', "$_; EXPLAIN $all") =~ /Workers\sPlanned:\s(\d+)/x } $eager,
-  "LOAD 'columnar'; $eager";
-is_deeply(\@planned, [ 7, 7 ], 'a first query gets as many workers as later ones');
+# The planner runs this function, and so plans and starts another statement in the midst of that one.
+$server->safe_psql('postgres',
+	'CREATE FUNCTION low() RETURNS int STABLE PARALLEL SAFE LANGUAGE plpgsql AS $$ BEGIN RETURN -count(*) FROM pg_am; END $$');
+my $eager = 'SET max_parallel_workers_per_gather = 16; SET parallel_setup_cost = 1; SET min_parallel_table_scan_size = 0';
+like($server->safe_psql('postgres', "$eager; EXPLAIN $all$_"), qr/Workers\sPlanned:\s16/x, "a first query's workers follow its work$_")
+  for '', ' WHERE id > low()';
+
+my $loop = 'SELECT (SELECT max(get_byte(wide, 3)) FROM parted_7 WHERE id <> n) FROM generate_series(1, 50) n';
+configure($server);
+cmp_ok(
+	scan("SELECT max(get_byte(wide, 3)) FROM parted UNION ALL $loop")->{read},
+	'<=', $server->safe_psql('postgres', "SELECT 20 * pg_relation_size('parted_7') / 8192"),
+	'a small partition gets cached if it is scanned again and again');
+spares_other('a second scan of all partitions', "$all UNION ALL $all");
 
 configure($server);
 is( scan('BEGIN', "DECLARE large CURSOR FOR SELECT wide FROM parted", 'MOVE 150000 large',

@@ -13,6 +13,7 @@
 #include "optimizer/cost.h"
 #include "storage/buf_internals.h"
 #include "storage/smgr.h"
+#include "utils/hsearch.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
@@ -33,11 +34,18 @@ struct Allowance
 {
 	dlist_node link;
 	Oid root;              /* of the inheritance tree, or invalid for a table that is in none */
-	const void *statement; /* its active snapshot, which is only compared */
+	const void *statement; /* its active snapshot, which stable functions have too */
 	int scans;
 	uint64 misses;
 	BufferAccessStrategy ring;
+	HTAB *visits; /* since there is a ring */
 };
+
+typedef struct Visit
+{
+	Oid relid;
+	uint64 misses; /* of the allowance, when the last pass over that relation began */
+} Visit;
 
 static dlist_head allowances = DLIST_STATIC_INIT(allowances);
 
@@ -89,6 +97,7 @@ leave_allowance(void *arg)
 		return;
 	dlist_delete(&allowance->link);
 	FreeAccessStrategy(allowance->ring);
+	hash_destroy(allowance->visits);
 	pfree(allowance);
 }
 
@@ -112,6 +121,39 @@ page_io_share(uint64 pages)
 	return IsInParallelMode() ? pages / (workers + 1) : pages;
 }
 
+/* Notes a pass over a partition. Tells whether the last one was less than a large scan ago. */
+static bool
+comes_back_soon(Allowance *allowance, Oid relid)
+{
+	HASHCTL control = {.keysize = sizeof(Oid), .entrysize = sizeof(Visit)};
+	bool found;
+
+	if (allowance->visits == NULL)
+		allowance->visits = hash_create("columnar visits", 16, &control, HASH_ELEM | HASH_BLOBS);
+
+	Visit *visit = hash_search(allowance->visits, &relid, HASH_ENTER, &found);
+	bool soon = found && allowance->misses - visit->misses <= LARGE_SCAN_PAGES;
+
+	visit->misses = allowance->misses;
+	return soon;
+}
+
+/* A small partition that a loop scans again and again gets cached, as it would on heap. */
+static BufferAccessStrategy
+choose_ring(PageIo *io, Relation rel)
+{
+	Allowance *allowance = io->allowance;
+
+	if (allowance->ring != NULL && OidIsValid(allowance->root) &&
+	    io->judged != RelationGetRelid(rel))
+	{
+		io->judged = RelationGetRelid(rel);
+		io->spared = comes_back_soon(allowance, io->judged) &&
+		             RelationGetNumberOfBlocks(rel) <= LARGE_SCAN_PAGES;
+	}
+	return io->spared ? NULL : allowance->ring;
+}
+
 static void
 count_misses(PageIo *io, int64 reads_before)
 {
@@ -128,7 +170,7 @@ page_io_read(PageIo *io, Relation rel, BlockNumber block)
 {
 	int64 reads = pgBufferUsage.shared_blks_read;
 	int64 local_reads = pgBufferUsage.local_blks_read;
-	BufferAccessStrategy ring = io != NULL ? io->allowance->ring : NULL;
+	BufferAccessStrategy ring = io != NULL ? choose_ring(io, rel) : NULL;
 	Buffer buffer = ReadBufferExtended(rel, MAIN_FORKNUM, block, RBM_NORMAL, ring);
 
 	/* It may have come into the very buffer that held it before. */
@@ -306,7 +348,7 @@ stream_blocks(PageIo *io, Relation rel, int count)
 	for (int i = 0; i < count; i++)
 		known_pages_forget(rel, io->expected[i], 1);
 
-	ReadStream *stream = read_stream_begin_relation(READ_STREAM_FULL, io->allowance->ring, rel,
+	ReadStream *stream = read_stream_begin_relation(READ_STREAM_FULL, choose_ring(io, rel), rel,
 	                                                MAIN_FORKNUM, next_block, &queue, 0);
 
 	for (Buffer buffer; (buffer = read_stream_next_buffer(stream, NULL)) != InvalidBuffer;)
