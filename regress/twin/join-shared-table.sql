@@ -47,7 +47,6 @@ SELECT count(*), max(name) FROM line l RIGHT JOIN slow_part p ON p.id = l.part;
 RESET temp_file_limit;
 
 -- The leader stops reading, or a process fails, while others are at any stage.
-\set SHOW_CONTEXT never
 SELECT count(*) FROM (SELECT name FROM line l RIGHT JOIN slow_part p ON p.id = l.part LIMIT 20000) s; -- runs: any plan
 SELECT count(*) FROM line l RIGHT JOIN slow_part p ON p.id = l.part WHERE 1 / (p.id - 4500) < 1; -- fails: division by zero
 
