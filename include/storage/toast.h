@@ -42,7 +42,10 @@ extern Row toast_for_update(Relation rel, const Row *row, const Row *old, int op
  */
 extern Bitmapset *toast_keys(Relation rel);
 
-/* Whether toast_for_update() has work to do on a row whose pointers are its own. */
+/*
+ * Whether toast_for_update() may move a value of a row whose pointers are its own. Compressing one
+ * with STORAGE MAIN is not worth leaving a batch for, since its stripe is compressed.
+ */
 extern bool toast_is_due(Relation rel, const Row *row, const Bitmapset *keys);
 
 /* A bound on rows as heap tuples, which can answer that without their values. */
@@ -51,7 +54,7 @@ typedef struct RowWeight
 	Size bytes;
 	Size movable; /* how many of them pointers would save */
 	bool any_large;
-	bool any_small; /* that would move though the row fits a page */
+	bool any_ready; /* to move though the row fits a page */
 } RowWeight;
 
 /* Start with the fixed-width columns, and add a bound on each varlena. */

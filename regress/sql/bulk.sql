@@ -46,7 +46,7 @@ SELECT what, done.* FROM (VALUES
 SELECT count(*) < 300 AS by_ctid
 FROM (SELECT mixed < lag(mixed) OVER (ORDER BY ctid) falls FROM ordered) s WHERE falls;
 
--- The first update toasts a stripe's few large values. Many short values are no obstacle.
+-- The first update toasts a stripe's few large values, or its many short ones.
 CREATE TABLE outliers WITH (columnar.auto_compact = off) AS
 SELECT id, 0 n, repeat('ab', CASE id WHEN 1900 THEN 3000 ELSE 1 END) body,
        jsonb_build_object('k', id, 'v', CASE id WHEN 2100 THEN repeat('ab', 3000) END) doc
@@ -59,7 +59,8 @@ ANALYZE outliers, broad;
 SELECT * FROM run('UPDATE outliers SET n = 1');
 SELECT id FROM outliers WHERE coalesce(pg_column_compression(body), pg_column_compression(doc)) > '' ORDER BY 1;
 SELECT batched FROM run('UPDATE outliers SET n = 2');
-SELECT * FROM run('UPDATE broad SET id = -id');
+SELECT batched FROM run('UPDATE broad SET id = -id');
+SELECT batched FROM run('UPDATE broad SET id = -id');
 
 -- Fixed-width columns count toward the size at which a value moves, unless they are NULL.
 SELECT format('CREATE TABLE padded AS SELECT id, rpad(name, 600) body, %s FROM source WHERE id <= 2000',

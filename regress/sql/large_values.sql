@@ -81,6 +81,34 @@ ALTER TABLE features RESET (columnar.bloom_columns);
 UPDATE features SET f2 = 4;
 SELECT count(*) FROM moved('features');
 
+-- Other rows of which an update moves just what heap does, and which then go by batches.
+CREATE FUNCTION like_heap(first text, storage text, others text, copies int, change text,
+    OUT on_heap bigint, OUT here bigint, OUT same_size bool, OUT next text) LANGUAGE plpgsql AS $$
+BEGIN
+    EXECUTE format('CREATE TABLE h (rev int, m %s, %s) USING heap', first,
+        (SELECT string_agg(format('c%s %s', i, others), ', ') FROM generate_series(1, copies) i));
+    EXECUTE format('ALTER TABLE h ALTER m SET STORAGE %s', storage);
+    CREATE TABLE c (LIKE h INCLUDING ALL) USING columnar;
+    INSERT INTO h (rev) SELECT generate_series(1, 1200);
+    INSERT INTO c TABLE h;
+    PERFORM columnar.compact('c');
+    EXECUTE format('UPDATE h SET %s; UPDATE c SET %1$s', change);
+    SELECT count(*) INTO on_heap FROM moved('h');
+    SELECT count(*) INTO here FROM moved('c');
+    same_size := (SELECT max(pg_column_size(m)) FROM h) = (SELECT max(pg_column_size(m)) FROM c);
+    PERFORM columnar.compact('c');
+    next := batched('UPDATE c SET rev = 2') LIMIT 1;
+    DROP TABLE h, c;
+END $$;
+SELECT what, l.* FROM (VALUES
+    ('MAIN, beside small values', 'text DEFAULT noise(1, 100)', 'MAIN', 'text DEFAULT noise(2, 3)', 60, 'rev = 1'),
+    ('MAIN alone', 'text DEFAULT noise(1, 100)', 'MAIN', 'int', 1, 'rev = 1'),
+    ('small values that compress', 'text DEFAULT noise(1, 15)', 'EXTENDED', $$text DEFAULT repeat('a', 100)$$, 30, 'rev = 1'),
+    ('long numerics', 'text DEFAULT noise(1, 30)', 'EXTENDED', 'numeric DEFAULT 1234567890123456.12', 90, 'rev = 1'),
+    ('longer ones', 'text DEFAULT noise(1, 30)', 'EXTENDED', 'numeric DEFAULT 1234567890123456789012345678.12345678', 55, 'rev = 1'),
+    ('values no longer than a pointer', 'text', 'EXTENDED', $$text DEFAULT repeat('a', 22)$$, 100, 'm = left(md5(rev::text), 23)')
+) s (what, first, storage, others, copies, change), like_heap(first, storage, others, copies, change) l;
+
 -- Not the keys that scans skip by, though they are among the largest.
 ALTER TABLE small SET (columnar.order_by = 'c2 DESC', columnar.bloom_columns = 'c5');
 TRUNCATE small;

@@ -26,7 +26,7 @@ typedef enum Write
 /* Up to this size, an insertion leaves a value as it is. */
 #define INSERT_INLINE_BYTES ((Size) BLCKSZ)
 
-/* A small value moves only if that is of use: see shrink_small_values() and fit_page(). */
+/* A small value moves only if that is of use: see follows_heap() and fit_page(). */
 #define SMALL_VALUE_BYTES ((Size) VARATT_SHORT_MAX + VARHDRSZ)
 
 /* An inserted row whose varlenas take no more than this is not looked at further. */
@@ -122,6 +122,16 @@ tuple_size(const Row *row)
 	                              unconstify(bool *, row->nulls));
 }
 
+/* In a tuple, where a short value has a header of one byte. */
+static inline Size
+packed_size(Datum value)
+{
+	Pointer pointer = DatumGetPointer(value);
+
+	return VARATT_CAN_MAKE_SHORT(pointer) ? VARATT_CONVERTED_SHORT_SIZE(pointer)
+	                                      : VARSIZE_ANY(pointer);
+}
+
 static inline bool
 can_move(Form_pg_attribute attribute, Size size)
 {
@@ -192,7 +202,7 @@ take_in(Toaster *toaster, int column)
 static Size
 value_size(const Toaster *toaster, int column)
 {
-	return VARSIZE_ANY(DatumGetPointer(toaster->values[column]));
+	return packed_size(toaster->values[column]);
 }
 
 /* The column to work on next, among those with STORAGE MAIN or the others. -1 if all is done. */
@@ -260,9 +270,9 @@ shrink(Toaster *toaster, Shrinking shrinking)
 		move_out(toaster, column);
 }
 
-/* Makes all values movable but those `spared`. True if some are, and the row could fit a page. */
+/* Makes all values movable but small `keys`. True if some are, and the row could fit a page. */
 static bool
-allow_small_values(Toaster *toaster, const Bitmapset *spared)
+allow_small_values(Toaster *toaster, const Bitmapset *keys)
 {
 	Size gain = 0;
 
@@ -270,9 +280,10 @@ allow_small_values(Toaster *toaster, const Bitmapset *spared)
 	{
 		Form_pg_attribute attribute = TupleDescAttr(toaster->row.desc, i);
 
-		toaster->columns[i].movable = attribute->attlen == -1 && !toaster->row.nulls[i] &&
-		                              can_move(attribute, value_size(toaster, i)) &&
-		                              !bms_is_member(i + 1, spared);
+		toaster->columns[i].movable =
+			attribute->attlen == -1 && !toaster->row.nulls[i] &&
+			can_move(attribute, value_size(toaster, i)) &&
+			(!bms_is_member(i + 1, keys) || datum_raw_size(toaster->values[i]) > SMALL_VALUE_BYTES);
 		if (toaster->columns[i].movable)
 			gain += value_size(toaster, i) - TOAST_POINTER_SIZE;
 	}
@@ -291,15 +302,14 @@ toast_keys(Relation rel)
 	return keys;
 }
 
-/* Heap has no row that does not fit a page, so there is no choice of its to follow for those. */
-static void
-shrink_small_values(Toaster *toaster)
+/* Whether to treat small values as heap does too. It has no row that cannot fit a page. */
+static bool
+follows_heap(Toaster *toaster)
 {
-	Shrinking shrinking = AS_ON_HEAP(toaster->rel, POINTER_BYTES);
-
-	if (exceeds(tuple_size(&toaster->row), shrinking) && allow_small_values(toaster, NULL) &&
-	    allow_small_values(toaster, toast_keys(toaster->rel)))
-		shrink(toaster, shrinking);
+	return toaster->write == WRITE_UPDATE &&
+	       exceeds(tuple_size(&toaster->row), AS_ON_HEAP(toaster->rel, 0)) &&
+	       allow_small_values(toaster, NULL) &&
+	       allow_small_values(toaster, toast_keys(toaster->rel));
 }
 
 /*
@@ -349,9 +359,7 @@ toast_row(Relation rel, const Row *row, const Row *old, Write write, int options
 		if (TupleDescAttr(row->desc, i)->attlen == -1 && !row->nulls[i] &&
 		    !share_pointer(row, old, i))
 			take_in(&toaster, i);
-	shrink(&toaster, AS_ON_HEAP(rel, SMALL_VALUE_BYTES));
-	if (write == WRITE_UPDATE)
-		shrink_small_values(&toaster);
+	shrink(&toaster, AS_ON_HEAP(rel, follows_heap(&toaster) ? POINTER_BYTES : SMALL_VALUE_BYTES));
 	fit_page(&toaster);
 	if (row_has_toasted(&toaster.row))
 	{
@@ -419,8 +427,8 @@ toast_weigh(RowWeight *weight, Form_pg_attribute attribute, Size size, const Bit
 		return;
 	weight->movable += size - TOAST_POINTER_SIZE;
 	weight->any_large |= size > SMALL_VALUE_BYTES;
-	weight->any_small = weight->any_small || (attribute->attstorage != TYPSTORAGE_MAIN &&
-	                                          !bms_is_member(attribute->attnum, keys));
+	if (!weight->any_ready && attribute->attstorage != TYPSTORAGE_MAIN)
+		weight->any_ready = size > SMALL_VALUE_BYTES || !bms_is_member(attribute->attnum, keys);
 }
 
 RowWeight
@@ -452,7 +460,7 @@ toast_may_be_due(Relation rel, RowWeight bound)
 	return OidIsValid(rel->rd_rel->reltoastrelid) &&
 	       (exceeds(bound.bytes, TO_FIT_PAGE)
 	            ? bound.movable > 0
-	            : exceeds(bound.bytes, AS_ON_HEAP(rel, 0)) && (bound.any_large || bound.any_small));
+	            : exceeds(bound.bytes, AS_ON_HEAP(rel, 0)) && bound.any_ready);
 }
 
 bool
@@ -462,8 +470,7 @@ toast_is_due(Relation rel, const Row *row, const Bitmapset *keys)
 
 	for (int i = 0; i < row->desc->natts; i++)
 		if (TupleDescAttr(row->desc, i)->attlen == -1 && !row->nulls[i])
-			toast_weigh(&weight, TupleDescAttr(row->desc, i),
-			            VARSIZE_ANY(DatumGetPointer(row->values[i])), keys);
+			toast_weigh(&weight, TupleDescAttr(row->desc, i), packed_size(row->values[i]), keys);
 	weight.bytes = tuple_size(row);
 	return toast_may_be_due(rel, weight) &&
 	       (weight.any_large || !exceeds(weight.bytes - weight.movable, TO_FIT_PAGE));

@@ -10,8 +10,9 @@
 #include "utils/datum.h"
 #include "utils/memutils.h"
 
-/* About what a numeric takes that a vector holds as an integer. */
-#define SCALED_BYTES 9
+/* The most that a numeric takes which a vector holds as an integer of 64 or 128 bits. */
+#define SCALED_BYTES 17
+#define WIDE_BYTES 27
 
 static void
 keep_untoasted(Selection *rows, const Vector *vector)
@@ -36,7 +37,8 @@ weigh_column(const Target *target, Batch *batch, int column, RowWeight *weights)
 
 		Size size = vector->lanes == LANES_DATUM
 		                ? VARSIZE_ANY(DatumGetPointer(vector_datum(vector, rows->rows[i])))
-		                : SCALED_BYTES;
+		            : vector->lanes == LANES_SCALED ? SCALED_BYTES
+		                                            : WIDE_BYTES;
 
 		toast_weigh(&weights[i], attribute, size, target->keys);
 	}
