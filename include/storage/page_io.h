@@ -34,7 +34,8 @@ typedef struct PageIo
 
 /*
  * For a scan of `table`, or of its column index, that ends when `context` is deleted. A statement's
- * scans of one table's partitions or children share an allowance, as if they were one scan.
+ * scans of one table's partitions or children share an allowance, as if they were one scan. That
+ * lasts at least as long as the parent of the first one's context.
  */
 extern void page_io_init(PageIo *io, Relation table, MemoryContext context);
 

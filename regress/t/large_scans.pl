@@ -131,9 +131,21 @@ my $loop = 'SELECT (SELECT max(get_byte(wide, 3)) FROM parted_7 WHERE id <> n) F
 configure($server);
 cmp_ok(
 	scan("SELECT max(get_byte(wide, 3)) FROM parted UNION ALL $loop")->{read},
-	'<=', $server->safe_psql('postgres', "SELECT 20 * pg_relation_size('parted_7') / 8192"),
+	'<=', $server->safe_psql('postgres', "SELECT 22 * pg_relation_size('parted_7') / 8192"),
 	'a small partition gets cached if it is scanned again and again');
 spares_other('a second scan of all partitions', "$all UNION ALL $all");
+spares_other('a join of each with itself', 'SET enable_partitionwise_join = on',
+	'SELECT max(md5(x.wide || y.wide)) FROM parted x JOIN parted y USING (id)');
+
+$server->safe_psql(
+	'postgres', q{
+	CREATE TABLE indexed (id int, wide bytea) PARTITION BY HASH (id);
+	SELECT format('CREATE TABLE indexed_%s PARTITION OF indexed FOR VALUES WITH (MODULUS 16, REMAINDER %1$s) USING heap', n)
+	FROM generate_series(0, 15) n \gexec
+	INSERT INTO indexed TABLE parted;
+	VACUUM (FREEZE, ANALYZE) indexed;
+	CREATE INDEX ON indexed USING columnstore (wide)});
+spares_other('a scan of partitions with column indexes', "LOAD 'columnar'", 'SELECT max(md5(wide)) FROM indexed');
 
 configure($server);
 is( scan('BEGIN', "DECLARE large CURSOR FOR SELECT wide FROM parted", 'MOVE 150000 large',

@@ -29,13 +29,16 @@
 /* Linux cuts advice short at the device's largest request, which is hardly ever smaller. */
 #define ADVICE_PAGES 32
 
+/* A join of a table with itself may come back to each partition once or twice, but not as often. */
+#define LOOP_RETURNS 3
+
 /* In TopMemoryContext, because the scans that share it end in any order. */
 struct Allowance
 {
 	dlist_node link;
 	Oid root;              /* of the inheritance tree, or invalid for a table that is in none */
 	const void *statement; /* its active snapshot, which stable functions have too */
-	int scans;
+	int holders;           /* memory contexts */
 	uint64 misses;
 	BufferAccessStrategy ring;
 	HTAB *visits; /* since there is a ring */
@@ -45,6 +48,7 @@ typedef struct Visit
 {
 	Oid relid;
 	uint64 misses; /* of the allowance, when the last pass over that relation began */
+	int returns;   /* passes in a row that each came less than a large scan after the last */
 } Visit;
 
 static dlist_head allowances = DLIST_STATIC_INIT(allowances);
@@ -68,32 +72,12 @@ root_of(Relation table)
 	return root;
 }
 
-static Allowance *
-find_allowance(Oid root)
-{
-	const void *statement = ActiveSnapshotSet() ? GetActiveSnapshot() : NULL;
-	Allowance *allowance;
-	dlist_iter iter;
-
-	if (OidIsValid(root))
-		dlist_foreach(iter, &allowances)
-		{
-			allowance = dlist_container(Allowance, link, iter.cur);
-			if (allowance->root == root && allowance->statement == statement)
-				return allowance;
-		}
-	allowance = MemoryContextAlloc(TopMemoryContext, sizeof(Allowance));
-	*allowance = (Allowance){.root = root, .statement = statement};
-	dlist_push_head(&allowances, &allowance->link);
-	return allowance;
-}
-
 static void
-leave_allowance(void *arg)
+release_allowance(void *arg)
 {
 	Allowance *allowance = arg;
 
-	if (--allowance->scans > 0)
+	if (--allowance->holders > 0)
 		return;
 	dlist_delete(&allowance->link);
 	FreeAccessStrategy(allowance->ring);
@@ -101,15 +85,50 @@ leave_allowance(void *arg)
 	pfree(allowance);
 }
 
-void
-page_io_init(PageIo *io, Relation table, MemoryContext context)
+static void
+hold_allowance(Allowance *allowance, MemoryContext context)
 {
 	MemoryContextCallback *callback = MemoryContextAlloc(context, sizeof(MemoryContextCallback));
 
-	*io = (PageIo){.context = context, .allowance = find_allowance(root_of(table))};
-	io->allowance->scans++;
-	*callback = (MemoryContextCallback){.func = leave_allowance, .arg = io->allowance};
+	*callback = (MemoryContextCallback){.func = release_allowance, .arg = allowance};
 	MemoryContextRegisterResetCallback(context, callback);
+	allowance->holders++;
+}
+
+static Allowance *
+find_allowance(Oid root, const void *statement)
+{
+	dlist_iter iter;
+
+	dlist_foreach(iter, &allowances)
+	{
+		Allowance *allowance = dlist_container(Allowance, link, iter.cur);
+
+		if (allowance->root == root && allowance->statement == statement)
+			return allowance;
+	}
+	return NULL;
+}
+
+void
+page_io_init(PageIo *io, Relation table, MemoryContext context)
+{
+	Oid root = root_of(table);
+	const void *statement = ActiveSnapshotSet() ? GetActiveSnapshot() : NULL;
+	Allowance *allowance = OidIsValid(root) ? find_allowance(root, statement) : NULL;
+
+	if (allowance == NULL)
+	{
+		allowance = MemoryContextAlloc(TopMemoryContext, sizeof(Allowance));
+		*allowance = (Allowance){.root = root, .statement = statement};
+		dlist_push_head(&allowances, &allowance->link);
+
+		/* One partition's scan may end before the next one's begins. */
+		if (OidIsValid(root))
+			hold_allowance(allowance, MemoryContextGetParent(context));
+	}
+	hold_allowance(allowance, context);
+	*io = (PageIo){.context = context, .allowance = allowance};
 }
 
 /* With fewer workers than are allowed, a table takes a few scans to get cached. */
@@ -121,9 +140,9 @@ page_io_share(uint64 pages)
 	return IsInParallelMode() ? pages / (workers + 1) : pages;
 }
 
-/* Notes a pass over a partition. Tells whether the last one was less than a large scan ago. */
+/* Notes a pass over a partition, and tells whether it is one of many. */
 static bool
-comes_back_soon(Allowance *allowance, Oid relid)
+is_in_loop(Allowance *allowance, Oid relid)
 {
 	HASHCTL control = {.keysize = sizeof(Oid), .entrysize = sizeof(Visit)};
 	bool found;
@@ -134,8 +153,9 @@ comes_back_soon(Allowance *allowance, Oid relid)
 	Visit *visit = hash_search(allowance->visits, &relid, HASH_ENTER, &found);
 	bool soon = found && allowance->misses - visit->misses <= LARGE_SCAN_PAGES;
 
+	visit->returns = soon ? Min(visit->returns + 1, LOOP_RETURNS) : 0;
 	visit->misses = allowance->misses;
-	return soon;
+	return visit->returns == LOOP_RETURNS;
 }
 
 /* A small partition that a loop scans again and again gets cached, as it would on heap. */
@@ -148,8 +168,8 @@ choose_ring(PageIo *io, Relation rel)
 	    io->judged != RelationGetRelid(rel))
 	{
 		io->judged = RelationGetRelid(rel);
-		io->spared = comes_back_soon(allowance, io->judged) &&
-		             RelationGetNumberOfBlocks(rel) <= LARGE_SCAN_PAGES;
+		io->spared =
+			is_in_loop(allowance, io->judged) && RelationGetNumberOfBlocks(rel) <= LARGE_SCAN_PAGES;
 	}
 	return io->spared ? NULL : allowance->ring;
 }
