@@ -28,7 +28,7 @@ FROM generate_series(1, 150) i \gset
 SELECT md5((wide.*)::text) AS before, (SELECT count(*) FROM moved('wide')) AS moved FROM wide \gset
 SELECT FROM columnar.compact('wide');
 UPDATE wide SET rev = 0;
-SELECT :moved AS at_first, count(*) BETWEEN 21 AND 149 AS enough FROM moved('wide');
+SELECT :moved AS at_first, count(*) AS then_all FROM moved('wide');
 SELECT md5((wide.*)::text) = :'before' AS same FROM wide;
 
 -- So does heap's choice of small ones, in an update of one row, of some, or of most of a stripe.

@@ -37,8 +37,7 @@ is_most(uint32 victims, uint32 rows)
 	return victims >= rows - rows / 4;
 }
 
-/* Whether the stripe's headers prove that the columns to be copied give no row anything to toast.
- */
+/* Whether the stripe's headers prove that the columns to be copied have nothing to toast. */
 static bool
 copies_are_light(const Target *target, const RangeEntry *entry, RowWeight *weight)
 {
