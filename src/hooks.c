@@ -44,7 +44,7 @@ static object_access_hook_type next_object_access;
  * happens once, so it does not matter that an error leaves the depth too high.
  */
 static int planner_depth;
-static bool missed_planner;
+static bool missed_planner; /* for the plan that the executor starts next */
 
 static PlannedStmt *
 plan_statement(Query *query, const char *text, int options, ParamListInfo parameters)

@@ -5,23 +5,19 @@
 #ifndef COLUMNAR_STORAGE_PAGE_IO_H
 #define COLUMNAR_STORAGE_PAGE_IO_H
 
-#include "compat.h"
+#include "storage/allowance.h"
 
-#include "storage/bufmgr.h"
-#include "utils/rel.h"
+/* How many pages to fetch at once, so that none has left the ring before it is used. */
+#define FETCH_PAGES (SCAN_RING_PAGES / 2)
 
-/* As for heap, a scan of more pages than this must not push everything else out of the cache. */
-#define LARGE_SCAN_PAGES ((uint64) NBuffers / 4)
-
-/* What a table may take of shared buffers before its scan turns to a ring. */
-typedef struct Allowance Allowance;
-
+/* Starts zeroed but for the first two. */
 typedef struct PageIo
 {
 	MemoryContext context;
 	Allowance *allowance;
-	Oid judged;  /* the relation that `spared` is about, or invalid at the start of a pass */
-	bool spared; /* from the allowance's ring */
+	Oid judged;    /* the relation that `spared` is about, or invalid at the start of a pass */
+	bool spared;   /* from the allowance's ring */
+	bool parallel; /* other processes read other parts of the relation */
 
 	uint64 misses;  /* pages that were not in shared buffers */
 	uint64 fetched; /* of those, by page_io_fetch() */
@@ -32,13 +28,6 @@ typedef struct PageIo
 	int capacity;
 } PageIo;
 
-/*
- * For a scan of `table`, or of its column index, that ends when `context` is deleted. A statement's
- * scans of one table's partitions or children share an allowance, as if they were one scan. That
- * lasts at least as long as the parent of the first one's context.
- */
-extern void page_io_init(PageIo *io, Relation table, MemoryContext context);
-
 /* Call when the scan starts over. */
 static inline void
 page_io_restart(PageIo *io)
@@ -46,20 +35,19 @@ page_io_restart(PageIo *io)
 	io->judged = InvalidOid;
 }
 
-/* ReadBuffer() on behalf of a scan, or of none if `io` is NULL. */
+/* Counts a page that a scan uses, however it gets it. Here and in the next, `io` may be NULL. */
+static inline void
+page_io_note(PageIo *io, Relation rel, BlockNumber block)
+{
+	if (io != NULL)
+		allowance_note(io->allowance, rel, block);
+}
+
+/* ReadBuffer() on behalf of a scan. */
 extern Buffer page_io_read(PageIo *io, Relation rel, BlockNumber block);
 
-extern bool page_io_has_ring(const PageIo *io);
-extern void page_io_use_ring(PageIo *io);
-
-/* This process's part of a number of pages that all processes of a scan may read together. */
-extern uint64 page_io_share(uint64 pages);
-
-/* This process's ring for samples and checks of whole tables. */
+/* What this process's samples and checks of whole tables read through. */
 extern PageIo *page_io_for_passes(void);
-
-/* How many pages that holds. Only from 16 on can the server be asked. */
-#define PASS_RING_PAGES ((uint64) Min(2048, NBuffers / 8))
 
 /* Notes a block that will be read soon. Nothing happens until one of the next two calls. */
 extern void page_io_expect(PageIo *io, BlockNumber block);
@@ -69,8 +57,5 @@ extern void page_io_advise(PageIo *io, Relation rel);
 
 /* The same for blocks that are needed now. From 17 on, it reads them into shared buffers. */
 extern void page_io_fetch(PageIo *io, Relation rel);
-
-/* How many pages to fetch at once, so that none has left the ring before it is used. */
-extern int page_io_fetch_limit(void);
 
 #endif

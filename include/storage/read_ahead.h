@@ -42,8 +42,8 @@ typedef struct ReadAhead
 } ReadAhead;
 
 /*
- * Serves a StripeScan that has been initialized. `table` and `lasting` are for page_io_init(). The
- * rest will go in `context`, and whoever resets that calls read_ahead_start() again.
+ * Serves a StripeScan that has been initialized. `table` and `lasting` are for allowance_join().
+ * The rest will go in `context`, and whoever resets that calls read_ahead_start() again.
  */
 extern void read_ahead_init(ReadAhead *ahead, StripeScan *scan, Relation table,
                             MemoryContext lasting, MemoryContext context);

@@ -127,6 +127,7 @@ my $eager = 'SET max_parallel_workers_per_gather = 16; SET parallel_setup_cost =
 like($server->safe_psql('postgres', "$eager; EXPLAIN $all$_"), qr/Workers\sPlanned:\s16/x, "a first query's workers follow its work$_")
   for '', ' WHERE id > low()';
 
+# Sixteen partitions are read once, and one a few times more before the loop is noticed.
 my $loop = 'SELECT (SELECT max(get_byte(wide, 3)) FROM parted_7 WHERE id <> n) FROM generate_series(1, 50) n';
 configure($server);
 cmp_ok(
@@ -174,5 +175,11 @@ $server->safe_psql(
 configure($server);
 is($server->safe_psql('postgres', 'SELECT count(*) FROM c WHERE extra = 1 AND a % 2 < 2'),
 	196608, 'a load that was rolled back with its column');
+
+# As on heap, each run leaves its ring behind, and these need room for that.
+configure($server, 'shared_buffers = 12MB');
+spares_other("$_: a repeated scan", ("SELECT sum(get_byte(wide, 3)) FROM $_") x 16) for qw(c i parted indexed);
+spares_other('a repeated parallel scan', 'SET max_parallel_workers_per_gather = 1', 'SET parallel_setup_cost = 0',
+	('SELECT max(md5(wide)) FROM parted') x 6);
 
 done_testing();

@@ -236,6 +236,7 @@ aim_peek(const Blob *blob, const BlobRead *read, Peek *peek)
 	    read->offset > blob->header.size || read->length > blob->header.size - read->offset)
 		return NO_PAGE;
 	peek->block = block_of_page(blob, page);
+	page_io_note(blob->io, blob->rel, peek->block);
 	peek->offset = PAGE_BODY_OFFSET + within;
 	peek->length = read->length;
 	peek->out = read->out;

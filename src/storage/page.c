@@ -194,6 +194,8 @@ page_lock_known(Relation rel, BlockNumber block, int mode)
 Buffer
 page_lock_with(Relation rel, BlockNumber block, int mode, PageIo *io)
 {
+	page_io_note(io, rel, block);
+
 	Buffer buffer = page_lock_known(rel, block, mode);
 
 	if (buffer != InvalidBuffer)

@@ -5,17 +5,11 @@
 
 #include "storage/known_pages.h"
 
-#include "access/xact.h"
-#include "catalog/partition.h"
 #include "executor/instrument.h"
-#include "lib/ilist.h"
 #include "miscadmin.h"
-#include "optimizer/cost.h"
 #include "storage/buf_internals.h"
 #include "storage/smgr.h"
-#include "utils/hsearch.h"
 #include "utils/memutils.h"
-#include "utils/snapmgr.h"
 
 #if HAS_READ_STREAMS
 #include "storage/read_stream.h"
@@ -24,154 +18,29 @@
 #include "utils/wait_event.h"
 #endif
 
-#define FETCH_PAGES 512
-
 /* Linux cuts advice short at the device's largest request, which is hardly ever smaller. */
 #define ADVICE_PAGES 32
 
-/* A join of a table with itself may come back to each partition once or twice, but not as often. */
-#define LOOP_RETURNS 3
-
-/* In TopMemoryContext, because the scans that share it end in any order. */
-struct Allowance
+PageIo *
+page_io_for_passes(void)
 {
-	dlist_node link;
-	Oid root;              /* of the inheritance tree, or invalid for a table that is in none */
-	const void *statement; /* its active snapshot, which stable functions have too */
-	int holders;           /* memory contexts */
-	uint64 misses;
-	BufferAccessStrategy ring;
-	HTAB *visits; /* since there is a ring */
-};
+	static PageIo io;
 
-typedef struct Visit
-{
-	Oid relid;
-	uint64 misses; /* of the allowance, when the last pass over that relation began */
-	int returns;   /* passes in a row that each came less than a large scan after the last */
-} Visit;
-
-static dlist_head allowances = DLIST_STATIC_INIT(allowances);
-
-static Oid
-root_of(Relation table)
-{
-	TupleDesc desc = RelationGetDescr(table);
-	List *ancestors = NIL;
-	bool inherits = false;
-
-	/* Most scans need not look into pg_inherits. */
-	for (int i = 0; i < desc->natts && !inherits; i++)
-		inherits = TupleDescAttr(desc, i)->attinhcount > 0;
-	if (inherits)
-		ancestors = get_partition_ancestors(RelationGetRelid(table));
-
-	Oid root = ancestors != NIL ? llast_oid(ancestors) : InvalidOid;
-
-	list_free(ancestors);
-	return root;
+	io.allowance = allowance_for_passes();
+	return &io;
 }
 
-static void
-release_allowance(void *arg)
-{
-	Allowance *allowance = arg;
-
-	if (--allowance->holders > 0)
-		return;
-	dlist_delete(&allowance->link);
-	FreeAccessStrategy(allowance->ring);
-	hash_destroy(allowance->visits);
-	pfree(allowance);
-}
-
-static void
-hold_allowance(Allowance *allowance, MemoryContext context)
-{
-	MemoryContextCallback *callback = MemoryContextAlloc(context, sizeof(MemoryContextCallback));
-
-	*callback = (MemoryContextCallback){.func = release_allowance, .arg = allowance};
-	MemoryContextRegisterResetCallback(context, callback);
-	allowance->holders++;
-}
-
-static Allowance *
-find_allowance(Oid root, const void *statement)
-{
-	dlist_iter iter;
-
-	dlist_foreach(iter, &allowances)
-	{
-		Allowance *allowance = dlist_container(Allowance, link, iter.cur);
-
-		if (allowance->root == root && allowance->statement == statement)
-			return allowance;
-	}
-	return NULL;
-}
-
-void
-page_io_init(PageIo *io, Relation table, MemoryContext context)
-{
-	Oid root = root_of(table);
-	const void *statement = ActiveSnapshotSet() ? GetActiveSnapshot() : NULL;
-	Allowance *allowance = OidIsValid(root) ? find_allowance(root, statement) : NULL;
-
-	if (allowance == NULL)
-	{
-		allowance = MemoryContextAlloc(TopMemoryContext, sizeof(Allowance));
-		*allowance = (Allowance){.root = root, .statement = statement};
-		dlist_push_head(&allowances, &allowance->link);
-
-		/* One partition's scan may end before the next one's begins. */
-		if (OidIsValid(root))
-			hold_allowance(allowance, MemoryContextGetParent(context));
-	}
-	hold_allowance(allowance, context);
-	*io = (PageIo){.context = context, .allowance = allowance};
-}
-
-/* With fewer workers than are allowed, a table takes a few scans to get cached. */
-uint64
-page_io_share(uint64 pages)
-{
-	int workers = Min(max_parallel_workers_per_gather, max_parallel_workers);
-
-	return IsInParallelMode() ? pages / (workers + 1) : pages;
-}
-
-/* Notes a pass over a partition, and tells whether it is one of many. */
-static bool
-is_in_loop(Allowance *allowance, Oid relid)
-{
-	HASHCTL control = {.keysize = sizeof(Oid), .entrysize = sizeof(Visit)};
-	bool found;
-
-	if (allowance->visits == NULL)
-		allowance->visits = hash_create("columnar visits", 16, &control, HASH_ELEM | HASH_BLOBS);
-
-	Visit *visit = hash_search(allowance->visits, &relid, HASH_ENTER, &found);
-	bool soon = found && allowance->misses - visit->misses <= LARGE_SCAN_PAGES;
-
-	visit->returns = soon ? Min(visit->returns + 1, LOOP_RETURNS) : 0;
-	visit->misses = allowance->misses;
-	return visit->returns == LOOP_RETURNS;
-}
-
-/* A small partition that a loop scans again and again gets cached, as it would on heap. */
 static BufferAccessStrategy
 choose_ring(PageIo *io, Relation rel)
 {
-	Allowance *allowance = io->allowance;
+	BufferAccessStrategy ring = allowance_ring(io->allowance);
 
-	if (allowance->ring != NULL && OidIsValid(allowance->root) &&
-	    io->judged != RelationGetRelid(rel))
+	if (ring != NULL && io->judged != RelationGetRelid(rel))
 	{
 		io->judged = RelationGetRelid(rel);
-		io->spared =
-			is_in_loop(allowance, io->judged) && RelationGetNumberOfBlocks(rel) <= LARGE_SCAN_PAGES;
+		io->spared = allowance_spares(io->allowance, rel);
 	}
-	return io->spared ? NULL : allowance->ring;
+	return io->spared ? NULL : ring;
 }
 
 static void
@@ -180,9 +49,8 @@ count_misses(PageIo *io, int64 reads_before)
 	int64 misses = pgBufferUsage.shared_blks_read - reads_before;
 
 	io->misses += misses;
-	io->allowance->misses += misses;
-	if (misses > 0 && io->allowance->misses > page_io_share(LARGE_SCAN_PAGES))
-		page_io_use_ring(io);
+	if (misses > 0)
+		allowance_charge(io->allowance, misses, io->parallel);
 }
 
 Buffer
@@ -199,45 +67,6 @@ page_io_read(PageIo *io, Relation rel, BlockNumber block)
 	if (io != NULL)
 		count_misses(io, reads);
 	return buffer;
-}
-
-int
-page_io_fetch_limit(void)
-{
-	/* The server allows a ring an eighth of shared buffers. */
-	return Min(FETCH_PAGES, NBuffers / 16);
-}
-
-bool
-page_io_has_ring(const PageIo *io)
-{
-	return io->allowance->ring != NULL;
-}
-
-void
-page_io_use_ring(PageIo *io)
-{
-	if (page_io_has_ring(io))
-		return;
-
-	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
-
-	io->allowance->ring = compat_read_ring(2 * page_io_fetch_limit());
-	MemoryContextSwitchTo(caller);
-}
-
-PageIo *
-page_io_for_passes(void)
-{
-	static Allowance allowance;
-	static PageIo io = {.allowance = &allowance};
-	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
-
-	/* Row after row goes back to a page of each column, which a reading ring is too small for. */
-	if (allowance.ring == NULL)
-		allowance.ring = GetAccessStrategy(BAS_BULKWRITE);
-	MemoryContextSwitchTo(caller);
-	return &io;
 }
 
 void
@@ -367,6 +196,9 @@ stream_blocks(PageIo *io, Relation rel, int count)
 	/* Other processes can use a page before the stream returns it, if it ever does. */
 	for (int i = 0; i < count; i++)
 		known_pages_forget(rel, io->expected[i], 1);
+
+	/* The pages that were cached may have made the scan large already. */
+	allowance_charge(io->allowance, 0, io->parallel);
 
 	ReadStream *stream = read_stream_begin_relation(READ_STREAM_FULL, choose_ring(io, rel), rel,
 	                                                MAIN_FORKNUM, next_block, &queue, 0);

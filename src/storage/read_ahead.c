@@ -37,7 +37,7 @@ read_ahead_init(ReadAhead *ahead, StripeScan *scan, Relation table, MemoryContex
                 MemoryContext context)
 {
 	*ahead = (ReadAhead){.scan = scan, .context = context};
-	page_io_init(&ahead->io, table, lasting);
+	ahead->io = (PageIo){.context = lasting, .allowance = allowance_join(table, lasting)};
 	scan->ahead = ahead;
 }
 
@@ -244,7 +244,7 @@ looks_large(ReadAhead *ahead, RowNumber row, RowNumber end)
 {
 	uint64 misses = ahead->io.misses - ahead->early_misses;
 
-	if (ahead->io.misses <= page_io_share(SPARED_PAGES) || ahead->cold_rows == 0)
+	if (ahead->io.misses <= allowance_share(SPARED_PAGES) || ahead->cold_rows == 0)
 		return false;
 	if (ahead->counted_end != end)
 	{
@@ -276,6 +276,8 @@ leave_stripe(ReadAhead *ahead)
 void
 read_ahead_enter_stripe(ReadAhead *ahead, const RangeEntry *entry, RowNumber end, bool parallel)
 {
+	ahead->io.parallel = parallel;
+
 	/* A scan that comes back to its stripe may go over the same vectors again. */
 	for (int column = 0; ahead->uses != NULL && column < ahead->scan->desc->natts; column++)
 		ahead->uses[column].fetched = 0;
@@ -290,8 +292,8 @@ read_ahead_enter_stripe(ReadAhead *ahead, const RangeEntry *entry, RowNumber end
 	MemoryContext caller = MemoryContextSwitchTo(ahead->scratch);
 	uint64 misses = ahead->io.misses;
 
-	if (!page_io_has_ring(&ahead->io) && looks_large(ahead, entry->first, end))
-		page_io_use_ring(&ahead->io);
+	if (allowance_ring(ahead->io.allowance) == NULL && looks_large(ahead, entry->first, end))
+		allowance_exhaust(ahead->io.allowance);
 	ask_for_stripes(ahead, entry->last + 1, end, parallel ? PARALLEL_STRIDE : SERIAL_STRIDE);
 	ahead->early_misses += ahead->io.misses - misses;
 	MemoryContextSwitchTo(caller);
@@ -313,7 +315,7 @@ fetch_end(const uint64 *chosen, uint32 first, uint32 end, uint64 vector_bytes)
 {
 	uint64 bytes = 0;
 
-	while (first < end && bytes < (uint64) page_io_fetch_limit() * BLCKSZ)
+	while (first < end && bytes < (uint64) FETCH_PAGES * BLCKSZ)
 		bytes += bits_test(chosen, first++) ? vector_bytes : 0;
 	return first;
 }
