@@ -14,8 +14,7 @@
 /* As for heap, a scan of more pages than this must not push everything else out of the cache. */
 #define LARGE_SCAN_PAGES ((uint64) NBuffers / 4)
 
-/* The server allows a ring an eighth of shared buffers. Before 16, it makes a scan's smaller. */
-#define SCAN_RING_PAGES Min(1024, NBuffers / 8)
+/* The size of the server's ring for bulk writes, which passes use. Only from 16 on does it tell. */
 #define PASS_RING_PAGES ((uint64) Min(2048, NBuffers / 8))
 
 typedef struct Allowance Allowance;
@@ -31,6 +30,9 @@ extern Allowance *allowance_for_passes(void);
 
 /* This process's part of a number of pages that all processes of a scan may read together. */
 extern uint64 allowance_share(uint64 pages);
+
+/* How many pages a scan's ring holds from 17 on, where read streams need room in it. */
+extern int allowance_ring_pages(void);
 
 /* Counts a page that a scan uses, cached or not. */
 extern void allowance_note(Allowance *allowance, Relation rel, BlockNumber block);

@@ -7,9 +7,6 @@
 
 #include "storage/allowance.h"
 
-/* How many pages to fetch at once, so that none has left the ring before it is used. */
-#define FETCH_PAGES (SCAN_RING_PAGES / 2)
-
 /* Starts zeroed but for the first two. */
 typedef struct PageIo
 {
@@ -57,5 +54,8 @@ extern void page_io_advise(PageIo *io, Relation rel);
 
 /* The same for blocks that are needed now. From 17 on, it reads them into shared buffers. */
 extern void page_io_fetch(PageIo *io, Relation rel);
+
+/* How many pages are worth fetching at once. */
+extern int page_io_fetch_limit(void);
 
 #endif

@@ -21,6 +21,11 @@
 #define SKETCH_BITS 8
 #define MISSES_PER_ESTIMATE 16
 
+/* Every run of a large scan leaves its processes' rings behind, so together they stay small. */
+#define RINGS_PAGES (NBuffers / 64)
+#define MIN_RING_PAGES 32
+#define MAX_RING_PAGES 1024
+
 /* In TopMemoryContext, because its holders end in any order. */
 struct Allowance
 {
@@ -156,6 +161,12 @@ allowance_share(uint64 pages)
 	return IsInParallelMode() ? pages / (workers + 1) : pages;
 }
 
+int
+allowance_ring_pages(void)
+{
+	return Max(MIN_RING_PAGES, (int) Min(allowance_share(RINGS_PAGES), MAX_RING_PAGES));
+}
+
 void
 allowance_note(Allowance *allowance, Relation rel, BlockNumber block)
 {
@@ -209,7 +220,7 @@ allowance_exhaust(Allowance *allowance)
 	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
 
 	if (allowance->ring == NULL)
-		allowance->ring = compat_read_ring(SCAN_RING_PAGES);
+		allowance->ring = compat_read_ring(allowance_ring_pages());
 	MemoryContextSwitchTo(caller);
 }
 

@@ -18,6 +18,8 @@
 #include "utils/wait_event.h"
 #endif
 
+#define FETCH_PAGES 512
+
 /* Linux cuts advice short at the device's largest request, which is hardly ever smaller. */
 #define ADVICE_PAGES 32
 
@@ -214,16 +216,24 @@ stream_blocks(PageIo *io, Relation rel, int count)
 
 #endif
 
+/* A page that a stream has read must not leave the ring before it is used. */
+int
+page_io_fetch_limit(void)
+{
+	return HAS_READ_STREAMS ? allowance_ring_pages() / 2 : FETCH_PAGES;
+}
+
 void
 page_io_fetch(PageIo *io, Relation rel)
 {
 	int count = take_absent(io, rel);
+	int streamed = HAS_READ_STREAMS ? Min(count, page_io_fetch_limit()) : 0;
 
 	io->fetched += count;
+	if (count > streamed)
+		advise_blocks(rel, io->expected + streamed, count - streamed);
 #if HAS_READ_STREAMS
-	if (count > 0)
-		stream_blocks(io, rel, count);
-#else
-	advise_blocks(rel, io->expected, count);
+	if (streamed > 0)
+		stream_blocks(io, rel, streamed);
 #endif
 }

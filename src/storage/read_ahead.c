@@ -315,7 +315,7 @@ fetch_end(const uint64 *chosen, uint32 first, uint32 end, uint64 vector_bytes)
 {
 	uint64 bytes = 0;
 
-	while (first < end && bytes < (uint64) FETCH_PAGES * BLCKSZ)
+	while (first < end && bytes < (uint64) page_io_fetch_limit() * BLCKSZ)
 		bytes += bits_test(chosen, first++) ? vector_bytes : 0;
 	return first;
 }
