@@ -25,10 +25,11 @@ typedef struct PageIo
 	int capacity;
 } PageIo;
 
-/* Call when the scan starts over. */
+/* Call when the scan starts, or starts over. */
 static inline void
-page_io_restart(PageIo *io)
+page_io_restart(PageIo *io, bool parallel)
 {
+	io->parallel = parallel;
 	io->judged = InvalidOid;
 }
 

@@ -179,7 +179,18 @@ is($server->safe_psql('postgres', 'SELECT count(*) FROM c WHERE extra = 1 AND a 
 # As on heap, each run leaves its ring behind, and these need room for that.
 configure($server, 'shared_buffers = 12MB');
 spares_other("$_: a repeated scan", ("SELECT sum(get_byte(wide, 3)) FROM $_") x 16) for qw(c i parted indexed);
-spares_other('a repeated parallel scan', 'SET max_parallel_workers_per_gather = 1', 'SET parallel_setup_cost = 0',
-	('SELECT max(md5(wide)) FROM parted') x 6);
+
+# The processes share each partition, then take whole ones, and then share the delta store.
+# The leader stays out, since how much it reads before the workers start depends on the machine.
+my @three = ('SET max_parallel_workers_per_gather = 3', 'SET parallel_setup_cost = 0',
+	'SET parallel_leader_participation = off');
+spares_other('a repeated parallel scan', @three, ('SELECT max(md5(wide)) FROM parted') x 4);
+$server->safe_psql(
+	'postgres', q{
+	SELECT format('ALTER TABLE parted_%s SET (parallel_workers = 0)', n) FROM generate_series(0, 15) n \gexec
+	CREATE TABLE trickled (wide bytea) USING columnar WITH (parallel_workers = 3);
+	SELECT format('INSERT INTO trickled SELECT wide FROM c WHERE id BETWEEN %s AND %1$s + 499', n)
+	FROM generate_series(0, 196000, 500) n \gexec});
+spares_other("$_: a repeated parallel scan", @three, ("SELECT max(md5(wide)) FROM $_") x 6) for qw(parted trickled);
 
 done_testing();

@@ -131,7 +131,7 @@ reader_move(Reader *reader, Relation rel)
 void
 reader_restart(Reader *reader)
 {
-	page_io_restart(&reader->ahead.io);
+	page_io_restart(&reader->ahead.io, reader->shared != NULL);
 	reader->started = false;
 	reader->stripe.active = reader->stripe.gather.reads_on = false;
 	reader_set_range(reader, 0, reader->shared != NULL ? 0 : ROW_NUMBER_END);

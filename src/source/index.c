@@ -166,7 +166,7 @@ start_scan(SourceScan *state, void *shared, SourceOrder order)
 	heap_access_start(&scan->heap, scan->heap.rel);
 	MemoryContextSwitchTo(caller);
 	index_rows_reset(scan);
-	page_io_restart(&scan->ahead.io);
+	page_io_restart(&scan->ahead.io, shared != NULL);
 	scan->serializable = CheckForSerializableConflictOutNeeded(scan->heap.rel, scan->snapshot);
 	scan->claim.stage = CLAIM_DONE;
 	scan->newest_first = order == SOURCE_NEWEST_FIRST;

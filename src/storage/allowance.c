@@ -17,9 +17,9 @@
 /* A partition that is rescanned this often is in a loop. Self-joins come back fewer times. */
 #define LOOP_RETURNS 3
 
-/* The distinct pages are counted to within a tenth, and estimated once for so many misses. */
-#define SKETCH_BITS 8
-#define MISSES_PER_ESTIMATE 16
+/* The distinct pages are counted to within a few percent, and estimated once for so many misses. */
+#define SKETCH_BITS 10
+#define MISSES_PER_ESTIMATE 32
 
 /* Every run of a large scan leaves its processes' rings behind, so together they stay small. */
 #define RINGS_PAGES (NBuffers / 64)
@@ -202,7 +202,10 @@ has_used_many(Allowance *allowance, bool parallel)
 
 	uint64 pages = (uint64) estimateHyperLogLog(&allowance->pages);
 
-	return pages * (parallel ? count_processes() : 1) > LARGE_SCAN_PAGES;
+	/* The others are taken to use as many. A Parallel Append may give them whole partitions. */
+	if (parallel || OidIsValid(allowance->root))
+		pages *= count_processes();
+	return pages > LARGE_SCAN_PAGES;
 }
 
 void

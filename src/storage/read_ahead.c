@@ -276,8 +276,6 @@ leave_stripe(ReadAhead *ahead)
 void
 read_ahead_enter_stripe(ReadAhead *ahead, const RangeEntry *entry, RowNumber end, bool parallel)
 {
-	ahead->io.parallel = parallel;
-
 	/* A scan that comes back to its stripe may go over the same vectors again. */
 	for (int column = 0; ahead->uses != NULL && column < ahead->scan->desc->natts; column++)
 		ahead->uses[column].fetched = 0;
