@@ -31,9 +31,6 @@ extern Allowance *allowance_for_passes(void);
 /* This process's part of a number of pages that all processes of a scan may read together. */
 extern uint64 allowance_share(uint64 pages);
 
-/* How many pages a scan's ring holds from 17 on, where read streams need room in it. */
-extern int allowance_ring_pages(void);
-
 /* Counts a page that a scan uses, cached or not. */
 extern void allowance_note(Allowance *allowance, Relation rel, BlockNumber block);
 
@@ -47,6 +44,13 @@ extern void allowance_exhaust(Allowance *allowance);
 
 /* NULL until it is exhausted. */
 extern BufferAccessStrategy allowance_ring(const Allowance *allowance);
+
+/*
+ * For read streams, whose pages must not leave the ring before they are used: the most to read at
+ * once, and a call that replaces the ring if it is too small. That is false past the limit.
+ */
+extern int allowance_stream_limit(void);
+extern bool allowance_make_room(Allowance *allowance, int pages);
 
 /*
  * Notes a pass over a relation, and tells whether that should do without the ring: a small

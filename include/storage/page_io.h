@@ -56,7 +56,7 @@ extern void page_io_advise(PageIo *io, Relation rel);
 /* The same for blocks that are needed now. From 17 on, it reads them into shared buffers. */
 extern void page_io_fetch(PageIo *io, Relation rel);
 
-/* How many pages are worth fetching at once. */
-extern int page_io_fetch_limit(void);
+/* How many pages are worth fetching at once, from so many columns. */
+extern int page_io_fetch_limit(const PageIo *io, int columns);
 
 #endif

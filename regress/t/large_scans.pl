@@ -178,7 +178,7 @@ is($server->safe_psql('postgres', 'SELECT count(*) FROM c WHERE extra = 1 AND a 
 
 # As on heap, each run leaves its ring behind, and these need room for that.
 configure($server, 'shared_buffers = 12MB');
-spares_other("$_: a repeated scan", ("SELECT sum(get_byte(wide, 3)) FROM $_") x 16) for qw(c i parted indexed);
+spares_other("$_: a repeated scan", ("SELECT sum(get_byte(wide, 3)) FROM $_") x 10) for qw(c i parted indexed);
 
 # The processes share each partition, then take whole ones, and then share the delta store.
 # The leader stays out, since how much it reads before the workers start depends on the machine.
@@ -191,6 +191,7 @@ $server->safe_psql(
 	CREATE TABLE trickled (wide bytea) USING columnar WITH (parallel_workers = 3);
 	SELECT format('INSERT INTO trickled SELECT wide FROM c WHERE id BETWEEN %s AND %1$s + 499', n)
 	FROM generate_series(0, 196000, 500) n \gexec});
-spares_other("$_: a repeated parallel scan", @three, ("SELECT max(md5(wide)) FROM $_") x 6) for qw(parted trickled);
+spares_other('the same by whole partitions', @three, ('SELECT max(md5(wide)) FROM parted') x 6);
+spares_other('the same in the delta store', @three, ('SELECT max(md5(wide)) FROM trickled') x 4);
 
 done_testing();

@@ -9,6 +9,7 @@
 #include "lib/hyperloglog.h"
 #include "lib/ilist.h"
 #include "optimizer/cost.h"
+#include "port/pg_bitutils.h"
 #include "storage/proc.h"
 #include "utils/hsearch.h"
 #include "utils/memutils.h"
@@ -21,10 +22,10 @@
 #define SKETCH_BITS 10
 #define MISSES_PER_ESTIMATE 32
 
-/* Every run of a large scan leaves its processes' rings behind, so together they stay small. */
-#define RINGS_PAGES (NBuffers / 64)
-#define MIN_RING_PAGES 32
-#define MAX_RING_PAGES 1024
+/* A stream takes half a ring. All rings together get an eighth of shared buffers at the most. */
+#define STREAMS_PAGES (NBuffers / 16)
+#define MIN_STREAM_PAGES 16
+#define MAX_STREAM_PAGES 1024
 
 /* In TopMemoryContext, because its holders end in any order. */
 struct Allowance
@@ -37,7 +38,8 @@ struct Allowance
 	uint64 next_estimate;   /* at so many misses */
 	hyperLogLogState pages; /* that were used until there was a ring, whether cached or not */
 	BufferAccessStrategy ring;
-	HTAB *visits; /* since there is a ring */
+	int stream_pages; /* that the ring has room for */
+	HTAB *visits;     /* since there is a ring */
 };
 
 typedef struct Visit
@@ -161,12 +163,6 @@ allowance_share(uint64 pages)
 	return IsInParallelMode() ? pages / (workers + 1) : pages;
 }
 
-int
-allowance_ring_pages(void)
-{
-	return Max(MIN_RING_PAGES, (int) Min(allowance_share(RINGS_PAGES), MAX_RING_PAGES));
-}
-
 void
 allowance_note(Allowance *allowance, Relation rel, BlockNumber block)
 {
@@ -217,14 +213,40 @@ allowance_charge(Allowance *allowance, uint64 misses, bool parallel)
 		allowance_exhaust(allowance);
 }
 
+int
+allowance_stream_limit(void)
+{
+	return Max(MIN_STREAM_PAGES, (int) Min(allowance_share(STREAMS_PAGES), MAX_STREAM_PAGES));
+}
+
+static void
+replace_ring(Allowance *allowance, int stream_pages)
+{
+	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
+	BufferAccessStrategy old = allowance->ring;
+
+	allowance->stream_pages = Min(stream_pages, allowance_stream_limit());
+	allowance->ring = compat_read_ring(2 * allowance->stream_pages);
+	FreeAccessStrategy(old);
+	MemoryContextSwitchTo(caller);
+}
+
+/* Each run of a large scan leaves its ring behind, so that starts small. */
 void
 allowance_exhaust(Allowance *allowance)
 {
-	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
-
 	if (allowance->ring == NULL)
-		allowance->ring = compat_read_ring(allowance_ring_pages());
-	MemoryContextSwitchTo(caller);
+		replace_ring(allowance, MIN_STREAM_PAGES);
+}
+
+bool
+allowance_make_room(Allowance *allowance, int pages)
+{
+	int limit = allowance_stream_limit();
+
+	if (allowance->ring != NULL && Min(pages, limit) > allowance->stream_pages)
+		replace_ring(allowance, (int) pg_nextpower2_32(pages));
+	return pages <= limit;
 }
 
 BufferAccessStrategy

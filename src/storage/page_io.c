@@ -20,6 +20,9 @@
 
 #define FETCH_PAGES 512
 
+/* The default io_combine_limit. */
+#define REQUEST_PAGES 16
+
 /* Linux cuts advice short at the device's largest request, which is hardly ever smaller. */
 #define ADVICE_PAGES 32
 
@@ -199,9 +202,6 @@ stream_blocks(PageIo *io, Relation rel, int count)
 	for (int i = 0; i < count; i++)
 		known_pages_forget(rel, io->expected[i], 1);
 
-	/* The pages that were cached may have made the scan large already. */
-	allowance_charge(io->allowance, 0, io->parallel);
-
 	ReadStream *stream = read_stream_begin_relation(READ_STREAM_FULL, choose_ring(io, rel), rel,
 	                                                MAIN_FORKNUM, next_block, &queue, 0);
 
@@ -216,24 +216,34 @@ stream_blocks(PageIo *io, Relation rel, int count)
 
 #endif
 
-/* A page that a stream has read must not leave the ring before it is used. */
+/* A ring has to grow with a stream, and the last chunk group may go beyond the limit. */
 int
-page_io_fetch_limit(void)
+page_io_fetch_limit(const PageIo *io, int columns)
 {
-	return HAS_READ_STREAMS ? allowance_ring_pages() / 2 : FETCH_PAGES;
+	int limit = HAS_READ_STREAMS ? allowance_stream_limit() / 2 : FETCH_PAGES;
+
+	return HAS_READ_STREAMS && allowance_ring(io->allowance) != NULL
+	           ? Min(columns * REQUEST_PAGES, limit)
+	           : limit;
 }
 
 void
 page_io_fetch(PageIo *io, Relation rel)
 {
 	int count = take_absent(io, rel);
-	int streamed = HAS_READ_STREAMS ? Min(count, page_io_fetch_limit()) : 0;
 
 	io->fetched += count;
-	if (count > streamed)
-		advise_blocks(rel, io->expected + streamed, count - streamed);
 #if HAS_READ_STREAMS
-	if (streamed > 0)
-		stream_blocks(io, rel, streamed);
+	if (count == 0)
+		return;
+
+	/* The pages that were cached may have made the scan large already. */
+	allowance_charge(io->allowance, 0, io->parallel);
+	if (allowance_make_room(io->allowance, count))
+	{
+		stream_blocks(io, rel, count);
+		return;
+	}
 #endif
+	advise_blocks(rel, io->expected, count);
 }

@@ -307,26 +307,29 @@ read_ahead_enter_delta(ReadAhead *ahead, const RangeEntry *entries, int count)
 	page_io_fetch(&ahead->io, set_of(ahead)->rel);
 }
 
-/* Where a fetch from the vector `first` on ends, if each that is chosen takes so many bytes. */
+/* Where a fetch of about `pages` ends. The next can come only with the next chunk group. */
 static uint32
-fetch_end(const uint64 *chosen, uint32 first, uint32 end, uint64 vector_bytes)
+fetch_end(const StripeScan *scan, const uint64 *chosen, uint32 first, uint64 vector_bytes,
+          int pages)
 {
+	const SegmentShape *shape = &scan->stripe.header.shape;
+	uint32 end = count_vectors(&scan->stripe, scan->end);
 	uint64 bytes = 0;
 
-	while (first < end && bytes < (uint64) page_io_fetch_limit() * BLCKSZ)
+	while (first < end && (bytes < (uint64) pages * BLCKSZ || first % shape->group_vectors != 0))
 		bytes += bits_test(chosen, first++) ? vector_bytes : 0;
 	return first;
 }
 
 /* Fetches the next vectors of the columns that are wanted, if they are not on their way. */
 static void
-fetch_vectors(ReadAhead *ahead, uint32 first, uint64 bytes)
+fetch_vectors(ReadAhead *ahead, uint32 first, uint64 bytes, int columns)
 {
 	const StripeScan *scan = ahead->scan;
 	const Stripe *stripe = &scan->stripe;
 	const uint64 *chosen = choose_vectors(ahead, stripe, scan->next, scan->end, scan->mask);
-	uint32 end = fetch_end(chosen, first, count_vectors(stripe, scan->end),
-	                       bytes / count_vectors(stripe, stripe->rows.count));
+	uint32 end = fetch_end(scan, chosen, first, bytes / count_vectors(stripe, stripe->rows.count),
+	                       page_io_fetch_limit(&ahead->io, columns));
 
 	for (int column = 0; column < scan->desc->natts; column++)
 	{
@@ -354,12 +357,14 @@ read_ahead_enter_group(ReadAhead *ahead)
 
 	uint32 first = scan->next / stripe->header.shape.vector_rows;
 	uint64 bytes = 0;
+	int columns = 0;
 	bool due = false;
 
 	for (int column = 0; column < scan->desc->natts; column++)
 		if (is_wanted(ahead, stripe, column))
 		{
 			bytes += stripe->offsets[column + 1] - stripe->offsets[column];
+			columns++;
 			due |= ahead->uses[column].fetched <= first;
 		}
 	if (!due)
@@ -368,6 +373,6 @@ read_ahead_enter_group(ReadAhead *ahead)
 	MemoryContext caller = MemoryContextSwitchTo(ahead->scratch);
 
 	MemoryContextReset(ahead->scratch);
-	fetch_vectors(ahead, first, bytes);
+	fetch_vectors(ahead, first, bytes, columns);
 	MemoryContextSwitchTo(caller);
 }
