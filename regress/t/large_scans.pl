@@ -179,6 +179,9 @@ is($server->safe_psql('postgres', 'SELECT count(*) FROM c WHERE extra = 1 AND a 
 # As on heap, each run leaves its ring behind, and these need room for that.
 configure($server, 'shared_buffers = 12MB');
 spares_other("$_: a repeated scan", ("SELECT sum(get_byte(wide, 3)) FROM $_") x 10) for qw(c i parted indexed);
+$server->safe_psql('postgres',
+	'CREATE TABLE coarse USING columnar WITH (columnar.stripe_row_limit = 32768, columnar.chunk_group_row_limit = 32768) AS SELECT wide FROM c');
+spares_other('the same with chunk groups too large for a stream', ('SELECT sum(get_byte(wide, 3)) FROM coarse') x 10);
 
 # The processes share each partition, then take whole ones, and then share the delta store.
 # The leader stays out, since how much it reads before the workers start depends on the machine.

@@ -22,7 +22,7 @@
 #define SKETCH_BITS 10
 #define MISSES_PER_ESTIMATE 32
 
-/* A stream takes half a ring. All rings together get an eighth of shared buffers at the most. */
+/* A stream takes half a ring. The processes of a scan divide the first limit. */
 #define STREAMS_PAGES (NBuffers / 16)
 #define MIN_STREAM_PAGES 16
 #define MAX_STREAM_PAGES 1024
@@ -242,11 +242,11 @@ allowance_exhaust(Allowance *allowance)
 bool
 allowance_make_room(Allowance *allowance, int pages)
 {
-	int limit = allowance_stream_limit();
-
-	if (allowance->ring != NULL && Min(pages, limit) > allowance->stream_pages)
+	if (pages > allowance_stream_limit())
+		return false;
+	if (allowance->ring != NULL && pages > allowance->stream_pages)
 		replace_ring(allowance, (int) pg_nextpower2_32(pages));
-	return pages <= limit;
+	return true;
 }
 
 BufferAccessStrategy
