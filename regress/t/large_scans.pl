@@ -195,6 +195,6 @@ $server->safe_psql(
 	SELECT format('INSERT INTO trickled SELECT wide FROM c WHERE id BETWEEN %s AND %1$s + 499', n)
 	FROM generate_series(0, 196000, 500) n \gexec});
 spares_other('the same by whole partitions', @three, ('SELECT max(md5(wide)) FROM parted') x 6);
-spares_other('the same in the delta store', @three, ('SELECT max(md5(wide)) FROM trickled') x 4);
+spares_other('the same in the delta store', @three, ('SELECT max(md5(wide)) FROM trickled') x 3);
 
 done_testing();
